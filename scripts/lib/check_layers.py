@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Checks that a file under src/ includes only its own folder and those of earlier layers."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+# As in docs/architecture.md. Folders on one line are independent of each other.
+LAYERS = [
+    ["base"],
+    ["model"],
+    ["scheduler"],
+    ["cluster"],
+    ["store", "wire"],
+    ["devices", "launch"],
+    ["controller", "agent", "supervisor"],
+    ["sim"],
+    ["modules", "cli", "web"],
+    ["programs"],
+]
+DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
+INCLUDE = re.compile(r'\s*#\s*include\s*"([^/"]+)/')
+
+
+def violations(path: Path) -> Iterator[str]:
+    folder = path.parts[1]
+    if folder not in DEPTH:
+        yield f"{path}: src/{folder} has no layer; add it to scripts/lib/check_layers.py and docs/architecture.md"
+        return
+    for number, line in enumerate(path.read_text().splitlines(), start=1):
+        match = INCLUDE.match(line)
+        if match and match[1] != folder and DEPTH.get(match[1], len(LAYERS)) >= DEPTH[folder]:
+            yield f"{path}:{number}: {folder} may not use {match[1]}; move what they share to an earlier folder"
+
+
+def main() -> int:
+    paths = [path for path in map(Path, sys.argv[1:]) if path.parts[0] == "src"]
+    found = [violation for path in paths for violation in violations(path)]
+    for violation in found:
+        print(violation)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

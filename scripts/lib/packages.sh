@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# The Debian packages that each script needs, and how to get them. Sourced, not run.
+
+# shellcheck disable=SC2034 # Read by the scripts that source this file.
+{
+  BUILD_PACKAGES=(g++ cmake ninja-build ccache libfmt-dev libprotozero-dev libsqlite3-dev libtomlplusplus-dev
+    nlohmann-json3-dev libboost-dev)
+  UNIT_TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev)
+  FUZZ_PACKAGES=(clang-19 libclang-rt-19-dev)
+  CLUSTER_TEST_PACKAGES=(python3 python3-pytest util-linux mount procps)
+  LINT_PACKAGES=(git clang-format-19 clang-tidy-19 clang-tools-19 shellcheck python3 flake8 mypy)
+}
+
+# Installs those of the named packages that are missing, through sudo unless this is root.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so nothing is installed. Going on as if it had the equivalents of: $*" >&2
+    return
+  fi
+  local installed package missing=() as_root=()
+  installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package; do
+    grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "Packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+    as_root=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  "${apt[@]}" update >&2 && "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+}
