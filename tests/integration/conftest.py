@@ -1,0 +1,45 @@
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Cluster, Shell, new_folder  # noqa: E402
+
+
+def pytest_configure(config):
+    if "CONTAINED_DIR" not in os.environ:
+        raise pytest.UsageError("these tests start daemons; run them with tests/integration/run, which cleans up")
+    config.addinivalue_line("markers", "root: needs the test users alice, bob and carol, or a private mount")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and not (os.geteuid() == 0 and os.environ["PRIVATE_MOUNTS"] == "1"):
+        pytest.skip("test users and mounts need root, and the right to make a mount namespace")
+
+
+@pytest.fixture
+def shell():
+    """No cluster yet, and no folder for one."""
+    folder = new_folder()
+    return Shell(folder / "home", folder)
+
+
+@pytest.fixture
+def new_cluster():
+    """Makes clusters that are yet to be booted."""
+    made = []
+
+    def make(user=None):
+        folder = new_folder()
+        made.append(Cluster(folder / "home", folder, user))
+        return made[-1]
+
+    yield make
+    for cluster in made:
+        cluster.shut_down()
+
+
+@pytest.fixture
+def cluster(new_cluster):
+    return new_cluster().boot()

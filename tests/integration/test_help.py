@@ -1,0 +1,32 @@
+"""Every command explains itself, with no cluster to ask."""
+
+import pytest
+
+A_WORD_OF_ITS_HELP = {
+    "sbatch": "--array",
+    "srun": "--pty",
+    "salloc": "--no-shell",
+    "squeue": "--format",
+    "sinfo": "--partition",
+    "scancel": "--signal",
+    "scontrol": "requeue",
+    "sacct": "--starttime",
+    "musterd": "--agent",
+    "muster": "status",
+    "muster up": "MUSTER_HOME",
+    "muster down": "--force",
+    "muster status": "--json",
+    "muster config": "check",
+}
+
+
+@pytest.mark.parametrize("command, word", A_WORD_OF_ITS_HELP.items(), ids=A_WORD_OF_ITS_HELP)
+def test_help_describes_the_command_and_does_nothing_else(shell, command, word):
+    text = shell.run(*command.split(), "--help")
+    assert command in text and word in text
+    assert list(shell.folder.iterdir()) == []
+
+
+def test_help_lists_only_the_commands_own_options(shell):
+    assert "--pty" not in shell.run("sbatch", "--help")
+    assert "--array" not in shell.run("srun", "--help")
