@@ -1,0 +1,29 @@
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wnon-virtual-dtor -Werror
+  -Wno-missing-field-initializers # Designated initializers leave fields at their defaults on purpose.
+  -fPIE -ffunction-sections -fdata-sections -fstack-protector-strong)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-pie LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ 12 reports these inside std::string and std::optional for correct code (GCC bugs 105329 and 80635).
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+
+if(MUSTER_SANITIZE OR MUSTER_FUZZ)
+  add_compile_options(-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+  if(MUSTER_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+  endif()
+else()
+  add_compile_options(-O2 -D_FORTIFY_SOURCE=2)
+  # Loading the shared C++ runtime would double a command's start-up time. glibc stays shared, for NSS.
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()

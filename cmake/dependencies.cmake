@@ -1,0 +1,10 @@
+find_package(SQLite3 REQUIRED)
+
+# These are used as headers only, so that the commands load no library but glibc.
+find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+find_path(JSON_INCLUDE_DIR nlohmann/json.hpp REQUIRED)
+find_path(ASIO_INCLUDE_DIR boost/asio.hpp REQUIRED)
+include_directories(SYSTEM
+  ${FMT_INCLUDE_DIR} ${PROTOZERO_INCLUDE_DIR} ${TOML_INCLUDE_DIR} ${JSON_INCLUDE_DIR} ${ASIO_INCLUDE_DIR})

@@ -1,0 +1,209 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include "base/limits.h"
+#include "base/result.h"
+#include "base/units.h"
+
+// Encodes plain structs (see MUSTER_FIELDS) as Protocol Buffers, by proto3's rules: zeros are left out, absent
+// fields read as zero, and unknown fields are skipped. A variant is a message with one field, numbered by its
+// alternative; std::monostate comes first and stands for an alternative that this release does not know.
+//
+// Slow to compile: include it only where a message type's encode and decode functions are defined.
+namespace muster::codec {
+namespace detail {
+
+template <class T, template <class...> class Template>
+inline constexpr bool kIs = false;
+template <template <class...> class Template, class... Args>
+inline constexpr bool kIs<Template<Args...>, Template> = true;
+
+template <class T>
+concept Number = std::is_integral_v<T> || std::is_enum_v<T> || kIs<T, Quantity> || kIs<T, std::chrono::duration> ||
+                 kIs<T, std::chrono::time_point>;
+
+template <Number T>
+std::uint64_t to_varint(T value) {
+  if constexpr (kIs<T, Quantity>) {
+    return to_varint(value.value);
+  } else if constexpr (kIs<T, std::chrono::duration>) {
+    return to_varint(value.count());
+  } else if constexpr (kIs<T, std::chrono::time_point>) {
+    return to_varint(value.time_since_epoch());
+  } else {
+    return static_cast<std::uint64_t>(value);
+  }
+}
+
+template <Number T>
+T from_varint(std::uint64_t bits) {
+  if constexpr (kIs<T, Quantity> || kIs<T, std::chrono::duration>) {
+    return T{static_cast<std::int64_t>(bits)};
+  } else if constexpr (kIs<T, std::chrono::time_point>) {
+    return T{from_varint<typename T::duration>(bits)};
+  } else {
+    return static_cast<T>(bits);
+  }
+}
+
+template <class T>
+void write_message(protozero::pbf_writer& writer, const T& message);
+
+// Writes the value even if it is zero or empty.
+template <class T>
+void write_value(protozero::pbf_writer& writer, std::uint32_t tag, const T& value) {
+  if constexpr (Number<T>) {
+    writer.add_uint64(tag, to_varint(value));
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    writer.add_bytes(tag, value);
+  } else {
+    std::string bytes;
+    protozero::pbf_writer inner(bytes);
+    write_message(inner, value);
+    writer.add_bytes(tag, bytes);
+  }
+}
+
+template <class T>
+void write_field(protozero::pbf_writer& writer, std::uint32_t tag, const T& field) {
+  if constexpr (kIs<T, std::vector>) {
+    for (const auto& element : field) write_value(writer, tag, element);
+  } else if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
+    if (field) write_value(writer, tag, *field);
+  } else if constexpr (Number<T> || std::is_same_v<T, std::string>) {
+    if (field != T{}) write_value(writer, tag, field);
+  } else {
+    write_value(writer, tag, field);
+  }
+}
+
+template <class T>
+void write_message(protozero::pbf_writer& writer, const T& message) {
+  if constexpr (kIs<T, std::variant>) {
+    const auto tag = static_cast<std::uint32_t>(message.index());
+    if (tag != 0) std::visit([&](const auto& chosen) { write_value(writer, tag, chosen); }, message);
+  } else if constexpr (!std::is_empty_v<T>) {
+    message.visit_fields([&](const auto&... fields) {
+      std::uint32_t tag = 0;
+      (write_field(writer, ++tag, fields), ...);
+    });
+  }
+}
+
+struct Malformed : protozero::exception {};
+
+class Reader {
+ public:
+  template <class T>
+  void read_message(protozero::data_view bytes, T& message) {
+    protozero::pbf_reader reader(bytes);
+    if constexpr (kIs<T, std::variant>) {
+      while (reader.next()) read_alternative(reader, message);
+    } else if constexpr (!std::is_empty_v<T>) {
+      message.visit_fields([&](auto&... fields) {
+        (clear(fields), ...);
+        while (reader.next()) {
+          std::uint32_t tag = 0;
+          if (!((++tag == reader.tag() && (read_field(reader, fields), true)) || ...)) reader.skip();
+        }
+        (require_presence(fields), ...);
+      });
+    }
+    if constexpr (requires { message.valid(); }) {
+      if (!message.valid()) throw Malformed();
+    }
+  }
+
+ private:
+  template <class T>
+  static void clear(T& field) {
+    if constexpr (Number<T>) field = T{};
+    if constexpr (requires { field.clear(); }) field.clear();
+  }
+
+  template <class T>
+  static void require_presence(const T& field) {
+    if constexpr (kIs<T, std::shared_ptr>) {
+      if (!field) throw Malformed();
+    }
+  }
+
+  template <std::size_t Index = 1, class Variant>
+  void read_alternative(protozero::pbf_reader& reader, Variant& variant) {
+    if constexpr (Index == std::variant_size_v<Variant>) {
+      reader.skip();
+    } else if (reader.tag() == Index) {
+      read_field(reader, variant.template emplace<Index>());
+    } else {
+      read_alternative<Index + 1>(reader, variant);
+    }
+  }
+
+  template <class T>
+  void read_field(protozero::pbf_reader& reader, T& field) {
+    if constexpr (kIs<T, std::vector>) {
+      spend(sizeof(typename T::value_type));
+      read_field(reader, field.emplace_back());
+    } else if constexpr (kIs<T, std::optional>) {
+      read_field(reader, field.emplace());
+    } else if constexpr (kIs<T, std::shared_ptr>) {
+      spend(sizeof(*field));
+      auto value = std::make_shared<std::remove_const_t<typename T::element_type>>();
+      read_field(reader, *value);
+      field = std::move(value);
+    } else if constexpr (Number<T>) {
+      if (reader.wire_type() != protozero::pbf_wire_type::varint) throw Malformed();
+      field = from_varint<T>(reader.get_uint64());
+    } else {
+      if (reader.wire_type() != protozero::pbf_wire_type::length_delimited) throw Malformed();
+      const protozero::data_view bytes = reader.get_view();
+      if constexpr (std::is_same_v<T, std::string>) {
+        field.assign(bytes.data(), bytes.size());
+      } else {
+        read_message(bytes, field);
+      }
+    }
+  }
+
+  // Two bytes can stand for a large struct, so a message's size alone does not bound its memory.
+  void spend(std::size_t bytes) {
+    if (bytes > budget_) throw Malformed();
+    budget_ -= bytes;
+  }
+
+  std::size_t budget_ = 4 * limits::kMessageBytes;
+};
+
+}  // namespace detail
+
+template <class T>
+[[nodiscard]] std::string encode(const T& message) {
+  std::string bytes;
+  protozero::pbf_writer writer(bytes);
+  detail::write_message(writer, message);
+  return bytes;
+}
+
+template <class T>
+[[nodiscard]] Result<T> decode(std::string_view bytes) {
+  try {
+    Result<T> message;
+    detail::Reader().read_message({bytes.data(), bytes.size()}, *message);
+    return message;
+  } catch (const protozero::exception&) {
+    return fail(Errc::kBadValue, "the message is malformed", "check that both ends are Muster programs");
+  }
+}
+
+}  // namespace muster::codec

@@ -1,0 +1,121 @@
+#include "base/index_set.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace muster {
+
+IndexSet::IndexSet(std::vector<std::uint32_t> indices) {
+  std::ranges::sort(indices);
+  for (const std::uint32_t index : indices) {
+    Run* run = runs_.empty() ? nullptr : &runs_.back();
+    if (run != nullptr && index == run->last()) continue;
+    if (run != nullptr && run->count == 1) run->stride = index - run->first;
+    if (run != nullptr && index == run->last() + run->stride) {
+      ++run->count;
+    } else {
+      runs_.push_back({.first = index, .count = 1, .stride = 1});
+    }
+  }
+}
+
+Result<IndexSet> IndexSet::parse(std::string_view text) {
+  const auto malformed = [](std::string_view part) {
+    return fail(Errc::kBadValue, fmt::format("{} is not an index or a range", quoted(part)),
+                "write indices such as 0-15, 1,3,5 or 0-100:10");
+  };
+  if (text.empty()) return malformed(text);
+  std::vector<std::uint32_t> indices;
+  for (const std::string_view part : split(text, ',')) {
+    const auto [range, stride_text] = cut(trim(part), ':');
+    const auto [first_text, last_text] = cut(range, '-');
+    const auto first = parse_unsigned(first_text);
+    const auto last = parse_unsigned(last_text.value_or(first_text));
+    const auto stride = parse_unsigned(stride_text.value_or("1"), limits::kArrayIndex);
+    if (!first || !last || !stride || *first > *last || *stride == 0) return malformed(part);
+    if (*last > limits::kArrayIndex || indices.size() + ((*last - *first) / *stride) >= limits::kArrayTasks) {
+      return fail(
+          Errc::kTooLarge,
+          fmt::format("an array may have {} tasks, with indices up to {}", limits::kArrayTasks, limits::kArrayIndex),
+          "split it into several arrays, or let each task do more");
+    }
+    for (std::uint64_t index = *first; index <= *last; index += *stride) {
+      indices.push_back(static_cast<std::uint32_t>(index));
+    }
+  }
+  return IndexSet(std::move(indices));
+}
+
+std::uint32_t IndexSet::size() const {
+  std::uint32_t total = 0;
+  for (const Run& run : runs_) total += run.count;
+  return total;
+}
+
+bool IndexSet::contains(std::uint32_t index) const {
+  const auto run = std::ranges::lower_bound(runs_, index, {}, &Run::last);
+  return run != runs_.end() && index >= run->first && (index - run->first) % run->stride == 0;
+}
+
+std::vector<std::uint32_t> IndexSet::indices() const {
+  std::vector<std::uint32_t> all;
+  all.reserve(size());
+  for (const Run& run : runs_) {
+    for (std::uint32_t i = 0; i < run.count; ++i) all.push_back(run.first + (i * run.stride));
+  }
+  return all;
+}
+
+IndexSet IndexSet::intersection(const IndexSet& other) const {
+  const bool smaller = size() <= other.size();
+  std::vector<std::uint32_t> kept = (smaller ? *this : other).indices();
+  std::erase_if(kept, [&](std::uint32_t index) { return !(smaller ? other : *this).contains(index); });
+  return IndexSet(std::move(kept));
+}
+
+IndexSet IndexSet::without(const IndexSet& other) const {
+  // Tasks start from the front one at a time, so that must not cost the size of the array.
+  if (!empty() && other.size() == 1 && other.front() == front()) {
+    IndexSet rest = *this;
+    Run& run = rest.runs_.front();
+    run.first += run.stride;
+    if (--run.count == 0) rest.runs_.erase(rest.runs_.begin());
+    return rest;
+  }
+  std::vector<std::uint32_t> kept = indices();
+  std::erase_if(kept, [&](std::uint32_t index) { return other.contains(index); });
+  return IndexSet(std::move(kept));
+}
+
+std::string IndexSet::text() const {
+  // Slurm spells a stride only for a whole, long array.
+  if (runs_.size() == 1 && runs_[0].stride > 1 && size() > 5 && back() - front() > 10) {
+    return fmt::format("{}-{}:{}", front(), back(), runs_[0].stride);
+  }
+  const std::vector<std::uint32_t> all = indices();
+  std::string result;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const std::size_t first = i;
+    while (i + 1 < all.size() && all[i + 1] == all[i] + 1) ++i;
+    result += fmt::format("{}{}", first == 0 ? "" : ",", all[first]);
+    if (i > first) result += fmt::format("-{}", all[i]);
+  }
+  return result;
+}
+
+bool IndexSet::valid() const {
+  std::uint64_t total = 0;
+  std::uint64_t next_free = 0;
+  for (const Run& run : runs_) {
+    if (run.count == 0 || run.stride == 0 || run.stride > limits::kArrayIndex || run.first < next_free) return false;
+    next_free = run.first + (std::uint64_t{run.count - 1} * run.stride) + 1;
+    total += run.count;
+  }
+  return total <= limits::kArrayTasks && next_free <= limits::kArrayIndex + 1;
+}
+
+}  // namespace muster
