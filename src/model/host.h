@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/ids.h"
+#include "base/time.h"
+
+namespace muster {
+
+enum class Service : std::uint8_t {
+  kUp,
+  kDrain,  // Takes no new jobs; running ones go on.
+  kDown,   // Takes no jobs, and has lost those it had.
+};
+
+// What the store keeps of a host, beside its configuration.
+struct HostStatus {
+  std::string name;
+  Service service{};
+  std::string reason;
+  Uid reason_by{};
+  std::optional<TimePoint> reason_time;
+  std::string instance;  // Its agent's, as last seen: see AgentHello.
+  MUSTER_FIELDS(name, service, reason, reason_by, reason_time, instance)
+};
+
+enum class PartitionState : std::uint8_t {
+  kUp,
+  kDown,      // Takes jobs, but starts none.
+  kDrain,     // Starts jobs, but takes none.
+  kInactive,  // Does neither.
+};
+
+struct PartitionStatus {
+  std::string name;
+  PartitionState state{};
+  MUSTER_FIELDS(name, state)
+};
+
+}  // namespace muster

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/index_set.h"
+#include "model/dependency.h"
+#include "model/job_spec.h"
+#include "model/job_state.h"
+
+namespace muster {
+
+struct ExitStatus {
+  int code{};
+  int signal{};
+  bool operator==(const ExitStatus&) const = default;
+  MUSTER_FIELDS(code, signal)
+
+  [[nodiscard]] static ExitStatus from_wait_status(int status);
+  [[nodiscard]] bool succeeded() const { return code == 0 && signal == 0; }
+  [[nodiscard]] int shell_status() const { return signal != 0 ? 128 + signal : code; }
+};
+
+// The one that speaks for both: the higher shell status.
+[[nodiscard]] ExitStatus worse_of(ExitStatus a, ExitStatus b);
+
+enum class Hold : std::uint8_t { kNone, kByUser, kByAdmin };
+
+// One record stands for all of an array's tasks that have fared alike. A task that starts, or that is changed
+// alone, is split off under a new job id; the last one keeps the array's id.
+struct ArrayTasks {
+  JobId array_id{};
+  IndexSet tasks;            // Those that this record stands for; never empty.
+  std::uint32_t throttle{};  // How many may run at once; 0 for any number.
+  // The array as it was submitted.
+  std::uint32_t min{};
+  std::uint32_t max{};
+  std::uint32_t stride{};
+  std::uint32_t count{};
+  MUSTER_FIELDS(array_id, tasks, throttle, min, max, stride, count)
+};
+
+// Names one run of a job. Launches and reports carry it, so that repeating one is harmless.
+struct AttemptKey {
+  JobId job{};
+  std::uint32_t attempt{};
+  auto operator<=>(const AttemptKey&) const = default;
+  MUSTER_FIELDS(job, attempt)
+};
+
+struct Job {
+  JobId id{};
+  std::uint32_t attempt{};  // From 0: the number of restarts.
+  Uid uid{};
+  Gid gid{};
+  std::shared_ptr<const JobSpec> spec;
+  std::optional<ArrayTasks> array;
+  Totals requested;  // The least that the request comes to.
+  Dependencies dependencies;
+  Hold hold{};
+
+  JobState state{};
+  JobState outcome{};  // While completing: the state it will take, or kRequeued.
+  Reason end_reason{};
+  std::optional<Uid> cancelled_by;
+  ExitStatus exit;
+  ExitStatus worst_step_exit;
+
+  TimePoint submit_time;
+  std::optional<TimePoint> eligible_time;  // Absent while it is held or waits for a time or another job.
+  std::optional<TimePoint> start_time;
+  std::optional<TimePoint> end_time;
+  std::optional<TimePoint> suspended_since;
+  Milliseconds suspended_for{};  // In earlier suspensions.
+  Seconds time_limit{};          // The spec's, or else the partition's; may be kUnlimited.
+  bool warned{};                 // --signal was sent.
+
+  std::string partition;  // Once it has started.
+  Allocation allocation;
+  std::uint32_t steps_made{};
+
+  MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,
+                cancelled_by, exit, worst_step_exit, submit_time, eligible_time, start_time, end_time, suspended_since,
+                suspended_for, time_limit, warned, partition, allocation, steps_made)
+
+  [[nodiscard]] AttemptKey key() const { return {.job = id, .attempt = attempt}; }
+
+  // The id that sbatch printed: the array's, or the job's own.
+  [[nodiscard]] JobId submission() const { return array ? array->array_id : id; }
+  [[nodiscard]] std::uint32_t task_count() const { return array ? array->tasks.size() : 1; }
+
+  // The state as the history has it, where a completing job already shows its outcome.
+  [[nodiscard]] JobState settled_state() const { return state == JobState::kCompleting ? outcome : state; }
+
+  // Higher starts sooner; 0 while held. Ties go to the earlier submission.
+  [[nodiscard]] std::uint32_t priority() const;
+
+  // Time spent running, without suspensions.
+  [[nodiscard]] Seconds elapsed(TimePoint now) const;
+
+  // When a running job will reach its time limit.
+  [[nodiscard]] std::optional<TimePoint> limit_time() const;
+};
+
+// "12", "12_3" or "12_[4-9%2]".
+[[nodiscard]] std::string display_id(const Job& job);
+
+// The chosen partition, or the list that a waiting job may run in.
+[[nodiscard]] std::string partition_text(const Job& job);
+
+}  // namespace muster

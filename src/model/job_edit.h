@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "model/commands.h"
+
+namespace muster {
+
+// The parts of a job that `scontrol update` can change. Whether the change is allowed is the core's business.
+struct EditableJob {
+  JobSpec spec;                                 // Its time_limit is set, so that "+10" has something to add to.
+  std::optional<Dependencies> dependencies;     // Set if edited.
+  std::optional<std::uint32_t> array_throttle;  // Set if edited.
+};
+
+// Keys are Slurm's, in any case: TimeLimit=20, StartTime=now, Dependency=, NumCPUs=4...
+[[nodiscard]] Result<> apply_edits(EditableJob& job, std::span<const JobEdit> edits, TimePoint now);
+
+}  // namespace muster

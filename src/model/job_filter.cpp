@@ -1,0 +1,94 @@
+#include "model/job_filter.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "model/step.h"
+
+namespace muster {
+namespace {
+
+template <class T>
+bool allows(const std::vector<T>& choices, const T& value) {
+  return choices.empty() || std::ranges::find(choices, value) != choices.end();
+}
+
+std::unexpected<Error> invalid_id(std::string_view text) {
+  return fail(Errc::kBadValue, fmt::format("Invalid job id {}", quoted(text)),
+              "write a job as 12, array tasks as 12_3 or 12_[3-5], and a step as 12.0");
+}
+
+}  // namespace
+
+Result<JobRef> parse_job_ref(std::string_view text) {
+  const auto [job_text, step_text] = cut(text, '.');
+  auto [id_text, tasks_text] = cut(job_text, '_');
+  const auto id = parse_unsigned(id_text, std::numeric_limits<std::int64_t>::max());
+  if (!id || *id == 0) return invalid_id(text);
+  JobRef ref{.id = JobId{*id}};
+  if (tasks_text && tasks_text != "*") {
+    if (tasks_text->starts_with('[') && tasks_text->ends_with(']')) {
+      tasks_text = tasks_text->substr(1, tasks_text->size() - 2);
+    }
+    const auto tasks = IndexSet::parse(cut(*tasks_text, '%').first);  // Ids copied from squeue carry a throttle.
+    if (!tasks) return invalid_id(text);
+    ref.tasks = *tasks;
+  }
+  if (step_text == "batch") {
+    ref.step = StepId::kBatch;
+  } else if (step_text) {
+    const auto step = parse_unsigned(*step_text, std::to_underlying(StepId::kBatch) - 1);
+    if (!step) return invalid_id(text);
+    ref.step = static_cast<StepId>(*step);
+  }
+  return ref;
+}
+
+Result<std::vector<JobRef>> parse_job_refs(std::string_view text) {
+  std::vector<JobRef> refs;
+  std::size_t start = 0;
+  bool in_brackets = false;
+  for (std::size_t i = 0; i <= text.size(); ++i) {
+    if (i < text.size() && (text[i] == '[' || text[i] == ']')) in_brackets = text[i] == '[';
+    if (i < text.size() && (in_brackets || !std::string_view(", \t\r\n").contains(text[i]))) continue;
+    if (i > start) {
+      MUSTER_ASSIGN(refs.emplace_back(), parse_job_ref(text.substr(start, i - start)));
+    }
+    start = i + 1;
+  }
+  return refs;
+}
+
+std::string format_job_ref(const JobRef& ref) {
+  std::string text = fmt::format("{}", ref.id);
+  if (ref.tasks.size() == 1) text += fmt::format("_{}", ref.tasks.front());
+  if (ref.tasks.size() > 1) text += fmt::format("_[{}]", ref.tasks.text());
+  if (ref.step) text += fmt::format(".{}", step_name(*ref.step));
+  return text;
+}
+
+bool JobFilter::admits(const Job& job) const {
+  const JobSpec& spec = *job.spec;
+  const auto in_partition = [&](const std::string& name) {
+    return job.partition.empty() ? std::ranges::count(spec.resources.partitions, name) > 0 : job.partition == name;
+  };
+  const auto on_host = [&](const HostShare& share) { return allows(hosts, share.host); };
+  const auto has_some_value = [&](const RecordedOption& wanted) {
+    return std::ranges::any_of(recorded, [&](const RecordedOption& other) {
+      return other.name == wanted.name && spec.recorded_value(other.name) == other.value;
+    });
+  };
+  return allows(users, job.uid) && allows(states, job.state) && allows(names, spec.name) &&
+         allows(accounts, spec.account) && (partitions.empty() || std::ranges::any_of(partitions, in_partition)) &&
+         (hosts.empty() || std::ranges::any_of(job.allocation, on_host)) &&
+         std::ranges::all_of(recorded, has_some_value);
+}
+
+bool refers_to(const JobRef& ref, const Job& job) {
+  if (ref.tasks.empty()) return job.id == ref.id || job.submission() == ref.id;
+  return job.array && job.array->array_id == ref.id && !job.array->tasks.intersection(ref.tasks).empty();
+}
+
+}  // namespace muster

@@ -1,0 +1,17 @@
+#include "model/job_spec.h"
+
+#include <algorithm>
+
+namespace muster {
+
+std::string_view JobSpec::recorded_value(std::string_view option) const {
+  const auto found = std::ranges::find(recorded, option, &RecordedOption::name);
+  return found == recorded.end() ? std::string_view() : found->value;
+}
+
+void JobSpec::record(std::string_view option, std::string_view value) {
+  std::erase_if(recorded, [&](const RecordedOption& entry) { return entry.name == option; });
+  if (!value.empty()) recorded.push_back({.name = std::string(option), .value = std::string(value)});
+}
+
+}  // namespace muster

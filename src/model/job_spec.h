@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/time.h"
+#include "model/resources.h"
+
+namespace muster {
+
+enum class JobKind : std::uint8_t {
+  kBatch,        // sbatch: ends with its script.
+  kInteractive,  // srun and salloc: ends with the command that asked for it.
+  kDetached,     // salloc --no-shell: ends when it is cancelled.
+};
+
+enum class OpenMode : std::uint8_t { kDefault, kTruncate, kAppend };
+enum class Distribution : std::uint8_t { kDefault, kBlock, kCyclic, kPlane };
+
+struct TaskLayout {
+  Distribution distribution{};
+  std::uint32_t plane_size{};
+  MUSTER_FIELDS(distribution, plane_size)
+};
+
+// File name patterns as the user wrote them; empty for the default.
+struct Streams {
+  std::string input;
+  std::string output;
+  std::string error;
+  OpenMode open_mode{};
+  MUSTER_FIELDS(input, output, error, open_mode)
+};
+
+// --signal
+struct Warning {
+  int signal{};
+  Seconds before{};
+  bool batch_only{};
+  MUSTER_FIELDS(signal, before, batch_only)
+};
+
+// An option that is kept and shown, but does not steer scheduling: {"qos", "high"}.
+struct RecordedOption {
+  std::string name;  // Its long name.
+  std::string value;
+  MUSTER_FIELDS(name, value)
+};
+
+// What every user may know of a request. The tasks of an array share one.
+struct JobSpec {
+  JobKind kind{};
+  std::string name;
+  Resources resources;
+  std::optional<Seconds> time_limit;  // The partition's applies if there is none.
+  std::optional<Seconds> time_min;
+  std::optional<TimePoint> begin;
+  std::optional<TimePoint> deadline;
+  std::int32_t nice{};
+  std::optional<std::uint32_t> priority;  // Set by an admin, in place of the usual one.
+  bool requeue = true;
+  bool kill_on_invalid_dependency{};
+  bool survive_host_loss{};  // --no-kill
+  std::optional<Warning> warning;
+  TaskLayout layout;
+  Streams streams;
+  std::string command;  // The script's path, or the program of srun or salloc; empty for --wrap and stdin.
+  std::string work_dir;
+  std::string submit_host;
+  std::string account;
+  std::string comment;
+  std::vector<RecordedOption> recorded;
+  MUSTER_FIELDS(kind, name, resources, time_limit, time_min, begin, deadline, nice, priority, requeue,
+                kill_on_invalid_dependency, survive_host_loss, warning, layout, streams, command, work_dir, submit_host,
+                account, comment, recorded)
+
+  // Empty if the option was not given.
+  [[nodiscard]] std::string_view recorded_value(std::string_view option) const;
+  void record(std::string_view option, std::string_view value);
+};
+
+struct ResourceLimit {
+  int resource{};  // RLIMIT_NOFILE...
+  std::uint64_t soft{};
+  MUSTER_FIELDS(resource, soft)
+};
+
+// What a process takes over from the shell that asked for it.
+struct Inheritance {
+  std::vector<std::string> environment;  // "NAME=value"
+  bool load_login_environment{};         // Beneath `environment`, as --export without ALL asks.
+  std::uint32_t umask{};
+  std::vector<ResourceLimit> limits;
+  MUSTER_FIELDS(environment, load_login_environment, umask, limits)
+};
+
+// The part of a request that only its owner and admins may read. It stays in the store until it is needed.
+struct Payload {
+  std::string script;
+  std::vector<std::string> arguments;
+  std::string submit_line;
+  Inheritance inheritance;
+  MUSTER_FIELDS(script, arguments, submit_line, inheritance)
+};
+
+}  // namespace muster

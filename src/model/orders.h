@@ -1,0 +1,113 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/commands.h"
+
+// What the controller tells agents, and what they report. All but SendSignal may be repeated without harm.
+namespace muster {
+
+// Goes to every host of the job; each gets a supervisor. Only a batch job's first host gets the payload.
+struct Launch {
+  Job job;
+  std::string cluster;
+  Seconds kill_wait{};
+  std::optional<Payload> payload;
+  MUSTER_FIELDS(job, cluster, kill_wait, payload)
+};
+
+// Lets srun start this step's tasks. The step ends as failed if no srun comes for it.
+struct ExpectStep {
+  Step step;
+  MUSTER_FIELDS(step)
+};
+
+enum class StopCause : std::uint8_t {
+  kFinished,  // The job is over; whatever is left of it ends without a notice.
+  kCancelled,
+  kTimeLimit,
+  kRequeued,
+  kHostFailure,
+  kStale,  // The controller has given the attempt up: KILL at once.
+};
+
+// CONT and TERM, and KILL after kill_wait; the job's output says why. A stopped step is killed at once.
+struct Stop {
+  AttemptKey attempt;
+  std::optional<StepId> step;
+  StopCause cause{};
+  MUSTER_FIELDS(attempt, step, cause)
+};
+
+struct SendSignal {
+  AttemptKey attempt;
+  std::optional<StepId> step;  // In place of the target.
+  int signal{};
+  SignalTarget target{};
+  MUSTER_FIELDS(attempt, step, signal, target)
+};
+
+struct SetSuspended {
+  AttemptKey attempt;
+  bool suspended{};
+  MUSTER_FIELDS(attempt, suspended)
+};
+
+// The attempt's end is stored, so the agent may drop its record.
+struct Forget {
+  AttemptKey attempt;
+  MUSTER_FIELDS(attempt)
+};
+
+using Order = std::variant<std::monostate, Launch, ExpectStep, Stop, SendSignal, SetSuspended, Forget>;
+
+// Opens an agent's connection. The controller answers with the orders that the host has missed, and the agent
+// follows it with every report that it still holds.
+struct AgentHello {
+  using Reply = Done;
+  std::string host;
+  std::string address;  // Where srun reaches this agent.
+  // Changes when the host reboots or its folder is replaced, either of which may have lost records of attempts.
+  std::string instance;
+  std::vector<AttemptKey> attempts;  // Each that it has a record of, running or ended.
+  MUSTER_FIELDS(host, address, instance, attempts)
+};
+
+// All of an srun step's tasks on this host have ended.
+struct StepEnded {
+  AttemptKey attempt;
+  StepId step{};
+  ExitStatus exit;
+  Usage usage;
+  bool abandoned{};  // Its srun went away, or never came.
+  MUSTER_FIELDS(attempt, step, exit, usage, abandoned)
+};
+
+enum class AttemptFate : std::uint8_t {
+  kEnded,         // The script exited, or the attempt was stopped.
+  kLaunchFailed,  // The script could not be started, and would not start elsewhere either.
+  kLost,          // The supervisor died, or the host rebooted.
+};
+
+// Nothing of the attempt is left on this host. A Stop for an attempt that the agent does not know gets this too.
+struct AttemptEnded {
+  AttemptKey attempt;
+  AttemptFate fate{};
+  ExitStatus exit;  // Of the batch script.
+  Usage usage;
+  std::optional<TimePoint> time;
+  std::string problem;  // For the log.
+  std::vector<StepEnded> steps;
+  MUSTER_FIELDS(attempt, fate, exit, usage, time, problem, steps)
+};
+
+// Sent every kHeartbeatInterval.
+struct Heartbeat {};
+inline constexpr Seconds kHeartbeatInterval{2};
+
+using Report = std::variant<std::monostate, StepEnded, AttemptEnded, Heartbeat>;
+
+}  // namespace muster

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/config.h"
+#include "model/host.h"
+#include "model/job_filter.h"
+#include "model/step.h"
+
+// What users ask about the cluster, each with its answer as `Reply`.
+namespace muster {
+
+struct JobView {
+  Job job;  // If the filter named some of a record's tasks, it stands for only those.
+  Reason reason{};
+  std::string unavailable_hosts;  // With Reason::kHostsUnavailable.
+  std::vector<Step> steps;        // If asked for: the batch step first.
+  std::string submit_line;        // If asked for, to the owner and admins.
+  MUSTER_FIELDS(job, reason, unavailable_hosts, steps, submit_line)
+};
+
+// Long lists come in pages, by job id, so that they hold up nobody else. A page may be empty and not the last.
+struct JobPage {
+  std::vector<JobView> jobs;
+  std::optional<JobId> more_after;
+  std::string cluster;
+  bool unknown_job{};  // None of the jobs that the filter named is known.
+  MUSTER_FIELDS(jobs, more_after, cluster, unknown_job)
+};
+
+// Unfinished jobs and those that ended lately.
+struct ListJobs {
+  using Reply = JobPage;
+  JobFilter filter;
+  JobId after{};
+  bool with_steps{};  // The running ones.
+  MUSTER_FIELDS(filter, after, with_steps)
+};
+
+// Every job there has been that existed at some time between `from` and `until`.
+struct ListHistory {
+  using Reply = JobPage;
+  JobFilter filter;
+  JobId after{};
+  bool with_steps{};
+  bool with_earlier_attempts{};
+  bool with_submit_line{};
+  std::optional<TimePoint> from;
+  std::optional<TimePoint> until;
+  MUSTER_FIELDS(filter, after, with_steps, with_earlier_attempts, with_submit_line, from, until)
+};
+
+// The environment is kept only while squeue still knows the job.
+struct GetPayload {
+  using Reply = Payload;
+  JobId job{};
+  MUSTER_FIELDS(job)
+};
+
+enum class Milestone : std::uint8_t {
+  kStarted,   // Or ended without starting.
+  kStopping,  // Completing or ended.
+  kEnded,     // For an array's id: every task, and the view is of the one that fared worst.
+};
+
+// Answered when the job gets there. Asking about one's own interactive job takes it over from a lost connection.
+struct AwaitJob {
+  using Reply = JobView;
+  JobId job{};
+  Milestone milestone{};
+  bool take_over{};
+  MUSTER_FIELDS(job, milestone, take_over)
+};
+
+// Answered once the step's end is stored.
+struct AwaitStep {
+  using Reply = Step;
+  AttemptKey attempt;
+  StepId step{};
+  MUSTER_FIELDS(attempt, step)
+};
+
+struct HostView {
+  HostConfig config;
+  HostStatus status;
+  bool responding{};
+  bool completing{};  // A job's processes are being ended there.
+  std::uint32_t jobs{};
+  Milli cpus_used;
+  Mebibytes memory_used;
+  std::vector<Milli> devices_used;  // By index.
+  MUSTER_FIELDS(config, status, responding, completing, jobs, cpus_used, memory_used, devices_used)
+};
+
+struct PartitionView {
+  PartitionConfig config;
+  PartitionState state{};
+  MUSTER_FIELDS(config, state)
+};
+
+struct ClusterView {
+  Settings settings;
+  std::vector<HostView> hosts;
+  std::vector<PartitionView> partitions;
+  MUSTER_FIELDS(settings, hosts, partitions)
+};
+
+struct DescribeCluster {
+  using Reply = ClusterView;
+};
+
+struct ControllerStatus {
+  std::string cluster;
+  std::string version;
+  std::string host;
+  Uid owner{};
+  TimePoint started;
+  std::uint64_t waiting_jobs{};
+  std::uint64_t running_jobs{};
+  std::string store_problem;  // Why new jobs are being refused.
+  MUSTER_FIELDS(cluster, version, host, owner, started, waiting_jobs, running_jobs, store_problem)
+};
+
+struct Ping {
+  using Reply = ControllerStatus;
+};
+
+}  // namespace muster

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/fields.h"
+#include "base/units.h"
+
+namespace muster {
+
+enum class MemoryScope : std::uint8_t { kDefault, kPerNode, kPerCpu, kPerGpu };
+
+struct MemoryRequest {
+  MemoryScope scope{};
+  Mebibytes amount;  // Zero for each node means all of the node's memory.
+  auto operator<=>(const MemoryRequest&) const = default;
+  MUSTER_FIELDS(scope, amount)
+};
+
+enum class DeviceScope : std::uint8_t { kPerNode, kPerJob, kPerTask };
+
+inline constexpr std::string_view kGpu = "gpu";
+
+// --gres and --gpus-per-node are kPerNode, --gpus is kPerJob and --gpus-per-task is kPerTask.
+struct DeviceRequest {
+  DeviceScope scope{};
+  std::string kind;       // "gpu"
+  std::string type;       // "a100" in any case; empty for any type.
+  std::uint32_t count{};  // In a step, 0 declines the job's devices (--gres=none).
+  auto operator<=>(const DeviceRequest&) const = default;
+  MUSTER_FIELDS(scope, kind, type, count)
+};
+
+// What a job or step asks for, as the user said it: 0 or empty is "not said".
+struct Resources {
+  std::vector<std::string> partitions;  // In a stored job, never empty.
+  std::uint32_t min_nodes{};
+  std::uint32_t max_nodes{};
+  std::uint32_t tasks{};
+  std::uint32_t tasks_per_node{};
+  std::uint32_t cpus_per_task{};
+  std::uint32_t cpus_per_gpu{};
+  std::uint32_t min_cpus_per_node{};
+  MemoryRequest memory;
+  std::vector<DeviceRequest> devices;
+  std::string constraint;
+  std::string required_hosts;  // A hostlist.
+  std::string excluded_hosts;
+  bool exclusive{};   // Whole hosts.
+  bool overcommit{};  // Tasks share CPUs.
+  auto operator<=>(const Resources&) const = default;
+  MUSTER_FIELDS(partitions, min_nodes, max_nodes, tasks, tasks_per_node, cpus_per_task, cpus_per_gpu, min_cpus_per_node,
+                memory, devices, constraint, required_hosts, excluded_hosts, exclusive, overcommit)
+};
+
+struct DeviceShare {
+  std::uint32_t index{};  // The host's own number for the device.
+  std::string kind;
+  std::string type;
+  Milli amount;
+  bool operator==(const DeviceShare&) const = default;
+  MUSTER_FIELDS(index, kind, type, amount)
+};
+
+// What a job or step holds on one host.
+struct HostShare {
+  std::string host;
+  std::uint32_t tasks{};
+  Milli cpus;
+  Mebibytes memory;
+  std::vector<DeviceShare> devices;
+  bool released{};  // Its processes there are gone.
+  bool operator==(const HostShare&) const = default;
+  MUSTER_FIELDS(host, tasks, cpus, memory, devices, released)
+};
+
+// A batch script runs on the first host.
+using Allocation = std::vector<HostShare>;
+
+struct Totals {
+  std::uint32_t nodes{};
+  std::uint32_t tasks{};
+  Milli cpus;
+  Mebibytes memory;
+  std::uint32_t gpus{};
+  bool operator==(const Totals&) const = default;
+  MUSTER_FIELDS(nodes, tasks, cpus, memory, gpus)
+};
+
+[[nodiscard]] Totals totals_of(const Allocation& allocation);
+[[nodiscard]] std::vector<std::string> host_names(const Allocation& allocation);
+
+// "n[1-2]"
+[[nodiscard]] std::string hostlist_of(const Allocation& allocation);
+
+// Null if the allocation has nothing on that host.
+[[nodiscard]] const HostShare* share_on(const Allocation& allocation, std::string_view host);
+
+// "gpu:a100:2,gpu", as --gres takes it; "none" gives one request for no GPUs.
+[[nodiscard]] Result<std::vector<DeviceRequest>> parse_gres(std::string_view text);
+
+// "a100:2,v100:1" or "4", as --gpus and its relatives take it.
+[[nodiscard]] Result<std::vector<DeviceRequest>> parse_gpus(std::string_view text, DeviceScope scope);
+
+}  // namespace muster

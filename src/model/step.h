@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/job.h"
+
+namespace muster {
+
+struct Usage {
+  Milliseconds user_cpu{};
+  Milliseconds system_cpu{};
+  std::uint64_t peak_memory_kib{};  // Of the largest process.
+  MUSTER_FIELDS(user_cpu, system_cpu, peak_memory_kib)
+
+  void add(const Usage& other);
+};
+
+// What srun asks of its job. Counts left at 0 follow the job's.
+struct StepSpec {
+  std::string name;
+  Resources resources;
+  TaskLayout layout;
+  std::optional<Seconds> time_limit;
+  bool exact{};                           // Only the CPUs that its tasks need, in place of all the job's on its hosts.
+  bool overlap{};                         // Neither waits for other steps nor holds them up.
+  std::optional<std::uint32_t> relative;  // Starts from this host of the job.
+  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative)
+};
+
+// A batch script is a step too, with StepId::kBatch.
+struct Step {
+  AttemptKey attempt;
+  StepId id{};
+  StepSpec spec;
+  Allocation allocation;
+  JobState state{};
+  JobState outcome{};  // kCancelled or kTimeout once it has been told to stop.
+  ExitStatus exit;
+  Usage usage;
+  TimePoint start_time;
+  std::optional<TimePoint> end_time;
+  MUSTER_FIELDS(attempt, id, spec, allocation, state, outcome, exit, usage, start_time, end_time)
+};
+
+// "0" or "batch".
+[[nodiscard]] std::string step_name(StepId id);
+
+// The ranks of the tasks on each host of the allocation, by the layout.
+[[nodiscard]] std::vector<std::vector<std::uint32_t>> assign_ranks(const Allocation& allocation, TaskLayout layout);
+
+}  // namespace muster
