@@ -1,0 +1,22 @@
+#pragma once
+
+#include "cli/common/command.h"
+
+// The entry point of each command. Each returns its exit status.
+namespace muster::cli {
+
+int sbatch(Arguments arguments);
+int srun(Arguments arguments);
+int salloc(Arguments arguments);
+int scancel(Arguments arguments);
+int scontrol(Arguments arguments);
+int squeue(Arguments arguments);
+int sinfo(Arguments arguments);
+int sacct(Arguments arguments);
+
+int up(Arguments arguments);
+int down(Arguments arguments);
+int status(Arguments arguments);
+int config(Arguments arguments);
+
+}  // namespace muster::cli

@@ -1,0 +1,36 @@
+#include "wire/home.h"
+
+#include "base/files.h"
+#include "base/system.h"
+
+namespace muster::wire {
+namespace {
+
+constexpr const char* kSystemHome = "/var/lib/muster";
+
+std::string variable(const char* name) { return std::string(environment_value(name).value_or("")); }
+
+}  // namespace
+
+Result<Home> Home::own() {
+  if (const std::string chosen = variable("MUSTER_HOME"); !chosen.empty()) {
+    if (chosen.starts_with('/')) return Home{chosen};
+    MUSTER_ASSIGN(const std::string here, current_folder());
+    return Home{absolute_path(chosen, here)};
+  }
+  if (::geteuid() == 0) return Home{kSystemHome};
+  if (const std::string state = variable("XDG_STATE_HOME"); state.starts_with('/')) return Home{state + "/muster"};
+  std::string home = variable("HOME");
+  if (!home.starts_with('/')) home = find_account(::geteuid()).value_or(Account{}).home;
+  if (home.empty()) return fail(Errc::kNotFound, "you have no home folder", "set MUSTER_HOME to a folder of yours");
+  return Home{home + "/.local/state/muster"};
+}
+
+Result<Home> Home::in_use() {
+  Result<Home> home = own();
+  if (!variable("MUSTER_HOME").empty() || (home && path_exists(home->socket()))) return home;
+  const Home system{kSystemHome};
+  return path_exists(system.socket()) ? system : home;
+}
+
+}  // namespace muster::wire

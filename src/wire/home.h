@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace muster::wire {
+
+// A cluster's folder, and the names inside it.
+struct Home {
+  std::string path;  // Absolute.
+
+  // Where this user's daemons live: MUSTER_HOME; or else /var/lib/muster for root, and
+  // ~/.local/state/muster for anyone else.
+  [[nodiscard]] static Result<Home> own();
+
+  // Where commands look: the same, but a user with no cluster of their own up uses the host's.
+  [[nodiscard]] static Result<Home> in_use();
+
+  [[nodiscard]] std::string config() const { return path + "/muster.toml"; }
+  [[nodiscard]] std::string socket() const { return path + "/muster.sock"; }
+  [[nodiscard]] std::string log() const { return path + "/musterd.log"; }
+  [[nodiscard]] std::string lock() const { return path + "/controller.lock"; }
+  [[nodiscard]] std::string state() const { return path + "/state"; }
+  [[nodiscard]] std::string host(std::string_view name) const { return path + "/hosts/" + std::string(name); }
+};
+
+}  // namespace muster::wire

@@ -1,0 +1,17 @@
+#include "wire/messages.h"
+
+#include "base/codec.h"
+
+namespace muster::wire {
+
+std::string encode(const Request& request) { return codec::encode(request); }
+std::string encode(const Reply& reply) { return codec::encode(reply); }
+std::string encode(const Order& order) { return codec::encode(order); }
+std::string encode(const Report& report) { return codec::encode(report); }
+
+Result<Request> decode_request(std::string_view bytes) { return codec::decode<Request>(bytes); }
+Result<Reply> decode_reply(std::string_view bytes) { return codec::decode<Reply>(bytes); }
+Result<Order> decode_order(std::string_view bytes) { return codec::decode<Order>(bytes); }
+Result<Report> decode_report(std::string_view bytes) { return codec::decode<Report>(bytes); }
+
+}  // namespace muster::wire

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "model/commands.h"
+#include "model/orders.h"
+#include "model/queries.h"
+
+// The controller's protocol. A connection carries Requests and Replies. After an AgentHello has been answered
+// with Done, it carries Reports and Orders instead.
+namespace muster::wire {
+
+using RequestBody =
+    std::variant<std::monostate, Ping, Submit, FinishJob, ChangeJobs, CreateStep, SetHostService, SetPartitionState,
+                 ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster, AgentHello>;
+
+using ReplyBody = std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated,
+                               JobPage, Payload, JobView, Step, ClusterView>;
+
+// A connection has one request open at a time: a new one withdraws an earlier one that still waits.
+struct Request {
+  std::uint64_t serial{};
+  RequestBody body;
+  MUSTER_FIELDS(serial, body)
+};
+
+struct Reply {
+  std::uint64_t serial{};
+  ReplyBody body;
+  MUSTER_FIELDS(serial, body)
+};
+
+[[nodiscard]] std::string encode(const Request& request);
+[[nodiscard]] std::string encode(const Reply& reply);
+[[nodiscard]] std::string encode(const Order& order);
+[[nodiscard]] std::string encode(const Report& report);
+
+[[nodiscard]] Result<Request> decode_request(std::string_view bytes);
+[[nodiscard]] Result<Reply> decode_reply(std::string_view bytes);
+[[nodiscard]] Result<Order> decode_order(std::string_view bytes);
+[[nodiscard]] Result<Report> decode_report(std::string_view bytes);
+
+}  // namespace muster::wire
