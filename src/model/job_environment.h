@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/step.h"
+
+// The variables that tell a job's processes where and what they are.
+namespace muster {
+
+class Environment {
+ public:
+  Environment() = default;
+  explicit Environment(std::span<const std::string> entries) { merge(entries); }
+
+  // Entries are "NAME=value".
+  void merge(std::span<const std::string> entries);
+  [[nodiscard]] std::vector<std::string> entries() const;
+
+  [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
+  void set(std::string_view name, std::string_view value);
+  void unset(std::string_view name);
+
+ private:
+  std::map<std::string, std::string, std::less<>> values_;
+};
+
+// Each of these also removes what an enclosing job or step left in the environment and is untrue of this one.
+
+// What salloc's command gets. The two below include it.
+void set_job_variables(Environment& environment, const Job& job, std::string_view cluster);
+
+void set_batch_variables(Environment& environment, const Job& job, std::string_view cluster);
+
+struct TaskPlace {
+  std::uint32_t node{};   // The host's place in the step.
+  std::uint32_t local{};  // The task's place on its host.
+};
+
+// What a step's tasks on one host share. `keep_job_shape` is --preserve-env: the counts stay as they came.
+void set_step_variables(Environment& environment, const Job& job, const Step& step, std::string_view cluster,
+                        std::uint32_t node, bool keep_job_shape);
+
+// What differs from task to task, on top of set_step_variables.
+void set_task_variables(Environment& environment, const Step& step, TaskPlace place, std::uint32_t rank);
+
+// 2 2 1 gives "2(x2),1".
+[[nodiscard]] std::string compress_counts(std::span<const std::uint32_t> counts);
+
+}  // namespace muster
