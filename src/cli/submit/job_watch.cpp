@@ -1,0 +1,100 @@
+#include "cli/submit/job_watch.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <array>
+
+#include "cli/common/command.h"
+
+namespace muster::cli {
+namespace {
+
+constexpr Milliseconds kRetryPause{50};
+constexpr Seconds kQuietOutage{5};
+constexpr Milliseconds kLongestPoll{3'600'000};
+
+bool is_due(const Interruption& interruption) {
+  pollfd event{.fd = interruption.fd, .events = POLLIN};
+  return ::poll(&event, 1, 0) > 0 || (interruption.time && current_time() >= *interruption.time);
+}
+
+}  // namespace
+
+bool wait_readable(int fd, const Interruption& interruption) {
+  std::array events{pollfd{.fd = fd, .events = POLLIN}, pollfd{.fd = interruption.fd, .events = POLLIN}};
+  while (true) {
+    const Milliseconds left = interruption.time ? *interruption.time - current_time() : kLongestPoll;
+    const int ready =
+        ::poll(events.data(), events.size(), static_cast<int>(std::clamp(left, Milliseconds{0}, kLongestPoll).count()));
+    if (ready > 0) return events[0].revents != 0;
+    if (is_due(interruption)) return false;
+  }
+}
+
+// Jobs outlive the controller, so there is no point at which to give up.
+bool JobWatch::reconnect(const Interruption& interruption, bool announce) {
+  const TimePoint announce_time = current_time() + kQuietOutage;
+  while (true) {
+    (void)wait_readable(-1, {.fd = interruption.fd, .time = current_time() + kRetryPause});
+    if (is_due(interruption)) return false;
+    if (Result<wire::Client> client = wire::Client::connect(Milliseconds{0})) {
+      client_ = *std::move(client);
+      return true;
+    }
+    if (current_time() >= announce_time && std::exchange(announce, false)) {
+      note("the controller is away; waiting for it to return");
+    }
+  }
+}
+
+Result<std::optional<JobView>> JobWatch::await(Milestone milestone, const Interruption& interruption) {
+  // While the job runs, the terminal belongs to the user's command.
+  const bool announce = milestone != Milestone::kStopping;
+  while (client_ || reconnect(interruption, announce)) {
+    if (awaited_ != milestone) {
+      const AwaitJob question{.job = job_, .milestone = milestone, .take_over = kind_ == JobKind::kInteractive};
+      if (!client_->send(question)) {
+        client_.reset();
+        continue;
+      }
+      awaited_ = milestone;
+    }
+    if (!wait_readable(client_->fd(), interruption)) break;
+    Result<JobView> view = client_->receive<JobView>();
+    awaited_.reset();
+    if (view) return *std::move(view);
+    if (view.error().code != Errc::kUnreachable) return std::unexpected(std::move(view).error());
+    client_.reset();
+  }
+  return std::nullopt;
+}
+
+template <class Question>
+Result<typename Question::Reply> JobWatch::ask(const Question& question) {
+  awaited_.reset();
+  if (client_) {
+    auto reply = client_->call(question);
+    if (reply || reply.error().code != Errc::kUnreachable) return reply;
+  }
+  client_.reset();
+  MUSTER_ASSIGN(client_, wire::Client::connect());
+  return client_->call(question);
+}
+
+Result<> JobWatch::finish(ExitStatus exit) {
+  const Result<Done> done = ask(FinishJob{.job = job_, .exit = exit});
+  if (!done && done.error().code != Errc::kEnded) return std::unexpected(done.error());
+  return {};
+}
+
+Result<> JobWatch::cancel() {
+  MUSTER_TRY(ask(ChangeJobs{.filter = {.jobs = {{.id = job_}}}, .action = CancelJob{}}));
+  return {};
+}
+
+Result<StepCreated> JobWatch::create_step(const StepSpec& spec) {
+  return ask(CreateStep{.job = {.id = job_}, .spec = spec});
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,128 @@
+#include "cli/submit/option_setters.h"
+
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "cli/submit/option_values.h"
+
+namespace muster::cli {
+namespace {
+
+Checked<> check_among(Given given, std::string_view choices, int status = kBadOptionStatus) {
+  if (all_among(given.value, choices)) return {};
+  return invalid(given,
+                 {.code = Errc::kBadValue,
+                  .cause = fmt::format("cannot read {}", quoted(given.value)),
+                  .remedy = fmt::format("choose from {}", choices)},
+                 status);
+}
+
+}  // namespace
+
+std::unexpected<Failure> invalid(Given given, Error error, int status) {
+  error.cause = fmt::format("Invalid --{} specification: {}", given.option, error.cause);
+  return std::unexpected(Failure(std::move(error), status));
+}
+
+Checked<std::uint32_t> read_count(Given given, std::uint32_t least) {
+  const auto count = parse_unsigned(given.value, limits::kCount);
+  if (count && *count >= least) return static_cast<std::uint32_t>(*count);
+  return fail(Errc::kBadValue, fmt::format("Invalid numeric value {} for --{}", quoted(given.value), given.option),
+              fmt::format("give a whole number from {} to {}", least, limits::kCount));
+}
+
+Checked<> record(JobOptions& options, Given given) {
+  options.spec().record(given.option, given.value);
+  return {};
+}
+
+Checked<> record_and_warn(JobOptions& options, Given given) {
+  // The job's own submission has warned of what its steps inherit.
+  if (!options.inherited(given.option)) {
+    options.remarks.push_back(fmt::format("warning: --{}={} is recorded but has no effect", given.option, given.value));
+  }
+  return record(options, given);
+}
+
+Checked<> set_cpus_per_gpu(JobOptions& options, Given given) {
+  options.resources().cpus_per_task = 0;
+  return set_count<&Resources::cpus_per_gpu>(options, given);
+}
+
+Checked<> set_cpus_per_task(JobOptions& options, Given given) {
+  options.resources().cpus_per_gpu = 0;
+  return set_count<&Resources::cpus_per_task>(options, given);
+}
+
+Checked<> set_distribution(JobOptions& options, Given given) {
+  MUSTER_TRY(set_parsed<&JobSpec::layout, parse_distribution>(options, given));
+  if (given.value.find_first_of(":,") != std::string_view::npos && !options.inherited(given.option)) {
+    options.remarks.emplace_back("warning: only the first level of --distribution, between nodes, has an effect");
+  }
+  return {};
+}
+
+Checked<> set_exclusive(JobOptions& options, Given given) {
+  if (all_among(given.value, "user,mcs,topo")) return record_and_warn(options, given);
+  if (equals_ignoring_case(given.value, "exclusive")) given.value = {};
+  return set_parsed<&Resources::exclusive, parse_switch>(options, given);
+}
+
+Checked<> set_gres(JobOptions& options, Given given) {
+  MUSTER_ASSIGN(options.gres, parse_gres(given.value));
+  return {};
+}
+
+Checked<> set_kill_command(JobOptions& options, Given given) {
+  if (!given.value.empty()) return set_parsed<&JobOptions::kill_signal, parse_signal>(options, given);
+  options.kill_signal = SIGTERM;
+  return {};
+}
+
+Checked<> set_nodes(JobOptions& options, Given given) {
+  Result<NodeRange> range = parse_node_range(given.value);
+  if (!range) return invalid(given, std::move(range).error());
+  options.resources().min_nodes = range->min;
+  options.resources().max_nodes = range->max;
+  return {};
+}
+
+Checked<> set_partitions(JobOptions& options, Given given) {
+  options.resources().partitions = split_list(given.value);
+  return {};
+}
+
+// "cpu=4,gres/gpu:a100=1"; a colon may stand for the equals sign.
+Checked<> set_tres_per_task(JobOptions& options, Given given) {
+  for (std::string item : split_list(given.value)) {
+    if (const std::size_t equals = item.find('='); equals != std::string::npos) item[equals] = ':';
+    if (item.starts_with("cpu:")) {
+      MUSTER_TRY(set_cpus_per_task(options, {.option = given.option, .value = std::string_view(item).substr(4)}));
+      continue;
+    }
+    MUSTER_ASSIGN(options.gpus_per_task, parse_gres(item));
+    for (DeviceRequest& request : options.gpus_per_task) request.scope = DeviceScope::kPerTask;
+  }
+  return {};
+}
+
+Checked<> check_hint(JobOptions&, Given given) {
+  return check_among(given, "compute_bound,memory_bound,multithread,nomultithread", kRefusedStatus);
+}
+
+Checked<> check_mail_type(JobOptions&, Given given) {
+  return check_among(given,
+                     "NONE,BEGIN,END,FAIL,REQUEUE,ALL,INVALID_DEPEND,STAGE_OUT,TIME_LIMIT,TIME_LIMIT_90,TIME_LIMIT_80,"
+                     "TIME_LIMIT_50,ARRAY_TASKS");
+}
+
+Checked<> check_size(JobOptions&, Given given) {
+  if (Result<Mebibytes> size = parse_memory(given.value); !size) return invalid(given, std::move(size).error());
+  return {};
+}
+
+}  // namespace muster::cli
