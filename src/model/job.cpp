@@ -35,11 +35,16 @@ std::optional<TimePoint> Job::limit_time() const {
   return *start_time + suspended_for + time_limit;
 }
 
+bool is_array_remainder(const Job& job) {
+  return job.array && job.id == job.array->array_id && !job.start_time && job.attempt == 0;
+}
+
 std::string display_id(const Job& job) {
   if (!job.array) return fmt::format("{}", job.id);
   const ArrayTasks& array = *job.array;
-  const bool unsplit = job.id == array.array_id && !job.start_time && job.attempt == 0;
-  if (array.tasks.size() == 1 && !unsplit) return fmt::format("{}_{}", array.array_id, array.tasks.front());
+  if (array.tasks.size() == 1 && !is_array_remainder(job)) {
+    return fmt::format("{}_{}", array.array_id, array.tasks.front());
+  }
   const std::string throttle = array.throttle == 0 ? "" : fmt::format("%{}", array.throttle);
   return fmt::format("{}_[{}{}]", array.array_id, array.tasks.text(), throttle);
 }

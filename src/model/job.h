@@ -103,6 +103,9 @@ struct Job {
   [[nodiscard]] std::optional<TimePoint> limit_time() const;
 };
 
+// Whether this is an array's own record, which still stands for whatever tasks have not been split off.
+[[nodiscard]] bool is_array_remainder(const Job& job);
+
 // "12", "12_3" or "12_[4-9%2]".
 [[nodiscard]] std::string display_id(const Job& job);
 

@@ -1,0 +1,186 @@
+#include "cli/report/host_values.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/report/spelling.h"
+
+namespace muster::cli {
+namespace {
+
+using Host = const HostView&;
+
+struct StateName {
+  std::string_view compact;
+  std::string_view full;
+};
+
+// In the order of Occupancy.
+constexpr auto kOccupancies =
+    std::to_array<StateName>({{"down", "down"}, {"idle", "idle"}, {"alloc", "allocated"}, {"mix", "mixed"}});
+
+bool is_down(Host host) { return host.status.service == Service::kDown; }
+bool has_drain_flag(Host host) { return host.status.service == Service::kDrain; }
+bool is_draining(Host host) { return has_drain_flag(host) && is_busy(host); }
+bool is_drained(Host host) { return has_drain_flag(host) && !is_busy(host); }
+bool is_idle(Host host) { return occupancy_of(host) == Occupancy::kIdle; }
+bool is_mixed(Host host) { return occupancy_of(host) == Occupancy::kMixed && !has_drain_flag(host); }
+bool is_completing(Host host) { return host.completing; }
+bool is_silent(Host host) { return !host.responding; }
+bool never(Host) { return false; }
+
+StateName state_name(Host host) {
+  if (is_draining(host)) return {"drng", "draining"};
+  if (is_drained(host)) return {"drain", "drained"};
+  if (host.completing && host.jobs <= 1 && !is_down(host)) return {"comp", "completing"};
+  return kOccupancies.at(std::to_underlying(occupancy_of(host)));
+}
+
+std::string with_suffix(std::string_view name, Host host) {
+  if (!host.responding) return fmt::format("{}*", name);
+  return fmt::format("{}{}", name, host.completing && name.starts_with("alloc") ? "+" : "");
+}
+
+struct StateTest {
+  std::string_view name;
+  bool (*test)(Host);
+};
+
+// Any start of a name will do, and the first that fits wins.
+constexpr auto kStateTests = std::to_array<StateTest>({
+    {"idle", is_idle},
+    {"allocated", is_busy},
+    {"mixed", is_mixed},
+    {"down", is_down},
+    {"drain", has_drain_flag},
+    {"drained", is_drained},
+    {"draining", is_draining},
+    {"drng", is_draining},
+    {"completing", is_completing},
+    {"no_respond", is_silent},
+    {"cloud", never},
+    {"fail", never},
+    {"future", never},
+    {"futr", never},
+    {"maint", never},
+    {"npc", never},
+    {"perfctrs", never},
+    {"planned", never},
+    {"power_down", never},
+    {"powered_down", never},
+    {"powering_down", never},
+    {"powering_up", never},
+    {"reboot_issued", never},
+    {"reboot_requested", never},
+    {"reserved", never},
+    {"resv", never},
+    {"unknown", never},
+});
+
+bool is_in_use(Host host, std::size_t device) {
+  return device < host.devices_used.size() && host.devices_used[device].value > 0;
+}
+
+std::string list_devices(Host host, bool only_used) {
+  std::vector<ListedDevice> devices;
+  for (std::uint32_t index = 0; const Device& device : host.config.devices) {
+    devices.push_back({device.kind, device.type, index, !only_used || is_in_use(host, index)});
+    ++index;
+  }
+  return or_null(format_devices(devices, only_used));
+}
+
+}  // namespace
+
+Occupancy occupancy_of(const HostView& host) {
+  if (is_down(host)) return Occupancy::kDown;
+  if (!is_busy(host)) return Occupancy::kIdle;
+  return host.cpus_used >= host.config.cpus ? Occupancy::kAllocated : Occupancy::kMixed;
+}
+
+bool is_busy(const HostView& host) { return !is_down(host) && (host.cpus_used.value > 0 || host.completing); }
+
+std::string compact_state(const HostView& host) { return with_suffix(state_name(host).compact, host); }
+std::string long_state(const HostView& host) { return with_suffix(state_name(host).full, host); }
+
+std::string complete_state(const HostView& host) {
+  return fmt::format("{}{}{}{}", to_upper(kOccupancies.at(std::to_underlying(occupancy_of(host))).full),
+                     host.completing ? "+COMPLETING" : "", has_drain_flag(host) ? "+DRAIN" : "",
+                     host.responding ? "" : "+NOT_RESPONDING");
+}
+
+std::int64_t state_rank(const HostView& host) {
+  return (host.responding ? 0 : 32) + (host.completing ? 16 : 0) + (has_drain_flag(host) ? 8 : 0) +
+         std::to_underlying(occupancy_of(host));
+}
+
+Result<StateFilter> StateFilter::parse(std::string_view text) {
+  StateFilter filter;
+  filter.needs_all_ = text.contains('&');
+  if (equals_ignoring_case(text, "all")) return filter;
+  for (const std::string_view word : split(text, filter.needs_all_ ? '&' : ',')) {
+    const std::string name = to_lower(trim(word));
+    if (name.empty()) continue;
+    const auto* const known =
+        std::ranges::find_if(kStateTests, [&](const StateTest& state) { return state.name.starts_with(name); });
+    if (known == kStateTests.end()) {
+      return fail(Errc::kBadValue, fmt::format("Bad state string: \"{}\"", word),
+                  "use idle, mixed, allocated, completing, drain, drained, draining, down or no_respond");
+    }
+    filter.tests_.push_back(known->test);
+  }
+  return filter;
+}
+
+bool StateFilter::admits(const HostView& host) const {
+  const auto holds = [&](auto test) { return test(host); };
+  return needs_all_ || tests_.empty() ? std::ranges::all_of(tests_, holds) : std::ranges::any_of(tests_, holds);
+}
+
+std::string features_text(const HostView& host) { return or_null(join(host.config.features, ",")); }
+std::string gres_text(const HostView& host) { return list_devices(host, false); }
+std::string gres_used_text(const HostView& host) { return list_devices(host, true); }
+std::string version_text(const HostView& host) { return std::string(host.responding ? kSlurmVersion : "N/A"); }
+
+Totals capacity_of(const HostView& host) {
+  const auto gpus = std::ranges::count(host.config.devices, kGpu, &Device::kind);
+  return {.cpus = host.config.cpus, .memory = host.config.memory, .gpus = static_cast<std::uint32_t>(gpus)};
+}
+
+Totals use_of(const HostView& host) {
+  Totals used{.cpus = host.cpus_used, .memory = host.memory_used};
+  for (std::size_t i = 0; i < host.config.devices.size(); ++i) {
+    if (host.config.devices[i].kind == kGpu && is_in_use(host, i)) ++used.gpus;
+  }
+  return used;
+}
+
+const HostView* find_host(const ClusterView& cluster, std::string_view name) {
+  const auto name_of_host = [](Host host) -> std::string_view { return host.config.name; };
+  const auto found = std::ranges::lower_bound(cluster.hosts, name, host_name_less, name_of_host);
+  return found != cluster.hosts.end() && found->config.name == name ? &*found : nullptr;
+}
+
+std::string list_hosts(const ClusterView& cluster) {
+  std::vector<std::string> names;
+  names.reserve(cluster.hosts.size());
+  for (const HostView& host : cluster.hosts) names.push_back(host.config.name);
+  return compress_hostlist(names);
+}
+
+std::string_view name_of(PartitionState state) {
+  switch (state) {
+    case PartitionState::kUp: return "UP";
+    case PartitionState::kDown: return "DOWN";
+    case PartitionState::kDrain: return "DRAIN";
+    case PartitionState::kInactive: return "INACTIVE";
+  }
+  return "UNKNOWN";
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,152 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/common/connection.h"
+#include "cli/report/job_values.h"
+#include "cli/report/sacct_options.h"
+#include "cli/report/table.h"
+
+namespace muster::cli {
+namespace {
+
+using Settings = HistorySettings;
+
+// The defaults of the period follow "DEFAULT TIME WINDOW" in Slurm's manual.
+Result<ListHistory> make_query(const Settings& settings, TimePoint now) {
+  ListHistory query{.filter = settings.filter,
+                    .with_steps = !settings.only_jobs,
+                    .with_earlier_attempts = settings.duplicates,
+                    .from = settings.from,
+                    .until = settings.until};
+  const bool by_job = !query.filter.jobs.empty();
+  const bool by_state = !query.filter.states.empty();
+  if (by_state && !query.until) query.until = settings.from.value_or(now);
+  if (!query.from && !by_job) {
+    MUSTER_ASSIGN(const TimePoint midnight, parse_date_time("midnight", now, Tense::kPast));
+    query.from = by_state ? std::min(now, *query.until) : midnight;
+  }
+  if (query.from && query.until && *query.from > *query.until) {
+    return fail(Errc::kBadValue,
+                fmt::format("Start time ({}) requested is after end time ({})", format_time(*query.from),
+                            format_time(*query.until)),
+                "give an earlier --starttime");
+  }
+  if (settings.all_users) {
+    query.filter.users.clear();
+  } else if (query.filter.users.empty() && !by_job && ::getuid() != 0) {
+    query.filter.users.push_back(::getuid());
+  }
+  return query;
+}
+
+bool lists(std::span<const std::string> choices, std::string_view value) {
+  return choices.empty() ||
+         std::ranges::any_of(choices, [&](const std::string& choice) { return equals_ignoring_case(choice, value); });
+}
+
+bool within(const std::optional<CountRange>& range, std::int64_t count) {
+  return !range || (count >= range->least && count <= range->most);
+}
+
+bool has_wanted_limit(const Job& job, const Settings& settings) {
+  if (!settings.least_time_limit) return true;
+  return job.time_limit >= *settings.least_time_limit &&
+         job.time_limit <= settings.most_time_limit.value_or(*settings.least_time_limit);
+}
+
+// A job that was never free to start shows only when it is named, or for the state that it ended in.
+bool is_hidden(const Job& job, const JobFilter& filter) {
+  if (job.eligible_time || job.start_time) return false;
+  return filter.states.empty() ? filter.jobs.empty() : job.state == JobState::kPending;
+}
+
+bool is_wanted(const JobView& view, const Settings& settings) {
+  const Job& job = view.job;
+  const auto is_asked_of_hosts = [&](const std::string& name) { return job.spec->resources.constraint.contains(name); };
+  return !is_hidden(job, settings.filter) && has_wanted_limit(job, settings) &&
+         (settings.groups.empty() || std::ranges::count(settings.groups, job.gid) > 0) &&
+         std::ranges::all_of(settings.constraints, is_asked_of_hosts) && lists(settings.flags, scheduling_flag(job)) &&
+         lists(settings.qos, qos_of(*job.spec)) && lists(settings.reasons, name_of(blocking_reason(view))) &&
+         within(settings.cpus, count_of(job_totals(job).cpus)) && within(settings.nodes, job_totals(job).nodes);
+}
+
+void print_rows(const JobView& view, const HistoryLayout& layout, const HistoryContext& context) {
+  const auto names_whole_job = [&](const JobRef& ref) { return !ref.step && refers_to(ref, view.job); };
+  if (context.asked_for.empty() || std::ranges::any_of(context.asked_for, names_whole_job)) {
+    print(layout.line({.context = &context, .view = &view}));
+  }
+  for (const Step& step : view.steps) {
+    if (!step_is_asked_for(view.job, step, context.asked_for)) continue;
+    print(layout.line({.context = &context, .view = &view, .step = &step}));
+  }
+}
+
+// A script and an environment are printed as they are: only their owner and admins may ask for them.
+Result<> print_payload(wire::Client& client, const Job& job, bool script) {
+  std::string text;
+  if (job.spec->kind == JobKind::kBatch) {
+    MUSTER_ASSIGN(const Payload payload, client.call(GetPayload{.job = job.id}));
+    text = script ? payload.script : join(payload.inheritance.environment, "\n");
+  }
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  const std::string title = script ? fmt::format("Batch Script for {}", display_id(job))
+                                   : fmt::format("Environment used for {} (must be batch to display)", display_id(job));
+  print(fmt::format("{}\n{:-<80}\n{}\n", title, "", or_else(text, "NONE\n")));
+  return {};
+}
+
+Result<> print_page(wire::Client& client, JobPage& page, const HistoryLayout& layout, const HistoryContext& context,
+                    const Settings& settings) {
+  std::erase_if(page.jobs, [&](const JobView& view) { return !is_wanted(view, settings); });
+  std::vector<const JobView*> views = addresses_of(page.jobs);
+  std::ranges::stable_sort(views, {}, [](const JobView* view) { return job_rank(view->job, std::nullopt); });
+  for (const JobView* view : views) {
+    if (settings.scripts || settings.environments) {
+      MUSTER_TRY(print_payload(client, view->job, settings.scripts));
+    } else {
+      print_rows(*view, layout, context);
+    }
+  }
+  return {};
+}
+
+Result<> run(const Settings& settings) {
+  if (settings.list_fields) {
+    print(list_history_fields());
+    return {};
+  }
+  HistoryLayout layout{.parsable = settings.parsable, .delimiter = settings.delimiter};
+  MUSTER_ASSIGN(layout.columns, parse_history_format(settings.format));
+  HistoryContext context{.now = current_time(), .sizes = settings.sizes, .asked_for = settings.filter.jobs};
+  MUSTER_ASSIGN(ListHistory query, make_query(settings, context.now));
+  query.with_submit_line = layout.shows("SubmitLine");
+  if (settings.truncate) {
+    context.cut_before = query.from;
+    context.cut_after = query.until.value_or(context.now);
+  }
+  if (settings.verbose) {
+    note(fmt::format("jobs from {} to {}", format_timestamp(query.from, "the first"),
+                     format_timestamp(query.until, "now")));
+  }
+
+  MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
+  if (settings.clusters) MUSTER_TRY(check_clusters(client, *settings.clusters));
+  if (!settings.no_header && !settings.scripts && !settings.environments) print(layout.header());
+  for (;;) {
+    MUSTER_ASSIGN(JobPage page, client.call(query));
+    context.cluster = page.cluster;
+    MUSTER_TRY(print_page(client, page, layout, context, settings));
+    if (!page.more_after || !flush_output()) return {};
+    query.after = *page.more_after;
+  }
+}
+
+}  // namespace
+
+int sacct(Arguments arguments) { return run_report(read_history_settings(arguments), print_history_help, run); }
+
+}  // namespace muster::cli

@@ -1,0 +1,313 @@
+#include "cli/report/sacct_fields.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/system.h"
+#include "cli/report/job_values.h"
+#include "cli/report/table.h"
+
+namespace muster::cli {
+namespace {
+
+using Row = const HistoryRow&;
+using Text = std::string (*)(Row);
+using std::to_string;
+using enum Overflow;
+
+// Fields that are blank in the other kind of row.
+template <Text Value>
+std::string of_job(Row r) {
+  return r.step == nullptr ? Value(r) : "";
+}
+
+template <Text Value>
+std::string of_step(Row r) {
+  return r.step != nullptr ? Value(r) : "";
+}
+
+// Memory and CPU time are known once a step has ended.
+template <Text Value>
+std::string of_ended_step(Row r) {
+  return r.step != nullptr && r.step->end_time ? Value(r) : "";
+}
+
+// The peak is of one process; for several tasks, neither their mean nor whose it was is kept.
+template <Text Value>
+std::string of_single_task(Row r) {
+  return r.step != nullptr && totals_of(r.step->allocation).tasks <= 1 ? of_ended_step<Value>(r) : "";
+}
+
+template <Literal Option>
+std::string recorded(Row r) {
+  return r.step == nullptr ? recorded_or(r.spec(), Option.letters.data(), "") : "";
+}
+
+const Allocation& allocation(Row r) { return r.step != nullptr ? r.step->allocation : r.job().allocation; }
+Totals totals(Row r) { return r.step != nullptr ? totals_of(r.step->allocation) : job_totals(r.job()); }
+Totals requested(Row r) { return r.step != nullptr ? totals(r) : r.job().requested; }
+
+std::optional<TimePoint> truncated(std::optional<TimePoint> time, const HistoryContext& context) {
+  if (time && context.cut_before) time = std::max(*time, *context.cut_before);
+  if (time && context.cut_after) time = std::min(*time, *context.cut_after);
+  return time;
+}
+
+std::optional<TimePoint> start_time(Row r) {
+  if (r.step != nullptr) return truncated(r.step->start_time, *r.context);
+  return truncated(r.job().start_time ? r.job().start_time : r.job().end_time, *r.context);
+}
+
+std::optional<TimePoint> end_time(Row r) {
+  const std::optional<TimePoint> end = r.step != nullptr ? r.step->end_time : r.job().end_time;
+  return end || !start_time(r) ? truncated(end, *r.context) : r.context->cut_after;
+}
+
+Seconds between(TimePoint from, TimePoint until) {
+  return std::max(std::chrono::floor<Seconds>(until) - std::chrono::floor<Seconds>(from), Seconds{0});
+}
+
+Seconds elapsed(Row r) {
+  const TimePoint now = r.context->now;
+  const Seconds whole = r.step != nullptr ? step_elapsed(*r.step, now) : r.job().elapsed(now);
+  return start_time(r) ? std::min(whole, between(*start_time(r), end_time(r).value_or(now))) : whole;
+}
+
+Seconds cpu_time(Row r) { return elapsed(r) * count_of(totals(r).cpus); }
+
+Seconds waited(Row r) {
+  const std::optional<TimePoint> eligible = truncated(r.job().eligible_time, *r.context);
+  return eligible ? between(*eligible, start_time(r).value_or(r.context->now)) : Seconds{0};
+}
+
+Seconds waited_cpu_time(Row r) { return waited(r) * count_of(requested(r).cpus); }
+
+Seconds suspended(Row r) {
+  const Job& job = r.job();
+  const Seconds so_far =
+      job.suspended_since ? between(*job.suspended_since, job.end_time.value_or(r.context->now)) : Seconds{0};
+  const Seconds total = std::chrono::floor<Seconds>(job.suspended_for) + so_far;
+  return r.step == nullptr || r.step->id == StepId::kBatch ? total : Seconds{0};
+}
+
+template <Seconds (*Value)(Row)>
+std::string duration(Row r) {
+  return format_padded_duration(Value(r));
+}
+
+template <Seconds (*Value)(Row)>
+std::string seconds(Row r) {
+  return to_string(Value(r).count());
+}
+
+Usage usage(Row r) {
+  if (r.step != nullptr) return r.step->usage;
+  Usage total;
+  for (const Step& step : r.view->steps) total.add(step.usage);
+  return total;
+}
+
+// Under an hour it shows thousandths: "01:02.345".
+std::string format_cpu(Milliseconds time) {
+  const Seconds whole = std::chrono::floor<Seconds>(time);
+  if (time == Milliseconds{0} || whole >= std::chrono::hours(1)) return format_padded_duration(whole);
+  return fmt::format("{:02}:{:02}.{:03}", whole.count() / 60, whole.count() % 60, (time - whole).count());
+}
+
+Milliseconds used_cpu(Row r) { return usage(r).user_cpu + usage(r).system_cpu; }
+
+std::string average_cpu(Row r) {
+  return format_padded_duration(std::chrono::floor<Seconds>(used_cpu(r) / std::max(totals(r).tasks, 1U)));
+}
+
+std::string peak_memory(Row r) { return format_kibibytes(usage(r).peak_memory_kib, r.context->sizes); }
+std::string cpu_and_memory(Row r) { return fmt::format("cpu={},mem={}", average_cpu(r), peak_memory(r)); }
+std::string total_cpu_usage(Row r) { return "cpu=" + format_padded_duration(std::chrono::floor<Seconds>(used_cpu(r))); }
+
+std::string total_usage(Row r) { return totals(r).tasks <= 1 ? cpu_and_memory(r) : total_cpu_usage(r); }
+std::string average_usage(Row r) { return totals(r).tasks <= 1 ? cpu_and_memory(r) : "cpu=" + average_cpu(r); }
+std::string highest_usage(Row r) { return totals(r).tasks <= 1 ? cpu_and_memory(r) : "mem=" + peak_memory(r); }
+
+std::string job_id(Row r) {
+  if (r.step != nullptr) return step_id_text(r.job(), *r.step);
+  return job_id_text(r.job(), sole_task(r.job(), r.context->asked_for));
+}
+
+std::string raw_job_id(Row r) {
+  return r.step != nullptr ? fmt::format("{}.{}", r.job().id, step_name(r.step->id)) : fmt::format("{}", r.job().id);
+}
+
+std::string state(Row r) {
+  if (r.step != nullptr) return std::string(name_of(step_state(r.job(), *r.step)));
+  const JobState settled = r.job().settled_state();
+  if (settled == JobState::kCancelled && r.job().cancelled_by) {
+    return fmt::format("CANCELLED by {}", *r.job().cancelled_by);
+  }
+  return std::string(name_of(settled));
+}
+
+std::string cpu_count(Row r) { return to_string(count_of(totals(r).cpus)); }
+std::string node_list(Row r) { return or_else(hostlist_of(allocation(r)), "None assigned"); }
+std::string allocated_tres(Row r) {
+  return format_sorted_tres(totals_of(allocation(r)), r.step == nullptr, r.context->sizes);
+}
+std::string requested_tres(Row r) { return format_sorted_tres(requested(r), true, r.context->sizes); }
+std::string requested_memory(Row r) { return format_size(requested(r).memory, r.context->sizes); }
+
+std::string submit_time(Row r) {
+  return format_timestamp(r.step != nullptr ? r.step->start_time : r.job().submit_time, "");
+}
+
+std::string eligible_time(Row r) {
+  return format_timestamp(r.step != nullptr ? r.step->start_time : expected_eligible_time(r.job()), "Unknown");
+}
+
+bool awaits_limit(Row r) { return !r.spec().time_limit && !r.job().start_time; }
+std::string time_limit(Row r) {
+  return awaits_limit(r) ? "Partition_Limit" : format_padded_duration(r.job().time_limit);
+}
+
+std::string time_limit_minutes(Row r) {
+  if (awaits_limit(r) || r.job().time_limit == kUnlimited) return time_limit(r);
+  return to_string(std::chrono::ceil<std::chrono::minutes>(r.job().time_limit).count());
+}
+
+std::string reason(Row r) { return std::string(name_of(blocking_reason(*r.view))); }
+std::string derived_exit(Row r) { return format_exit(r.job().worst_step_exit); }
+std::string gid(Row r) { return to_string(r.job().gid); }
+std::string group(Row r) { return group_name(r.job().gid); }
+std::string uid(Row r) { return to_string(r.job().uid); }
+std::string user(Row r) { return user_name(r.job().uid); }
+std::string comment(Row r) { return r.spec().comment; }
+std::string constraints(Row r) { return r.spec().resources.constraint; }
+std::string flags(Row r) { return std::string(scheduling_flag(r.job())); }
+std::string layout(Row r) { return std::string(distribution_text(*r.step)); }
+std::string task_count(Row r) { return to_string(totals(r).tasks); }
+std::string partition(Row r) { return partition_text(r.job()); }
+std::string priority(Row r) { return to_string(r.job().priority()); }
+std::string qos(Row r) { return std::string(qos_of(r.spec())); }
+std::string submit_line(Row r) { return r.view->submit_line; }
+std::string work_dir(Row r) { return r.spec().work_dir; }
+
+constexpr Text kNoData = always<"">;
+constexpr Text kNoFrequency = always<"Unknown">;
+
+constexpr auto kFields = std::to_array<HistoryField>({
+    {"Account", 10, [](Row r) { return r.spec().account; }},
+    {"AdminComment", 15, recorded<"admin-comment">},
+    {"AllocCPUS", 10, cpu_count, kKept},
+    {"AllocNodes", 10, [](Row r) { return to_string(allocation(r).size()); }},
+    {"AllocTRES", 10, allocated_tres},
+    {"AssocID", 7, always<"0">, kKept},
+    {"AveCPU", 10, of_ended_step<average_cpu>},
+    {"AveCPUFreq", 10, kNoData},
+    {"AveDiskRead", 14, kNoData},
+    {"AveDiskWrite", 14, kNoData},
+    {"AvePages", 10, kNoData},
+    {"AveRSS", 10, of_single_task<peak_memory>},
+    {"AveVMSize", 10, kNoData},
+    {"BlockID", 16, kNoData},
+    {"Cluster", 10, [](Row r) { return std::string(r.context->cluster); }},
+    {"Comment", 14, of_job<comment>},
+    {"Constraints", 19, of_job<constraints>},
+    {"ConsumedEnergy", 14, kNoData},
+    {"ConsumedEnergyRaw", 17, kNoData},
+    {"Container", 19, recorded<"container">},
+    {"CPUTime", 10, duration<cpu_time>, kKept},
+    {"CPUTimeRAW", 10, seconds<cpu_time>, kKept},
+    {"DBIndex", -10, kNoData},
+    {"DerivedExitCode", 15, of_job<derived_exit>},
+    {"Elapsed", 10, duration<elapsed>, kKept},
+    {"ElapsedRaw", 10, seconds<elapsed>, kKept},
+    {"Eligible", 19, eligible_time, kCut},
+    {"End", 19, [](Row r) { return format_timestamp(end_time(r), "Unknown"); }, kCut},
+    {"ExitCode", 8, [](Row r) { return format_exit(r.step != nullptr ? r.step->exit : r.job().exit); }},
+    {"Flags", 19, of_job<flags>},
+    {"GID", 6, of_job<gid>, kKept},
+    {"Group", 9, of_job<group>},
+    {"JobID", -12, job_id},
+    {"JobIDRaw", -12, raw_job_id},
+    {"JobName", 10, [](Row r) { return r.step != nullptr ? r.step->spec.name : r.spec().name; }},
+    {"Layout", 9, of_step<layout>},
+    {"MaxDiskRead", 12, kNoData},
+    {"MaxDiskReadNode", 15, kNoData},
+    {"MaxDiskReadTask", 15, kNoData},
+    {"MaxDiskWrite", 12, kNoData},
+    {"MaxDiskWriteNode", 16, kNoData},
+    {"MaxDiskWriteTask", 16, kNoData},
+    {"MaxPages", 8, kNoData},
+    {"MaxPagesNode", 12, kNoData},
+    {"MaxPagesTask", 14, kNoData},
+    {"MaxRSS", 10, of_ended_step<peak_memory>},
+    {"MaxRSSNode", 10, of_single_task<node_list>},
+    {"MaxRSSTask", 10, of_single_task<always<"0">>},
+    {"MaxVMSize", 10, kNoData},
+    {"MaxVMSizeNode", 14, kNoData},
+    {"MaxVMSizeTask", 14, kNoData},
+    {"McsLabel", 12, recorded<"mcs-label">},
+    {"MinCPU", 10, of_single_task<average_cpu>},
+    {"MinCPUNode", 10, of_single_task<node_list>},
+    {"MinCPUTask", 10, of_single_task<always<"0">>},
+    {"NCPUS", 10, cpu_count, kKept},
+    {"NNodes", 8, [](Row r) { return to_string(totals(r).nodes); }},
+    {"NodeList", 15, node_list},
+    {"NTasks", 8, of_step<task_count>, kKept},
+    {"Partition", 10, of_job<partition>},
+    {"Priority", 10, of_job<priority>, kKept},
+    {"QOS", 10, of_job<qos>},
+    {"QOSRAW", 6, kNoData},
+    {"Reason", 22, of_job<reason>},
+    {"ReqCPUFreq", 10, kNoFrequency},
+    {"ReqCPUFreqGov", 13, kNoFrequency},
+    {"ReqCPUFreqMax", 13, kNoFrequency},
+    {"ReqCPUFreqMin", 13, kNoFrequency},
+    {"ReqCPUS", 8, [](Row r) { return to_string(count_of(requested(r).cpus)); }, kKept},
+    {"ReqMem", 10, of_job<requested_memory>},
+    {"ReqNodes", 8, [](Row r) { return to_string(requested(r).nodes); }},
+    {"ReqTRES", 10, of_job<requested_tres>},
+    {"Reservation", 20, recorded<"reservation">},
+    {"ReservationId", 8, kNoData},
+    {"Reserved", 10, of_job<duration<waited>>, kKept},
+    {"ResvCPU", 10, of_job<duration<waited_cpu_time>>, kKept},
+    {"ResvCPURAW", 10, of_job<seconds<waited_cpu_time>>, kKept},
+    {"Start", 19, [](Row r) { return format_timestamp(start_time(r), "Unknown"); }, kCut},
+    {"State", 10, state},
+    {"Submit", 19, submit_time, kCut},
+    {"SubmitLine", 20, of_job<submit_line>},
+    {"Suspended", 10, duration<suspended>, kKept},
+    {"SystemComment", 15, kNoData},
+    {"SystemCPU", 10, [](Row r) { return format_cpu(usage(r).system_cpu); }},
+    {"Timelimit", 10, of_job<time_limit>},
+    {"TimelimitRaw", 10, of_job<time_limit_minutes>},
+    {"TotalCPU", 10, [](Row r) { return format_cpu(used_cpu(r)); }},
+    {"TRESUsageInAve", 14, of_ended_step<average_usage>},
+    {"TRESUsageInMax", 14, of_ended_step<highest_usage>},
+    {"TRESUsageInMaxNode", 18, kNoData},
+    {"TRESUsageInMaxTask", 18, kNoData},
+    {"TRESUsageInMin", 14, of_single_task<cpu_and_memory>},
+    {"TRESUsageInMinNode", 18, kNoData},
+    {"TRESUsageInMinTask", 18, kNoData},
+    {"TRESUsageInTot", 14, of_ended_step<total_usage>},
+    {"TRESUsageOutAve", 15, kNoData},
+    {"TRESUsageOutMax", 15, kNoData},
+    {"TRESUsageOutMaxNode", 19, kNoData},
+    {"TRESUsageOutMaxTask", 19, kNoData},
+    {"TRESUsageOutMin", 15, kNoData},
+    {"TRESUsageOutMinNode", 19, kNoData},
+    {"TRESUsageOutMinTask", 19, kNoData},
+    {"TRESUsageOutTot", 15, kNoData},
+    {"UID", 6, of_job<uid>, kKept},
+    {"User", 9, of_job<user>},
+    {"UserCPU", 10, [](Row r) { return format_cpu(usage(r).user_cpu); }},
+    {"WCKey", 10, recorded<"wckey">},
+    {"WCKeyID", 10, of_job<always<"0">>, kKept},
+    {"WorkDir", 20, of_job<work_dir>},
+});
+
+}  // namespace
+
+std::span<const HistoryField> history_fields() { return kFields; }
+
+}  // namespace muster::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/report/show.h"
+#include "model/queries.h"
+
+// The text of each thing that `scontrol show` knows.
+namespace muster::cli {
+
+[[nodiscard]] std::string show_job(const JobView& view, std::optional<std::uint32_t> task, TimePoint now,
+                                   ShowOptions options);
+[[nodiscard]] std::string show_step(const Job& job, const Step& step, ShowOptions options);
+[[nodiscard]] std::string show_host(const HostView& host, std::span<const std::string> partitions, ShowOptions options);
+[[nodiscard]] std::string show_partition(const PartitionView& partition, const ClusterView& cluster,
+                                         ShowOptions options);
+[[nodiscard]] std::string show_config(const ClusterView& cluster, const ControllerStatus& status, TimePoint now);
+
+}  // namespace muster::cli

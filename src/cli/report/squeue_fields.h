@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "cli/report/spelling.h"
+#include "cli/report/table.h"
+#include "model/queries.h"
+
+namespace muster::cli {
+
+struct QueueContext {
+  std::string_view cluster;
+  TimePoint now;
+  SizeStyle sizes;
+};
+
+struct JobRow {
+  const QueueContext* context{};
+  const JobView* view{};
+  std::optional<std::uint32_t> task;  // See sole_task().
+  std::string_view partition;         // With --priority: one of those that it waits in.
+
+  [[nodiscard]] const Job& job() const { return view->job; }
+  [[nodiscard]] const JobSpec& spec() const { return *view->job.spec; }
+  [[nodiscard]] const Resources& asked() const { return spec().resources; }
+};
+
+struct StepRow {
+  const QueueContext* context{};
+  const Job* job{};
+  const Step* step{};
+
+  [[nodiscard]] const Resources& asked() const { return step->spec.resources; }
+};
+
+[[nodiscard]] Fields<JobRow> job_fields();
+[[nodiscard]] Fields<StepRow> step_fields();
+
+}  // namespace muster::cli
