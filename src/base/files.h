@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fd.h"
 #include "base/result.h"
@@ -25,6 +26,9 @@ namespace muster {
 
 // Takes the file's exclusive lock and writes this process's id into it; Errc::kBusy if another holds it.
 [[nodiscard]] Result<Fd> lock_file(const std::string& path);
+
+// The names in a folder, in no order; none if it cannot be read.
+[[nodiscard]] std::vector<std::string> list_folder(const std::string& path);
 
 [[nodiscard]] bool path_exists(const std::string& path);
 [[nodiscard]] std::string parent_of(std::string_view path);

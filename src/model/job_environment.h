@@ -40,6 +40,7 @@ void set_batch_variables(Environment& environment, const Job& job, std::string_v
 struct TaskPlace {
   std::uint32_t node{};   // The host's place in the step.
   std::uint32_t local{};  // The task's place on its host.
+  std::uint32_t rank{};
 };
 
 // What a step's tasks on one host share. `keep_job_shape` is --preserve-env: the counts stay as they came.
@@ -47,7 +48,7 @@ void set_step_variables(Environment& environment, const Job& job, const Step& st
                         std::uint32_t node, bool keep_job_shape);
 
 // What differs from task to task, on top of set_step_variables.
-void set_task_variables(Environment& environment, const Step& step, TaskPlace place, std::uint32_t rank);
+void set_task_variables(Environment& environment, const Job& job, const Step& step, TaskPlace place);
 
 // 2 2 1 gives "2(x2),1".
 [[nodiscard]] std::string compress_counts(std::span<const std::uint32_t> counts);

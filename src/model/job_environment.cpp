@@ -1,0 +1,302 @@
+#include "model/job_environment.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+constexpr std::array kVendorVariables{"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES",
+                                      "ZE_AFFINITY_MASK"};
+constexpr std::array kShapeVariables{"SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"};
+
+// Those that only some jobs get, or only steps: the rest are always overwritten.
+constexpr std::array kOccasionalVariables{"SLURMD_NODENAME",
+                                          "SLURM_ARRAY_JOB_ID",
+                                          "SLURM_ARRAY_TASK_COUNT",
+                                          "SLURM_ARRAY_TASK_ID",
+                                          "SLURM_ARRAY_TASK_MAX",
+                                          "SLURM_ARRAY_TASK_MIN",
+                                          "SLURM_ARRAY_TASK_STEP",
+                                          "SLURM_CPUS_ON_NODE",
+                                          "SLURM_CPUS_PER_GPU",
+                                          "SLURM_CPUS_PER_TASK",
+                                          "SLURM_DISTRIBUTION",
+                                          "SLURM_DIST_PLANESIZE",
+                                          "SLURM_GPUS",
+                                          "SLURM_GPUS_ON_NODE",
+                                          "SLURM_GPUS_PER_NODE",
+                                          "SLURM_GPUS_PER_TASK",
+                                          "SLURM_GTIDS",
+                                          "SLURM_JOB_ACCOUNT",
+                                          "SLURM_JOB_GPUS",
+                                          "SLURM_JOB_QOS",
+                                          "SLURM_JOB_RESERVATION",
+                                          "SLURM_LOCALID",
+                                          "SLURM_MEM_PER_CPU",
+                                          "SLURM_MEM_PER_GPU",
+                                          "SLURM_MEM_PER_NODE",
+                                          "SLURM_NODEID",
+                                          "SLURM_NPROCS",
+                                          "SLURM_NTASKS",
+                                          "SLURM_NTASKS_PER_CORE",
+                                          "SLURM_NTASKS_PER_GPU",
+                                          "SLURM_NTASKS_PER_NODE",
+                                          "SLURM_NTASKS_PER_SOCKET",
+                                          "SLURM_OVERCOMMIT",
+                                          "SLURM_PROCID",
+                                          "SLURM_RESTART_COUNT",
+                                          "SLURM_STEPID",
+                                          "SLURM_STEP_GPUS",
+                                          "SLURM_STEP_ID",
+                                          "SLURM_STEP_NODELIST",
+                                          "SLURM_STEP_NUM_NODES",
+                                          "SLURM_STEP_NUM_TASKS",
+                                          "SLURM_STEP_TASKS_PER_NODE",
+                                          "SLURM_TASK_PID",
+                                          "SLURM_THREADS_PER_CORE"};
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kRecordedVariables{{
+    {"qos", "SLURM_JOB_QOS"},
+    {"reservation", "SLURM_JOB_RESERVATION"},
+    {"ntasks-per-core", "SLURM_NTASKS_PER_CORE"},
+    {"ntasks-per-gpu", "SLURM_NTASKS_PER_GPU"},
+    {"ntasks-per-socket", "SLURM_NTASKS_PER_SOCKET"},
+    {"threads-per-core", "SLURM_THREADS_PER_CORE"},
+}};
+
+void put(Environment& environment, Names names, const auto& value) {
+  const std::string text = fmt::format("{}", value);
+  for (const std::string_view name : names) environment.set(name, text);
+}
+
+template <class Value>
+void put_if_given(Environment& environment, std::string_view name, const Value& value) {
+  if (value != Value{}) put(environment, {name}, value);
+}
+
+std::string per_host(const Allocation& allocation, std::uint32_t (*count)(const HostShare&)) {
+  std::vector<std::uint32_t> counts;
+  std::ranges::transform(allocation, std::back_inserter(counts), count);
+  return compress_counts(counts);
+}
+
+std::uint32_t tasks_of(const HostShare& share) { return share.tasks; }
+std::uint32_t cpus_of(const HostShare& share) { return static_cast<std::uint32_t>(count_of(share.cpus)); }
+
+std::vector<std::uint32_t> gpus_of(const HostShare& share) {
+  std::vector<std::uint32_t> indices;
+  for (const DeviceShare& device : share.devices) {
+    if (device.kind == kGpu) indices.push_back(device.index);
+  }
+  std::ranges::sort(indices);
+  return indices;
+}
+
+void set_visible_gpus(Environment& environment, std::string_view slurm_name, std::span<const std::uint32_t> gpus) {
+  if (gpus.empty()) return;
+  const std::string list = fmt::format("{}", fmt::join(gpus, ","));
+  environment.set(slurm_name, list);
+  for (const char* name : kVendorVariables) environment.set(name, list);
+}
+
+// "a100:2,1", as the option was written.
+std::string gpu_request(const Resources& resources, DeviceScope scope) {
+  std::vector<std::string> parts;
+  for (const DeviceRequest& request : resources.devices) {
+    if (request.kind != kGpu || request.scope != scope || request.count == 0) continue;
+    parts.push_back(fmt::format("{}{}{}", request.type, request.type.empty() ? "" : ":", request.count));
+  }
+  return join(parts, ",");
+}
+
+std::uint32_t gpus_per_task(const Resources& resources) {
+  std::uint32_t count = 0;
+  for (const DeviceRequest& request : resources.devices) {
+    if (request.kind == kGpu && request.scope == DeviceScope::kPerTask) count += request.count;
+  }
+  return count;
+}
+
+void set_memory(Environment& environment, const MemoryRequest& memory) {
+  if (memory.scope == MemoryScope::kDefault) return;
+  const auto choose = [&](MemoryScope scope, std::string_view name) {
+    if (memory.scope == scope) {
+      put(environment, {name}, memory.amount.value);
+    } else {
+      environment.unset(name);
+    }
+  };
+  choose(MemoryScope::kPerNode, "SLURM_MEM_PER_NODE");
+  choose(MemoryScope::kPerCpu, "SLURM_MEM_PER_CPU");
+  choose(MemoryScope::kPerGpu, "SLURM_MEM_PER_GPU");
+}
+
+void set_request(Environment& environment, const Resources& resources, TaskLayout layout) {
+  put_if_given(environment, "SLURM_NTASKS_PER_NODE", resources.tasks_per_node);
+  put_if_given(environment, "SLURM_CPUS_PER_TASK", resources.cpus_per_task);
+  put_if_given(environment, "SLURM_CPUS_PER_GPU", resources.cpus_per_gpu);
+  put_if_given(environment, "SLURM_GPUS", gpu_request(resources, DeviceScope::kPerJob));
+  put_if_given(environment, "SLURM_GPUS_PER_TASK", gpu_request(resources, DeviceScope::kPerTask));
+  put_if_given(environment, "SLURM_OVERCOMMIT", resources.overcommit ? 1 : 0);
+  set_memory(environment, resources.memory);
+
+  if (layout.distribution == Distribution::kBlock) environment.set("SLURM_DISTRIBUTION", "block");
+  if (layout.distribution == Distribution::kCyclic) environment.set("SLURM_DISTRIBUTION", "cyclic");
+  if (layout.distribution == Distribution::kPlane) environment.set("SLURM_DISTRIBUTION", "plane");
+  put_if_given(environment, "SLURM_DIST_PLANESIZE", layout.plane_size);
+}
+
+void set_array(Environment& environment, const ArrayTasks& array) {
+  put(environment, {"SLURM_ARRAY_JOB_ID"}, array.array_id);
+  put(environment, {"SLURM_ARRAY_TASK_ID"}, array.tasks.front());
+  put(environment, {"SLURM_ARRAY_TASK_MIN"}, array.min);
+  put(environment, {"SLURM_ARRAY_TASK_MAX"}, array.max);
+  put(environment, {"SLURM_ARRAY_TASK_STEP"}, array.stride);
+  put(environment, {"SLURM_ARRAY_TASK_COUNT"}, array.count);
+}
+
+void set_host(Environment& environment, const Job& job, const HostShare& share, std::uint32_t node) {
+  put(environment, {"SLURMD_NODENAME", "SLURM_TOPOLOGY_ADDR"}, share.host);
+  put(environment, {"SLURM_NODEID"}, node);
+  put(environment, {"SLURM_CPUS_ON_NODE"}, cpus_of(share));
+  put(environment, {"SLURM_JOB_UID"}, job.uid);
+  put(environment, {"SLURM_JOB_GID"}, job.gid);
+  put_if_given(environment, "SLURM_GPUS_ON_NODE", gpus_of(share).size());
+  environment.set("SLURM_TOPOLOGY_ADDR_PATTERN", "node");
+  environment.set("SLURM_PRIO_PROCESS", "0");
+  if (!environment.get("TMPDIR")) environment.set("TMPDIR", "/tmp");
+}
+
+void forget_enclosing_job(Environment& environment) {
+  // Without a job around them, these are the user's own choice.
+  if (environment.get("SLURM_GPUS_ON_NODE")) {
+    for (const char* name : kVendorVariables) environment.unset(name);
+  }
+  for (const char* name : kOccasionalVariables) environment.unset(name);
+}
+
+}  // namespace
+
+void Environment::merge(std::span<const std::string> entries) {
+  for (const std::string& entry : entries) {
+    if (const auto [name, value] = cut(entry, '='); value && !name.empty()) set(name, *value);
+  }
+}
+
+std::vector<std::string> Environment::entries() const {
+  std::vector<std::string> entries;
+  entries.reserve(values_.size());
+  for (const auto& [name, value] : values_) entries.emplace_back(name).append("=").append(value);
+  return entries;
+}
+
+std::optional<std::string_view> Environment::get(std::string_view name) const {
+  const auto found = values_.find(name);
+  if (found == values_.end()) return std::nullopt;
+  return found->second;
+}
+
+void Environment::set(std::string_view name, std::string_view value) { values_[std::string(name)] = value; }
+
+void Environment::unset(std::string_view name) {
+  if (const auto found = values_.find(name); found != values_.end()) values_.erase(found);
+}
+
+void set_job_variables(Environment& environment, const Job& job, std::string_view cluster) {
+  forget_enclosing_job(environment);
+  const JobSpec& spec = *job.spec;
+  put(environment, {"SLURM_JOB_ID", "SLURM_JOBID"}, job.id);
+  put(environment, {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}, hostlist_of(job.allocation));
+  put(environment, {"SLURM_JOB_NUM_NODES", "SLURM_NNODES"}, job.allocation.size());
+  environment.set("SLURM_CLUSTER_NAME", cluster);
+  environment.set("SLURM_JOB_NAME", spec.name);
+  environment.set("SLURM_JOB_PARTITION", job.partition);
+  environment.set("SLURM_JOB_CPUS_PER_NODE", per_host(job.allocation, cpus_of));
+  environment.set("SLURM_TASKS_PER_NODE", per_host(job.allocation, tasks_of));
+  environment.set("SLURM_NODE_ALIASES", "(null)");
+  environment.set("SLURM_SUBMIT_HOST", spec.submit_host);
+  // Only the submitting command knows its folder, which --chdir makes differ from the job's.
+  if (!environment.get("SLURM_SUBMIT_DIR")) environment.set("SLURM_SUBMIT_DIR", spec.work_dir);
+
+  if (spec.resources.tasks != 0 || spec.resources.tasks_per_node != 0) {
+    put(environment, {"SLURM_NTASKS", "SLURM_NPROCS"}, totals_of(job.allocation).tasks);
+  }
+  set_request(environment, spec.resources, spec.layout);
+  put_if_given(environment, "SLURM_GPUS_PER_NODE", spec.recorded_value("gpus-per-node"));
+  put_if_given(environment, "SLURM_JOB_ACCOUNT", spec.account);
+  put_if_given(environment, "SLURM_RESTART_COUNT", job.attempt);
+  for (const auto& [option, name] : kRecordedVariables) put_if_given(environment, name, spec.recorded_value(option));
+  if (job.array) set_array(environment, *job.array);
+}
+
+void set_batch_variables(Environment& environment, const Job& job, std::string_view cluster) {
+  set_job_variables(environment, job, cluster);
+  const HostShare& share = job.allocation.front();
+  set_host(environment, job, share, 0);
+  set_visible_gpus(environment, "SLURM_JOB_GPUS", gpus_of(share));
+  put(environment, {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS"}, 0);
+  environment.set("ENVIRONMENT", "BATCH");
+  environment.set("HOSTNAME", share.host);
+  if (job.spec->resources.memory.scope == MemoryScope::kDefault) {
+    put_if_given(environment, "SLURM_MEM_PER_CPU", share.memory.value / std::max(cpus_of(share), 1U));
+  }
+}
+
+void set_step_variables(Environment& environment, const Job& job, const Step& step, std::string_view cluster,
+                        std::uint32_t node, bool keep_job_shape) {
+  std::vector<std::string> kept;
+  for (const char* name : kShapeVariables) {
+    const auto value = environment.get(name);
+    if (keep_job_shape && value) kept.push_back(fmt::format("{}={}", name, *value));
+  }
+
+  set_job_variables(environment, job, cluster);
+  set_request(environment, step.spec.resources, step.spec.layout);
+  const HostShare& share = step.allocation.at(node);
+  set_host(environment, job, share, node);
+  set_visible_gpus(environment, "SLURM_STEP_GPUS", gpus_of(share));
+  if (const HostShare* held = share_on(job.allocation, share.host); held && job.spec->kind == JobKind::kBatch) {
+    put_if_given(environment, "SLURM_JOB_GPUS", fmt::format("{}", fmt::join(gpus_of(*held), ",")));
+  }
+
+  put(environment, {"SLURM_STEP_ID", "SLURM_STEPID"}, step.id);
+  put(environment, {"SLURM_STEP_NUM_NODES", "SLURM_NNODES"}, step.allocation.size());
+  put(environment, {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS"}, totals_of(step.allocation).tasks);
+  put(environment, {"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"}, per_host(step.allocation, tasks_of));
+  environment.set("SLURM_STEP_NODELIST", hostlist_of(step.allocation));
+  const auto ranks = assign_ranks(step.allocation, step.spec.layout);
+  environment.set("SLURM_GTIDS", fmt::format("{}", fmt::join(ranks[node], ",")));
+  environment.merge(kept);
+}
+
+void set_task_variables(Environment& environment, const Job& job, const Step& step, TaskPlace place) {
+  put(environment, {"SLURM_PROCID"}, place.rank);
+  put(environment, {"SLURM_LOCALID"}, place.local);
+
+  const Resources& asked = step.spec.resources.devices.empty() ? job.spec->resources : step.spec.resources;
+  const std::vector<std::uint32_t> gpus = gpus_of(step.allocation.at(place.node));
+  std::vector<std::uint32_t> own;
+  const std::size_t count = std::min<std::size_t>(gpus_per_task(asked), gpus.size());
+  own.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) own.push_back(gpus[(place.local * count + i) % gpus.size()]);
+  set_visible_gpus(environment, "SLURM_STEP_GPUS", own);
+}
+
+std::string compress_counts(std::span<const std::uint32_t> counts) {
+  std::vector<std::string> parts;
+  for (auto run = counts.begin(); run != counts.end();) {
+    const auto end = std::find_if(run, counts.end(), [&](std::uint32_t count) { return count != *run; });
+    parts.push_back(end - run == 1 ? fmt::format("{}", *run) : fmt::format("{}(x{})", *run, end - run));
+    run = end;
+  }
+  return join(parts, ",");
+}
+
+}  // namespace muster
