@@ -1,0 +1,116 @@
+#include "launch/process_set.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <functional>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "launch/process_table.h"
+
+namespace muster::launch {
+namespace {
+
+// A mark is far above any real limit, and its low bits tell the job's steps apart.
+constexpr std::uint64_t kMarkBase = std::uint64_t{1} << 62;
+constexpr std::uint64_t kStepBits = 0xffff;
+static_assert(limits::kStepsPerJob < kStepBits);
+
+bool sweep_cgroup(const Cgroup& cgroup) {
+  if (cgroup.remove()) return true;
+  cgroup.kill();
+  return false;
+}
+
+}  // namespace
+
+Tracking Tracking::for_attempt(const std::string& parent_cgroup, const std::string& name) {
+  return {.cgroup = parent_cgroup.empty() ? "" : parent_cgroup + "/" + name,
+          .mark = kMarkBase | (std::hash<std::string>()(name) & (kMarkBase - 1) & ~kStepBits)};
+}
+
+ProcessSet::ProcessSet(const Tracking& tracking) : cgroup_(Cgroup::create(tracking.cgroup)), mark_(tracking.mark) {}
+
+ProcessSet::ProcessSet(ProcessSet& job, StepId step)
+    : job_(&job), mark_(job.mark_ | ((format_as(step) + 1) & kStepBits)) {
+  if (job.cgroup_) cgroup_ = Cgroup::create(fmt::format("{}/step-{}", job.cgroup_->path(), step));
+}
+
+Result<pid_t> ProcessSet::fork() {
+  std::optional<Cgroup>& cgroup = cgroup_ || job_ == nullptr ? cgroup_ : job_->cgroup_;
+  const pid_t pid = cgroup ? cgroup->fork_into() : ::fork();
+  if (pid < 0) {
+    const bool passing = errno == EAGAIN || errno == ENOMEM;
+    auto failure = fail_errno("cannot start a process");
+    if (passing) failure.error().code = Errc::kBusy;
+    // An old kernel or a seccomp filter lets us make a cgroup, but start nothing in it.
+    if (passing || !cgroup || !cgroup->remove()) return failure;
+    cgroup.reset();
+    return fork();
+  }
+  if (pid == 0) {
+    ::setsid();
+    if (!cgroup_) mark_this_process(mark_);
+  } else {
+    sessions_.push_back(pid);
+  }
+  return pid;
+}
+
+void ProcessSet::signal(int signal) const {
+  std::vector<pid_t> reached;
+  // A child born between the listing and the signal would go on running, so these two are repeated.
+  constexpr int kMostRounds = 8;
+  const int rounds = signal == SIGKILL || signal == SIGSTOP ? kMostRounds : 1;
+  for (int round = 0; round < rounds; ++round) {
+    std::vector<pid_t> found = members();
+    std::erase_if(found, [&](pid_t pid) { return std::ranges::binary_search(reached, pid); });
+    if (found.empty()) return;
+    for (const pid_t pid : found) ::kill(pid, signal);
+    reached.insert(reached.end(), found.begin(), found.end());
+    std::ranges::sort(reached);
+  }
+}
+
+void ProcessSet::freeze(bool frozen) const {
+  if (cgroup_) cgroup_->freeze(frozen);
+}
+
+bool ProcessSet::sweep() {
+  if (cgroup_ && !sweep_cgroup(*cgroup_)) return false;
+  if (std::exchange(cgroup_, std::nullopt) && job_ != nullptr) return true;
+  // The job's own set goes on to any process that has left its cgroup.
+  const std::vector<pid_t> left = members();
+  for (const pid_t pid : left) ::kill(pid, SIGKILL);
+  return job_ == nullptr ? !has_children() : left.empty();
+}
+
+std::vector<pid_t> ProcessSet::members() const {
+  if (cgroup_) return cgroup_->processes();
+  std::vector<pid_t> members;
+  if (!has_children()) return members;
+  const auto started_here = [&](pid_t pid) { return std::ranges::find(sessions_, pid) != sessions_.end(); };
+  for (const ProcessEntry& process : descendants_of(::getpid(), living_processes())) {
+    if (job_ == nullptr || started_here(process.pid) || started_here(process.session) ||
+        mark_of(process.pid) == mark_) {
+      members.push_back(process.pid);
+    }
+  }
+  return members;
+}
+
+bool sweep_orphans(const Tracking& tracking) {
+  if (const auto cgroup = Cgroup::open(tracking.cgroup)) return sweep_cgroup(*cgroup);
+  bool none = true;
+  for (const ProcessEntry& process : living_processes()) {
+    const std::optional<std::uint64_t> mark = mark_of(process.pid);
+    const bool marked = mark && *mark >= kMarkBase && (*mark & ~kStepBits) == tracking.mark;
+    // A daemon that was started from inside the job carries its mark too.
+    if (marked && process.pid != ::getpid() && ::kill(process.pid, SIGKILL) == 0) none = false;
+  }
+  return none;
+}
+
+}  // namespace muster::launch

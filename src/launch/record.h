@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/fd.h"
+#include "launch/process_set.h"
+#include "model/orders.h"
+#include "wire/step_messages.h"
+
+// What passes between an agent and a supervisor: a record on disk, which outlives both, and messages.
+namespace muster::launch {
+
+// A supervisor starts with its attempt's record, locked, and a socket on which agents will call.
+inline constexpr int kRecordFd = 0;
+inline constexpr int kListenerFd = 3;
+
+struct Assignment {
+  Launch launch;  // Its script is in the file at script_path instead.
+  std::string host;
+  std::string home;
+  std::string tools_folder;
+  std::string script_path;
+  Tracking tracking;
+  MUSTER_FIELDS(launch, host, home, tools_folder, script_path, tracking)
+};
+
+enum class Progress : std::uint8_t {
+  kAssigned,  // Nothing of the job has run.
+  kStarted,
+  kEnded,
+};
+
+// One byte of Progress, and then the Assignment, which the AttemptEnded replaces. The byte is written last, so a
+// crash at any moment leaves a record that tells the truth. The file is locked for as long as its supervisor lives.
+class Record {
+ public:
+  explicit Record(Fd file) : file_(std::move(file)) {}
+
+  // Locked, and with room for the end, so that a disk that fills up later loses nothing.
+  [[nodiscard]] static Result<Record> create(const std::string& path, const Assignment& assignment);
+  [[nodiscard]] static Result<Record> open(const std::string& path);
+
+  [[nodiscard]] int fd() const { return file_.get(); }
+  [[nodiscard]] bool locked_by_another() const;
+
+  [[nodiscard]] Progress progress() const;
+  [[nodiscard]] Result<Assignment> assignment() const;
+  [[nodiscard]] Result<AttemptEnded> end() const;
+
+  [[nodiscard]] Result<> mark_started();
+  [[nodiscard]] Result<> mark_ended(const AttemptEnded& end);
+
+ private:
+  [[nodiscard]] Result<> write_progress(Progress progress);
+  [[nodiscard]] Result<> write_body(std::string body, std::size_t least_size);
+  [[nodiscard]] Result<std::string> read_body() const;
+
+  Fd file_;
+};
+
+// From agent to supervisor; an AttachStep comes with srun's connection. The supervisor answers with a StepEnded
+// report for each step, and repeats them all to each agent that calls.
+using Instruction = std::variant<std::monostate, ExpectStep, Stop, SendSignal, SetSuspended, wire::AttachStep>;
+
+[[nodiscard]] std::string encode(const Instruction& instruction);
+[[nodiscard]] Result<Instruction> decode_instruction(std::string_view bytes);
+
+}  // namespace muster::launch

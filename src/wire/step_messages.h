@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/fd.h"
+#include "model/job.h"
+
+// The protocol between srun and each host of a step. srun sends AttachStep to the agent, which hands the connection
+// to the job's supervisor. That answers Attached, takes StartTasks, and ends with TasksFinished. The step is over
+// on that host when srun, having written the output, closes the connection.
+namespace muster::wire {
+
+struct AttachStep {
+  AttemptKey attempt;
+  StepId step{};
+  MUSTER_FIELDS(attempt, step)
+};
+
+// Where one of the tasks' three streams leads.
+struct Route {
+  enum class Kind : std::uint8_t { kNowhere, kSrun, kHostFile };
+  Kind kind{};
+  std::optional<std::uint32_t> only_rank;  // With kSrun: the other tasks' lead nowhere.
+  std::string pattern;                     // With kHostFile.
+  bool operator==(const Route&) const = default;
+  MUSTER_FIELDS(kind, only_rank, pattern)
+};
+
+struct WindowSize {
+  std::uint16_t rows{};
+  std::uint16_t columns{};
+  MUSTER_FIELDS(rows, columns)
+};
+
+struct Command {
+  std::vector<std::string> words;
+  MUSTER_FIELDS(words)
+};
+
+struct StartTasks {
+  std::vector<Command> commands;  // One for all of this host's tasks, or one for each.
+  Inheritance inheritance;
+  std::string work_dir;
+  Route input;
+  Route output;
+  Route error;
+  bool append{};
+  bool label{};
+  bool unbuffered{};
+  bool keep_job_shape{};
+  std::optional<WindowSize> terminal;  // Rank 0 runs on one.
+  std::string prolog;
+  std::string epilog;
+  MUSTER_FIELDS(commands, inheritance, work_dir, input, output, error, append, label, unbuffered, keep_job_shape,
+                terminal, prolog, epilog)
+};
+
+// No bytes means the end of the input. srun sends the next only after InputTaken, so signals never wait behind it.
+struct Input {
+  std::string bytes;
+  MUSTER_FIELDS(bytes)
+};
+
+struct SignalTasks {
+  int signal{};
+  MUSTER_FIELDS(signal)
+};
+
+struct EndTasks {
+  bool gently{};  // TERM first, and KILL after kill_wait.
+  MUSTER_FIELDS(gently)
+};
+
+using FromSrun = std::variant<std::monostate, AttachStep, StartTasks, Input, SignalTasks, EndTasks, WindowSize>;
+
+struct Attached {};
+struct InputTaken {};
+
+struct Output {
+  bool is_error{};
+  std::string bytes;
+  MUSTER_FIELDS(is_error, bytes)
+};
+
+struct TaskExited {
+  std::uint32_t rank{};
+  ExitStatus exit;
+  std::string problem;  // Why it could not be started.
+  MUSTER_FIELDS(rank, exit, problem)
+};
+
+// The controller has ordered the step or its job to stop.
+struct TasksStopping {};
+struct TasksFinished {};
+
+using ToSrun =
+    std::variant<std::monostate, Error, Attached, InputTaken, Output, TaskExited, TasksStopping, TasksFinished>;
+
+[[nodiscard]] std::string encode(const FromSrun& message);
+[[nodiscard]] std::string encode(const ToSrun& message);
+[[nodiscard]] Result<FromSrun> decode_from_srun(std::string_view bytes);
+[[nodiscard]] Result<ToSrun> decode_to_srun(std::string_view bytes);
+
+// Answers an srun that will get no tasks, and hangs up.
+void turn_away(Fd connection, const Error& why);
+[[nodiscard]] Error step_has_ended();
+
+}  // namespace muster::wire
