@@ -1,0 +1,92 @@
+#include "agent/agent.h"
+
+#include <map>
+
+#include "agent/controller_link.h"
+#include "agent/step_listener.h"
+#include "wire/socket.h"
+
+namespace muster::agent {
+namespace {
+
+launch::Instruction instruction_of(const Order& order) {
+  return std::visit(
+      []<class Kind>(const Kind& chosen) -> launch::Instruction {
+        if constexpr (std::is_constructible_v<launch::Instruction, Kind>) return chosen;
+        return std::monostate();
+      },
+      order);
+}
+
+class HostAgent final : public Agent {
+ public:
+  HostAgent(wire::EventLoop& loop, const wire::Home& home, HostFolder folder, Fd listener)
+      : loop_(loop),
+        folder_(std::move(folder)),
+        steps_(loop, std::move(listener), [this](AttemptKey key) { return find(key); }),
+        controller_(loop, home.socket(), folder_.host(),
+                    {.make_hello = [this] { return hello(); },
+                     .on_welcome = [this] { repeat_reports(); },
+                     .on_order = [this](Order order) { obey(std::move(order)); }}) {
+    for (const AttemptKey key : folder_.recorded_attempts()) {
+      if (!add(key).recover()) attempts_.erase(key);
+    }
+  }
+
+ private:
+  Attempt* find(AttemptKey key) {
+    const auto found = attempts_.find(key);
+    return found == attempts_.end() ? nullptr : &found->second;
+  }
+
+  // The one that is there, if there is one.
+  Attempt& add(AttemptKey key) {
+    const auto report = [this](const Report& news) { controller_.send(news); };
+    return attempts_.try_emplace(key, loop_, folder_, key, report).first->second;
+  }
+
+  [[nodiscard]] AgentHello hello() const {
+    AgentHello hello{.host = folder_.host(), .address = folder_.agent_socket(), .instance = folder_.instance()};
+    for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
+    return hello;
+  }
+
+  void repeat_reports() const {
+    for (const auto& [key, attempt] : attempts_) attempt.repeat_reports();
+  }
+
+  void obey(Order order) {
+    const std::optional<AttemptKey> key = subject_of(order);
+    if (!key) return;
+    Attempt* attempt = find(*key);
+    switch (decide(attempt ? attempt->phase() : Phase::kUnknown, order)) {
+      case Action::kNothing: return;
+      case Action::kLaunch: add(*key).launch(std::get<Launch>(std::move(order))); break;
+      case Action::kForward: attempt->forward(instruction_of(order)); break;
+      case Action::kEndUnlaunched: add(*key).end_unlaunched(); break;
+      case Action::kRepeatEnd: attempt->repeat_reports(); break;
+      case Action::kKill: attempt->forward(Stop{.attempt = *key, .cause = StopCause::kStale}); break;
+      case Action::kForget:
+        folder_.remove(*key);
+        attempts_.erase(*key);
+        break;
+    }
+    steps_.serve_waiting();
+  }
+
+  wire::EventLoop& loop_;
+  HostFolder folder_;
+  std::map<AttemptKey, Attempt> attempts_;
+  StepListener steps_;
+  ControllerLink controller_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Agent>> Agent::start(wire::EventLoop& loop, const wire::Home& home, std::string host_name) {
+  MUSTER_ASSIGN(HostFolder folder, HostFolder::take(home, std::move(host_name)));
+  MUSTER_ASSIGN(Fd listener, wire::listen_at(folder.agent_socket(), ::geteuid() == 0 ? 0666 : 0600));
+  return std::make_unique<HostAgent>(loop, home, std::move(folder), std::move(listener));
+}
+
+}  // namespace muster::agent

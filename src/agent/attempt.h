@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/decisions.h"
+#include "agent/host_folder.h"
+#include "wire/backoff.h"
+#include "wire/channel.h"
+
+namespace muster::agent {
+
+// The agent's side of one attempt: its supervisor, and the reports that the controller may still need.
+class Attempt {
+ public:
+  using Reporter = std::function<void(const Report&)>;
+
+  Attempt(wire::EventLoop& loop, const HostFolder& folder, AttemptKey key, Reporter report);
+
+  // One of these comes first.
+  void launch(Launch order);
+  [[nodiscard]] bool recover();  // From an earlier agent's record; false if nothing of it ever ran.
+  void end_unlaunched();
+
+  [[nodiscard]] Phase phase() const { return phase_; }
+  void forward(const launch::Instruction& instruction);
+  void repeat_reports() const;
+
+  // Whether the supervisor can be handed a connection of the job's owner now.
+  [[nodiscard]] bool takes_connections();
+  [[nodiscard]] Uid owner() const { return owner_; }
+  void hand_over(const wire::AttachStep& request, Fd connection);
+
+ private:
+  void try_launch();
+  [[nodiscard]] bool connect();
+  [[nodiscard]] Verdict examine(bool known_to_controller);
+  void sweep();
+  void end(AttemptEnded end);
+
+  wire::EventLoop& loop_;
+  const HostFolder& folder_;
+  AttemptKey key_;
+  Reporter report_;
+  Phase phase_ = Phase::kUnlaunched;
+  Uid owner_ = 0;
+  launch::Tracking tracking_;
+  std::optional<Launch> unlaunched_;
+  std::string last_problem_;
+  std::optional<wire::Channel> supervisor_;
+  std::vector<std::string> unforwarded_;
+  std::map<StepId, StepEnded> steps_;
+  std::optional<AttemptEnded> end_;
+  wire::Backoff retries_;
+};
+
+}  // namespace muster::agent

@@ -1,0 +1,149 @@
+#include "agent/host_folder.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "wire/socket.h"
+
+namespace muster::agent {
+namespace {
+
+std::string name_of(AttemptKey attempt) { return fmt::format("{}.{}", attempt.job, attempt.attempt); }
+
+// Whatever the umask is, since users pass through these to their scripts.
+Result<> make_passage(const std::string& path, mode_t mode) {
+  MUSTER_TRY(make_folders(path, mode));
+  if (::chmod(path.c_str(), mode) != 0) return fail_errno(fmt::format("cannot set the mode of {}", quoted(path)));
+  return {};
+}
+
+Result<std::string> read_or_make_id(const std::string& path) {
+  constexpr std::size_t kDigits = 16;
+  std::string id = read_file(path, kDigits).value_or("");
+  if (id.size() == kDigits) return id;
+  std::uint64_t bits = 0;
+  if (::getrandom(&bits, sizeof bits, 0) != sizeof bits) return fail_errno("cannot draw a random number");
+  id = fmt::format("{:0{}x}", bits, kDigits);
+  MUSTER_ASSIGN(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  if (const Result<> written = write_all(file.get(), id); !written) return fail_within(quoted(path), written.error());
+  return id;
+}
+
+Result<> write_script(const std::string& path, std::string_view text, Uid owner) {
+  MUSTER_ASSIGN(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_EXCL, 0500));
+  MUSTER_TRY(write_all(file.get(), text));
+  if (::fchown(file.get(), owner, static_cast<gid_t>(-1)) != 0)
+    return fail_errno("cannot give the script to its owner");
+  return {};
+}
+
+Result<> spawn_supervisor(std::string program, std::string title, int record, int listener) {
+  posix_spawn_file_actions_t files;
+  ::posix_spawn_file_actions_init(&files);
+  ::posix_spawn_file_actions_adddup2(&files, record, launch::kRecordFd);
+  ::posix_spawn_file_actions_adddup2(&files, listener, launch::kListenerFd);
+  // A job must not keep the daemon's log or terminal open.
+  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
+
+  sigset_t none;
+  sigset_t all;
+  sigemptyset(&none);
+  std::memset(&all, 0xff, sizeof all);  // sigfillset leaves out glibc's own two, which jobs would find ignored.
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setsigmask(&attributes, &none);
+  ::posix_spawnattr_setsigdefault(&attributes, &all);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const std::array<char*, 3> arguments{program.data(), title.data(), nullptr};
+  const int failure = ::posix_spawn(nullptr, program.c_str(), &files, &attributes, arguments.data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&files);
+  if (failure == 0) return {};
+  errno = failure;
+  return fail_errno(fmt::format("cannot start {}", quoted(program)));
+}
+
+}  // namespace
+
+Result<HostFolder> HostFolder::take(const wire::Home& home, std::string host) {
+  HostFolder folder;
+  folder.home_ = home.path;
+  folder.path_ = home.host(host);
+  folder.host_ = std::move(host);
+  folder.cgroup_ = launch::own_cgroup();
+  MUSTER_ASSIGN(folder.tools_folder_, program_folder());
+  MUSTER_TRY(make_passage(parent_of(folder.path_), 0755));
+  MUSTER_TRY(make_passage(folder.path_, 0755));
+
+  Result<Fd> lock = lock_file(folder.path_ + "/agent.lock");
+  if (!lock && lock.error().code == Errc::kBusy) {
+    return fail(Errc::kBusy, fmt::format("an agent for {} is already running: {}", folder.host_, lock.error().cause),
+                "stop that one first");
+  }
+  MUSTER_ASSIGN(folder.lock_, std::move(lock));
+
+  // The id lives with the records, so that it cannot outlast them.
+  MUSTER_TRY(make_passage(folder.path_ + "/jobs", 0711));
+  MUSTER_ASSIGN(folder.folder_id_, read_or_make_id(folder.path_ + "/jobs/id"));
+  MUSTER_ASSIGN(const std::string boot, read_file("/proc/sys/kernel/random/boot_id", 64));
+  folder.instance_ = fmt::format("{}/{}", trim(boot), folder.folder_id_);
+  return folder;
+}
+
+std::string HostFolder::record(AttemptKey attempt) const { return fmt::format("{}/jobs/{}", path_, name_of(attempt)); }
+
+launch::Tracking HostFolder::tracking(AttemptKey attempt) const {
+  return launch::Tracking::for_attempt(cgroup_, fmt::format("muster-{}-{}", folder_id_, name_of(attempt)));
+}
+
+std::vector<AttemptKey> HostFolder::recorded_attempts() const {
+  std::vector<AttemptKey> attempts;
+  for (const std::string& name : list_folder(path_ + "/jobs")) {
+    const auto [first, second] = cut(name, '.');
+    const auto job = parse_unsigned(first);
+    const auto attempt = parse_unsigned(second.value_or(""), UINT32_MAX);
+    if (job && attempt) attempts.push_back({.job = JobId{*job}, .attempt = static_cast<std::uint32_t>(*attempt)});
+  }
+  return attempts;
+}
+
+Result<> HostFolder::launch(const Launch& order) const {
+  Result<> launched = record_and_spawn(order);
+  if (!launched) remove(order.job.key());
+  return launched;
+}
+
+Result<> HostFolder::record_and_spawn(const Launch& order) const {
+  const AttemptKey attempt = order.job.key();
+  launch::Assignment assignment{.launch = order,
+                                .host = host_,
+                                .home = home_,
+                                .tools_folder = tools_folder_,
+                                .script_path = script(attempt),
+                                .tracking = tracking(attempt)};
+  if (order.payload) assignment.launch.payload->script.clear();
+  MUSTER_ASSIGN(const launch::Record created, launch::Record::create(record(attempt), assignment));
+  if (order.payload) MUSTER_TRY(write_script(assignment.script_path, order.payload->script, order.job.uid));
+  MUSTER_ASSIGN(const Fd listener, wire::listen_at(socket(attempt), 0600));
+  return spawn_supervisor(tools_folder_ + "/muster-supervisor", name_of(attempt), created.fd(), listener.get());
+}
+
+void HostFolder::remove(AttemptKey attempt) const {
+  // The record is made first and removed last, so that it leads a later agent to the rest.
+  for (const std::string& path : {script(attempt), socket(attempt), record(attempt)}) ::unlink(path.c_str());
+}
+
+}  // namespace muster::agent

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launch/record.h"
+#include "wire/home.h"
+
+namespace muster::agent {
+
+// hosts/NAME/ of the cluster's folder. In jobs/, each attempt has a record, a socket and perhaps a script.
+class HostFolder {
+ public:
+  // Errc::kBusy if another agent has it.
+  [[nodiscard]] static Result<HostFolder> take(const wire::Home& home, std::string host);
+
+  [[nodiscard]] const std::string& host() const { return host_; }
+  [[nodiscard]] const std::string& instance() const { return instance_; }
+  [[nodiscard]] std::string agent_socket() const { return path_ + "/agent.sock"; }
+  [[nodiscard]] std::string record(AttemptKey attempt) const;
+  [[nodiscard]] std::string socket(AttemptKey attempt) const { return record(attempt) + ".sock"; }
+  [[nodiscard]] launch::Tracking tracking(AttemptKey attempt) const;
+
+  [[nodiscard]] std::vector<AttemptKey> recorded_attempts() const;
+
+  // Records the attempt, and only then starts its supervisor. After a failure nothing of it is left.
+  [[nodiscard]] Result<> launch(const Launch& order) const;
+
+  void remove(AttemptKey attempt) const;
+
+ private:
+  HostFolder() = default;
+  [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".script"; }
+  [[nodiscard]] Result<> record_and_spawn(const Launch& order) const;
+
+  std::string home_;
+  std::string host_;
+  std::string path_;
+  std::string tools_folder_;
+  std::string cgroup_;
+  std::string folder_id_;
+  std::string instance_;
+  Fd lock_;
+};
+
+}  // namespace muster::agent

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <optional>
+
+#include "agent/attempt.h"
+
+namespace muster::agent {
+
+// Takes srun's calls, learns who calls and for which step, and hands each connection to the job's supervisor.
+// A caller that is dropped for lack of room or time simply calls again.
+class StepListener {
+ public:
+  // Null for an attempt that the agent does not know, or not yet.
+  using Finder = std::function<Attempt*(AttemptKey)>;
+
+  StepListener(wire::EventLoop& loop, Fd listener, Finder find);
+
+  // Serves the callers that came before their attempt did.
+  void serve_waiting();
+
+ private:
+  struct Caller {
+    explicit Caller(wire::EventLoop& loop) : patience(loop) {}
+    Uid uid{};
+    std::optional<wire::Channel> channel;
+    std::optional<wire::AttachStep> request;
+    wire::Timer patience;
+  };
+  using Position = std::list<Caller>::iterator;
+
+  void listen();
+  void accept();
+  void receive(Position caller, std::string_view bytes);
+  void serve(Position caller);
+  void drop(Position caller);
+
+  wire::EventLoop& loop_;
+  Fd listener_;
+  wire::Watch watch_;
+  wire::Timer rest_;
+  Finder find_;
+  std::list<Caller> callers_;
+  std::map<Uid, std::size_t> counts_;
+};
+
+}  // namespace muster::agent

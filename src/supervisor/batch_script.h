@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "supervisor/job_context.h"
+
+namespace muster::supervisor {
+
+// A job's script, on the job's first host.
+class BatchScript {
+ public:
+  [[nodiscard]] static Result<BatchScript> start(JobContext& context);
+
+  [[nodiscard]] bool running() const { return running_; }
+  void signal(int signal) const;
+
+  // Writes to the job's standard error, now or as soon as the script's process has opened it.
+  void announce(std::string notice);
+
+  // Returns whether the child was the script, and if so notes its end in `end`.
+  [[nodiscard]] bool take_exit(const ChildExit& child, AttemptEnded& end);
+
+ private:
+  explicit BatchScript(launch::Process process) : process_(std::move(process)) {}
+
+  launch::Process process_;
+  bool running_ = true;
+  std::string unwritten_notice_;
+};
+
+}  // namespace muster::supervisor

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+
+#include "supervisor/step_tasks.h"
+#include "wire/backoff.h"
+#include "wire/channel.h"
+
+namespace muster::supervisor {
+
+// One step's life on this host: it needs both the controller's word and its srun, in either order, and then lasts
+// until its tasks are gone and srun has taken their output.
+class StepRun {
+ public:
+  // `on_over` is called from the loop or from any method; it must not destroy the StepRun.
+  StepRun(JobContext& context, StepId id, wire::Handler on_over);
+
+  void expect(Step step);
+  void attach(Fd connection);
+
+  void signal(int signal) const;
+
+  // Tells the output and srun; the caller signals. A step that has not started never will.
+  void announce_stop(StopCause cause);
+
+  // Also stops waiting for srun before long.
+  void kill();
+
+  [[nodiscard]] bool take_exit(const ChildExit& child);
+
+  [[nodiscard]] bool over() const { return phase_ == Phase::kOver; }
+
+  // Once it is over. Absent if the controller never announced the step.
+  [[nodiscard]] std::optional<StepEnded> report() const;
+
+ private:
+  enum class Phase : std::uint8_t { kWaiting, kRunning, kDelivering, kOver };
+
+  void greet();
+  void receive(std::string_view bytes);
+  void start(wire::StartTasks request);
+  void end_tasks(bool gently);
+  void lose_srun();
+  void refuse(std::string cause);
+  void advance();
+  void finish();
+  void send(const wire::ToSrun& message);
+  [[nodiscard]] bool has_room();
+
+  JobContext& context_;
+  StepId id_;
+  wire::Handler on_over_;
+  Phase phase_ = Phase::kWaiting;
+  std::optional<Step> step_;
+  std::optional<wire::Channel> srun_;
+  std::optional<StepTasks> tasks_;
+  wire::Timer patience_;  // For srun: to come, or to take the last output.
+  wire::Timer kill_timer_;
+  wire::Backoff sweeps_;
+  bool swept_ = false;
+  bool announced_ = false;
+  bool abandoned_ = false;
+};
+
+}  // namespace muster::supervisor

@@ -1,0 +1,209 @@
+#include "supervisor/step_tasks.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "model/file_pattern.h"
+
+namespace muster::supervisor {
+namespace {
+
+using Kind = wire::Route::Kind;
+constexpr Seconds kEpilogPatience{10};
+
+bool reaches_srun(const wire::Route& route, std::uint32_t rank) {
+  return route.kind == Kind::kSrun && route.only_rank.value_or(rank) == rank;
+}
+
+}  // namespace
+
+StepTasks::StepTasks(JobContext& context, Step step, wire::StartTasks request, Link link)
+    : context_(context),
+      step_(std::move(step)),
+      request_(std::move(request)),
+      link_(std::move(link)),
+      processes_(context.processes, step_.id),
+      common_(context.process_spec(request_.inheritance)),
+      inputs_(context.loop, [this] { link_.send(wire::InputTaken{}); }),
+      outputs_(context.loop, link_.has_room) {
+  const auto node =
+      static_cast<std::uint32_t>(share_on(step_.allocation, context.assignment.host) - step_.allocation.data());
+  set_step_variables(common_.environment, context.job(), step_, context.assignment.launch.cluster, node,
+                     request_.keep_job_shape);
+  common_.environment.set("SLURM_UMASK", fmt::format("{:04o}", common_.umask));
+  common_.work_dir = request_.work_dir;
+  common_.append = request_.append;
+
+  const bool truncates =
+      !request_.append && (request_.output.kind == Kind::kHostFile || request_.error.kind == Kind::kHostFile);
+  const launch::Pipe barrier =
+      truncates ? launch::make_pipe(context_.job().uid).value_or(launch::Pipe{}) : launch::Pipe{};
+  const auto ranks = assign_ranks(step_.allocation, step_.spec.layout);
+  for (std::uint32_t local = 0; const std::uint32_t rank : ranks[node]) {
+    Task& task = tasks_.emplace_back();
+    task.place = {.node = node, .local = local++, .rank = rank};
+    if (const Result<> started = start(task, barrier.reader ? &barrier : nullptr); !started) {
+      report_exit(task, {.code = 1}, describe(started.error()));
+    }
+  }
+}
+
+launch::ProcessSpec StepTasks::spec_of(const Task& task) const {
+  launch::ProcessSpec spec = common_;
+  set_task_variables(spec.environment, context_.job(), step_, task.place);
+  return spec;
+}
+
+Result<> StepTasks::start(Task& task, const launch::Pipe* barrier) {
+  launch::ProcessSpec spec = spec_of(task);
+  const std::size_t command = request_.commands.size() == 1 ? 0 : task.place.local;
+  if (command < request_.commands.size()) spec.command = request_.commands[command].words;
+  spec.prolog = request_.prolog;
+  spec.barrier = barrier;
+
+  ChildEnds ends;
+  if (!request_.terminal) {
+    MUSTER_TRY(connect_input(task, spec, ends));
+    MUSTER_TRY(connect_output(task, STDOUT_FILENO, spec, ends));
+    MUSTER_TRY(connect_output(task, STDERR_FILENO, spec, ends));
+  } else if (task.place.rank == 0) {
+    MUSTER_TRY(connect_terminal(spec, ends));
+  }
+  MUSTER_ASSIGN(task.process, launch::Process::start(spec, context_.identity, processes_));
+  task.running = task.process->pid();
+  ++living_;
+  return {};
+}
+
+Result<> StepTasks::connect_terminal(launch::ProcessSpec& spec, ChildEnds& ends) {
+  MUSTER_ASSIGN(launch::Terminal terminal, launch::make_terminal(context_.job().uid, false));
+  Fd reading = launch::duplicate(terminal.master.get());
+  Fd writing = launch::duplicate(terminal.master.get());
+  if (!reading || !writing) return fail_errno("cannot make a terminal");
+  outputs_.add(std::move(reading), LineShaper("", false), sink_to_srun(STDOUT_FILENO));
+  inputs_.add(std::move(writing));
+  terminal_ = std::move(terminal.master);
+  resize(*request_.terminal);
+  for (launch::Redirection& stream : spec.streams) stream.fd = terminal.slave.get();
+  spec.controls_terminal = true;
+  ends[0] = std::move(terminal.slave);
+  return {};
+}
+
+Result<> StepTasks::connect_input(const Task& task, launch::ProcessSpec& spec, ChildEnds& ends) {
+  spec.streams[STDIN_FILENO].path = path_of(request_.input, task);
+  if (!reaches_srun(request_.input, task.place.rank)) return {};
+  MUSTER_ASSIGN(launch::Pipe pipe, launch::make_pipe(context_.job().uid));
+  inputs_.add(std::move(pipe.writer));
+  spec.streams[STDIN_FILENO].fd = pipe.reader.get();
+  ends[STDIN_FILENO] = std::move(pipe.reader);
+  return {};
+}
+
+Result<> StepTasks::connect_output(Task& task, int stream, launch::ProcessSpec& spec, ChildEnds& ends) {
+  const wire::Route& route = stream == STDOUT_FILENO ? request_.output : request_.error;
+  spec.streams[stream].path = path_of(route, task);
+  const bool labels_file = route.kind == Kind::kHostFile && request_.label;
+  if (!labels_file && !reaches_srun(route, task.place.rank)) return {};
+
+  launch::Pipe pipe;
+  if (request_.unbuffered && stream == STDOUT_FILENO) {
+    // Only a terminal stops the C library from buffering.
+    if (Result<launch::Terminal> terminal = launch::make_terminal(context_.job().uid, true)) {
+      pipe = {.reader = std::move(terminal->master), .writer = std::move(terminal->slave)};
+    }
+  }
+  if (!pipe.reader) {
+    MUSTER_ASSIGN(pipe, launch::make_pipe(context_.job().uid));
+  }
+
+  const std::uint32_t tasks = totals_of(step_.allocation).tasks;
+  const bool whole_lines = !request_.unbuffered && (tasks > 1 || request_.label);
+  LineShaper shaper(request_.label ? task_label(task.place.rank, tasks) : "", whole_lines);
+  const auto to_file = [&task, stream](const std::string& bytes) {
+    write_to_user_file(task.process->file(stream), bytes);
+  };
+  outputs_.add(std::move(pipe.reader), std::move(shaper), labels_file ? to_file : sink_to_srun(stream));
+  spec.streams[stream].fd = pipe.writer.get();
+  ends[stream] = std::move(pipe.writer);
+  return {};
+}
+
+std::string StepTasks::path_of(const wire::Route& route, const Task& task) const {
+  if (route.kind != Kind::kHostFile) return "";
+  const StreamOwner owner{.user = context_.identity.account.name,
+                          .host = context_.assignment.host,
+                          .step = step_.id,
+                          .node = task.place.node,
+                          .task = task.place.rank};
+  return absolute_path(expand_file_pattern(route.pattern, context_.job(), owner), request_.work_dir);
+}
+
+TaskOutputs::Sink StepTasks::sink_to_srun(int stream) {
+  return [this, stream](std::string bytes) {
+    link_.send(wire::Output{.is_error = stream == STDERR_FILENO, .bytes = std::move(bytes)});
+  };
+}
+
+bool StepTasks::feed_input(std::string_view bytes) { return inputs_.feed(bytes); }
+
+void StepTasks::resize(wire::WindowSize size) const {
+  if (terminal_) launch::resize_terminal(terminal_.get(), size.rows, size.columns);
+}
+
+void StepTasks::kill() {
+  killed_ = true;
+  signal(SIGKILL);
+}
+
+void StepTasks::announce(std::string notice) {
+  if (notice.empty() || tasks_.empty() || tasks_.front().place.node != 0) return;
+  std::optional<launch::Process>& first = tasks_.front().process;
+  if (const int file = first ? first->file(STDERR_FILENO) : -1; file >= 0) {
+    write_to_user_file(file, notice);
+  } else if (request_.error.kind != Kind::kNowhere) {
+    sink_to_srun(STDERR_FILENO)(std::move(notice));
+  }
+}
+
+bool StepTasks::take_exit(const ChildExit& child) {
+  const auto task = std::ranges::find(tasks_, child.pid, &Task::running);
+  if (task == tasks_.end()) return false;
+  task->running = 0;
+  --living_;
+  usage_.add(child.usage);
+  if (task->epilog_limit) {
+    task->epilog_limit->cancel();
+  } else {
+    report_exit(*task, child.status, task->process->problem());
+    if (!request_.epilog.empty() && !killed_) start_epilog(*task);
+  }
+  return true;
+}
+
+void StepTasks::report_exit(const Task& task, ExitStatus exit, std::string problem) {
+  exit_ = worse_of(exit_, exit);
+  link_.send(wire::TaskExited{.rank = task.place.rank, .exit = exit, .problem = std::move(problem)});
+}
+
+void StepTasks::start_epilog(Task& task) {
+  launch::ProcessSpec spec = spec_of(task);
+  spec.command = {request_.epilog};
+  // Its errors go to srun, so that a mistyped name shows.
+  launch::Pipe errors = launch::make_pipe(context_.job().uid).value_or(launch::Pipe{});
+  if (errors.reader) outputs_.add(std::move(errors.reader), LineShaper("", true), sink_to_srun(STDERR_FILENO));
+  spec.streams[STDERR_FILENO].fd = errors.writer.get();
+  const Result<launch::Process> epilog = launch::Process::start(spec, context_.identity, processes_);
+  if (!epilog) {
+    sink_to_srun(STDERR_FILENO)(launch::job_message(context_.assignment.host, describe(epilog.error())));
+    return;
+  }
+  task.running = epilog->pid();
+  ++living_;
+  task.epilog_limit.emplace(context_.loop).start(kEpilogPatience, [pid = task.running] { ::kill(pid, SIGKILL); });
+}
+
+}  // namespace muster::supervisor

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+
+#include "supervisor/job_context.h"
+#include "supervisor/task_streams.h"
+#include "wire/step_messages.h"
+
+namespace muster::supervisor {
+
+// The processes and streams of one step on this host.
+class StepTasks {
+ public:
+  // The way to srun.
+  struct Link {
+    std::function<void(const wire::ToSrun&)> send;
+    std::function<bool()> has_room;
+  };
+
+  // Starts them all. The step must have a share of this host. A task that cannot start counts as having failed.
+  StepTasks(JobContext& context, Step step, wire::StartTasks request, Link link);
+
+  [[nodiscard]] bool feed_input(std::string_view bytes);
+  void resume_output() { outputs_.resume(); }
+  void resize(wire::WindowSize size) const;
+  void signal(int signal) const { processes_.signal(signal); }
+
+  // Without running the epilogs.
+  void kill();
+
+  // Writes to the step's standard error, if this is its first host.
+  void announce(std::string notice);
+
+  // Returns whether the child was one of these.
+  [[nodiscard]] bool take_exit(const ChildExit& child);
+  [[nodiscard]] bool all_exited() const { return living_ == 0; }
+
+  // After all_exited(), and in this order. Repeat each until it returns true.
+  [[nodiscard]] bool sweep() { return processes_.sweep(); }
+  [[nodiscard]] bool drain() { return outputs_.drain(); }
+
+  [[nodiscard]] ExitStatus exit() const { return exit_; }
+  [[nodiscard]] const Usage& usage() const { return usage_; }
+
+ private:
+  struct Task {
+    TaskPlace place;
+    std::optional<launch::Process> process;
+    pid_t running = 0;  // The task, and then its epilog.
+    std::optional<wire::Timer> epilog_limit;
+  };
+  using ChildEnds = std::array<Fd, 3>;
+
+  [[nodiscard]] launch::ProcessSpec spec_of(const Task& task) const;
+  [[nodiscard]] Result<> start(Task& task, const launch::Pipe* barrier);
+  [[nodiscard]] Result<> connect_terminal(launch::ProcessSpec& spec, ChildEnds& ends);
+  [[nodiscard]] Result<> connect_input(const Task& task, launch::ProcessSpec& spec, ChildEnds& ends);
+  [[nodiscard]] Result<> connect_output(Task& task, int stream, launch::ProcessSpec& spec, ChildEnds& ends);
+  [[nodiscard]] std::string path_of(const wire::Route& route, const Task& task) const;
+  [[nodiscard]] TaskOutputs::Sink sink_to_srun(int stream);
+  void report_exit(const Task& task, ExitStatus exit, std::string problem);
+  void start_epilog(Task& task);
+
+  JobContext& context_;
+  Step step_;
+  wire::StartTasks request_;
+  Link link_;
+  launch::ProcessSet processes_;
+  launch::ProcessSpec common_;
+  std::deque<Task> tasks_;
+  TaskInputs inputs_;
+  TaskOutputs outputs_;
+  Fd terminal_;
+  std::size_t living_ = 0;
+  bool killed_ = false;
+  ExitStatus exit_;
+  Usage usage_;
+};
+
+}  // namespace muster::supervisor
