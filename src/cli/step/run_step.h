@@ -32,7 +32,7 @@ struct StepOptions {
 
 // Starts the step's tasks and carries their streams and signals until all have ended. Returns the worst of their
 // statuses, having told the user of each failure. An error means that the step could not be started or followed.
-// It handles INT, TERM, HUP, QUIT, USR1, USR2, ALRM, CONT and WINCH meanwhile, and restores the signal mask.
+// It takes over the signals that a terminal or scancel may send meanwhile, and restores the signal mask.
 [[nodiscard]] Result<ExitStatus> run_step(const StepCreated& created, const StepOptions& options);
 
 }  // namespace muster::cli
