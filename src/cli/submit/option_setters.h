@@ -73,6 +73,8 @@ Checked<> set_date(JobOptions& options, Given given) {
 template <auto Member, DeviceScope Scope>
 Checked<> set_gpus(JobOptions& options, Given given) {
   MUSTER_ASSIGN(field(options, Member), parse_gpus(given.value, Scope));
+  // The request cannot tell --gpus-per-node from --gres, and the job's variables must.
+  if (Scope == DeviceScope::kPerNode) options.spec().record(given.option, given.value);
   return {};
 }
 
