@@ -286,6 +286,7 @@ void set_task_variables(Environment& environment, const Job& job, const Step& st
   const std::size_t count = std::min<std::size_t>(gpus_per_task(asked), gpus.size());
   own.reserve(count);
   for (std::size_t i = 0; i < count; ++i) own.push_back(gpus[(place.local * count + i) % gpus.size()]);
+  if (step.spec.tasks_per_gpu != 0 && !gpus.empty()) own = {gpus[place.local / step.spec.tasks_per_gpu % gpus.size()]};
   set_visible_gpus(environment, "SLURM_STEP_GPUS", own);
 }
 

@@ -26,7 +26,8 @@ struct StepSpec {
   bool exact{};                           // Only the CPUs that its tasks need, in place of all the job's on its hosts.
   bool overlap{};                         // Neither waits for other steps nor holds them up.
   std::optional<std::uint32_t> relative;  // Starts from this host of the job.
-  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative)
+  std::uint32_t tasks_per_gpu{};          // Each GPU is shown to this many tasks, and to no others.
+  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative, tasks_per_gpu)
 };
 
 // A batch script is a step too, with StepId::kBatch.

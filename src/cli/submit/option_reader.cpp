@@ -28,6 +28,10 @@ std::unexpected<Error> heterogeneous_job() {
               "ask for one job that holds every part, and run a step for each");
 }
 
+std::string_view enclosing_job() {
+  return environment_value("SLURM_JOB_ID").value_or(environment_value("SLURM_JOBID").value_or(""));
+}
+
 std::string plain_value(const JobOption& option, const std::string& value, JobOptions& options) {
   if (all_among(option.flag.value, kFreeText)) return value;
   std::string plain = straighten(value);
@@ -79,8 +83,7 @@ Checked<> OptionReader::add_directives(std::span<const Directive> directives) {
 }
 
 void OptionReader::add_variables() {
-  const bool in_job =
-      submitter_ == Submitter::kSrun && (environment_value("SLURM_JOB_ID") || environment_value("SLURM_JOBID"));
+  const bool in_job = submitter_ == Submitter::kSrun && !enclosing_job().empty();
   for (std::size_t i = 0; i < table_.rows.size(); ++i) {
     const JobOption* option = table_.rows[i];
     if (table_.flags[i].name != option->flag.name) continue;
@@ -98,8 +101,7 @@ void OptionReader::add_variables() {
 std::vector<OptionReader::Use> OptionReader::uses_by_strength() const {
   std::vector<Use> uses;
   const bool other_job = std::ranges::any_of(uses_, [](const Use& use) {
-    return use.source == Source::kCommandLine && use.option->flag.name == "jobid" &&
-           use.value != environment_value("SLURM_JOB_ID");
+    return use.source == Source::kCommandLine && use.option->flag.name == "jobid" && use.value != enclosing_job();
   });
   for (const Source source : {Source::kScript, Source::kEnclosingJob, Source::kVariable, Source::kCommandLine}) {
     if (source == Source::kEnclosingJob && other_job) continue;

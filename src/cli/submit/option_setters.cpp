@@ -40,14 +40,6 @@ Checked<> record(JobOptions& options, Given given) {
   return {};
 }
 
-Checked<> record_and_warn(JobOptions& options, Given given) {
-  // The job's own submission has warned of what its steps inherit.
-  if (!options.inherited(given.option)) {
-    options.remarks.push_back(fmt::format("warning: --{}={} is recorded but has no effect", given.option, given.value));
-  }
-  return record(options, given);
-}
-
 Checked<> set_cpus_per_gpu(JobOptions& options, Given given) {
   options.resources().cpus_per_task = 0;
   return set_count<&Resources::cpus_per_gpu>(options, given);
@@ -67,7 +59,10 @@ Checked<> set_distribution(JobOptions& options, Given given) {
 }
 
 Checked<> set_exclusive(JobOptions& options, Given given) {
-  if (all_among(given.value, "user,mcs,topo")) return record_and_warn(options, given);
+  if (all_among(given.value, "user,mcs,topo")) {
+    options.remarks.push_back(fmt::format("warning: --exclusive={} has no effect in this release", given.value));
+    return record(options, given);
+  }
   if (equals_ignoring_case(given.value, "exclusive")) given.value = {};
   return set_parsed<&Resources::exclusive, parse_switch>(options, given);
 }

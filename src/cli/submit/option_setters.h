@@ -33,9 +33,6 @@ template <class T> T& field(JobOptions& options, T StepOptions::* member) { retu
 // Keeps the option with the job, to be shown.
 Checked<> record(JobOptions& options, Given given);
 
-// The same, and tells the user that nothing else comes of it.
-Checked<> record_and_warn(JobOptions& options, Given given);
-
 template <auto Member, bool Value = true>
 Checked<> set_flag(JobOptions& options, Given) {
   field(options, Member) = Value;

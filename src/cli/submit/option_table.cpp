@@ -40,7 +40,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kSbatch, "SBATCH_ARRAY_INX", set_text<&Submit::array>},
     {{"wrap", 0, "COMMAND", "run this shell command in place of a script"}, kSbatch, "", set_text<&JobOptions::wrap>},
     {{"clusters", 'M', "LIST", "the cluster's name, or all"},
-     kAll, "+SLURM_CLUSTERS *_CLUSTERS", set_text<&JobOptions::clusters>},
+     kAll, "+SLURM_CLUSTERS SBATCH_CLUSTERS SALLOC_CLUSTERS", set_text<&JobOptions::clusters>},
     {{"uid", 0, "USER", "submit as this user (root only)"}, kJobs, "", set_parsed<&Submit::as_user, parse_user>},
     {{"gid", 0, "GROUP", "submit with this group (root only)"}, kJobs, "", set_parsed<&Submit::as_group, parse_group>},
 
@@ -90,7 +90,8 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kAll, "*_TIMELIMIT", set_parsed<&JobSpec::time_limit, parse_time_limit>},
     {{"time-min", 0, "TIME", "the shortest time limit that will do"},
      kJobs, "", set_parsed<&JobSpec::time_min, parse_time_limit>},
-    {{"begin", 'b', "DATE", "start no sooner: 16:00, now+1hour, 2030-01-31T08:00"}, kJobs, "", set_date<&JobSpec::begin>},
+    {{"begin", 'b', "DATE", "start no sooner: 16:00, now+1hour, 2030-01-31T08:00"},
+     kJobs, "", set_date<&JobSpec::begin>},
     {{"deadline", 0, "DATE", "give up if the job cannot end by then"}, kJobs, "", set_date<&JobSpec::deadline>},
     {{"dependency", 'd', "LIST", "wait for jobs: after, afterok, afternotok, afterany or aftercorr:ID; singleton"},
      kJobs, "SLURM_DEPENDENCY", set_text<&Submit::dependency>},
@@ -105,8 +106,10 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kSalloc | kSrun, "*_IMMEDIATE", set_parsed<&JobOptions::immediate, parse_seconds>},
     {{"signal", 0, "[B:]SIGNAL[@SECONDS]", "signal the steps, or with B: the script, before the time limit"},
      kJobs, "*_SIGNAL", set_parsed<&JobSpec::warning, parse_warning>},
-    {{"requeue", 0, "", "let the job be run again (the default)"}, kSbatch, "SBATCH_REQUEUE", set_flag<&JobSpec::requeue>},
-    {{"no-requeue", 0, "", "never run the job again"}, kSbatch, "SBATCH_NO_REQUEUE", set_flag<&JobSpec::requeue, false>},
+    {{"requeue", 0, "", "let the job be run again (the default)"},
+     kSbatch, "SBATCH_REQUEUE", set_flag<&JobSpec::requeue>},
+    {{"no-requeue", 0, "", "never run the job again"},
+     kSbatch, "SBATCH_NO_REQUEUE", set_flag<&JobSpec::requeue, false>},
     {{"no-kill", 'k', "[off]", "go on when one of the job's nodes is lost"},
      kAll, "*_NO_KILL", set_parsed<&JobSpec::survive_host_loss, parse_switch>},
 
@@ -132,14 +135,16 @@ constexpr auto kOptions = std::to_array<JobOption>({
 
     // sbatch
     {{"parsable", 0, "", "print only the job's id"}, kSbatch, "", set_flag<&JobOptions::parsable>},
-    {{"wait", 'W', "", "wait for the job's end, and exit as it did"}, kSbatch, "SBATCH_WAIT", set_flag<&JobOptions::wait>},
+    {{"wait", 'W', "", "wait for the job's end, and exit as it did"},
+     kSbatch, "SBATCH_WAIT", set_flag<&JobOptions::wait>},
     {{"ignore-pbs", 0, "", "do not warn of #PBS and #BSUB lines"},
      kSbatch, "SBATCH_IGNORE_PBS", set_flag<&JobOptions::ignore_foreign_directives>},
 
     // srun
     {{"jobid", 0, "JOB", "run as a step of this job"}, kSrun, "SLURM_JOBID SLURM_JOB_ID",
      set_parsed<&JobOptions::job, parse_job_ref>},
-    {{"exact", 0, "", "take only the CPUs that the step's tasks need"}, kSrun, "SLURM_EXACT", set_flag<&JobOptions::exact>},
+    {{"exact", 0, "", "take only the CPUs that the step's tasks need"},
+     kSrun, "SLURM_EXACT", set_flag<&JobOptions::exact>},
     {{"whole"}, kSrun, "SLURM_WHOLE", set_flag<&JobOptions::exact, false>},
     {{"overlap", 0, "", "share resources with the job's other steps"},
      kSrun, "SLURM_OVERLAP", set_flag<&JobOptions::overlap>},
@@ -157,7 +162,8 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kSrun, "SLURM_KILL_BAD_EXIT", set_parsed<&StepOptions::kill_on_bad_exit, parse_switch>},
     {{"wait", 'W', "SECONDS", "end the step this long after its first task ends"},
      kSrun, "SLURM_WAIT", set_parsed<&StepOptions::wait, parse_seconds>},
-    {{"quit-on-interrupt", 0, "", "end the step at the first Ctrl-C"}, kSrun, "", set_flag<&StepOptions::quit_on_interrupt>},
+    {{"quit-on-interrupt", 0, "", "end the step at the first Ctrl-C"},
+     kSrun, "", set_flag<&StepOptions::quit_on_interrupt>},
     {{"disable-status", 'X', "", "pass Ctrl-C straight to the tasks"},
      kSrun, "SLURM_DISABLE_STATUS", set_flag<&StepOptions::disable_status>},
     {{"prolog", 0, "FILE", "run this here before the step"}, kSrun, "SLURM_PROLOG", set_text<&JobOptions::prolog>},
@@ -217,7 +223,8 @@ constexpr auto kOptions = std::to_array<JobOption>({
     recorded({"power", 0, "FLAGS"}, kJobs, "*_POWER"),
 
     // Sockets, cores and binding
-    recorded({"hint", 0, "TYPE"}, kAll, "+SLURM_HINT *_HINT", "nomultithread,multithread,compute_bound", check_hint),
+    recorded({"hint", 0, "TYPE"}, kAll, "+SLURM_HINT SBATCH_HINT SALLOC_HINT",
+             "nomultithread,multithread,compute_bound", check_hint),
     recorded({"sockets-per-node", 0, "COUNT"}, kAll, "", "1", set_count<&JobOptions::sockets_per_node>),
     recorded({"cores-per-socket", 0, "COUNT"}, kAll, "", "1"),
     recorded({"threads-per-core", 0, "COUNT"}, kAll, "*_THREADS_PER_CORE", "1"),

@@ -27,7 +27,8 @@ Result<std::uint32_t> product(std::uint64_t count, std::uint32_t factor, std::st
 void drop_inherited_counts(JobOptions& options) {
   Resources& resources = options.resources();
   const bool per_node = options.chosen("ntasks-per-node") || (options.chosen("nodes") && resources.tasks_per_node != 0);
-  if (options.inherited("ntasks") && (per_node || options.chosen("ntasks-per-gpu"))) resources.tasks = 0;
+  if (options.inherited("ntasks") && (per_node || (options.chosen("ntasks-per-gpu") && options.inherited("gpus"))))
+    resources.tasks = 0;
   if (options.inherited("ntasks-per-node") && options.chosen("ntasks")) resources.tasks_per_node = 0;
   if (options.inherited("nodes") && options.chosen("ntasks") && options.chosen("ntasks-per-node")) {
     resources.min_nodes = resources.max_nodes = 0;
@@ -41,7 +42,7 @@ void drop_inherited_devices(JobOptions& options) {
   const bool own_devices = any_chosen({"gres", "gpus", "gpus-per-node", "gpus-per-socket", "gpus-per-task"});
   const bool own_counts = any_chosen({"ntasks", "nodes", "ntasks-per-node"});
   if (options.inherited("gpus") && (own_devices || own_counts)) options.gpus.clear();
-  if (options.inherited("ntasks-per-gpu") && (own_devices || own_counts)) options.tasks_per_gpu = 0;
+  if (options.inherited("ntasks-per-gpu") && own_devices) options.tasks_per_gpu = 0;
   if (!own_devices) return;
   if (options.inherited("gres")) options.gres.clear();
   if (options.inherited("gpus-per-node")) options.gpus_per_node.clear();
@@ -82,19 +83,35 @@ Result<> apply_tasks_per_gpu(JobOptions& options) {
   options.spec().record(kOption, std::to_string(each));
   const std::uint64_t in_all = count_gpus(resources.devices, DeviceScope::kPerJob);
   const std::uint64_t per_node = count_gpus(resources.devices, DeviceScope::kPerNode);
+  if (options.inherited(kOption)) return {};  // The job has the counts already; the step only shares out its GPUs.
   if (resources.tasks != 0) {
-    if (in_all != 0 || per_node != 0 || options.inherited(kOption)) return {};
+    if (in_all != 0 || per_node != 0) return {};
     resources.devices.push_back(
         {.scope = DeviceScope::kPerJob, .kind = std::string(kGpu), .count = (resources.tasks + each - 1) / each});
   } else if (in_all != 0) {
     MUSTER_ASSIGN(resources.tasks, product(in_all, each, kOption));
   } else if (per_node != 0) {
     MUSTER_ASSIGN(resources.tasks_per_node, product(per_node, each, kOption));
-  } else {
+  } else if (!options.job) {
     return fail(Errc::kBadValue, "Invalid generic resource (gres) specification: --ntasks-per-gpu has nothing to count",
                 "add --gpus, --gres or --ntasks");
   }
   return {};
+}
+
+// The scheduler could divide too, but the job's SLURM_NTASKS is set only if the request has the count.
+void count_tasks_by_gpus(Resources& resources) {
+  const std::uint64_t each = count_gpus(resources.devices, DeviceScope::kPerTask);
+  if (resources.tasks != 0 || each == 0) return;
+  const std::uint64_t tasks = count_gpus(resources.devices, DeviceScope::kPerJob) / each;
+  if (tasks <= limits::kCount) resources.tasks = static_cast<std::uint32_t>(tasks);
+}
+
+void drop_inherited_gpu_sizes(JobOptions& options) {
+  Resources& resources = options.resources();
+  if (std::ranges::any_of(resources.devices, [](const DeviceRequest& request) { return request.count > 0; })) return;
+  if (options.inherited("cpus-per-gpu")) resources.cpus_per_gpu = 0;
+  if (options.inherited("mem-per-gpu") && resources.memory.scope == MemoryScope::kPerGpu) resources.memory = {};
 }
 
 void fit_nodes_to_tasks(JobOptions& options) {
@@ -132,6 +149,8 @@ Result<> settle_shape(JobOptions& options) {
   drop_inherited_devices(options);
   MUSTER_TRY(gather_devices(options));
   if (options.tasks_per_gpu != 0) MUSTER_TRY(apply_tasks_per_gpu(options));
+  count_tasks_by_gpus(options.resources());
+  drop_inherited_gpu_sizes(options);
   fit_nodes_to_tasks(options);
   fit_tasks_per_node(options);
   return {};

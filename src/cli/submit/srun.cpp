@@ -32,7 +32,8 @@ StepSpec step_of(const JobOptions& options) {
                 .layout = spec.layout,
                 .exact = options.exact || options.chosen("cpus-per-task") || options.chosen("cpus-per-gpu"),
                 .overlap = options.overlap,
-                .relative = options.relative};
+                .relative = options.relative,
+                .tasks_per_gpu = options.tasks_per_gpu};
   Resources& resources = step.resources;
   resources.partitions.clear();
   resources.min_cpus_per_node = 0;
