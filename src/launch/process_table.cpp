@@ -37,7 +37,7 @@ std::optional<std::uint64_t> mark_of(pid_t pid) {
 
 std::optional<ProcessEntry> parse_process_entry(std::string_view stat) {
   // The program's name comes before these, in parentheses, and may hold anything.
-  enum Field { kState, kParent, kGroup, kSession, kThreads = 17 };
+  enum Field { kState = 0, kParent = 1, kSession = 3, kThreads = 17 };
   const std::size_t name_end = stat.rfind(") ");
   if (name_end == std::string_view::npos) return std::nullopt;
   const std::vector<std::string_view> fields = split(stat.substr(name_end + 2), ' ');

@@ -125,7 +125,8 @@ def test_task_prolog_and_epilog_surround_each_task(cluster):
 
 def test_multi_prog_runs_a_program_for_each_rank(cluster):
     (cluster.folder / "programs").write_text("0 echo boss\n* echo worker%t\n")
-    assert sorted(cluster.run("srun", "-N2", "-n3", "--multi-prog", "programs").split()) == ["boss", "worker1", "worker2"]
+    output = cluster.run("srun", "-N2", "-n3", "--multi-prog", "programs")
+    assert sorted(output.split()) == ["boss", "worker1", "worker2"]
 
 
 def test_a_terminal_follows_the_window_and_is_restored(cluster):
