@@ -104,8 +104,10 @@ class CalendarReader {
       const int year = number(4);
       return year >= 0 && set_date(year < 100 ? year + 2000 : year, month, day);
     }
-    const bool passed = std::pair(month - 1, day) < std::pair(parts_.tm_mon, parts_.tm_mday);
-    return set_date(parts_.tm_year + 1900 + (passed && tense_ == Tense::kFuture ? 1 : 0), month, day);
+    int year = parts_.tm_year + 1900;
+    if (tense_ == Tense::kFuture && std::pair(month - 1, day) < std::pair(parts_.tm_mon, parts_.tm_mday)) ++year;
+    if (tense_ == Tense::kPast && month - 1 > parts_.tm_mon) --year;
+    return set_date(year, month, day);
   }
 
   bool set_clock(int hour, int minute, int second) {

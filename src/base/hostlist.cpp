@@ -140,7 +140,7 @@ std::string compress_hostlist(std::span<const std::string> names) {
 bool host_name_less(std::string_view a, std::string_view b) {
   const NumberedName x = split_number(a);
   const NumberedName y = split_number(b);
-  return std::tie(x.prefix, x.number, x.digits) < std::tie(y.prefix, y.number, y.digits);
+  return std::tuple(x.prefix, x.digits.size(), x.number) < std::tuple(y.prefix, y.digits.size(), y.number);
 }
 
 }  // namespace muster

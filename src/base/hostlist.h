@@ -16,7 +16,7 @@ namespace muster {
 // The inverse: c3 c1 c2 gives "c[3,1-2]".
 [[nodiscard]] std::string compress_hostlist(std::span<const std::string> names);
 
-// Orders by prefix and then by number, so that n2 comes before n10.
+// Slurm's order: by prefix, then by the number's width and value. So n2 comes before both n10 and n01.
 [[nodiscard]] bool host_name_less(std::string_view a, std::string_view b);
 
 }  // namespace muster

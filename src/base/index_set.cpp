@@ -28,6 +28,8 @@ Result<IndexSet> IndexSet::parse(std::string_view text) {
     return fail(Errc::kBadValue, fmt::format("{} is not an index or a range", quoted(part)),
                 "write indices such as 0-15, 1,3,5 or 0-100:10");
   };
+  if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+  if (text.ends_with(',')) text.remove_suffix(1);  // Lists that a loop built end so.
   if (text.empty()) return malformed(text);
   std::vector<std::uint32_t> indices;
   for (const std::string_view part : split(text, ',')) {
@@ -96,6 +98,10 @@ std::string IndexSet::text() const {
   if (runs_.size() == 1 && runs_[0].stride > 1 && size() > 5 && back() - front() > 10) {
     return fmt::format("{}-{}:{}", front(), back(), runs_[0].stride);
   }
+  return ranges();
+}
+
+std::string IndexSet::ranges() const {
   const std::vector<std::uint32_t> all = indices();
   std::string result;
   for (std::size_t i = 0; i < all.size(); ++i) {

@@ -29,8 +29,11 @@ class IndexSet {
   [[nodiscard]] IndexSet intersection(const IndexSet& other) const;
   [[nodiscard]] IndexSet without(const IndexSet& other) const;
 
-  // "1-3,7", as squeue shows it.
+  // "1-3,7" or "0-100:10", as squeue shows it.
   [[nodiscard]] std::string text() const;
+
+  // The same, but never with a stride.
+  [[nodiscard]] std::string ranges() const;
 
   // Whether decoded bytes gave ordered runs within the limits.
   [[nodiscard]] bool valid() const;

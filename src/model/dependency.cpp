@@ -21,6 +21,11 @@ std::unexpected<Error> problem(std::string_view cause) {
       "write after, afterany, afterok, afternotok or aftercorr with job ids, as in afterok:12:13, or singleton");
 }
 
+std::unexpected<Error> too_many() {
+  return fail(Errc::kTooLarge, fmt::format("Job dependency problem: a job may wait for {}", limits::kDependencies),
+              "depend on an array, or on a job that waits for some of them");
+}
+
 // "12", "12_3", "12_*" or "12+30"; a verdict in brackets, as squeue prints it, may follow.
 Result<Condition> parse_condition(DependencyKind kind, std::string_view text) {
   const auto [target, delay_text] = cut(cut(text, '(').first, '+');
@@ -72,11 +77,9 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
   Dependencies dependencies{.any = text.contains('?')};
   if (text.empty() || text == "0") return dependencies;
   if (dependencies.any && text.contains(',')) return problem("',' (all) and '?' (any) cannot be mixed");
-  const auto targets = std::ranges::count_if(text, [](char c) { return c == ':' || c == ',' || c == '?'; });
-  if (std::cmp_greater(targets, 2 * limits::kDependencies)) {
-    return fail(Errc::kTooLarge, fmt::format("Job dependency problem: a job may wait for {}", limits::kDependencies),
-                "depend on an array, or on a job that waits for some of them");
-  }
+  // Each job comes with at most two separators, so this bounds the work before it is done.
+  const auto separators = std::ranges::count_if(text, [](char c) { return c == ':' || c == ',' || c == '?'; });
+  if (std::cmp_greater(separators, 2 * limits::kDependencies)) return too_many();
   for (std::string_view item : split(text, dependencies.any ? '?' : ',')) {
     item = trim(item);
     // "afterok:1,2" is a common way to write "afterok:1:2".
@@ -88,6 +91,7 @@ Result<Dependencies> parse_dependencies(std::string_view text) {
       MUSTER_TRY(parse_item(item, dependencies.conditions));
     }
   }
+  if (dependencies.conditions.size() > limits::kDependencies) return too_many();
   return dependencies;
 }
 
