@@ -53,6 +53,10 @@ Column take_size(std::string_view& text) {
   return column;
 }
 
+void add_text(Layout& layout, std::string_view text) {
+  (layout.columns.empty() ? layout.prefix : layout.columns.back().suffix) += text;
+}
+
 void add_every_letter(Layout& layout, std::span<const FieldName> fields) {
   for (const char letter : kLetters) {
     if (const auto field = find_letter(letter, fields)) layout.columns.push_back({.field = *field, .suffix = "|"});
@@ -80,7 +84,7 @@ Layout parse_letter_format(std::string_view text, std::span<const FieldName> fie
       layout.columns.push_back(std::move(column));
     } else {
       layout.problems.push_back(unknown_column(subject, after_size.substr(0, 1), fields));
-      (layout.columns.empty() ? layout.prefix : layout.columns.back().suffix) += fmt::format("%{}", item);
+      add_text(layout, fmt::format("%{}", item));
     }
   }
   return layout;
@@ -100,6 +104,7 @@ Layout parse_named_format(std::string_view text, std::span<const FieldName> fiel
       add_every_letter(layout, fields);
     } else if (!item.empty()) {
       layout.problems.push_back(unknown_column(subject, name, fields));
+      add_text(layout, column.suffix);  // Whoever splits the lines still finds the other fields in their places.
     }
   }
   return layout;
@@ -144,12 +149,7 @@ void append_cell(std::string& line, std::string_view value, const Column& column
 
 std::string field_remedy(std::string_view word, std::span<const std::string_view> names,
                          std::string_view listing_flag) {
-  std::vector<std::string> lowered;
-  lowered.reserve(names.size());
-  for (const std::string_view name : names) lowered.push_back(to_lower(name));
-  if (const auto near = nearest(to_lower(word), std::vector<std::string_view>(lowered.begin(), lowered.end()))) {
-    return fmt::format("did you mean {}?", names[std::ranges::find(lowered, *near) - lowered.begin()]);
-  }
+  if (const auto near = nearest(word, names)) return fmt::format("did you mean {}?", *near);
   return fmt::format("`{} {}` lists the fields", command_name(), listing_flag);
 }
 

@@ -108,10 +108,7 @@ std::string default_time_text(Row r) {
   return r.partition->config.default_time ? limit_text(Seconds{default_time(r)}) : "n/a";
 }
 
-std::string availability(Row r) {
-  return r.partition->state == PartitionState::kInactive ? "inact" : to_lower(name_of(r.partition->state));
-}
-
+std::string availability(Row r) { return to_lower(name_of(r.partition->state)); }
 std::string marked_partition(Row r) { return r.partition->config.name + (r.partition->config.is_default ? "*" : ""); }
 
 // Muster counts a host's CPUs as the cores of one socket.

@@ -144,7 +144,7 @@ std::string format_devices(std::span<const ListedDevice> devices, bool with_indi
   std::vector<std::string> items;
   for (const Group& group : groups) {
     items.push_back(fmt::format("{}:{}", group.name, group.indices.size()));
-    if (with_indices) items.back() += fmt::format("(IDX:{})", or_else(IndexSet(group.indices).text(), "N/A"));
+    if (with_indices) items.back() += fmt::format("(IDX:{})", or_else(IndexSet(group.indices).ranges(), "N/A"));
   }
   return join(items, ",");
 }
