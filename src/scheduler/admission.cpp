@@ -1,0 +1,98 @@
+#include "scheduler/admission.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "scheduler/placement.h"
+
+namespace muster {
+namespace {
+
+// "8 CPUs, 16000M, gpu:a100:4, feature a100"
+std::string describe_host(const HostConfig& host) {
+  std::vector<std::string> parts{fmt::format("{} CPUs", count_of(host.cpus)), format_memory(host.memory)};
+  std::map<std::string, int> devices;
+  for (const Device& device : host.devices)
+    ++devices[device.type.empty() ? device.kind : device.kind + ":" + device.type];
+  for (const auto& [name, count] : devices) parts.push_back(fmt::format("{}:{}", name, count));
+  if (!host.features.empty()) parts.push_back(fmt::format("features {}", join(host.features, "&")));
+  return join(parts, ", ");
+}
+
+std::string describe_hosts(const Partition& partition, const Inventory& inventory) {
+  std::map<std::string, std::vector<HostIndex>> kinds;
+  for (const HostIndex index : partition.hosts) kinds[describe_host(inventory.hosts()[index].config)].push_back(index);
+  std::vector<std::string> lines;
+  for (const auto& [kind, hosts] : kinds) lines.push_back(fmt::format("{} ({})", inventory.hostlist(hosts), kind));
+  return fmt::format("partition {} has {}", partition.config.name, some_of(lines));
+}
+
+std::string why_it_never_fits(const Demand& demand, const Partition& partition, const Inventory& inventory) {
+  if (!std::ranges::includes(partition.hosts, demand.required)) {
+    return fmt::format("Requested nodes not in this partition: {}", inventory.hostlist(demand.required));
+  }
+  if (demand.min_nodes > partition.hosts.size()) {
+    return fmt::format("Node count specification invalid: {} nodes requested", demand.min_nodes);
+  }
+  Milli cpus;
+  for (const HostIndex index : partition.hosts) cpus += inventory.hosts()[index].config.cpus;
+  const Milli wanted = whole(std::int64_t{demand.tasks} * demand.cpus_per_task);
+  if (!demand.overcommit && wanted > cpus) {
+    return fmt::format("More processors requested than permitted: {} of {}", count_of(wanted), count_of(cpus));
+  }
+  return "Requested node configuration is not available: no choice of hosts has all that was requested";
+}
+
+std::string advice(const Demand& demand, const Partition& partition, const Inventory& inventory) {
+  std::vector<std::string> others;
+  for (const Partition& other : inventory.partitions()) {
+    if (place_when_idle(demand, other, inventory, Hosts::kAll)) others.push_back(other.config.name);
+  }
+  const std::string here = describe_hosts(partition, inventory);
+  return others.empty() ? here : fmt::format("{}; it would fit in {}", here, some_of(others));
+}
+
+}  // namespace
+
+Result<const Partition*> partition_named(std::string_view name, const Inventory& inventory) {
+  if (const Partition* partition = inventory.find_partition(name)) return partition;
+  std::vector<std::string> names;
+  for (const Partition& partition : inventory.partitions()) names.push_back(partition.config.name);
+  return fail(Errc::kBadValue, fmt::format("Invalid partition name specified: {}", quoted(name)),
+              fmt::format("the partitions are {}", some_of(names)));
+}
+
+Result<Totals> admit(const Resources& resources, const Inventory& inventory) {
+  std::vector<const Partition*> partitions;
+  for (const std::string& name : resources.partitions) {
+    MUSTER_ASSIGN(partitions.emplace_back(), partition_named(name, inventory));
+  }
+  MUSTER_ASSIGN(Demand demand, make_demand(resources, inventory));
+  demand.wants_most_nodes = false;
+  demand.exclusive = false;
+  for (const Partition* partition : partitions) {
+    if (const auto least = place_when_idle(demand, *partition, inventory, Hosts::kAll)) return totals_of(*least);
+  }
+  return fail(Errc::kNeverFits, why_it_never_fits(demand, *partitions.at(0), inventory),
+              advice(demand, *partitions.at(0), inventory));
+}
+
+Result<> check_time_limit(Seconds limit, const Resources& resources, const Inventory& inventory) {
+  for (const std::string& name : resources.partitions) {
+    MUSTER_ASSIGN(const Partition* partition, partition_named(name, inventory));
+    if (limit <= partition->config.max_time) continue;
+    std::vector<std::string> limits;
+    for (const Partition& each : inventory.partitions()) {
+      limits.push_back(fmt::format("{} in {}", format_duration(each.config.max_time), each.config.name));
+    }
+    return fail(Errc::kNeverFits,
+                fmt::format("Requested time limit is invalid (missing or exceeds some limit): {} is over the {} of {}",
+                            format_duration(limit), format_duration(partition->config.max_time), name),
+                fmt::format("the longest --time is {}", some_of(limits)));
+  }
+  return {};
+}
+
+}  // namespace muster

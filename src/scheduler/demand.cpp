@@ -1,0 +1,168 @@
+#include "scheduler/demand.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+std::uint32_t divide_up(std::uint32_t total, std::uint32_t each) { return (total + each - 1) / each; }
+
+std::unexpected<Error> bad_devices(std::string_view cause, std::string remedy) {
+  return fail(Errc::kBadValue, fmt::format("Invalid generic resource (gres) specification: {}", cause),
+              std::move(remedy));
+}
+
+Result<> check_sizes(const Resources& asked) {
+  std::uint32_t largest = std::max({asked.min_nodes, asked.max_nodes, asked.tasks, asked.tasks_per_node,
+                                    asked.cpus_per_task, asked.cpus_per_gpu, asked.min_cpus_per_node});
+  for (const DeviceRequest& request : asked.devices) largest = std::max(largest, request.count);
+  const std::int64_t memory = asked.memory.amount.value;
+  if (largest > limits::kCount || memory < 0 || memory > limits::kMemoryMebibytes) {
+    return fail(Errc::kTooLarge, fmt::format("a count is over the limit of {}, or the memory is", limits::kCount),
+                "ask for what the cluster has; sinfo shows it");
+  }
+  return {};
+}
+
+Result<> read_devices(const Resources& asked, const Inventory& inventory, Demand& demand) {
+  for (const DeviceRequest& request : asked.devices) {
+    if (request.count == 0) continue;
+    const auto has_kind = [&](const Host& host) {
+      return std::ranges::count(host.config.devices, request.kind, &Device::kind) > 0;
+    };
+    if (std::ranges::none_of(inventory.hosts(), has_kind)) {
+      return bad_devices(fmt::format("no host has a {}", quoted(request.kind)),
+                         request.kind == kGpu ? "an admin declares GPUs under [[hosts]] in muster.toml"
+                                              : "`sinfo -o '%N %G'` lists the devices there are");
+    }
+    if (request.scope == DeviceScope::kPerNode) {
+      demand.devices_per_node.push_back(request);
+      continue;
+    }
+    auto& only = request.scope == DeviceScope::kPerJob ? demand.devices_per_job : demand.devices_per_task;
+    if (only) return bad_devices("--gpus and --gpus-per-task take one type", "for several, use --gpus-per-node");
+    only = request;
+  }
+  std::ranges::stable_partition(demand.devices_per_node, [](const DeviceRequest& r) { return !r.type.empty(); });
+  const bool has_devices = demand.devices_per_job || demand.devices_per_task || !demand.devices_per_node.empty();
+  if (demand.memory.scope == MemoryScope::kPerGpu && !has_devices) {
+    return bad_devices("--mem-per-gpu was given, but no GPUs were requested", "add --gpus, or use --mem");
+  }
+  return {};
+}
+
+// A total for the job beside a count for each node or task fixes the number of nodes or tasks.
+Result<> divide_device_total(Resources& asked, Demand& demand) {
+  if (!demand.devices_per_job || (!demand.devices_per_task && demand.devices_per_node.empty())) return {};
+  const DeviceRequest total = *std::exchange(demand.devices_per_job, std::nullopt);
+  DeviceRequest& part = demand.devices_per_task ? *demand.devices_per_task : demand.devices_per_node.front();
+  if (part.type.empty()) part.type = total.type;
+  const std::uint32_t parts = total.count / part.count;
+  const bool agrees = demand.devices_per_task
+                          ? asked.tasks == 0 || asked.tasks == parts
+                          : asked.min_nodes <= parts && (asked.max_nodes == 0 || parts <= asked.max_nodes);
+  if (total.count % part.count != 0 || !agrees) {
+    return bad_devices(fmt::format("--gpus={} does not agree with {} for each {}", total.count, part.count,
+                                   demand.devices_per_task ? "task" : "node"),
+                       "give only one of the two counts");
+  }
+  if (demand.devices_per_task) {
+    asked.tasks = parts;
+  } else {
+    asked.min_nodes = asked.max_nodes = parts;
+  }
+  return {};
+}
+
+Result<> count_nodes(const Resources& asked, Demand& demand) {
+  std::uint32_t for_quotas = 0;
+  for (const Constraint::Quota& quota : demand.constraint.quotas) for_quotas += quota.count;
+  std::uint32_t least = std::max({asked.min_nodes, static_cast<std::uint32_t>(demand.required.size()), 1U});
+  if (asked.min_nodes == 0) least = std::max(least, for_quotas);
+  std::uint32_t most = asked.max_nodes != 0 ? asked.max_nodes : limits::kCount;
+  if (asked.tasks != 0) {
+    most = std::min(most, asked.tasks);
+    least = std::min(least, asked.tasks);
+    if (asked.tasks_per_node != 0) least = std::max(least, divide_up(asked.tasks, asked.tasks_per_node));
+  }
+  if (least > most) {
+    return fail(Errc::kNeverFits,
+                fmt::format("Node count specification invalid: the request needs {} nodes but allows {}", least, most),
+                "make --nodes agree with --ntasks, --ntasks-per-node and --nodelist");
+  }
+  if (demand.devices_per_job) {
+    if (demand.devices_per_job->count < least) {
+      return bad_devices(fmt::format("--gpus={} is fewer than the {} nodes", demand.devices_per_job->count, least),
+                         "ask for a GPU on every node");
+    }
+    most = std::min(most, demand.devices_per_job->count);
+  }
+  demand.min_nodes = least;
+  demand.max_nodes = most;
+  demand.wants_most_nodes = asked.max_nodes > least;
+  return {};
+}
+
+Result<> choose_hosts(const Resources& asked, const Inventory& inventory, Demand& demand) {
+  MUSTER_ASSIGN(demand.constraint, parse_constraint(asked.constraint, inventory.hosts()));
+  MUSTER_ASSIGN(demand.required, inventory.resolve(asked.required_hosts));
+  MUSTER_ASSIGN(const auto excluded, inventory.resolve(asked.excluded_hosts));
+  for (const HostIndex index : excluded) {
+    if (std::ranges::binary_search(demand.required, index)) {
+      return fail(Errc::kBadValue,
+                  fmt::format("Invalid node name specified: {} is both required and excluded",
+                              inventory.hosts()[index].config.name),
+                  "take it out of --nodelist or --exclude");
+    }
+    for (HostSet& alternative : demand.constraint.alternatives) alternative[index] = false;
+  }
+  return {};
+}
+
+// A --nodelist longer than the job can use is a choice among its hosts, as in newer Slurm.
+void loosen_required_hosts(Demand& demand) {
+  for (HostSet& alternative : demand.constraint.alternatives) {
+    for (HostIndex index = 0; index < alternative.size(); ++index) {
+      if (!std::ranges::binary_search(demand.required, index)) alternative[index] = false;
+    }
+  }
+  demand.required.clear();
+}
+
+}  // namespace
+
+Result<Demand> make_demand(const Resources& resources, const Inventory& inventory) {
+  MUSTER_TRY(check_sizes(resources));
+  Demand demand{.spread = resources.exclusive || resources.overcommit ? Spread::kEven : Spread::kFillFirst,
+                .cpus_per_task = std::max(resources.cpus_per_task, 1U),
+                .cpus_per_gpu = resources.cpus_per_gpu,
+                .min_cpus_per_node = resources.min_cpus_per_node,
+                .exclusive = resources.exclusive,
+                .overcommit = resources.overcommit,
+                .memory = resources.memory};
+  const Mebibytes usual_memory = inventory.settings().default_memory_per_cpu;
+  if (demand.memory.scope == MemoryScope::kDefault && usual_memory.value != 0) {
+    demand.memory = {.scope = MemoryScope::kPerCpu, .amount = usual_memory};
+  }
+
+  Resources asked = resources;
+  MUSTER_TRY(choose_hosts(asked, inventory, demand));
+  MUSTER_TRY(read_devices(asked, inventory, demand));
+  MUSTER_TRY(divide_device_total(asked, demand));
+  const auto fewer_than_required = [&](std::uint32_t count) { return count != 0 && count < demand.required.size(); };
+  if (fewer_than_required(asked.max_nodes) || fewer_than_required(asked.tasks)) loosen_required_hosts(demand);
+  MUSTER_TRY(count_nodes(asked, demand));
+
+  demand.tasks = asked.tasks;
+  demand.least_tasks_per_node = asked.tasks == 0 ? std::max(asked.tasks_per_node, 1U) : 1;
+  demand.most_tasks_per_node = asked.tasks_per_node != 0 ? asked.tasks_per_node : std::max(asked.tasks, 1U);
+  demand.most_tasks_per_node = std::min(demand.most_tasks_per_node, limits::kTasksPerHost);
+  return demand;
+}
+
+}  // namespace muster

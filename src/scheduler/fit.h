@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+
+#include "scheduler/demand.h"
+
+// What one host can do for a demand.
+namespace muster {
+
+struct Offer {
+  HostIndex index{};
+  const HostConfig* host{};
+  const Room* room{};
+};
+
+// The part of a demand that falls to one host.
+struct Load {
+  std::uint32_t tasks{};
+  std::uint32_t pooled_devices{};  // Of Demand::devices_per_job.
+};
+
+// The least that any host of the job must carry.
+[[nodiscard]] Load least_load(const Demand& demand);
+
+// The most tasks and the most pooled devices that the offer can carry, each with the other at its least.
+[[nodiscard]] std::optional<Load> capacity(const Demand& demand, const Offer& offer);
+
+// The CPUs, memory and devices that carry the load, if the offer has them.
+[[nodiscard]] std::optional<HostShare> fit(const Demand& demand, const Offer& offer, Load load);
+
+}  // namespace muster

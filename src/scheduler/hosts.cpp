@@ -1,0 +1,84 @@
+#include "scheduler/hosts.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "base/hostlist.h"
+#include "base/text.h"
+
+namespace muster {
+
+Room Room::all_of(const HostConfig& host) {
+  return {.cpus = host.cpus, .memory = host.memory, .devices = std::vector(host.devices.size(), kWhole)};
+}
+
+void Room::add(const HostShare& share, int sign) {
+  cpus += share.cpus * sign;
+  memory += share.memory * sign;
+  for (const DeviceShare& device : share.devices) {
+    // A job may have started before the device left the configuration.
+    if (device.index < devices.size()) devices[device.index] += device.amount * sign;
+  }
+}
+
+Inventory::Inventory(const Config& config) : settings_(config.settings) {
+  for (const HostConfig& host : config.hosts) {
+    indices_.emplace(host.name, hosts_.size());
+    hosts_.push_back(
+        {.config = host, .status = {.name = host.name}, .whole = Room::all_of(host), .free = Room::all_of(host)});
+  }
+  for (const PartitionConfig& declared : config.partitions) {
+    Partition& partition = partitions_.emplace_back(Partition{.config = declared});
+    for (const std::string& name : declared.hosts) partition.hosts.push_back(indices_.at(name));
+    std::ranges::sort(partition.hosts);
+  }
+}
+
+std::optional<HostIndex> Inventory::index_of(std::string_view host) const {
+  const auto found = indices_.find(host);
+  return found == indices_.end() ? std::nullopt : std::optional(found->second);
+}
+
+const Host* Inventory::find_host(std::string_view name) const {
+  const auto index = index_of(name);
+  return index ? &hosts_[*index] : nullptr;
+}
+
+Host* Inventory::find_host(std::string_view name) { return const_cast<Host*>(std::as_const(*this).find_host(name)); }
+
+const Partition* Inventory::find_partition(std::string_view name) const {
+  const auto found = std::ranges::find_if(partitions_, [&](const Partition& p) { return p.config.name == name; });
+  return found == partitions_.end() ? nullptr : &*found;
+}
+
+Partition* Inventory::find_partition(std::string_view name) {
+  return const_cast<Partition*>(std::as_const(*this).find_partition(name));
+}
+
+Result<std::vector<HostIndex>> Inventory::resolve(std::string_view hostlist_text) const {
+  constexpr std::string_view kPhrase = "Invalid node name specified";
+  const auto names = expand_hostlist(hostlist_text);
+  if (!names) return fail_within(kPhrase, names.error());
+  std::set<HostIndex> found;
+  for (const std::string& name : *names) {
+    const auto index = index_of(name);
+    if (!index) {
+      std::vector<HostIndex> all(hosts_.size());
+      std::iota(all.begin(), all.end(), 0);
+      return fail(Errc::kBadValue, fmt::format("{}: there is no host {}", kPhrase, quoted(name)),
+                  fmt::format("the hosts are {}", hostlist(all)));
+    }
+    found.insert(*index);
+  }
+  return std::vector(found.begin(), found.end());
+}
+
+std::string Inventory::hostlist(std::span<const HostIndex> indices) const {
+  std::vector<std::string> names;
+  for (const HostIndex index : indices) names.push_back(hosts_[index].config.name);
+  return compress_hostlist(names);
+}
+
+}  // namespace muster

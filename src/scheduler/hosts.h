@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/config.h"
+#include "model/host.h"
+#include "model/resources.h"
+
+namespace muster {
+
+// A host's place in the configuration.
+using HostIndex = std::uint32_t;
+
+// What is free on a host.
+struct Room {
+  Milli cpus;
+  Mebibytes memory;
+  std::vector<Milli> devices;  // By index.
+  bool operator==(const Room&) const = default;
+
+  [[nodiscard]] static Room all_of(const HostConfig& host);
+  void take(const HostShare& share) { add(share, -1); }
+  void give_back(const HostShare& share) { add(share, 1); }
+
+ private:
+  void add(const HostShare& share, int sign);
+};
+
+struct Host {
+  HostConfig config;
+  HostStatus status;
+  Room whole;
+  Room free;
+  std::set<JobId> jobs;  // Those that hold something here.
+  bool ready{};          // Its agent is connected, and has no stale attempt left to kill.
+
+  [[nodiscard]] bool takes_jobs() const { return ready && status.service == Service::kUp; }
+};
+
+struct Partition {
+  PartitionConfig config;
+  PartitionState state{};
+  std::vector<HostIndex> hosts;  // Ascending.
+
+  [[nodiscard]] bool takes_jobs() const { return state == PartitionState::kUp || state == PartitionState::kDown; }
+  [[nodiscard]] bool starts_jobs() const { return state == PartitionState::kUp || state == PartitionState::kDrain; }
+  [[nodiscard]] Seconds default_time() const { return config.default_time.value_or(config.max_time); }
+};
+
+// The cluster's hosts and partitions.
+class Inventory {
+ public:
+  explicit Inventory(const Config& config);
+
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  [[nodiscard]] std::span<const Host> hosts() const { return hosts_; }
+  [[nodiscard]] std::span<const Partition> partitions() const { return partitions_; }
+
+  [[nodiscard]] std::optional<HostIndex> index_of(std::string_view host) const;
+  [[nodiscard]] const Host* find_host(std::string_view name) const;
+  [[nodiscard]] Host* find_host(std::string_view name);
+  [[nodiscard]] const Partition* find_partition(std::string_view name) const;
+  [[nodiscard]] Partition* find_partition(std::string_view name);
+
+  // The hosts of a hostlist, ascending; an unknown name is an error.
+  [[nodiscard]] Result<std::vector<HostIndex>> resolve(std::string_view hostlist) const;
+  [[nodiscard]] std::string hostlist(std::span<const HostIndex> indices) const;
+
+ private:
+  Settings settings_;
+  std::vector<Host> hosts_;
+  std::vector<Partition> partitions_;
+  std::map<std::string, HostIndex, std::less<>> indices_;
+};
+
+}  // namespace muster

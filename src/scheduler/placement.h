@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "scheduler/fit.h"
+
+namespace muster {
+
+// Chooses hosts among the offers, and what to take on each. Jobs and their steps are both placed by this.
+// It prefers the fewest hosts, and among those the fullest, which keeps empty ones free for large jobs.
+// The allocation is in host order.
+[[nodiscard]] std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers);
+
+// Offers of a partition's hosts. `room_of(index, host)` gives each one's room, or null to leave it out.
+[[nodiscard]] std::vector<Offer> offers_in(const Partition& partition, const Inventory& inventory,
+                                           const auto& room_of) {
+  std::vector<Offer> offers;
+  offers.reserve(partition.hosts.size());
+  for (const HostIndex index : partition.hosts) {
+    const Host& host = inventory.hosts()[index];
+    if (const Room* room = room_of(index, host)) offers.push_back({.index = index, .host = &host.config, .room = room});
+  }
+  return offers;
+}
+
+enum class Hosts : bool { kInService, kAll };
+
+// Where the demand would go if nothing else ran in the partition.
+[[nodiscard]] std::optional<Allocation> place_when_idle(const Demand& demand, const Partition& partition,
+                                                        const Inventory& inventory, Hosts which);
+
+}  // namespace muster
