@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,10 @@ inline constexpr Seconds kUnlimited{0xffffffff};
 
 // The only reading of the wall clock. The scheduler and the core are handed its result.
 [[nodiscard]] TimePoint current_time();
+
+[[nodiscard]] constexpr std::optional<TimePoint> earliest(std::optional<TimePoint> a, std::optional<TimePoint> b) {
+  return !a || (b && *b < *a) ? b : a;
+}
 
 // M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, to the second; "UNLIMITED", "INFINITE" and "-1" give kUnlimited.
 [[nodiscard]] Result<Seconds> parse_duration(std::string_view text);

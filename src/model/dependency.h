@@ -29,7 +29,9 @@ struct Condition {
   Seconds delay{};  // after:JOB+MINUTES
   Verdict verdict{};
   bool whole_array{};
-  MUSTER_FIELDS(kind, job, task, delay, verdict, whole_array)
+  std::optional<TimePoint> due;  // When the delay runs out, once the job has started.
+  bool operator==(const Condition&) const = default;
+  MUSTER_FIELDS(kind, job, task, delay, verdict, whole_array, due)
 };
 
 struct Dependencies {

@@ -21,8 +21,9 @@ struct HostStatus {
   std::string reason;
   Uid reason_by{};
   std::optional<TimePoint> reason_time;
-  std::string instance;  // Its agent's, as last seen: see AgentHello.
-  MUSTER_FIELDS(name, service, reason, reason_by, reason_time, instance)
+  std::string instance;  // This and the address are its agent's, as last seen: see AgentHello.
+  std::string address;
+  MUSTER_FIELDS(name, service, reason, reason_by, reason_time, instance, address)
 };
 
 enum class PartitionState : std::uint8_t {

@@ -9,7 +9,8 @@ namespace muster {
 
 // The parts of a job that `scontrol update` can change. Whether the change is allowed is the core's business.
 struct EditableJob {
-  JobSpec spec;                                 // Its time_limit is set, so that "+10" has something to add to.
+  JobSpec spec;
+  Seconds time_limit{};                         // The one in force, for "+10" to add to.
   std::optional<Dependencies> dependencies;     // Set if edited.
   std::optional<std::uint32_t> array_throttle;  // Set if edited.
 };

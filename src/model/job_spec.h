@@ -31,6 +31,7 @@ struct Streams {
   std::string output;
   std::string error;
   OpenMode open_mode{};
+  bool operator==(const Streams&) const = default;
   MUSTER_FIELDS(input, output, error, open_mode)
 };
 

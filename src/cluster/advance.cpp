@@ -1,0 +1,124 @@
+#include "cluster/advance.h"
+
+#include <algorithm>
+
+#include "cluster/dependencies.h"
+#include "cluster/hosts.h"
+#include "cluster/lifecycle.h"
+#include "cluster/steps.h"
+#include "cluster/submit.h"
+
+// Each settle_ function does what is due for one job, and returns when something next will be. A change that it
+// makes puts the job back among the unsettled ones.
+namespace muster::cluster {
+namespace {
+
+std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
+  std::optional<TimePoint> next = judge_dependencies(core, job.id);
+  const Verdict verdict = job.dependencies.verdict();
+  // Nobody would come back for an srun that can never start.
+  const bool gives_up = job.spec->kill_on_invalid_dependency || job.spec->kind != JobKind::kBatch;
+  if (verdict == Verdict::kFailed && gives_up) {
+    end_job(core, job.id, {.outcome = JobState::kCancelled, .reason = Reason::kDependency});
+    return std::nullopt;
+  }
+  if (const auto last = last_chance(*job.spec)) {
+    if (*last < core.now()) {
+      end_job(core, job.id,
+              {.outcome = JobState::kDeadline, .reason = Reason::kDeadline, .exit = ExitStatus{.code = 1}});
+      return std::nullopt;
+    }
+    next = earliest(next, *last + Milliseconds{1});
+  }
+
+  const bool begun = job.spec->begin.value_or(core.now()) <= core.now();
+  const bool eligible = begun && job.hold == Hold::kNone && verdict == Verdict::kFulfilled;
+  if (eligible != job.eligible_time.has_value()) {
+    core.change_job(job.id, [&](Job& j) { j.eligible_time = eligible ? std::optional(core.now()) : std::nullopt; });
+  }
+  return begun ? next : earliest(next, job.spec->begin);
+}
+
+std::optional<TimePoint> send_warning(Core& core, const Job& job, TimePoint limit) {
+  const std::optional<Warning>& warning = job.spec->warning;
+  if (!warning || job.warned) return std::nullopt;
+  // A job that is shorter than its notice still gets a moment to set up its handler.
+  constexpr Seconds kLeastRun{5};
+  const TimePoint due = std::max(limit - warning->before, *job.start_time + kLeastRun);
+  if (due > core.now()) return due;
+  const auto reachable = [&](const HostShare& share) { return share.released || core.is_connected(share.host); };
+  if (!std::ranges::all_of(job.allocation, reachable)) return core.now() + kHeartbeatInterval;
+  const SignalTarget target = warning->batch_only ? SignalTarget::kBatchShell : SignalTarget::kSteps;
+  send_to_hosts(core, job.allocation, SendSignal{.attempt = job.key(), .signal = warning->signal, .target = target});
+  core.change_job(job.id, [](Job& changed) { changed.warned = true; });
+  return std::nullopt;
+}
+
+std::optional<TimePoint> settle_started(Core& core, const Job& job) {
+  const auto on_removed_host = [&](const HostShare& s) { return !s.released && !core.inventory().index_of(s.host); };
+  if (const auto share = std::ranges::find_if(job.allocation, on_removed_host); share != job.allocation.end()) {
+    release_host(core, std::string(share->host), {.attempt = job.key(), .fate = AttemptFate::kLost});
+    return std::nullopt;
+  }
+  if (job.state != JobState::kRunning) return std::nullopt;
+  const std::optional<TimePoint> next_step_limit = enforce_step_limits(core, job);
+  const std::optional<TimePoint> limit = job.limit_time();
+  if (!limit) return next_step_limit;
+  const std::optional<TimePoint> warning = send_warning(core, job, *limit);
+  if (*limit > core.now()) return earliest(earliest(limit, warning), next_step_limit);
+  end_job(core, job.id, {.outcome = JobState::kTimeout, .reason = Reason::kTimeLimit, .time = limit});
+  return std::nullopt;
+}
+
+// A submission is retired whole, a while after the last of it has ended.
+std::optional<TimePoint> settle_ended(Core& core, const Job& job, std::set<JobId>& retiring) {
+  const JobId submission = job.submission();
+  if (job.array && !core.state().find_array(submission)->has_ended()) return std::nullopt;
+  // One record keeps the alarm for an array, so that its end costs one look at the others and not one for each.
+  if (job.id != submission) {
+    core.alarms.set(submission, core.now());
+    return std::nullopt;
+  }
+  TimePoint last_end;
+  for (const Job* record : core.state().records_of(submission)) last_end = std::max(last_end, *record->end_time);
+  const TimePoint due = last_end + core.settings().ended_job_wait;
+  if (due > core.now()) return due;
+  retiring.insert(submission);
+  return std::nullopt;
+}
+
+void settle(Core& core) {
+  std::set<JobId> retiring;
+  while (true) {
+    if (core.unsettled.empty()) {
+      const auto due = core.alarms.take_due(core.now());
+      if (!due) break;
+      core.unsettled.insert(*due);
+    }
+    const Job& job = core.job(core.unsettled.extract(core.unsettled.begin()).value());
+    if (has_ended(job.state)) {
+      core.alarms.set(job.id, settle_ended(core, job, retiring));
+    } else {
+      core.alarms.set(job.id, job.state == JobState::kPending ? settle_waiting(core, job) : settle_started(core, job));
+    }
+  }
+  // Only now, when every dependent has seen how they ended.
+  for (const JobId submission : retiring) core.retire(submission);
+}
+
+}  // namespace
+
+void advance(Core& core, Starts starts) {
+  while (const auto host = core.host_alarms.take_due(core.now())) give_up_host(core, *host);
+  settle(core);
+  while (starts == Starts::kAllowed && std::exchange(core.needs_scheduling, false)) {
+    Plan plan = schedule(core.state());
+    for (Start& start : plan.starts) start_job(core, std::move(start));
+    core.needs_scheduling = false;  // The plan was complete; only what its starts set off calls for another.
+    settle(core);
+  }
+}
+
+std::optional<TimePoint> next_alarm(const Core& core) { return earliest(core.alarms.next(), core.host_alarms.next()); }
+
+}  // namespace muster::cluster

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cluster/core.h"
+
+namespace muster::cluster {
+
+enum class Starts : bool { kWithheld, kAllowed };
+
+// Works out what follows from the events so far and from the time: jobs become eligible, run out of time, are
+// retired, and start. Call it after a batch of events, and at next_alarm().
+void advance(Core& core, Starts starts = Starts::kAllowed);
+
+[[nodiscard]] std::optional<TimePoint> next_alarm(const Core& core);
+
+}  // namespace muster::cluster

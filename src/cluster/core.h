@@ -1,0 +1,114 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "cluster/indexes.h"
+#include "model/changes.h"
+#include "model/orders.h"
+#include "scheduler/state.h"
+
+// The controller's core. Its events are the functions in this folder's other headers: each changes the Core and
+// leaves behind what must be stored and sent. Nothing here reads a clock or touches a socket or a database.
+namespace muster::cluster {
+
+struct Caller {
+  Uid uid{};
+  Gid gid{};
+  bool admin{};
+};
+
+struct AddressedOrder {
+  std::string host;
+  Order order;  // A Launch's payload, if it has one, is empty: the controller fills it from the store.
+};
+
+// Commit the changes first, and only then send the orders.
+struct Output {
+  Changes changes;
+  std::vector<AddressedOrder> orders;
+};
+
+// What the core knows of a host's agent.
+struct AgentLink {
+  bool connected{};
+  std::set<AttemptKey> stale;  // Being killed; the host takes no work until they are gone.
+};
+
+class Core {
+ public:
+  // Every host starts out lost, until its agent says hello.
+  Core(const Config& config, Snapshot snapshot, TimePoint now);
+
+  // Call before each event.
+  void set_time(TimePoint now) { now_ = now; }
+  [[nodiscard]] TimePoint now() const { return now_; }
+
+  [[nodiscard]] const ClusterState& state() const { return state_; }
+  [[nodiscard]] const Inventory& inventory() const { return state_.inventory; }
+  [[nodiscard]] const Settings& settings() const { return inventory().settings(); }
+  [[nodiscard]] const Relations& relations() const { return relations_; }
+  [[nodiscard]] const Job& job(JobId id) const { return state_.jobs().at(id); }
+
+  [[nodiscard]] JobId next_job_id() const { return JobId{std::to_underlying(last_job_id_) + 1}; }
+  [[nodiscard]] JobId new_job_id() { return last_job_id_ = next_job_id(); }
+  void add_job(Job job);
+  void add_payload(JobId submission, Payload payload);
+  void change_job(JobId id, const auto& change) {
+    relations_.remove(job(id));
+    state_.update(id, change);
+    note_change(job(id));
+  }
+
+  // Moves some of a record's tasks to a new record, and returns the id of the record that has exactly them.
+  JobId split_job(JobId id, const IndexSet& tasks);
+  void keep_earlier_attempt(Job job) { output_.changes.earlier_attempts.push_back(std::move(job)); }
+
+  // Brings back retired jobs for one event to look at; the next advance() retires them again.
+  void recall(std::vector<Job> jobs);
+  void retire(JobId submission);
+
+  // Running steps only: one that has ended is in the store.
+  [[nodiscard]] std::vector<const Step*> steps_of(JobId job) const;
+  [[nodiscard]] const Step* find_step(AttemptKey attempt, StepId id) const;
+  void put_step(Step step);
+
+  [[nodiscard]] const std::map<std::string, AgentLink, std::less<>>& links() const { return links_; }
+  [[nodiscard]] bool is_connected(std::string_view host) const;
+  void change_link(const std::string& host, const auto& change) {
+    change(links_.at(host));
+    note_link_change(host);
+  }
+  void set_host_status(HostStatus status);
+  void set_partition_status(PartitionStatus status);
+
+  // An order for a host that is not connected is dropped: its next hello works out what it has missed.
+  void send(const std::string& host, Order order);
+
+  // For advance(): what needs another look.
+  Alarms<JobId> alarms;
+  Alarms<std::string> host_alarms;  // When a lost host's jobs are given up.
+  std::set<JobId> unsettled;
+  bool needs_scheduling = true;
+
+  [[nodiscard]] Output take_output();
+
+ private:
+  void hold_in_memory(Job job);
+  void note_change(const Job& job);
+  void note_link_change(const std::string& host);
+
+  TimePoint now_;
+  ClusterState state_;
+  Relations relations_;
+  std::map<std::pair<JobId, StepId>, Step> steps_;
+  std::map<std::string, AgentLink, std::less<>> links_;
+  JobId last_job_id_;
+  std::set<JobId> unsaved_;
+  Output output_;
+};
+
+}  // namespace muster::cluster

@@ -1,0 +1,134 @@
+#include "cluster/hosts.h"
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "cluster/access.h"
+#include "cluster/lifecycle.h"
+#include "cluster/spec_check.h"
+#include "cluster/steps.h"
+#include "scheduler/admission.h"
+
+namespace muster::cluster {
+namespace {
+
+bool is_expected(const Core& core, const std::string& host, AttemptKey attempt) {
+  return core.inventory().find_host(host)->jobs.contains(attempt.job) && core.job(attempt.job).key() == attempt;
+}
+
+// A copy, since the callers change the set as they go.
+std::set<JobId> jobs_on(const Core& core, const std::string& host) { return core.inventory().find_host(host)->jobs; }
+
+void lose_attempt(Core& core, const std::string& host, JobId id) {
+  release_host(core, host, {.attempt = core.job(id).key(), .fate = AttemptFate::kLost});
+}
+
+void attempt_ended(Core& core, const std::string& host, const AttemptEnded& report) {
+  if (is_expected(core, host, report.attempt)) release_host(core, host, report);
+  if (core.links().at(host).stale.contains(report.attempt)) {
+    core.change_link(host, [&](AgentLink& link) { link.stale.erase(report.attempt); });
+  }
+  core.send(host, Forget{report.attempt});
+}
+
+void take_down(Core& core, const std::string& host) {
+  if (!core.is_connected(host)) {
+    give_up_host(core, host);
+    return;
+  }
+  for (const JobId id : jobs_on(core, host)) {
+    if (is_active(core.job(id).state)) fail_for_host(core, id, host);
+  }
+}
+
+Result<> check_service_request(const SetHostService& request) {
+  MUSTER_TRY(check_label("the reason", request.reason));
+  if (request.service > Service::kDown)
+    return fail(Errc::kBadValue, "Invalid node state specified", "use DRAIN, DOWN or RESUME");
+  if (request.service.value_or(Service::kUp) != Service::kUp && request.reason.empty()) {
+    return fail(Errc::kBadValue, "You must specify a reason when DOWNING or DRAINING a node", "add Reason=\"why\"");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> agent_connected(Core& core, const AgentHello& hello) {
+  const Host* host = core.inventory().find_host(hello.host);
+  if (host == nullptr) {
+    return fail(Errc::kNotFound, "the configuration has no host " + quoted(hello.host),
+                "declare it under [[hosts]] in muster.toml, and restart the controller");
+  }
+  agent_lost(core, hello.host);
+  core.host_alarms.set(hello.host, std::nullopt);
+  const bool records_may_be_lost = host->status.instance != hello.instance;
+  if (records_may_be_lost || host->status.address != hello.address) {
+    HostStatus status = host->status;
+    status.instance = hello.instance;
+    status.address = hello.address;
+    core.set_host_status(std::move(status));
+  }
+
+  // Settled while the link is still down, so that no order goes out for what the agent does not have.
+  const std::set<AttemptKey> recorded(hello.attempts.begin(), hello.attempts.end());
+  for (const JobId id : jobs_on(core, hello.host)) {
+    const Job& job = core.job(id);
+    if (!recorded.contains(job.key()) && (records_may_be_lost || !is_active(job.state)))
+      lose_attempt(core, hello.host, id);
+  }
+
+  std::set<AttemptKey> stale = recorded;
+  std::erase_if(stale, [&](AttemptKey attempt) { return is_expected(core, hello.host, attempt); });
+  core.change_link(hello.host, [&](AgentLink& link) { link = {.connected = true, .stale = stale}; });
+  for (const AttemptKey attempt : stale) core.send(hello.host, Stop{.attempt = attempt, .cause = StopCause::kStale});
+  for (const JobId id : host->jobs) remind_host(core, core.job(id), hello.host, !recorded.contains(core.job(id).key()));
+  return {};
+}
+
+void agent_reported(Core& core, const std::string& host, const Report& report) {
+  std::visit(Overloaded{[&](const StepEnded& ended) { step_ended(core, host, ended); },
+                        [&](const AttemptEnded& ended) { attempt_ended(core, host, ended); }, [](const auto&) {}},
+             report);
+}
+
+void agent_lost(Core& core, const std::string& host) {
+  if (!core.is_connected(host)) return;
+  core.change_link(host, [](AgentLink& link) { link = {}; });
+  core.host_alarms.set(host, core.now() + core.settings().host_lost_wait);
+}
+
+void give_up_host(Core& core, const std::string& host) {
+  for (const JobId id : jobs_on(core, host)) lose_attempt(core, host, id);
+}
+
+Result<Done> set_host_service(Core& core, const Caller& caller, const SetHostService& request) {
+  MUSTER_TRY(check_admin(caller, "change a node"));
+  MUSTER_TRY(check_service_request(request));
+  std::vector<HostIndex> chosen;
+  if (request.hosts == "ALL") {
+    for (HostIndex index = 0; index < core.inventory().hosts().size(); ++index) chosen.push_back(index);
+  } else {
+    MUSTER_ASSIGN(chosen, core.inventory().resolve(request.hosts));
+  }
+  for (const HostIndex index : chosen) {
+    HostStatus status = core.inventory().hosts()[index].status;
+    status.service = request.service.value_or(status.service);
+    status.reason = request.service == Service::kUp ? "" : request.reason;
+    status.reason_by = caller.uid;
+    status.reason_time = status.reason.empty() ? std::nullopt : std::optional(core.now());
+    core.set_host_status(status);
+    if (request.service == Service::kDown) take_down(core, status.name);
+  }
+  return Done{};
+}
+
+Result<Done> set_partition_state(Core& core, const Caller& caller, const SetPartitionState& request) {
+  MUSTER_TRY(check_admin(caller, "change a partition"));
+  MUSTER_TRY(partition_named(request.partition, core.inventory()));
+  if (request.state > PartitionState::kInactive) {
+    return fail(Errc::kBadValue, "Invalid partition state specified", "use UP, DOWN, DRAIN or INACTIVE");
+  }
+  core.set_partition_status({.name = request.partition, .state = request.state});
+  return Done{};
+}
+
+}  // namespace muster::cluster

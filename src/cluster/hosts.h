@@ -1,0 +1,19 @@
+#pragma once
+
+#include "cluster/core.h"
+
+// Events about hosts: from their agents, from the clock and from admins.
+namespace muster::cluster {
+
+// Compares the agent's attempts with the core's, and orders whatever makes them agree.
+[[nodiscard]] Result<> agent_connected(Core& core, const AgentHello& hello);
+void agent_reported(Core& core, const std::string& host, const Report& report);
+void agent_lost(Core& core, const std::string& host);
+
+// Ends or requeues the jobs of a host that cannot be reached.
+void give_up_host(Core& core, const std::string& host);
+
+[[nodiscard]] Result<Done> set_host_service(Core& core, const Caller& caller, const SetHostService& request);
+[[nodiscard]] Result<Done> set_partition_state(Core& core, const Caller& caller, const SetPartitionState& request);
+
+}  // namespace muster::cluster

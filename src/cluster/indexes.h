@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "model/job.h"
+
+namespace muster::cluster {
+
+// At most one wake-up time for each key.
+template <class Key>
+class Alarms {
+ public:
+  void set(const Key& key, std::optional<TimePoint> time) {
+    if (const auto old = times_.extract(key)) order_.erase({old.mapped(), key});
+    if (!time) return;
+    times_.emplace(key, *time);
+    order_.emplace(*time, key);
+  }
+
+  [[nodiscard]] std::optional<TimePoint> next() const {
+    return order_.empty() ? std::nullopt : std::optional(order_.begin()->first);
+  }
+
+  [[nodiscard]] std::optional<Key> take_due(TimePoint now) {
+    if (order_.empty() || order_.begin()->first > now) return std::nullopt;
+    Key key = order_.begin()->second;
+    set(key, std::nullopt);
+    return key;
+  }
+
+ private:
+  std::map<Key, TimePoint> times_;
+  std::set<std::pair<TimePoint, Key>> order_;
+};
+
+// How unfinished jobs bear on each other.
+class Relations {
+ public:
+  void add(const Job& job);
+  void remove(const Job& job);
+
+  // The waiting jobs with an open condition on this job or array.
+  [[nodiscard]] std::vector<JobId> dependents_of(JobId target) const;
+
+  // The owner's unfinished job of that name that goes first: a started one, or else the earliest submitted.
+  [[nodiscard]] std::optional<JobId> first_namesake(const Job& job) const;
+
+  // Array tasks each count.
+  [[nodiscard]] std::size_t unfinished_jobs_of(Uid uid) const;
+  [[nodiscard]] std::size_t waiting_jobs() const { return waiting_; }
+  [[nodiscard]] std::size_t started_jobs() const { return started_; }
+
+  bool operator==(const Relations&) const = default;
+
+ private:
+  using Turn = std::tuple<bool, JobId, JobId>;  // Still waiting, submission, job.
+
+  std::set<std::pair<JobId, JobId>> dependents_;  // Target, dependent.
+  std::map<std::pair<Uid, std::string>, std::set<Turn>> namesakes_;
+  std::map<Uid, std::size_t> unfinished_;
+  std::size_t waiting_ = 0;
+  std::size_t started_ = 0;
+};
+
+}  // namespace muster::cluster

@@ -1,0 +1,176 @@
+#include "cluster/lifecycle.h"
+
+#include <algorithm>
+
+#include "cluster/dependencies.h"
+#include "cluster/steps.h"
+
+namespace muster::cluster {
+namespace {
+
+// A job that takes its supervisor down with it must not go round for ever.
+constexpr std::uint32_t kMostAttemptsAfterLoss = 20;
+
+bool runs_script_on(const Job& job, std::string_view host) {
+  return job.spec->kind == JobKind::kBatch && job.allocation.front().host == host;
+}
+
+Launch launch_order(const Core& core, const Job& job, std::string_view host) {
+  Launch launch{.job = job, .cluster = core.settings().name, .kill_wait = core.settings().kill_wait};
+  if (runs_script_on(job, host)) launch.payload.emplace();
+  return launch;
+}
+
+Stop stop_order(const Job& job) {
+  const auto cause = [&] {
+    if (job.end_reason == Reason::kNodeDown) return StopCause::kHostFailure;
+    if (job.outcome == JobState::kRequeued) return StopCause::kRequeued;
+    if (job.outcome == JobState::kCancelled) return StopCause::kCancelled;
+    return job.outcome == JobState::kTimeout ? StopCause::kTimeLimit : StopCause::kFinished;
+  };
+  return {.attempt = job.key(), .cause = cause()};
+}
+
+Ending ending_of_script(const AttemptEnded& report) {
+  Ending ending = ending_for(report.exit);
+  ending.time = report.time;
+  if (report.fate == AttemptFate::kLaunchFailed) {
+    ending.outcome = JobState::kFailed;
+    ending.reason = Reason::kLaunchFailure;
+  }
+  return ending;
+}
+
+void record_ending(Job& job, const Ending& ending, TimePoint now) {
+  job.outcome = ending.outcome;
+  job.end_reason = ending.reason;
+  job.cancelled_by = ending.by;
+  job.exit = ending.exit.value_or(job.exit);
+  // Hosts' clocks differ, so a reported time is kept between the start and now.
+  job.end_time = std::max(std::min(ending.time.value_or(now), now), job.start_time.value_or(TimePoint{}));
+}
+
+void finish_if_released(Core& core, JobId id) {
+  const Job& job = core.job(id);
+  if (job.state != JobState::kCompleting || !std::ranges::all_of(job.allocation, &HostShare::released)) return;
+  core.change_job(id, [](Job& ended) { ended.state = ended.outcome; });
+  if (job.state == JobState::kRequeued) {
+    requeue_ended_job(core, id);
+  } else {
+    wake_dependents(core, id);
+  }
+}
+
+void take_script_result(Core& core, const Job& job, const AttemptEnded& report) {
+  // The limit can pass while a daemon is down, after the script has in fact ended in time.
+  const bool ended_in_time = job.state == JobState::kCompleting && job.outcome == JobState::kTimeout && report.time &&
+                             *report.time < *job.end_time;
+  if (is_active(job.state)) {
+    end_job(core, job.id, ending_of_script(report));
+  } else if (ended_in_time) {
+    core.change_job(job.id, [&](Job& changed) { record_ending(changed, ending_of_script(report), core.now()); });
+  } else {
+    core.change_job(job.id, [&](Job& changed) { changed.exit = report.exit; });
+  }
+}
+
+}  // namespace
+
+Ending ending_for(ExitStatus exit) {
+  if (exit.succeeded()) return {.outcome = JobState::kCompleted, .exit = exit};
+  const Reason reason = exit.signal != 0 ? Reason::kRaisedSignal : Reason::kNonZeroExitCode;
+  return {.outcome = JobState::kFailed, .reason = reason, .exit = exit};
+}
+
+void send_to_hosts(Core& core, const Allocation& allocation, const Order& order) {
+  for (const HostShare& share : allocation) {
+    if (!share.released) core.send(share.host, order);
+  }
+}
+
+void start_job(Core& core, Start start) {
+  const Job& record = core.job(start.job);
+  const JobId id = record.array ? core.split_job(record.id, IndexSet(record.array->tasks.front())) : record.id;
+  core.change_job(id, [&](Job& job) {
+    job.state = JobState::kRunning;
+    job.start_time = core.now();
+    job.time_limit = job.spec->time_limit.value_or(core.inventory().find_partition(start.partition)->default_time());
+    if (const auto& deadline = job.spec->deadline) {
+      job.time_limit = std::min(job.time_limit, std::chrono::ceil<Seconds>(*deadline - core.now()));
+    }
+    job.partition = std::move(start.partition);
+    job.allocation = std::move(start.allocation);
+  });
+  const Job& job = core.job(id);
+  if (job.spec->kind == JobKind::kBatch) begin_batch_step(core, job);
+  for (const HostShare& share : job.allocation) core.send(share.host, launch_order(core, job, share.host));
+  wake_dependents(core, id);
+}
+
+void end_job(Core& core, JobId id, const Ending& ending) {
+  const Job& job = core.job(id);
+  if (job.state == JobState::kSuspended) send_to_hosts(core, job.allocation, SetSuspended{.attempt = job.key()});
+  const bool already_stopping = job.state == JobState::kCompleting;
+  core.change_job(id, [&](Job& changed) {
+    changed.state = JobState::kCompleting;
+    record_ending(changed, ending, core.now());
+  });
+  if (!already_stopping) send_to_hosts(core, job.allocation, stop_order(job));
+  finish_if_released(core, id);
+}
+
+void requeue_ended_job(Core& core, JobId id) {
+  core.keep_earlier_attempt(core.job(id));
+  core.change_job(id, [&](Job& job) {
+    job = Job{.id = job.id,
+              .attempt = job.attempt + 1,
+              .uid = job.uid,
+              .gid = job.gid,
+              .spec = job.spec,
+              .array = job.array,
+              .requested = job.requested,
+              .dependencies = job.start_time ? Dependencies{} : job.dependencies,
+              .hold = job.hold,
+              .submit_time = core.now(),
+              .time_limit = job.time_limit};
+  });
+  wake_dependents(core, id);
+}
+
+void release_host(Core& core, const std::string& host, const AttemptEnded& report) {
+  const JobId id = report.attempt.job;
+  const Job& job = core.job(id);
+  for (const StepEnded& step : report.steps) step_ended(core, host, step);
+
+  // The share is let go last, since that may finish the job or begin its next attempt.
+  const bool has_result = runs_script_on(job, host) && report.fate != AttemptFate::kLost;
+  if (has_result) {
+    take_script_result(core, job, report);
+  } else if (is_active(job.state)) {
+    fail_for_host(core, id, host);
+  }
+  end_steps_on_host(core, job, host, report);
+  core.change_job(
+      id, [&](Job& changed) { std::ranges::find(changed.allocation, host, &HostShare::host)->released = true; });
+  finish_if_released(core, id);
+}
+
+void fail_for_host(Core& core, JobId id, std::string_view host) {
+  const Job& job = core.job(id);
+  const auto holds_another = [&](const HostShare& share) { return !share.released && share.host != host; };
+  if (job.spec->survive_host_loss && !runs_script_on(job, host) && std::ranges::any_of(job.allocation, holds_another)) {
+    core.send(std::string(host), Stop{.attempt = job.key(), .cause = StopCause::kHostFailure});
+    return;
+  }
+  const bool again = job.spec->kind == JobKind::kBatch && job.spec->requeue && job.attempt < kMostAttemptsAfterLoss;
+  end_job(core, id, {.outcome = again ? JobState::kRequeued : JobState::kNodeFail, .reason = Reason::kNodeDown});
+}
+
+void remind_host(Core& core, const Job& job, const std::string& host, bool launch) {
+  if (launch) core.send(host, launch_order(core, job, host));
+  core.send(host, SetSuspended{.attempt = job.key(), .suspended = job.state == JobState::kSuspended});
+  remind_host_of_steps(core, job, host);
+  if (job.state == JobState::kCompleting) core.send(host, stop_order(job));
+}
+
+}  // namespace muster::cluster

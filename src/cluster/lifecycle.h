@@ -1,0 +1,40 @@
+#pragma once
+
+#include "cluster/core.h"
+#include "scheduler/schedule.h"
+
+// A job's way from waiting to ended, and back by a requeue.
+namespace muster::cluster {
+
+struct Ending {
+  JobState outcome{};  // kRequeued to run it again.
+  Reason reason{};
+  std::optional<Uid> by;
+  std::optional<ExitStatus> exit;
+  std::optional<TimePoint> time;  // If it was not now.
+};
+
+// For a job that ended by itself.
+[[nodiscard]] Ending ending_for(ExitStatus exit);
+
+void start_job(Core& core, Start start);
+
+// A waiting job ends at once. A started one is completing until each of its hosts has let go of it.
+void end_job(Core& core, JobId id, const Ending& ending);
+
+// Gives an ended job a new attempt.
+void requeue_ended_job(Core& core, JobId id);
+
+// Takes in that nothing of the attempt is left on the host.
+void release_host(Core& core, const std::string& host, const AttemptEnded& report);
+
+// Ends or requeues a job because one of its hosts has failed.
+void fail_for_host(Core& core, JobId id, std::string_view host);
+
+// Sends a host all that it must know of a job, as if it had heard nothing since the launch.
+void remind_host(Core& core, const Job& job, const std::string& host, bool launch);
+
+// Sends the order to each host that still holds part of the allocation.
+void send_to_hosts(Core& core, const Allocation& allocation, const Order& order);
+
+}  // namespace muster::cluster

@@ -1,0 +1,139 @@
+#include "cluster/submit.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+#include "cluster/access.h"
+#include "cluster/dependencies.h"
+#include "cluster/spec_check.h"
+#include "scheduler/admission.h"
+#include "scheduler/explain.h"
+
+namespace muster::cluster {
+namespace {
+
+Result<std::optional<ArrayTasks>> parse_array(std::string_view text) {
+  constexpr std::string_view kPhrase = "Invalid job array specification";
+  if (text.empty()) return std::nullopt;
+  auto [indices, throttle_text] = cut(text, '%');
+  if (indices.starts_with('[') && indices.ends_with(']')) indices = indices.substr(1, indices.size() - 2);
+  Result<IndexSet> tasks = IndexSet::parse(indices);
+  if (!tasks) return fail_within(kPhrase, tasks.error());
+  const auto throttle = parse_unsigned(throttle_text.value_or("0"), limits::kCount);
+  if (!throttle) {
+    return fail(Errc::kBadValue, fmt::format("{}: {} is not a number of tasks", kPhrase, quoted(*throttle_text)),
+                "write how many may run at once after the %, as in 0-99%10");
+  }
+  const auto stride = indices.contains(',') ? std::nullopt : parse_unsigned(cut(indices, ':').second.value_or(""));
+  return ArrayTasks{.tasks = *tasks,
+                    .throttle = static_cast<std::uint32_t>(*throttle),
+                    .min = tasks->front(),
+                    .max = tasks->back(),
+                    .stride = static_cast<std::uint32_t>(stride.value_or(1)),
+                    .count = tasks->size()};
+}
+
+Result<> check_rights(const Caller& caller, const Submit& request) {
+  const bool as_another =
+      request.as_user.value_or(caller.uid) != caller.uid || request.as_group.value_or(caller.gid) != caller.gid;
+  if (as_another && caller.uid != 0) {
+    return fail(Errc::kDenied, "Access/permission denied", "only root may use --uid and --gid");
+  }
+  if (request.spec.nice < 0) MUSTER_TRY(check_admin(caller, "give a negative --nice"));
+  if (request.spec.priority.value_or(0) != 0) MUSTER_TRY(check_admin(caller, "set --priority"));
+  return {};
+}
+
+Result<> check_shape(const Core& core, const Job& job, const Submit& request) {
+  if (request.spec.kind == JobKind::kBatch && !request.payload.script.starts_with("#!")) {
+    return fail(Errc::kBadValue, "This does not look like a batch script", "start it with a line such as #!/bin/bash");
+  }
+  if (job.array && request.spec.kind != JobKind::kBatch) {
+    return fail(Errc::kBadValue, "Invalid job array specification: only a batch job can be an array", "use sbatch");
+  }
+  if (core.relations().unfinished_jobs_of(job.uid) + job.task_count() > limits::kJobsPerUser) {
+    return fail(Errc::kTooLarge, fmt::format("a user may have {} jobs waiting or running", limits::kJobsPerUser),
+                "submit more when some have ended");
+  }
+  const auto takes_jobs = [&](const std::string& name) { return core.inventory().find_partition(name)->takes_jobs(); };
+  if (std::ranges::none_of(request.spec.resources.partitions, takes_jobs)) {
+    return fail(Errc::kWrongState, "Required partition not available (inactive or drain)",
+                "choose another with --partition; sinfo shows which are up");
+  }
+  return {};
+}
+
+Result<> check_times(const Core& core, const JobSpec& spec) {
+  if (spec.time_limit) MUSTER_TRY(check_time_limit(*spec.time_limit, spec.resources, core.inventory()));
+  if (spec.time_min && *spec.time_min > expected_time_limit(core, spec)) {
+    return fail(Errc::kBadValue, "Requested time limit is invalid: --time-min is longer than the time limit",
+                "lower --time-min or raise --time");
+  }
+  if (const auto last = last_chance(spec); last && *last < std::max(core.now(), spec.begin.value_or(core.now()))) {
+    return fail(Errc::kNeverFits, "Requested time limit is invalid: the job could not end by its --deadline",
+                "move the deadline, or lower --time or --time-min");
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<TimePoint> last_chance(const JobSpec& spec) {
+  if (!spec.deadline) return std::nullopt;
+  const Seconds needed = spec.time_min.value_or(spec.time_limit.value_or(kUnlimited));
+  return *spec.deadline - (needed == kUnlimited ? Seconds{1} : needed);
+}
+
+Seconds expected_time_limit(const Core& core, const JobSpec& spec) {
+  if (spec.time_limit) return *spec.time_limit;
+  return core.inventory().find_partition(spec.resources.partitions.at(0))->default_time();
+}
+
+Result<Totals> admit_spec(const Core& core, JobSpec& spec) {
+  if (spec.resources.partitions.empty()) {
+    const auto partitions = core.inventory().partitions();
+    const auto usual = std::ranges::find_if(partitions, [](const Partition& p) { return p.config.is_default; });
+    spec.resources.partitions.push_back(usual->config.name);
+  }
+  MUSTER_TRY(check_job_spec(spec));
+  MUSTER_ASSIGN(const Totals totals, admit(spec.resources, core.inventory()));
+  MUSTER_TRY(check_times(core, spec));
+  return totals;
+}
+
+Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
+  Job job{.uid = request.as_user.value_or(caller.uid),
+          .gid = request.as_group.value_or(caller.gid),
+          .hold = request.hold || request.spec.priority == 0U ? Hold::kByUser : Hold::kNone,
+          .submit_time = core.now()};
+  MUSTER_TRY(check_rights(caller, request));
+  MUSTER_TRY(check_payload(request.payload));
+  MUSTER_ASSIGN(job.array, parse_array(request.array));
+  MUSTER_ASSIGN(job.requested, admit_spec(core, request.spec));
+  MUSTER_ASSIGN(job.dependencies, parse_dependencies(request.dependency));
+  MUSTER_TRY(check_dependencies(core, job.dependencies, std::nullopt));
+  MUSTER_TRY(check_shape(core, job, request));
+
+  Submitted submitted{.cluster = core.settings().name};
+  if (request.trial) {
+    const TimePoint from = std::max(core.now(), request.spec.begin.value_or(core.now()));
+    submitted.job = core.next_job_id();
+    submitted.estimate = estimate_start(core.state(), request.spec.resources, from);
+    return submitted;
+  }
+
+  if (request.spec.priority == 0U) request.spec.priority.reset();
+  submitted.job = job.id = core.new_job_id();
+  if (job.array) job.array->array_id = job.id;
+  job.time_limit = expected_time_limit(core, request.spec);
+  job.spec = std::make_shared<const JobSpec>(std::move(request.spec));
+  core.add_payload(job.id, std::move(request.payload));
+  core.add_job(std::move(job));
+  split_for_ended_partners(core, submitted.job);
+  return submitted;
+}
+
+}  // namespace muster::cluster

@@ -1,0 +1,152 @@
+#include "cluster/views.h"
+
+#include <algorithm>
+
+#include "cluster/access.h"
+
+namespace muster::cluster {
+namespace {
+
+// Weights are rough sizes in bytes. Looking at a job that is left out counts a little too.
+constexpr std::size_t kPageWeight = std::size_t{128} * 1024;
+constexpr std::size_t kLookWeight = 32;
+constexpr std::size_t kRecordWeight = 128;
+
+std::size_t weight_of(const Job& job) {
+  const JobSpec& spec = *job.spec;
+  std::size_t weight = kRecordWeight * (1 + job.allocation.size() + job.dependencies.conditions.size());
+  for (const std::string* text : {&spec.name, &spec.comment, &spec.command, &spec.work_dir, &spec.streams.output,
+                                  &spec.resources.required_hosts, &spec.resources.excluded_hosts}) {
+    weight += text->size();
+  }
+  for (const RecordedOption& option : spec.recorded) weight += option.value.size();
+  return weight + job.task_count();
+}
+
+std::vector<Step> copy_steps(const Core& core, JobId id) {
+  std::vector<Step> steps;
+  for (const Step* step : core.steps_of(id)) steps.push_back(*step);
+  return steps;
+}
+
+const Job* worst_record(const Core& core, JobId id) {
+  const auto badness = [](const Job* job) {
+    return std::pair(job->exit.shell_status(), job->state != JobState::kCompleted);
+  };
+  return std::ranges::max(core.state().records_of(id), {}, badness);
+}
+
+}  // namespace
+
+PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
+    : core_(core), explainer_(core.state()), page_{.cluster = core.settings().name} {
+  for (const JobRef& ref : filter.jobs) named_.emplace(ref.id, &ref);
+}
+
+bool PageBuilder::has_room_for(JobId id) {
+  if (id != last_ && weight_ >= kPageWeight) {
+    page_.more_after = last_;
+    return false;
+  }
+  last_ = id;
+  weight_ += kLookWeight;
+  return true;
+}
+
+JobView* PageBuilder::add(Job job) {
+  bool whole = named_.empty();
+  std::vector<std::uint32_t> tasks;
+  for (const JobId id : {job.id, job.submission()}) {
+    for (auto [entry, end] = named_.equal_range(id); entry != end; ++entry) {
+      const IndexSet& named_tasks = entry->second->tasks;
+      whole = whole || named_tasks.empty();
+      if (!job.array || id != job.submission()) continue;
+      std::ranges::copy(job.array->tasks.intersection(named_tasks).indices(), std::back_inserter(tasks));
+    }
+  }
+  if (!whole && tasks.empty()) return nullptr;
+
+  const Job* live = core_.state().find(job.id);
+  Explanation why =
+      live != nullptr && live->key() == job.key() ? explainer_.explain(*live) : Explanation{job.end_reason};
+  if (!whole) job.array->tasks = IndexSet(std::move(tasks));
+  weight_ += weight_of(job);
+  return &page_.jobs.emplace_back(
+      JobView{.job = std::move(job), .reason = why.reason, .unavailable_hosts = std::move(why.unavailable_hosts)});
+}
+
+void PageBuilder::add_submit_line(std::string line) {
+  weight_ += line.size();
+  page_.jobs.back().submit_line = std::move(line);
+}
+
+void PageBuilder::add_steps(std::vector<Step> steps) {
+  for (const Step& step : steps) weight_ += kRecordWeight * (1 + step.allocation.size());
+  page_.jobs.back().steps = std::move(steps);
+}
+
+JobPage list_jobs(const Core& core, const ListJobs& query) {
+  PageBuilder page(core, query.filter);
+  const auto consider = [&](const Job& job) {
+    if (!page.has_room_for(job.id)) return false;
+    if (query.filter.admits(job) && page.add(job) != nullptr && query.with_steps)
+      page.add_steps(copy_steps(core, job.id));
+    return true;
+  };
+
+  const std::map<JobId, Job>& jobs = core.state().jobs();
+  if (query.filter.jobs.empty()) {
+    for (auto entry = jobs.upper_bound(query.after); entry != jobs.end() && consider(entry->second); ++entry) {
+    }
+    return page.finish();
+  }
+  std::set<JobId> named;
+  std::set<JobId> submissions;
+  for (const JobRef& ref : query.filter.jobs) {
+    if (ref.tasks.size() == 1) {
+      if (const Job* task = core.state().find_task(ref.id, ref.tasks.front())) named.insert(task->id);
+    } else if (submissions.insert(ref.id).second) {
+      for (const Job* record : core.state().records_of(ref.id)) named.insert(record->id);
+    }
+  }
+  for (auto id = named.upper_bound(query.after); id != named.end() && consider(jobs.at(*id)); ++id) {
+  }
+  JobPage finished = page.finish();
+  finished.unknown_job =
+      std::ranges::none_of(query.filter.jobs, [&](const JobRef& ref) { return jobs.contains(ref.id); });
+  return finished;
+}
+
+Result<std::optional<JobView>> reached(const Core& core, JobId id, Milestone milestone) {
+  const Job* job = core.state().find(id);
+  if (job == nullptr) return unknown_job({.id = id});
+  if (const ArrayTally* array = core.state().find_array(id); array != nullptr && milestone == Milestone::kEnded) {
+    if (!array->has_ended()) return std::nullopt;
+    job = worst_record(core, id);
+  }
+  if (job->state == JobState::kPending) return std::nullopt;
+  if (milestone != Milestone::kStarted && is_active(job->state)) return std::nullopt;
+  if (milestone == Milestone::kEnded && !has_ended(job->state)) return std::nullopt;
+  return JobView{.job = *job, .reason = job->end_reason};
+}
+
+ClusterView describe_cluster(const Core& core) {
+  ClusterView view{.settings = core.settings()};
+  for (const Host& host : core.inventory().hosts()) {
+    const auto completing = [&](JobId id) { return core.job(id).state == JobState::kCompleting; };
+    HostView& shown = view.hosts.emplace_back(HostView{.config = host.config,
+                                                       .status = host.status,
+                                                       .responding = core.is_connected(host.config.name),
+                                                       .completing = std::ranges::any_of(host.jobs, completing),
+                                                       .jobs = static_cast<std::uint32_t>(host.jobs.size()),
+                                                       .cpus_used = host.whole.cpus - host.free.cpus,
+                                                       .memory_used = host.whole.memory - host.free.memory});
+    for (const Milli free : host.free.devices) shown.devices_used.push_back(kWhole - free);
+  }
+  for (const Partition& partition : core.inventory().partitions()) {
+    view.partitions.push_back({.config = partition.config, .state = partition.state});
+  }
+  return view;
+}
+
+}  // namespace muster::cluster

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "cluster/core.h"
+#include "model/queries.h"
+#include "scheduler/explain.h"
+
+// Answers to questions about the present state.
+namespace muster::cluster {
+
+// Fills one page of a listing, up to a size that keeps the controller quick for everyone else.
+class PageBuilder {
+ public:
+  PageBuilder(const Core& core, const JobFilter& filter);
+
+  // Whether to look at one more job. A page ends only between jobs, never between the attempts of one.
+  [[nodiscard]] bool has_room_for(JobId id);
+
+  // Adds the job, narrowed to the tasks that the filter names, and returns its view; null if it names none.
+  JobView* add(Job job);
+
+  // These complete the view that was added last.
+  void add_submit_line(std::string line);
+  void add_steps(std::vector<Step> steps);
+
+  [[nodiscard]] JobPage finish() { return std::move(page_); }
+
+ private:
+  const Core& core_;
+  std::multimap<JobId, const JobRef*> named_;
+  Explainer explainer_;
+  JobPage page_;
+  JobId last_{};
+  std::size_t weight_ = 0;
+};
+
+[[nodiscard]] JobPage list_jobs(const Core& core, const ListJobs& query);
+
+// Absent while the job has not got there.
+[[nodiscard]] Result<std::optional<JobView>> reached(const Core& core, JobId id, Milestone milestone);
+
+[[nodiscard]] ClusterView describe_cluster(const Core& core);
+
+}  // namespace muster::cluster

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "model/host.h"
+#include "model/step.h"
+
+namespace muster {
+
+// What the core hands the store: all of it is committed, or none.
+struct Changes {
+  JobId last_job_id{};
+  std::vector<std::pair<JobId, Payload>> payloads;  // By submission.
+  std::vector<Job> earlier_attempts;
+  std::vector<Job> jobs;
+  std::vector<Step> steps;
+  std::vector<HostStatus> hosts;
+  std::vector<PartitionStatus> partitions;
+  std::vector<JobId> retired;  // Submissions that are now only history.
+
+  [[nodiscard]] bool empty() const {
+    return jobs.empty() && steps.empty() && hosts.empty() && partitions.empty() && retired.empty();
+  }
+};
+
+// What the store hands the core at a start.
+struct Snapshot {
+  JobId last_job_id{};
+  std::vector<Job> jobs;    // The latest attempt of each that is not retired.
+  std::vector<Step> steps;  // The running ones.
+  std::vector<HostStatus> hosts;
+  std::vector<PartitionStatus> partitions;
+};
+
+}  // namespace muster

@@ -1,0 +1,183 @@
+#include "model/job_edit.h"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+struct Edit {
+  EditableJob& job;
+  std::string_view value;
+  TimePoint now;
+
+  [[nodiscard]] JobSpec& spec() const { return job.spec; }
+  [[nodiscard]] Resources& resources() const { return job.spec.resources; }
+};
+
+Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most = limits::kCount) {
+  if (const auto count = parse_unsigned(text, most)) return static_cast<std::uint32_t>(*count);
+  return fail(Errc::kBadValue, fmt::format("{} is not a count", quoted(text)),
+              fmt::format("write a whole number up to {}", most));
+}
+
+Result<bool> parse_switch(std::string_view text) {
+  if (text == "1" || equals_ignoring_case(text, "yes")) return true;
+  if (text == "0" || equals_ignoring_case(text, "no")) return false;
+  return fail(Errc::kBadValue, fmt::format("{} is neither yes nor no", quoted(text)), "write 1 or 0");
+}
+
+template <class Target, class Value>
+Result<> assign(Target& target, Result<Value> value) {
+  MUSTER_ASSIGN(target, std::move(value));
+  return {};
+}
+
+Result<> set_text(std::string& target, std::string_view value) {
+  target = value;
+  return {};
+}
+
+Result<> record(const Edit& edit, std::string_view option) {
+  edit.spec().record(option, edit.value);
+  return {};
+}
+
+// "+10" and "-10" are relative to the present limit.
+Result<> set_time_limit(const Edit& edit) {
+  const bool relative = edit.value.starts_with('+') || (edit.value.starts_with('-') && edit.value != "-1");
+  if (!relative) return assign(edit.spec().time_limit, parse_time_limit(edit.value));
+  MUSTER_ASSIGN(const Seconds span, parse_duration(edit.value.substr(1)));
+  const Seconds step = std::chrono::ceil<std::chrono::minutes>(span);
+  const Seconds old = edit.job.time_limit;
+  if (old == kUnlimited || span == kUnlimited || (edit.value.starts_with('-') && step >= old)) {
+    return fail(Errc::kBadValue,
+                fmt::format("a limit of {} cannot change by {}", format_duration(old), quoted(edit.value)),
+                "give the new limit itself");
+  }
+  edit.spec().time_limit = edit.value.starts_with('+') ? old + step : old - step;
+  return {};
+}
+
+Result<> set_node_range(const Edit& edit) {
+  const auto [least, most] = cut(edit.value, '-');
+  MUSTER_TRY(assign(edit.resources().min_nodes, parse_count(least)));
+  return assign(edit.resources().max_nodes, parse_count(most.value_or(least)));
+}
+
+// Slurm keeps a total beside the tasks; here it becomes what each node must have.
+Result<> set_cpu_total(const Edit& edit) {
+  MUSTER_ASSIGN(const std::uint32_t total, parse_count(cut(edit.value, '-').first));
+  const std::uint32_t nodes = std::max(edit.resources().min_nodes, 1U);
+  edit.resources().min_cpus_per_node = (total + nodes - 1) / nodes;
+  return {};
+}
+
+Result<> set_memory(const Edit& edit, MemoryScope scope) {
+  edit.resources().memory.scope = scope;
+  return assign(edit.resources().memory.amount, parse_memory(edit.value));
+}
+
+Result<> set_gres(const Edit& edit) {
+  MUSTER_ASSIGN(const auto requests, parse_gres(edit.value == "0" ? "" : edit.value));
+  std::vector<DeviceRequest>& devices = edit.resources().devices;
+  std::erase_if(devices, [](const DeviceRequest& request) { return request.scope == DeviceScope::kPerNode; });
+  devices.insert(devices.end(), requests.begin(), requests.end());
+  return {};
+}
+
+Result<> set_nice(const Edit& edit) {
+  constexpr std::int64_t kFurthest = 2'147'483'645;
+  const auto nice = parse_signed(edit.value.empty() ? "100" : edit.value);
+  if (!nice || *nice > kFurthest || *nice < -kFurthest) {
+    return fail(Errc::kBadValue, fmt::format("{} is not a nice value", quoted(edit.value)), "write a whole number");
+  }
+  edit.spec().nice = static_cast<std::int32_t>(*nice);
+  return {};
+}
+
+Result<> set_partitions(const Edit& edit) {
+  edit.resources().partitions = split_list(edit.value);
+  return {};
+}
+
+Result<> set_begin(const Edit& e) { return assign(e.spec().begin, parse_date_time(e.value, e.now, Tense::kFuture)); }
+
+struct Key {
+  std::string_view name;
+  Result<> (*apply)(const Edit&);
+};
+
+constexpr auto kKeys = std::to_array<Key>({
+    {"Account", [](const Edit& e) { return set_text(e.spec().account, e.value); }},
+    {"ArrayTaskThrottle", [](const Edit& e) { return assign(e.job.array_throttle, parse_count(e.value)); }},
+    {"Comment", [](const Edit& e) { return set_text(e.spec().comment, e.value); }},
+    {"CPUsPerTask", [](const Edit& e) { return assign(e.resources().cpus_per_task, parse_count(e.value)); }},
+    {"Deadline",
+     [](const Edit& e) { return assign(e.spec().deadline, parse_date_time(e.value, e.now, Tense::kFuture)); }},
+    {"Dependency", [](const Edit& e) { return assign(e.job.dependencies, parse_dependencies(e.value)); }},
+    {"EligibleTime", set_begin},
+    {"ExcNodeList", [](const Edit& e) { return set_text(e.resources().excluded_hosts, e.value); }},
+    {"Features", [](const Edit& e) { return set_text(e.resources().constraint, e.value); }},
+    {"Gres", set_gres},
+    {"JobName", [](const Edit& e) { return set_text(e.spec().name, e.value); }},
+    {"Licenses", [](const Edit& e) { return record(e, "licenses"); }},
+    {"MailType", [](const Edit& e) { return record(e, "mail-type"); }},
+    {"MailUser", [](const Edit& e) { return record(e, "mail-user"); }},
+    {"MinCPUsNode", [](const Edit& e) { return assign(e.resources().min_cpus_per_node, parse_count(e.value)); }},
+    {"MinMemoryCPU", [](const Edit& e) { return set_memory(e, MemoryScope::kPerCpu); }},
+    {"MinMemoryNode", [](const Edit& e) { return set_memory(e, MemoryScope::kPerNode); }},
+    {"Name", [](const Edit& e) { return set_text(e.spec().name, e.value); }},
+    {"Nice", set_nice},
+    {"NodeList", [](const Edit& e) { return set_text(e.resources().required_hosts, e.value); }},
+    {"NumCPUs", set_cpu_total},
+    {"NumNodes", set_node_range},
+    {"NumTasks", [](const Edit& e) { return assign(e.resources().tasks, parse_count(e.value)); }},
+    {"Partition", set_partitions},
+    {"Priority", [](const Edit& e) { return assign(e.spec().priority, parse_count(e.value, 0xfffffffd)); }},
+    {"QOS", [](const Edit& e) { return record(e, "qos"); }},
+    {"ReqNodeList", [](const Edit& e) { return set_text(e.resources().required_hosts, e.value); }},
+    {"Requeue", [](const Edit& e) { return assign(e.spec().requeue, parse_switch(e.value)); }},
+    {"ReservationName", [](const Edit& e) { return record(e, "reservation"); }},
+    {"StartTime", set_begin},
+    {"StdErr", [](const Edit& e) { return set_text(e.spec().streams.error, e.value); }},
+    {"StdIn", [](const Edit& e) { return set_text(e.spec().streams.input, e.value); }},
+    {"StdOut", [](const Edit& e) { return set_text(e.spec().streams.output, e.value); }},
+    {"TasksPerNode", [](const Edit& e) { return assign(e.resources().tasks_per_node, parse_count(e.value)); }},
+    {"TimeLimit", set_time_limit},
+    {"TimeMin", [](const Edit& e) { return assign(e.spec().time_min, parse_time_limit(e.value)); }},
+    {"TresPerNode", set_gres},
+    {"WCKey", [](const Edit& e) { return record(e, "wckey"); }},
+    {"WorkDir", [](const Edit& e) { return set_text(e.spec().work_dir, e.value); }},
+});
+
+// A key may be shortened; the first that it is the start of wins.
+Result<const Key*> find_key(const JobEdit& edit) {
+  const auto* const key = std::ranges::find_if(kKeys, [&](const Key& candidate) {
+    return edit.key.size() >= 3 && equals_ignoring_case(candidate.name.substr(0, edit.key.size()), edit.key);
+  });
+  if (key != kKeys.end()) return key;
+  std::vector<std::string> names;
+  for (const Key& known : kKeys) names.emplace_back(known.name);
+  return fail(Errc::kBadValue, fmt::format("Update of this parameter is not supported: {}", quoted(edit.key)),
+              fmt::format("a job's keys are {}", join(names, ", ")));
+}
+
+}  // namespace
+
+Result<> apply_edits(EditableJob& job, std::span<const JobEdit> edits, TimePoint now) {
+  for (const JobEdit& edit : edits) {
+    MUSTER_ASSIGN(const Key* key, find_key(edit));
+    if (auto applied = key->apply({.job = job, .value = edit.value, .now = now}); !applied) {
+      return fail_within(fmt::format("Invalid {} value", key->name), std::move(applied).error());
+    }
+  }
+  return {};
+}
+
+}  // namespace muster
