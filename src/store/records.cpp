@@ -1,0 +1,27 @@
+#include "store/records.h"
+
+#include "base/codec.h"
+
+namespace muster::store {
+
+template <class Record>
+std::string Stored<Record>::encode(const Record& record) {
+  return codec::encode(record);
+}
+
+template <class Record>
+Result<Record> Stored<Record>::decode(std::string_view bytes) {
+  Result<Record> record = codec::decode<Record>(bytes);
+  if (!record) return fail(Errc::kSystem, "the store holds a damaged record", "restore the store from a backup");
+  return record;
+}
+
+template struct Stored<Job>;
+template struct Stored<JobSpec>;
+template struct Stored<Step>;
+template struct Stored<Payload>;
+template struct Stored<Inheritance>;
+template struct Stored<HostStatus>;
+template struct Stored<PartitionStatus>;
+
+}  // namespace muster::store

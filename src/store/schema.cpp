@@ -1,0 +1,79 @@
+#include "store/schema.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+namespace muster::store {
+namespace {
+
+constexpr std::int64_t kApplicationId = 0x4d555354;  // "MUST"
+
+// Each `record` is an encoded struct (store/records.h). The other columns repeat the parts that queries search by.
+constexpr auto kMigrations = std::to_array<std::string_view>({R"sql(
+CREATE TABLE counters (last_job_id INTEGER NOT NULL);
+INSERT INTO counters VALUES (0);
+
+CREATE TABLE submissions (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+
+-- A submission is part of the present state for as long as it has a row here. Its environment goes with the row.
+CREATE TABLE live_submissions (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+
+CREATE TABLE jobs (
+  id INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  latest INTEGER NOT NULL,
+  array_id INTEGER,
+  array_task INTEGER,         -- NULL too for a record of several tasks.
+  uid INTEGER NOT NULL,
+  end_time INTEGER NOT NULL,  -- Milliseconds since 1970; the largest integer until it ends.
+  record BLOB NOT NULL,
+  PRIMARY KEY (id, attempt)
+) WITHOUT ROWID;
+CREATE INDEX jobs_by_array ON jobs (array_id, array_task) WHERE array_id IS NOT NULL;
+CREATE INDEX jobs_by_end ON jobs (end_time);
+
+CREATE TABLE steps (
+  job INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  step INTEGER NOT NULL,      -- -1 for the batch script.
+  running INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (job, attempt, step)
+) WITHOUT ROWID;
+
+CREATE TABLE hosts (name BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE partitions (name BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+)sql"});
+
+}  // namespace
+
+std::span<const std::string_view> migrations() { return kMigrations; }
+
+Result<> migrate(Database& database, std::span<const std::string_view> scripts) {
+  MUSTER_ASSIGN(const std::int64_t version, database.integer("PRAGMA user_version"));
+  MUSTER_ASSIGN(const std::int64_t application, database.integer("PRAGMA application_id"));
+  MUSTER_ASSIGN(const std::int64_t tables, database.integer("SELECT count(*) FROM sqlite_schema"));
+  if (std::cmp_greater(version, scripts.size())) {
+    return fail(Errc::kWrongState,
+                fmt::format("the store is from a newer release of Muster: its format is {}, and this release knows {}",
+                            version, scripts.size()),
+                "it has not been touched; run the newer release again");
+  }
+  if (version < 0 || (tables > 0 && application != kApplicationId)) {
+    return fail(Errc::kWrongState, "the store's file is another program's database",
+                "it has not been touched; move it aside, or choose another MUSTER_HOME");
+  }
+
+  database.allow_checkpoints();
+  MUSTER_TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"));
+  for (auto next = static_cast<std::size_t>(version); next < scripts.size(); ++next) {
+    MUSTER_TRY(database.transaction([&] {
+      return database.run_script(fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}", scripts[next],
+                                             kApplicationId, next + 1));
+    }));
+  }
+  return {};
+}
+
+}  // namespace muster::store

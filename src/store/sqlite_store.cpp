@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "store/records.h"
+#include "store/schema.h"
+#include "store/store.h"
+
+namespace muster::store {
+namespace {
+
+constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
+
+std::int64_t number(JobId id) { return static_cast<std::int64_t>(id); }
+std::int64_t number(StepId id) { return id == StepId::kBatch ? -1 : static_cast<std::int64_t>(id); }
+std::int64_t number(TimePoint time) { return time.time_since_epoch().count(); }
+std::int64_t number(std::uint32_t value) { return value; }
+
+template <class Record>
+Database::RowHandler collect_into(std::vector<Record>& records) {
+  return [&records](const Row& row) -> Result<bool> {
+    MUSTER_ASSIGN(records.emplace_back(), Stored<Record>::decode(row.bytes(0)));
+    return true;
+  };
+}
+
+// Each row has its own copy of the spec; in memory, an array's records share one again.
+void share_specs(std::vector<Job>& jobs) {
+  std::map<JobId, const Job*> first_records;
+  const auto spec_bytes = [](const Job& job) { return Stored<JobSpec>::encode(*job.spec); };
+  for (Job& job : jobs) {
+    if (!job.array) continue;
+    const Job* first = first_records.try_emplace(job.submission(), &job).first->second;
+    if (spec_bytes(job) == spec_bytes(*first)) job.spec = first->spec;
+  }
+}
+
+class SqliteStore final : public Store {
+ public:
+  explicit SqliteStore(Database database) : db_(std::move(database)) {}
+
+  Result<Snapshot> load() override {
+    Snapshot snapshot;
+    MUSTER_ASSIGN(const std::int64_t last, db_.integer("SELECT last_job_id FROM counters"));
+    snapshot.last_job_id = static_cast<JobId>(last);
+    MUSTER_TRY(db_.run(R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.id = s.id
+                          WHERE latest AND array_id IS NULL
+                          UNION ALL
+                          SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.array_id = s.id WHERE latest)",
+                       {}, collect_into(snapshot.jobs)));
+    share_specs(snapshot.jobs);
+    for (const Job& job : snapshot.jobs) {
+      if (job.state == JobState::kPending || has_ended(job.state)) continue;
+      MUSTER_TRY(db_.run("SELECT record FROM steps WHERE job = ? AND attempt = ? AND running",
+                         {number(job.id), number(job.attempt)}, collect_into(snapshot.steps)));
+    }
+    MUSTER_TRY(db_.run("SELECT record FROM hosts", {}, collect_into(snapshot.hosts)));
+    MUSTER_TRY(db_.run("SELECT record FROM partitions", {}, collect_into(snapshot.partitions)));
+    return snapshot;
+  }
+
+  Result<> commit(const Changes& changes) override {
+    return db_.transaction([&] { return write(changes); });
+  }
+
+  Result<Payload> payload(JobId submission) override {
+    std::vector<Payload> found;
+    std::vector<Inheritance> inherited;
+    MUSTER_TRY(db_.run("SELECT record FROM submissions WHERE id = ?", {number(submission)}, collect_into(found)));
+    MUSTER_TRY(
+        db_.run("SELECT record FROM live_submissions WHERE id = ?", {number(submission)}, collect_into(inherited)));
+    if (found.empty()) return fail(Errc::kNotFound, fmt::format("the store has no script for job {}", submission));
+    if (!inherited.empty()) found.front().inheritance = std::move(inherited.front());
+    return std::move(found.front());
+  }
+
+  Result<std::vector<Job>> submission_of(JobId id) override {
+    std::vector<Job> jobs;
+    MUSTER_TRY(db_.run("SELECT record FROM jobs WHERE id = ? AND latest", {number(id)}, collect_into(jobs)));
+    if (jobs.empty() || !jobs.front().array) return jobs;
+    const JobId array = std::exchange(jobs, {}).front().submission();
+    MUSTER_TRY(db_.run("SELECT record FROM jobs WHERE array_id = ? AND latest", {number(array)}, collect_into(jobs)));
+    return jobs;
+  }
+
+  Result<std::vector<Step>> steps(AttemptKey attempt, std::optional<StepId> only) override {
+    std::vector<Step> found;
+    MUSTER_TRY(db_.run("SELECT record FROM steps WHERE job = ? AND attempt = ? AND step BETWEEN ? AND ? ORDER BY step",
+                       {number(attempt.job), number(attempt.attempt), number(only.value_or(StepId::kBatch)),
+                        only ? number(*only) : kLargest},
+                       collect_into(found)));
+    return found;
+  }
+
+  Result<> scan(const ListHistory& query, const HistoryReader& reader) override {
+    if (query.filter.jobs.empty()) {
+      MUSTER_ASSIGN(const std::int64_t first, first_id_for(query));
+      return scan_range(query, reader, first, kLargest);
+    }
+    MUSTER_ASSIGN(const std::set<JobId> named, named_ids(query.filter.jobs));
+    for (auto id = named.upper_bound(query.after); id != named.end() && reader.wants(*id); ++id) {
+      MUSTER_TRY(scan_range(query, reader, number(*id), number(*id)));
+    }
+    return {};
+  }
+
+ private:
+  Result<> write(const Changes& changes) {
+    MUSTER_TRY(db_.run("UPDATE counters SET last_job_id = ?1 WHERE last_job_id != ?1", {number(changes.last_job_id)}));
+    for (const auto& [submission, payload] : changes.payloads) MUSTER_TRY(put_payload(submission, payload));
+    for (const Job& job : changes.earlier_attempts) MUSTER_TRY(put_job(job, false));
+    for (const Job& job : changes.jobs) MUSTER_TRY(put_job(job, true));
+    for (const Step& step : changes.steps) {
+      MUSTER_TRY(db_.run("REPLACE INTO steps VALUES (?, ?, ?, ?, ?)",
+                         {number(step.attempt.job), number(step.attempt.attempt), number(step.id),
+                          number(has_ended(step.state) ? 0U : 1U), Stored<Step>::encode(step)}));
+    }
+    for (const HostStatus& host : changes.hosts) {
+      MUSTER_TRY(db_.run("REPLACE INTO hosts VALUES (?, ?)", {host.name, Stored<HostStatus>::encode(host)}));
+    }
+    for (const PartitionStatus& partition : changes.partitions) {
+      MUSTER_TRY(db_.run("REPLACE INTO partitions VALUES (?, ?)",
+                         {partition.name, Stored<PartitionStatus>::encode(partition)}));
+    }
+    for (const JobId id : changes.retired)
+      MUSTER_TRY(db_.run("DELETE FROM live_submissions WHERE id = ?", {number(id)}));
+    return {};
+  }
+
+  Result<> put_payload(JobId submission, Payload payload) {
+    const std::string inheritance = Stored<Inheritance>::encode(std::exchange(payload.inheritance, {}));
+    MUSTER_TRY(db_.run("INSERT INTO live_submissions VALUES (?, ?)", {number(submission), inheritance}));
+    return db_.run("INSERT INTO submissions VALUES (?, ?)", {number(submission), Stored<Payload>::encode(payload)});
+  }
+
+  Result<> put_job(const Job& job, bool latest) {
+    const Value array = job.array ? Value(number(job.submission())) : nullptr;
+    const Value task = job.array && job.task_count() == 1 ? Value(number(job.array->tasks.front())) : nullptr;
+    return db_.run("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                   {number(job.id), number(job.attempt), number(latest ? 1U : 0U), array, task, number(job.uid),
+                    job.end_time ? number(*job.end_time) : kLargest, Stored<Job>::encode(job)});
+  }
+
+  // Skips the jobs that all ended before the window, however long the history is.
+  Result<std::int64_t> first_id_for(const ListHistory& query) {
+    if (query.after != JobId{} || !query.from) return std::min(number(query.after), kLargest - 1) + 1;
+    return db_.integer("SELECT coalesce(min(id), ?) FROM jobs INDEXED BY jobs_by_end WHERE end_time >= ?",
+                       {kLargest, number(*query.from)});
+  }
+
+  Result<std::set<JobId>> named_ids(const std::vector<JobRef>& refs) {
+    std::set<JobId> ids;
+    std::set<JobId> whole_arrays;
+    const Database::RowHandler add = [&](const Row& row) -> Result<bool> {
+      ids.insert(static_cast<JobId>(row.integer(0)));
+      return true;
+    };
+    for (const JobRef& ref : refs) {
+      ids.insert(ref.id);
+      if (ref.tasks.size() == 1) {
+        for (const Value& task : {Value(number(ref.tasks.front())), Value(nullptr)}) {
+          MUSTER_TRY(
+              db_.run("SELECT id FROM jobs WHERE array_id = ? AND array_task IS ?", {number(ref.id), task}, add));
+        }
+      } else if (whole_arrays.insert(ref.id).second) {
+        MUSTER_TRY(db_.run("SELECT id FROM jobs WHERE array_id = ?", {number(ref.id)}, add));
+      }
+    }
+    return ids;
+  }
+
+  // Rows are passed over here and not in SQL, so that the reader counts them and can end a long scan.
+  Result<> scan_range(const ListHistory& query, const HistoryReader& reader, std::int64_t first, std::int64_t last) {
+    const std::vector<Uid>& users = query.filter.users;
+    const auto on_row = [&](const Row& row) -> Result<bool> {
+      if (!reader.wants(static_cast<JobId>(row.integer(0)))) return false;
+      if (row.integer(1) == 0 && !query.with_earlier_attempts) return true;
+      if (!users.empty() && std::ranges::count(users, row.integer(2)) == 0) return true;
+      if (query.from && row.integer(3) < number(*query.from)) return true;
+      MUSTER_ASSIGN(Job job, Stored<Job>::decode(row.bytes(4)));
+      MUSTER_TRY(reader.take(std::move(job)));
+      return true;
+    };
+    return db_.run("SELECT id, latest, uid, end_time, record FROM jobs WHERE id BETWEEN ? AND ? ORDER BY id, attempt",
+                   {first, last}, on_row);
+  }
+
+  Database db_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> open_sqlite(const std::string& path) {
+  MUSTER_ASSIGN(Database database, Database::open(path));
+  MUSTER_TRY(migrate(database, migrations()));
+  return std::make_unique<SqliteStore>(std::move(database));
+}
+
+}  // namespace muster::store

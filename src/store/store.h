@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "model/changes.h"
+#include "model/queries.h"
+
+namespace muster::store {
+
+// Receives the history in order of job id and attempt.
+struct HistoryReader {
+  std::function<bool(JobId)> wants;  // Asked before each job is looked at; false ends the scan.
+  std::function<Result<>(Job)> take;
+};
+
+// Everything that the controller must not lose: the present state and the history, in one place.
+class Store {
+ public:
+  Store() = default;
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  virtual ~Store() = default;
+
+  [[nodiscard]] virtual Result<Snapshot> load() = 0;
+
+  // Durable when it returns; if it fails, nothing has changed.
+  [[nodiscard]] virtual Result<> commit(const Changes& changes) = 0;
+
+  // Without its environment, once the submission is retired.
+  [[nodiscard]] virtual Result<Payload> payload(JobId submission) = 0;
+
+  // The latest attempt of the job with this id, or of every record of its array. Empty if there is none.
+  [[nodiscard]] virtual Result<std::vector<Job>> submission_of(JobId id) = 0;
+
+  // The batch step first.
+  [[nodiscard]] virtual Result<std::vector<Step>> steps(AttemptKey attempt, std::optional<StepId> only) = 0;
+
+  // Narrows by the query's cursor, job ids, users, `from` and attempts. The rest of the filter is the reader's.
+  [[nodiscard]] virtual Result<> scan(const ListHistory& query, const HistoryReader& reader) = 0;
+};
+
+// Creates the store or migrates it. One from a newer release is refused, and left as it was.
+[[nodiscard]] Result<std::unique_ptr<Store>> open_sqlite(const std::string& path);
+
+}  // namespace muster::store
