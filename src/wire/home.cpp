@@ -33,4 +33,10 @@ Result<Home> Home::in_use() {
   return path_exists(system.socket()) ? system : home;
 }
 
+Result<> Home::create() const {
+  Result<> made = make_folders(path, ::geteuid() == 0 ? 0755 : 0700);
+  if (!made) made.error().remedy = "set MUSTER_HOME to a folder that you can write to";
+  return made;
+}
+
 }  // namespace muster::wire

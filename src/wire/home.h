@@ -18,6 +18,9 @@ struct Home {
   // Where commands look: the same, but a user with no cluster of their own up uses the host's.
   [[nodiscard]] static Result<Home> in_use();
 
+  // Makes the folder if need be: open to all if root runs the cluster, and otherwise private.
+  [[nodiscard]] Result<> create() const;
+
   [[nodiscard]] std::string config() const { return path + "/muster.toml"; }
   [[nodiscard]] std::string socket() const { return path + "/muster.sock"; }
   [[nodiscard]] std::string log() const { return path + "/musterd.log"; }

@@ -1,0 +1,55 @@
+#include "controller/agents.h"
+
+#include <vector>
+
+#include "base/log.h"
+
+namespace muster::controller {
+namespace {
+
+// Beats are counted and not timed, so a controller that was itself held up does not blame its hosts.
+constexpr int kMostSilentBeats = 3;
+
+}  // namespace
+
+Agents::Agents(wire::EventLoop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)), beat_(loop) {
+  count_beat();
+}
+
+void Agents::attach(const std::string& host, wire::FrameStream stream) {
+  log("host {} is connected", host);
+  wire::Channel::Handlers handlers{.on_message = [this, host](std::string_view bytes) { receive(host, bytes); },
+                                   .on_close = [this, host](const Error& why) { drop(host, why.cause); }};
+  links_[host] = {.channel = std::make_unique<wire::Channel>(loop_, std::move(stream), std::move(handlers))};
+}
+
+void Agents::send(const std::string& host, std::string_view message) {
+  if (const auto link = links_.find(host); link != links_.end()) link->second.channel->send(message);
+}
+
+void Agents::drop(const std::string& host, std::string_view why) {
+  log("host {} is lost: {}", host, why);
+  links_.erase(host);
+  handlers_.on_lost(host);
+}
+
+void Agents::receive(const std::string& host, std::string_view bytes) {
+  links_.at(host).silent_beats = 0;
+  const Result<Report> report = wire::decode_report(bytes);
+  if (!report) {
+    drop(host, report.error().cause);
+  } else if (!std::holds_alternative<Heartbeat>(*report)) {
+    handlers_.on_report(host, *report);
+  }
+}
+
+void Agents::count_beat() {
+  std::vector<std::string> silent;
+  for (auto& [host, link] : links_) {
+    if (++link.silent_beats > kMostSilentBeats) silent.push_back(host);
+  }
+  for (const std::string& host : silent) drop(host, "its agent has gone silent");
+  beat_.start(kHeartbeatInterval, [this] { count_beat(); });
+}
+
+}  // namespace muster::controller

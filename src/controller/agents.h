@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "wire/channel.h"
+#include "wire/messages.h"
+
+namespace muster::controller {
+
+// The connections of the hosts' agents.
+class Agents {
+ public:
+  struct Handlers {
+    std::function<void(const std::string& host, const Report&)> on_report;
+    std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
+  };
+
+  Agents(wire::EventLoop& loop, Handlers handlers);
+
+  // Replaces any earlier connection of the host.
+  void attach(const std::string& host, wire::FrameStream stream);
+  void send(const std::string& host, std::string_view message);
+  void drop(const std::string& host, std::string_view why);
+
+  // Closes them all without a call to on_lost. Each agent comes back and says again what it has.
+  void drop_all() { links_.clear(); }
+
+ private:
+  struct Link {
+    std::unique_ptr<wire::Channel> channel;
+    int silent_beats = 0;
+  };
+
+  void receive(const std::string& host, std::string_view bytes);
+  void count_beat();
+
+  wire::EventLoop& loop_;
+  Handlers handlers_;
+  wire::Timer beat_;
+  std::map<std::string, Link> links_;
+};
+
+}  // namespace muster::controller

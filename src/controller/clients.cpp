@@ -1,0 +1,200 @@
+#include "controller/clients.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include <fmt/core.h>
+
+#include "base/limits.h"
+
+namespace muster::controller {
+namespace {
+
+constexpr Milliseconds kTurn{2};
+constexpr Milliseconds kRateWindow{100};
+constexpr std::size_t kCallsPerWindow = limits::kRequestsPerSecond * kRateWindow.count() / 1000;
+constexpr int kAcceptsPerTurn = 32;
+
+// No single user may use up the descriptors.
+std::size_t connections_per_user() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  return std::min<std::size_t>(limits::kConnectionsPerUser, files.rlim_cur / 4);
+}
+
+std::string refusal(const Error& error) { return wire::encode(wire::Reply{.body = error}); }
+
+}  // namespace
+
+Clients::Clients(wire::EventLoop& loop, Fd listener, Handlers handlers)
+    : loop_(loop),
+      handlers_(std::move(handlers)),
+      listener_(std::move(listener)),
+      listening_(loop, listener_.get()),
+      accept_pause_(loop),
+      rate_pause_(loop),
+      connections_per_user_(connections_per_user()) {
+  listening_.on_readable([this] { accept_some(); });
+}
+
+void Clients::accept_some() {
+  for (int i = 0; i < kAcceptsPerTurn; ++i) {
+    if (Fd socket = wire::accept_from(listener_.get())) {
+      welcome(std::move(socket));
+      continue;
+    }
+    if (errno == EMFILE || errno == ENFILE) {
+      listening_.on_readable(nullptr);
+      accept_pause_.start(kRateWindow, [this] { listening_.on_readable([this] { accept_some(); }); });
+    }
+    return;
+  }
+}
+
+void Clients::welcome(Fd socket) {
+  const Result<wire::Peer> peer = wire::peer_of(socket.get());
+  if (!peer) return;
+  wire::FrameStream stream(std::move(socket));
+  if (const Result<> allowed = check_allowance(*peer); !allowed) {
+    stream.queue(refusal(allowed.error()));
+    (void)stream.write_some();
+    return;
+  }
+  const ClientId id{++last_id_};
+  wire::Channel::Handlers handlers{.on_message = [this, id](std::string_view bytes) { receive(id, bytes); },
+                                   .on_close =
+                                       [this, id](const Error& why) {
+                                         close(id, why.code == Errc::kUnreachable ? std::nullopt : std::optional(why));
+                                       },
+                                   .on_drained = [this, id] { park(id); },
+                                   .on_partial = [this, id] { (void)charge(id); }};
+  ++users_[peer->uid].connections;
+  clients_[id] = {.peer = *peer,
+                  .channel = std::make_unique<wire::Channel>(loop_, std::move(stream), std::move(handlers))};
+}
+
+Result<> Clients::check_allowance(const wire::Peer& peer) const {
+  MUSTER_TRY(handlers_.admit(peer));
+  const auto user = users_.find(peer.uid);
+  if (user == users_.end() || user->second.connections < connections_per_user_) return {};
+  return fail(Errc::kTooLarge,
+              fmt::format("you have {} connections to the controller, the limit", connections_per_user_),
+              "let some of your srun, salloc or other commands end first");
+}
+
+void Clients::receive(ClientId id, std::string_view bytes) {
+  Result<wire::Request> request = wire::decode_request(bytes);
+  if (!request) {
+    close(id, request.error());
+    return;
+  }
+  Client& client = clients_.at(id);
+  client.channel->pause();
+  client.request = *std::move(request);
+  client.request_bytes = bytes.size();
+  if (!charge(id)) return;
+  users_.at(client.peer.uid).line.push_back(id);
+  handlers_.on_calls();
+}
+
+void Clients::serve(const std::function<void(Call)>& handle) {
+  std::vector<Uid> waiting;
+  for (const auto& [uid, user] : users_) {
+    if (!user.line.empty()) waiting.push_back(uid);
+  }
+  for (const Uid uid : waiting) {
+    const Clock::time_point end = Clock::now() + kTurn;
+    while (take_turn(uid, handle)) {
+      if (Clock::now() < end) continue;
+      handlers_.on_calls();
+      break;
+    }
+  }
+}
+
+// Handles one call, if the user has one and may make it now.
+bool Clients::take_turn(Uid uid, const std::function<void(Call)>& handle) {
+  const auto entry = users_.find(uid);
+  if (entry == users_.end() || entry->second.line.empty()) return false;
+  User& user = entry->second;
+  if (const Clock::time_point now = Clock::now(); now - user.window_start >= kRateWindow) {
+    user.window_start = now;
+    user.calls_in_window = 0;
+  }
+  if (user.calls_in_window >= kCallsPerWindow) {
+    if (!rate_pause_.running()) rate_pause_.start(kRateWindow / 10, handlers_.on_calls);
+    return false;
+  }
+  ++user.calls_in_window;
+  const ClientId id = user.line.front();
+  user.line.pop_front();
+  Client& client = clients_.at(id);
+  handle({.client = id, .peer = client.peer, .request = *std::exchange(client.request, std::nullopt)});
+  return true;
+}
+
+void Clients::answer(ClientId id, const wire::Reply& reply) {
+  const auto entry = clients_.find(id);
+  if (entry == clients_.end()) return;
+  std::string bytes = wire::encode(reply);
+  if (bytes.size() > limits::kMessageBytes) {
+    const Error error{
+        .code = Errc::kTooLarge, .cause = "the answer is too large", .remedy = "ask about fewer jobs or steps"};
+    bytes = wire::encode(wire::Reply{.serial = reply.serial, .body = error});
+  }
+  entry->second.channel->pause();
+  entry->second.channel->send(bytes);
+  park(id);
+}
+
+// Reads on, to notice a close or a newer request; but a client that does not take its answers gets no more.
+void Clients::park(ClientId id) {
+  const auto entry = clients_.find(id);
+  if (entry == clients_.end() || !charge(id)) return;
+  const Client& client = entry->second;
+  if (!client.request && client.channel->stream().unsent_bytes() == 0) client.channel->resume();
+}
+
+// Counts the client's buffers against its user's allowance, and closes it if that is used up.
+bool Clients::charge(ClientId id) {
+  Client& client = clients_.at(id);
+  User& user = users_.at(client.peer.uid);
+  const wire::FrameStream& stream = client.channel->stream();
+  const std::size_t bytes = stream.unread_bytes() + stream.unsent_bytes() + (client.request ? client.request_bytes : 0);
+  const bool grew = bytes > client.charged_bytes;
+  user.charged_bytes += bytes - std::exchange(client.charged_bytes, bytes);
+  if (!grew || user.charged_bytes <= limits::kPendingBytesPerUser) return true;
+  close(id, Error{.code = Errc::kTooLarge,
+                  .cause = "your commands have too much data on its way to or from the controller",
+                  .remedy = "run fewer of them at once"});
+  return false;
+}
+
+void Clients::close(ClientId id, const std::optional<Error>& why) {
+  if (why) {
+    wire::FrameStream& stream = clients_.at(id).channel->stream();
+    stream.queue(refusal(*why));
+    (void)stream.write_some();
+  }
+  forget(id);
+  handlers_.on_gone(id);
+}
+
+wire::FrameStream Clients::detach(ClientId id) {
+  wire::FrameStream stream = std::move(clients_.at(id).channel->stream());
+  forget(id);
+  return stream;
+}
+
+void Clients::forget(ClientId id) {
+  const Client& client = clients_.at(id);
+  User& user = users_.at(client.peer.uid);
+  user.charged_bytes -= client.charged_bytes;
+  --user.connections;
+  if (client.request) std::erase(user.line, id);
+  clients_.erase(id);
+}
+
+}  // namespace muster::controller

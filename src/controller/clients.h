@@ -1,0 +1,86 @@
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "wire/channel.h"
+#include "wire/messages.h"
+#include "wire/socket.h"
+
+namespace muster::controller {
+
+enum class ClientId : std::uint64_t {};
+
+struct Call {
+  ClientId client{};
+  wire::Peer peer;
+  wire::Request request;
+};
+
+// The commands' connections. Each user has their own line and their own allowance of connections, memory and
+// requests, so one who stalls or floods holds up nobody else.
+class Clients {
+ public:
+  struct Handlers {
+    std::function<Result<>(const wire::Peer&)> admit;
+    wire::Handler on_calls;  // serve() has something to do.
+    std::function<void(ClientId)> on_gone;
+  };
+
+  Clients(wire::EventLoop& loop, Fd listener, Handlers handlers);
+
+  // Gives each user with calls a short turn. A client is not read again until its call is answered or parked.
+  void serve(const std::function<void(Call)>& handle);
+
+  // These do nothing if the client has gone.
+  void answer(ClientId id, const wire::Reply& reply);
+  void park(ClientId id);
+  [[nodiscard]] bool is_connected(ClientId id) const { return clients_.contains(id); }
+
+  // Takes the connection away, for an agent's link.
+  [[nodiscard]] wire::FrameStream detach(ClientId id);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Client {
+    wire::Peer peer;
+    std::unique_ptr<wire::Channel> channel;
+    std::optional<wire::Request> request;  // In line.
+    std::size_t request_bytes = 0;
+    std::size_t charged_bytes = 0;
+  };
+
+  struct User {
+    std::deque<ClientId> line;
+    std::size_t connections = 0;
+    std::size_t charged_bytes = 0;
+    Clock::time_point window_start;
+    std::size_t calls_in_window = 0;
+  };
+
+  void accept_some();
+  void welcome(Fd socket);
+  [[nodiscard]] Result<> check_allowance(const wire::Peer& peer) const;
+  void receive(ClientId id, std::string_view bytes);
+  [[nodiscard]] bool take_turn(Uid uid, const std::function<void(Call)>& handle);
+  [[nodiscard]] bool charge(ClientId id);
+  void close(ClientId id, const std::optional<Error>& why);
+  void forget(ClientId id);
+
+  wire::EventLoop& loop_;
+  Handlers handlers_;
+  Fd listener_;
+  wire::Watch listening_;
+  wire::Timer accept_pause_;
+  wire::Timer rate_pause_;
+  std::size_t connections_per_user_;
+  std::uint64_t last_id_ = 0;
+  std::map<ClientId, Client> clients_;
+  std::map<Uid, User> users_;
+};
+
+}  // namespace muster::controller

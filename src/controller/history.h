@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cluster/core.h"
+#include "store/store.h"
+
+// Answers that come from the store. Commit first, and they are current.
+namespace muster::controller {
+
+[[nodiscard]] Result<JobPage> list_history(const cluster::Core& core, store::Store& store,
+                                           const cluster::Caller& caller, const ListHistory& query);
+
+[[nodiscard]] Result<Payload> get_payload(const cluster::Core& core, store::Store& store, const cluster::Caller& caller,
+                                          JobId id);
+
+}  // namespace muster::controller

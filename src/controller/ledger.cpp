@@ -1,0 +1,81 @@
+#include "controller/ledger.h"
+
+#include <sys/stat.h>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cluster/advance.h"
+
+namespace muster::controller {
+namespace {
+
+// The store holds every user's scripts and environment.
+Result<> make_private_folder(const std::string& folder) {
+  MUSTER_TRY(make_folders(folder, 0700));
+  struct stat status{};
+  if (::stat(folder.c_str(), &status) != 0) return fail_errno(fmt::format("cannot look at {}", quoted(folder)));
+  if (status.st_uid != ::geteuid()) {
+    return fail(Errc::kDenied, fmt::format("{} belongs to another user", quoted(folder)),
+                "run the controller as that user, or choose another MUSTER_HOME");
+  }
+  if (::chmod(folder.c_str(), 0700) != 0) return fail_errno(fmt::format("cannot make {} private", quoted(folder)));
+  return {};
+}
+
+}  // namespace
+
+Ledger::Ledger(std::unique_ptr<store::Store> store, const std::string& folder, Config config)
+    : config_(std::move(config)), folder_(folder), store_(std::move(store)), reserve_(folder + "/reserve") {}
+
+Result<Ledger> Ledger::open(const std::string& folder, Config config) {
+  MUSTER_TRY(make_private_folder(folder));
+  MUSTER_ASSIGN(auto store, store::open_sqlite(folder + "/muster.db"));
+  Ledger ledger(std::move(store), folder, std::move(config));
+  MUSTER_TRY(ledger.roll_back());
+  if (!ledger.reserve_.try_to_hold()) log("the disk of {} is full: new jobs are refused until it has space", folder);
+  return ledger;
+}
+
+Result<cluster::Output> Ledger::commit() {
+  advance(*core_, reserve_.held() ? cluster::Starts::kAllowed : cluster::Starts::kWithheld);
+  cluster::Output output = core_->take_output();
+  if (output.changes.empty()) return output;
+  Result<> stored = store_->commit(output.changes);
+  if (!stored && reserve_.held()) {
+    log("{}; new jobs are refused until it has space", stored.error().cause);
+    reserve_.release();
+    stored = store_->commit(output.changes);
+  }
+  MUSTER_TRY(std::move(stored));
+  return output;
+}
+
+Result<> Ledger::roll_back() {
+  MUSTER_ASSIGN(Snapshot snapshot, store_->load());
+  core_ = std::make_unique<cluster::Core>(config_, std::move(snapshot), current_time());
+  return {};
+}
+
+Result<> Ledger::check_space() {
+  if (reserve_.held()) return {};
+  if (reserve_.try_to_hold()) {
+    log("the disk has space again");
+    return {};
+  }
+  return fail(Errc::kSystem, fmt::format("the controller's disk is full, at {}", quoted(folder_)),
+              "accepted jobs are kept, and new ones are taken again once space is freed there");
+}
+
+Result<> Ledger::recall_dependencies(std::string_view dependency) {
+  for (const Condition& condition : parse_dependencies(dependency).value_or(Dependencies{}).conditions) {
+    if (condition.kind == DependencyKind::kSingleton || core_->state().find(condition.job) != nullptr) continue;
+    MUSTER_ASSIGN(std::vector<Job> jobs, store_->submission_of(condition.job));
+    core_->recall(std::move(jobs));
+  }
+  return {};
+}
+
+}  // namespace muster::controller

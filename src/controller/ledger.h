@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "cluster/core.h"
+#include "controller/space_reserve.h"
+#include "store/store.h"
+
+namespace muster::controller {
+
+// The core and the store, kept in agreement even when the disk is full.
+class Ledger {
+ public:
+  [[nodiscard]] static Result<Ledger> open(const std::string& folder, Config config);
+
+  [[nodiscard]] cluster::Core& core() { return *core_; }
+  [[nodiscard]] store::Store& store() { return *store_; }
+
+  // Advances the core and stores what has changed. If that fails, the core is ahead of the store: roll back.
+  [[nodiscard]] Result<cluster::Output> commit();
+
+  // Replaces the core with one made from the store, as at a start.
+  [[nodiscard]] Result<> roll_back();
+
+  // While the disk is full, no job is accepted or started. Looks whether space has returned.
+  [[nodiscard]] Result<> check_space();
+  [[nodiscard]] bool is_short_of_space() const { return !reserve_.held(); }
+
+  // Brings back the retired jobs among those that a dependency names.
+  [[nodiscard]] Result<> recall_dependencies(std::string_view dependency);
+
+ private:
+  Ledger(std::unique_ptr<store::Store> store, const std::string& folder, Config config);
+
+  Config config_;
+  std::string folder_;
+  std::unique_ptr<store::Store> store_;
+  std::unique_ptr<cluster::Core> core_;
+  SpaceReserve reserve_;
+};
+
+}  // namespace muster::controller

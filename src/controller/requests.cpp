@@ -1,0 +1,133 @@
+#include "controller/requests.h"
+
+#include "base/text.h"
+#include "cluster/access.h"
+#include "cluster/hosts.h"
+#include "cluster/job_actions.h"
+#include "cluster/steps.h"
+#include "cluster/submit.h"
+#include "cluster/views.h"
+#include "controller/history.h"
+
+namespace muster::controller {
+namespace {
+
+template <class Answer>
+Outcome answer(Result<Answer> result) {
+  return result ? wire::ReplyBody(*std::move(result)) : wire::ReplyBody(std::move(result).error());
+}
+
+// Also stands for an AgentHello, which never gets here from an agent.
+Outcome handle(RequestContext& /*context*/, const auto& /*unknown*/) {
+  return Error{.code = Errc::kBadValue,
+               .cause = "the controller does not know this request",
+               .remedy = "use the commands of the controller's release"};
+}
+
+Outcome handle(RequestContext& context, const Ping& /*ping*/) {
+  ControllerStatus status = context.identity;
+  status.waiting_jobs = context.ledger.core().relations().waiting_jobs();
+  status.running_jobs = context.ledger.core().relations().started_jobs();
+  if (const Result<> space = context.ledger.check_space(); !space) status.store_problem = describe(space.error());
+  return status;
+}
+
+Result<Submitted> accept(RequestContext& context, Submit request) {
+  MUSTER_TRY(context.ledger.check_space());
+  MUSTER_TRY(context.ledger.recall_dependencies(request.dependency));
+  const bool owned = request.spec.kind != JobKind::kBatch && !request.trial;
+  MUSTER_ASSIGN(Submitted submitted, submit(context.ledger.core(), context.caller, std::move(request)));
+  if (owned) context.owners.assign(submitted.job, context.client);
+  return submitted;
+}
+
+Outcome handle(RequestContext& context, Submit& request) { return answer(accept(context, std::move(request))); }
+
+Outcome handle(RequestContext& context, const FinishJob& request) {
+  cluster::Core& core = context.ledger.core();
+  if (const Result<> finished = finish_job(core, context.caller, request); !finished) return finished.error();
+  if (has_ended(core.job(request.job).state)) return Done{};
+  return Await{request.job};
+}
+
+Result<JobsChanged> change(RequestContext& context, const ChangeJobs& request) {
+  if (const auto* update = std::get_if<EditJob>(&request.action)) {
+    for (const JobEdit& edit : update->edits) {
+      if (to_lower(edit.key).starts_with("dep")) MUSTER_TRY(context.ledger.recall_dependencies(edit.value));
+    }
+  }
+  return change_jobs(context.ledger.core(), context.caller, request);
+}
+
+Outcome handle(RequestContext& context, const ChangeJobs& request) { return answer(change(context, request)); }
+
+Outcome handle(RequestContext& context, const CreateStep& request) {
+  Result<StepCreated> created = create_step(context.ledger.core(), context.caller, request);
+  if (!created && created.error().code == Errc::kBusy && request.wait) return Await{request.job.id};
+  return answer(std::move(created));
+}
+
+Outcome handle(RequestContext& context, const SetHostService& request) {
+  return answer(set_host_service(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, const SetPartitionState& request) {
+  return answer(set_partition_state(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, const ListJobs& query) {
+  JobPage page = list_jobs(context.ledger.core(), query);
+  for (JobView& view : page.jobs) {
+    const bool could_start = view.reason == Reason::kResources || view.reason == Reason::kPriority;
+    if (could_start && context.ledger.is_short_of_space()) view.reason = Reason::kStoreFull;
+  }
+  return page;
+}
+
+Outcome handle(RequestContext& context, const ListHistory& query) {
+  return answer(list_history(context.ledger.core(), context.ledger.store(), context.caller, query));
+}
+
+Outcome handle(RequestContext& context, const GetPayload& query) {
+  return answer(get_payload(context.ledger.core(), context.ledger.store(), context.caller, query.job));
+}
+
+Outcome handle(RequestContext& context, const AwaitJob& query) {
+  const cluster::Core& core = context.ledger.core();
+  auto view = reached(core, query.job, query.milestone);
+  if (!view) return view.error();
+  if (query.take_over && check_owner(context.caller, core.job(query.job))) {
+    context.owners.assign(query.job, context.client);
+  }
+  if (!*view) return Await{query.job};
+  return **std::move(view);
+}
+
+Outcome handle(RequestContext& context, const AwaitStep& query) {
+  if (context.ledger.core().find_step(query.attempt, query.step) != nullptr) return Await{query.attempt.job};
+  auto steps = context.ledger.store().steps(query.attempt, query.step);
+  if (!steps) return steps.error();
+  if (steps->empty()) return cluster::unknown_job({.id = query.attempt.job}).error();
+  return std::move(steps->front());
+}
+
+Outcome handle(RequestContext& context, const DescribeCluster& /*query*/) {
+  return describe_cluster(context.ledger.core());
+}
+
+template <class... Kinds>
+bool is_one_of(const wire::RequestBody& request) {
+  return (std::holds_alternative<Kinds>(request) || ...);
+}
+
+}  // namespace
+
+bool is_query(const wire::RequestBody& request) {
+  return is_one_of<Ping, ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster>(request);
+}
+
+Outcome perform(RequestContext& context, wire::RequestBody& request) {
+  return std::visit([&](auto& body) { return handle(context, body); }, request);
+}
+
+}  // namespace muster::controller

@@ -1,0 +1,161 @@
+#include "model/config_entry.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch.
+#include <toml++/toml.h>
+
+#include "base/hostlist.h"
+#include "base/limits.h"
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+using Type = ConfigEntry::Type;
+
+ConfigEntry convert(std::string_view key, std::uint32_t line, const toml::node& node) {
+  ConfigEntry entry{.key = std::string(key), .line = std::max(line, 1U), .type = Type::kOther};
+  if (const toml::table* table = node.as_table()) {
+    entry.type = Type::kTable;
+    for (const auto& [name, value] : *table)
+      entry.children.push_back(convert(name.str(), name.source().begin.line, value));
+    std::ranges::stable_sort(entry.children, {}, &ConfigEntry::line);
+  } else if (const toml::array* list = node.as_array()) {
+    entry.type = Type::kList;
+    for (const toml::node& element : *list)
+      entry.children.push_back(convert(key, element.source().begin.line, element));
+  } else if (node.is_string()) {
+    entry.type = Type::kText;
+    entry.text = node.as_string()->get();
+  } else if (node.is_integer() || node.is_boolean()) {
+    entry.type = node.is_integer() ? Type::kInteger : Type::kBoolean;
+    entry.integer = node.is_integer() ? node.as_integer()->get() : static_cast<int>(node.as_boolean()->get());
+  }
+  return entry;
+}
+
+bool is_name(std::string_view text) {
+  const auto allowed = [](char c) {
+    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '.' || c == '_' || c == '-';
+  };
+  return !text.empty() && text.size() <= limits::kHostNameBytes && text.front() != '.' && text.front() != '-' &&
+         std::ranges::all_of(text, allowed);
+}
+
+std::unexpected<Error> bad_name(const ConfigEntry& entry, std::string_view name) {
+  return entry.mistake(fmt::format("{} is not a valid name for {}", quoted(name), entry.key),
+                       "use letters, digits, '.', '_' and '-', in quotes");
+}
+
+template <class T>
+Result<T> located(const ConfigEntry& entry, Result<T> result) {
+  if (!result) return entry.mistake(fmt::format("{}: {}", entry.key, result.error().cause), result.error().remedy);
+  return result;
+}
+
+std::string syntax_remedy(std::string_view toml_text, std::uint32_t line) {
+  const std::vector<std::string_view> lines = split(toml_text, '\n');
+  const std::string_view text = line >= 1 && line <= lines.size() ? lines[line - 1] : "";
+  if (text.contains("\xe2\x80") || text.contains("\xc2\xa0")) {
+    return "the line has typographic quotes, dashes or spaces; retype them as plain ones";
+  }
+  return "the file is TOML: write key = \"text\" or key = 8, under [cluster], [[hosts]] or [[partitions]]";
+}
+
+}  // namespace
+
+Result<ConfigEntry> ConfigEntry::parse(std::string_view toml_text) {
+  try {
+    return convert("the file", 1, toml::parse(toml_text));
+  } catch (const toml::parse_error& error) {
+    const ConfigEntry place{.line = error.source().begin.line};
+    return place.mistake(error.description(), syntax_remedy(toml_text, place.line));
+  }
+}
+
+std::unexpected<Error> ConfigEntry::mistake(std::string_view cause, std::string remedy) const {
+  return fail(Errc::kBadValue, fmt::format("line {}: {}", line, cause), std::move(remedy));
+}
+
+Result<> ConfigEntry::expect_keys(std::span<const std::string_view> known) const {
+  const std::string keys = join(std::vector<std::string>(known.begin(), known.end()), ", ");
+  if (type != Type::kTable)
+    return mistake(fmt::format("{} must be a table", key), fmt::format("its keys are {}", keys));
+  for (const ConfigEntry& child : children) {
+    if (std::ranges::count(known, child.key) > 0) continue;
+    const auto near = nearest(child.key, known);
+    return child.mistake(fmt::format("unknown key {} in {}", quoted(child.key), key),
+                         near ? fmt::format("did you mean {}?", *near) : fmt::format("the keys here are {}", keys));
+  }
+  return {};
+}
+
+const ConfigEntry* ConfigEntry::find(std::string_view wanted) const {
+  const auto child = std::ranges::find(children, wanted, &ConfigEntry::key);
+  return child == children.end() ? nullptr : &*child;
+}
+
+std::span<const ConfigEntry> ConfigEntry::elements() const {
+  return type == Type::kList ? std::span(children) : std::span(this, 1);
+}
+
+Result<bool> ConfigEntry::as_boolean() const {
+  if (type == Type::kBoolean) return integer != 0;
+  return mistake(fmt::format("{} must be true or false", key), "write it without quotes");
+}
+
+Result<std::uint32_t> ConfigEntry::as_count() const {
+  if (type == Type::kInteger && integer >= 1 && integer <= limits::kCount) return static_cast<std::uint32_t>(integer);
+  return mistake(fmt::format("{} must be a whole number from 1 to {}", key, limits::kCount), "write it without quotes");
+}
+
+Result<std::string> ConfigEntry::as_name() const {
+  if (!is_name(text)) return bad_name(*this, text);
+  return text;
+}
+
+Result<std::vector<std::string>> ConfigEntry::as_names() const {
+  std::vector<std::string> names;
+  for (const ConfigEntry& element : elements()) {
+    MUSTER_ASSIGN(names.emplace_back(), element.as_name());
+  }
+  return names;
+}
+
+Result<std::vector<std::string>> ConfigEntry::as_hostlist() const {
+  std::vector<std::string> parts;
+  for (const ConfigEntry& element : elements()) {
+    if (element.type != Type::kText)
+      return element.mistake(fmt::format("{} must be a hostlist", key), "write \"n[1-4]\"");
+    parts.push_back(element.text);
+  }
+  MUSTER_ASSIGN(std::vector<std::string> names, located(*this, expand_hostlist(join(parts, ","))));
+  if (names.empty()) return mistake(fmt::format("{} names no host", key), "write a hostlist such as \"n[1-4]\"");
+  if (const auto bad = std::ranges::find_if_not(names, is_name); bad != names.end()) return bad_name(*this, *bad);
+  return names;
+}
+
+Result<Mebibytes> ConfigEntry::as_memory() const {
+  Result<Mebibytes> amount = located(*this, parse_memory(type == Type::kInteger ? std::to_string(integer) : text));
+  if (amount && amount->value == 0) return mistake(fmt::format("{} is zero", key), "write an amount such as \"64G\"");
+  return amount;
+}
+
+Result<Seconds> ConfigEntry::as_duration() const {
+  const std::string_view digits = std::string_view(text).substr(0, text.find_first_not_of("0123456789"));
+  const std::string_view unit = trim(std::string_view(text).substr(digits.size()));
+  // A bare number could mean seconds or, as in Slurm's time limits, minutes.
+  if (type != Type::kText || unit.empty()) {
+    return mistake(fmt::format("{} needs a unit", key),
+                   R"(write one such as "30s", "45m", "4h", "2d" or "2-00:00:00")");
+  }
+  if (digits.empty() || unit.size() != 1 || !std::string_view("smhd").contains(unit.front())) {
+    return located(*this, parse_duration(text));
+  }
+  const auto part = [&](char letter) { return unit.front() == letter ? digits : "0"; };
+  return located(*this, parse_duration(fmt::format("{}-{}:{}:{}", part('d'), part('h'), part('m'), part('s'))));
+}
+
+}  // namespace muster

@@ -1,0 +1,217 @@
+#include "model/config_file.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/hostlist.h"
+#include "base/limits.h"
+#include "base/saved_text.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "model/config_entry.h"
+#include "model/resources.h"
+
+namespace muster {
+namespace {
+
+using Entry = ConfigEntry;
+
+constexpr auto kFileKeys = std::to_array<std::string_view>({"cluster", "hosts", "partitions"});
+constexpr auto kClusterKeys = std::to_array<std::string_view>(
+    {"name", "admins", "default_memory_per_cpu", "kill_wait", "host_lost_wait", "ended_job_wait"});
+constexpr auto kHostKeys = std::to_array<std::string_view>({"names", "cpus", "memory", "features", "gpus", "local"});
+constexpr auto kGpuKeys = std::to_array<std::string_view>({"type", "count"});
+constexpr auto kPartitionKeys =
+    std::to_array<std::string_view>({"name", "hosts", "default", "max_time", "default_time"});
+
+// Sets `target` if the table has the key.
+template <class Target, class Value>
+Result<> read(const Entry& table, std::string_view key, Result<Value> (Entry::*convert)() const, Target& target) {
+  if (const Entry* entry = table.find(key)) {
+    MUSTER_ASSIGN(target, (entry->*convert)());
+  }
+  return {};
+}
+
+Result<> require(const Entry& table, std::string_view key, std::string_view example) {
+  if (table.find(key) != nullptr) return {};
+  return table.mistake(fmt::format("this entry of {} has no {}", table.key, key),
+                       fmt::format("add {} = {}", key, example));
+}
+
+std::span<const Entry> elements_of(const Entry& table, std::string_view key) {
+  const Entry* entry = table.find(key);
+  return entry != nullptr ? entry->elements() : std::span<const Entry>();
+}
+
+Result<> read_settings(const Entry& table, Settings& settings) {
+  MUSTER_TRY(table.expect_keys(kClusterKeys));
+  MUSTER_TRY(read(table, "name", &Entry::as_name, settings.name));
+  MUSTER_TRY(read(table, "admins", &Entry::as_names, settings.admins));
+  MUSTER_TRY(read(table, "default_memory_per_cpu", &Entry::as_memory, settings.default_memory_per_cpu));
+  MUSTER_TRY(read(table, "kill_wait", &Entry::as_duration, settings.kill_wait));
+  MUSTER_TRY(read(table, "host_lost_wait", &Entry::as_duration, settings.host_lost_wait));
+  MUSTER_TRY(read(table, "ended_job_wait", &Entry::as_duration, settings.ended_job_wait));
+  for (const auto& [key, wait] :
+       {std::pair("host_lost_wait", settings.host_lost_wait), {"ended_job_wait", settings.ended_job_wait}}) {
+    if (wait == Seconds{0}) return table.find(key)->mistake(fmt::format("{} is zero", key), "give it at least \"1s\"");
+  }
+  return {};
+}
+
+// `gpus = 4`, or tables with a type and a count.
+Result<> read_gpus(const Entry& entry, std::vector<Device>& devices) {
+  constexpr std::size_t kMostDevices = 1024;
+  Device device{.kind = std::string(kGpu)};
+  std::uint32_t count = 1;
+  if (entry.type == Entry::Type::kInteger) {
+    MUSTER_ASSIGN(count, entry.integer == 0 ? 0U : entry.as_count());
+  } else {
+    MUSTER_TRY(entry.expect_keys(kGpuKeys));
+    MUSTER_TRY(read(entry, "type", &Entry::as_name, device.type));
+    MUSTER_TRY(read(entry, "count", &Entry::as_count, count));
+  }
+  if (devices.size() + count > kMostDevices) {
+    return entry.mistake(fmt::format("a host may have {} GPUs", kMostDevices), "give the count for one host");
+  }
+  devices.insert(devices.end(), count, device);
+  return {};
+}
+
+class ConfigReader {
+ public:
+  explicit ConfigReader(const HostConfig& this_host) : this_host_(this_host) {}
+
+  Result<Config> read_file(const Entry& file) {
+    MUSTER_TRY(file.expect_keys(kFileKeys));
+    if (const Entry* cluster = file.find("cluster")) MUSTER_TRY(read_settings(*cluster, config_.settings));
+
+    const std::span<const Entry> groups = elements_of(file, "hosts");
+    for (const Entry& group : groups) MUSTER_TRY(read_hosts(group, groups.size() == 1));
+    if (groups.empty()) config_.hosts.push_back(this_host_);
+    std::ranges::sort(config_.hosts, host_name_less, &HostConfig::name);
+    for (const HostConfig& host : config_.hosts) all_hosts_.push_back(host.name);
+
+    for (const Entry& partition : elements_of(file, "partitions")) MUSTER_TRY(read_partition(partition));
+    if (config_.partitions.empty()) config_.partitions.push_back({.name = "general", .hosts = all_hosts_});
+    if (!has_default()) config_.partitions.front().is_default = true;
+    return std::move(config_);
+  }
+
+ private:
+  Result<> read_hosts(const Entry& table, bool only_group) {
+    MUSTER_TRY(table.expect_keys(kHostKeys));
+    std::vector<std::string> names{this_host_.name};
+    MUSTER_TRY(read(table, "names", &Entry::as_hostlist, names));
+    HostConfig model{.memory = this_host_.memory, .local = only_group && names.size() == 1};
+    auto cpus = static_cast<std::uint32_t>(count_of(this_host_.cpus));
+    MUSTER_TRY(read(table, "cpus", &Entry::as_count, cpus));
+    model.cpus = whole(cpus);
+    MUSTER_TRY(read(table, "memory", &Entry::as_memory, model.memory));
+    MUSTER_TRY(read(table, "features", &Entry::as_names, model.features));
+    MUSTER_TRY(read(table, "local", &Entry::as_boolean, model.local));
+    for (const Entry& gpus : elements_of(table, "gpus")) MUSTER_TRY(read_gpus(gpus, model.devices));
+
+    for (const std::string& name : names) {
+      HostConfig& host = config_.hosts.emplace_back(model);
+      host.name = name;
+      if (table.find("local") == nullptr && (name == this_host_.name || name == "localhost")) host.local = true;
+      MUSTER_TRY(check_host(table, host));
+    }
+    return {};
+  }
+
+  Result<> check_host(const Entry& table, const HostConfig& host) {
+    const Entry& names = table.find("names") != nullptr ? *table.find("names") : table;
+    if (!host_names_.insert(host.name).second) {
+      return names.mistake(fmt::format("the host {} is declared twice", host.name), "keep it in one [[hosts]] entry");
+    }
+    if (host_names_.size() > limits::kHostlistNames) {
+      return names.mistake(fmt::format("a cluster may have {} hosts", limits::kHostlistNames), "use smaller ranges");
+    }
+    if (host.local) return {};
+    MUSTER_TRY(require(table, "cpus", "32"));
+    return require(table, "memory", "\"256G\"");
+  }
+
+  Result<> read_partition(const Entry& table) {
+    MUSTER_TRY(table.expect_keys(kPartitionKeys));
+    MUSTER_TRY(require(table, "name", "\"general\""));
+    PartitionConfig partition{.hosts = all_hosts_};
+    MUSTER_TRY(read(table, "name", &Entry::as_name, partition.name));
+    MUSTER_TRY(read(table, "hosts", &Entry::as_hostlist, partition.hosts));
+    MUSTER_TRY(read(table, "default", &Entry::as_boolean, partition.is_default));
+    MUSTER_TRY(read(table, "max_time", &Entry::as_duration, partition.max_time));
+    MUSTER_TRY(read(table, "default_time", &Entry::as_duration, partition.default_time));
+    std::ranges::sort(partition.hosts, host_name_less);
+    partition.hosts.erase(std::ranges::unique(partition.hosts).begin(), partition.hosts.end());
+    MUSTER_TRY(check_partition(table, partition));
+    config_.partitions.push_back(std::move(partition));
+    return {};
+  }
+
+  [[nodiscard]] Result<> check_partition(const Entry& table, const PartitionConfig& partition) const {
+    if (std::ranges::count(config_.partitions, partition.name, &PartitionConfig::name) > 0) {
+      return table.find("name")->mistake(fmt::format("the partition {} is declared twice", partition.name),
+                                         "rename one");
+    }
+    for (const std::string& host : partition.hosts) {
+      if (std::ranges::binary_search(all_hosts_, host, host_name_less)) continue;
+      return table.find("hosts")->mistake(fmt::format("there is no host {}", host),
+                                          fmt::format("the hosts are {}", compress_hostlist(all_hosts_)));
+    }
+    if (partition.is_default && has_default()) {
+      return table.find("default")->mistake("a second partition is the default", "keep default = true on only one");
+    }
+    if (partition.max_time == Seconds{0})
+      return table.find("max_time")->mistake("max_time is zero", "leave it out for no limit");
+    if (partition.default_time > partition.max_time || partition.default_time == Seconds{0}) {
+      return table.find("default_time")
+          ->mistake("default_time must be above zero and within max_time", "change one of them");
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool has_default() const {
+    return std::ranges::any_of(config_.partitions, &PartitionConfig::is_default);
+  }
+
+  const HostConfig& this_host_;
+  Config config_;
+  std::set<std::string> host_names_;
+  std::vector<std::string> all_hosts_;
+};
+
+}  // namespace
+
+HostConfig detect_this_host() {
+  cpu_set_t allowed;
+  const bool known = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  const std::int64_t bytes = std::int64_t{::sysconf(_SC_PHYS_PAGES)} * ::sysconf(_SC_PAGESIZE);
+  return {.name = this_host_name(),
+          .cpus = whole(known ? CPU_COUNT(&allowed) : ::sysconf(_SC_NPROCESSORS_ONLN)),
+          .memory = {bytes / static_cast<std::int64_t>(limits::kMebibyte)},
+          .local = true};
+}
+
+Result<Config> parse_config(std::string text, std::string_view file_name, const HostConfig& this_host) {
+  const Result<Entry> file = Entry::parse(clean_saved_text(std::move(text)).text);
+  Result<Config> config = file ? ConfigReader(this_host).read_file(*file) : std::unexpected(file.error());
+  if (!config) return fail_within(file_name, std::move(config).error());
+  return config;
+}
+
+Result<Config> load_config(const std::string& path) {
+  Result<std::string> text = read_file(path, limits::kConfigBytes);
+  if (!text && text.error().code != Errc::kNotFound) return std::unexpected(std::move(text).error());
+  return parse_config(std::move(text).value_or(""), path, detect_this_host());
+}
+
+}  // namespace muster
