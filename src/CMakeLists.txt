@@ -34,7 +34,7 @@ function(muster_program name source)
 endfunction()
 
 muster_program(muster muster.cpp muster_cli)
-muster_program(musterd musterd.cpp muster_controller muster_agent)
+muster_program(musterd musterd.cpp muster_controller muster_agent muster_cli)
 muster_program(muster-supervisor supervisor.cpp muster_supervisor)
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -149,6 +149,11 @@ Result<CommandLine> parse_command_line(Arguments arguments, std::span<const Flag
   return Parser(arguments, table).parse(operands);
 }
 
+Result<> expect_no_operands(std::span<const std::string> operands) {
+  if (operands.empty()) return {};
+  return fail(Errc::kBadValue, fmt::format("unexpected argument {}", quoted(operands.front())), help_remedy());
+}
+
 std::string straighten(std::string_view text) {
   std::string plain;
   while (!text.empty()) {

@@ -50,6 +50,13 @@ struct Option {
   Result<> (*apply)(Settings&, std::string_view value);
 };
 
+// For an Option that sets one bool.
+template <auto Member, class Settings>
+Result<> turn_on(Settings& settings, std::string_view /*value*/) {
+  settings.*Member = true;
+  return {};
+}
+
 template <class Table>
 [[nodiscard]] std::vector<Flag> flags_of(const Table& options) {
   std::vector<Flag> flags;
@@ -65,6 +72,14 @@ template <class Settings, class Table>
   MUSTER_ASSIGN(CommandLine line, parse_command_line(arguments, flags_of(options), Operands::kAnywhere));
   for (const FlagUse& use : line.flags) MUSTER_TRY(options.at(use.index).apply(settings, use.value.value_or("")));
   return std::move(line.operands);
+}
+
+[[nodiscard]] Result<> expect_no_operands(std::span<const std::string> operands);
+
+template <class Settings, class Table>
+[[nodiscard]] Result<> apply_only_options(Arguments arguments, const Table& options, Settings& settings) {
+  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, options, settings));
+  return expect_no_operands(operands);
 }
 
 }  // namespace muster::cli

@@ -1,0 +1,109 @@
+#include <array>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "base/hostlist.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "cli/admin/invocation.h"
+#include "cli/admin/summary.h"
+#include "cli/commands.h"
+#include "wire/client.h"
+
+namespace muster::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+struct StatusSettings {
+  bool json{};
+  bool help{};
+};
+
+constexpr auto kOptions = std::to_array<Option<StatusSettings>>({
+    {{"json", 0, "", "print one JSON object"}, turn_on<&StatusSettings::json>},
+    {kHelpFlag, turn_on<&StatusSettings::help>},
+});
+
+struct Findings {
+  ControllerStatus controller;
+  ClusterView cluster;
+};
+
+Result<Findings> ask(const wire::Home& home) {
+  MUSTER_ASSIGN(wire::Client client, wire::Client::connect(home, Milliseconds{0}));
+  Findings found;
+  MUSTER_ASSIGN(found.controller, client.call(Ping{}, wire::kConnectPatience));
+  MUSTER_ASSIGN(found.cluster, client.call(DescribeCluster{}));
+  return found;
+}
+
+std::string_view state_of(const HostView& host) {
+  if (host.status.service == Service::kDown) return "down";
+  if (!host.responding) return "not responding";
+  return host.status.service == Service::kDrain ? "drained" : "up";
+}
+
+Json to_json(const Result<Findings>& found, const wire::Home& home) {
+  Json json{{"up", found.has_value()}, {"home", home.path}};
+  if (!found) {
+    json["problem"] = describe(found.error());
+    return json;
+  }
+  const ControllerStatus& controller = found->controller;
+  json["cluster"] = controller.cluster;
+  json["version"] = controller.version;
+  json["owner"] = user_name(controller.owner);
+  json["started"] = format_time(controller.started, "%Y-%m-%dT%H:%M:%S%z");
+  json["jobs"] = {{"running", controller.running_jobs}, {"waiting", controller.waiting_jobs}};
+  json["hosts"] = Json::array();
+  for (const HostView& host : found->cluster.hosts) {
+    json["hosts"].push_back({{"name", host.config.name},
+                             {"state", state_of(host)},
+                             {"cpus", count_of(host.config.cpus)},
+                             {"memory_mib", host.config.memory.value},
+                             {"gpus", host.config.devices.size()}});
+  }
+  if (!controller.store_problem.empty()) json["problem"] = controller.store_problem;
+  return json;
+}
+
+void print_text(const Findings& found, const wire::Home& home) {
+  const ControllerStatus& controller = found.controller;
+  std::vector<HostConfig> hosts;
+  std::map<std::string_view, std::vector<std::string>> by_state;
+  for (const HostView& host : found.cluster.hosts) {
+    hosts.push_back(host.config);
+    by_state[state_of(host)].push_back(host.config.name);
+  }
+  const auto line = [](std::string_view label, std::string_view text) {
+    print(fmt::format("{:9}{}\n", label, printable(text)));
+  };
+  line("Cluster", fmt::format("{} is up since {}, on Muster {}", controller.cluster, format_time(controller.started),
+                              controller.version));
+  line("Serves", controller.owner == 0 ? "every user" : "only " + user_name(controller.owner));
+  line("Folder", home.path);
+  line("Has", summarise(hosts));
+  for (const auto& [state, names] : by_state) line("Hosts", fmt::format("{}: {}", state, compress_hostlist(names)));
+  line("Jobs", fmt::format("{} running, {} waiting", controller.running_jobs, controller.waiting_jobs));
+  if (!controller.store_problem.empty()) line("Problem", controller.store_problem);
+}
+
+Result<> show_status(const StatusSettings& settings) {
+  MUSTER_ASSIGN(const wire::Home home, wire::Home::in_use());
+  const Result<Findings> found = ask(home);
+  if (settings.json) print(to_json(found, home).dump(2, ' ', true, Json::error_handler_t::replace) + "\n");
+  if (!found) return std::unexpected(found.error());
+  if (!settings.json) print_text(*found, home);
+  return {};
+}
+
+}  // namespace
+
+int status(Arguments arguments) {
+  return invoke(arguments, kOptions, "Shows the cluster's hosts and jobs in brief. Exits 1 if it is not up.",
+                show_status);
+}
+
+}  // namespace muster::cli

@@ -1,0 +1,24 @@
+#include "cli/admin/summary.h"
+
+#include <fmt/core.h>
+
+namespace muster::cli {
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string summarise(std::span<const HostConfig> hosts) {
+  Milli cpus;
+  Mebibytes memory;
+  std::size_t gpus = 0;
+  for (const HostConfig& host : hosts) {
+    cpus += host.cpus;
+    memory += host.memory;
+    gpus += host.devices.size();
+  }
+  return fmt::format("{}, {}, {:.1f} GiB, {}", counted(hosts.size(), "host"), counted(count_of(cpus), "CPU"),
+                     static_cast<double>(memory.value) / 1024, counted(gpus, "GPU"));
+}
+
+}  // namespace muster::cli

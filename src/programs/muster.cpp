@@ -1,0 +1,108 @@
+// The one program behind every command. It goes by the name that it was called by, or else by its first argument.
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "cli/commands.h"
+
+namespace muster::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*run)(Arguments);
+  std::string_view summary;
+};
+
+constexpr auto kOwnCommands = std::to_array<Command>({
+    {"up", up, "start a cluster on this host"},
+    {"down", down, "stop it"},
+    {"status", status, "show whether it is up, and what it has"},
+    {"config", config, "check the configuration file"},
+});
+
+constexpr auto kSlurmCommands = std::to_array<Command>({
+    {"sbatch", sbatch, "submit a script"},
+    {"srun", srun, "run a command in a job"},
+    {"salloc", salloc, "get resources for a shell or command"},
+    {"squeue", squeue, "list jobs"},
+    {"sinfo", sinfo, "list hosts and partitions"},
+    {"scancel", scancel, "cancel or signal jobs"},
+    {"scontrol", scontrol, "show and change jobs, hosts and partitions"},
+    {"sacct", sacct, "show the history of jobs"},
+});
+
+const Command* find(std::span<const Command> commands, std::string_view name) {
+  const auto found = std::ranges::find(commands, name, &Command::name);
+  return found == commands.end() ? nullptr : &*found;
+}
+
+void print_help() {
+  print(
+      "Usage: muster COMMAND [ARGUMENT]...\nRuns a shared GPU cluster. Each command has its own "
+      "--help.\n\nCommands:\n");
+  for (const Command& command : kOwnCommands) print(fmt::format("  {:10}{}\n", command.name, command.summary));
+  print("\nSlurm's commands, which also run under their own names:\n");
+  for (const Command& command : kSlurmCommands) print(fmt::format("  {:10}{}\n", command.name, command.summary));
+}
+
+int refuse(std::string_view word) {
+  std::vector<std::string_view> names;
+  for (const Command& command : kOwnCommands) names.push_back(command.name);
+  for (const Command& command : kSlurmCommands) names.push_back(command.name);
+  const auto near = nearest(word, names);
+  return report({.code = Errc::kBadValue,
+                 .cause = fmt::format("there is no command {}", quoted(word)),
+                 .remedy = near ? fmt::format("did you mean {}?", *near) : "`muster --help` lists them"},
+                2);
+}
+
+int dispatch(Arguments words) {
+  if (find(kSlurmCommands, base_name(words.front())) == nullptr) words = words.subspan(1);
+  const std::string_view word = words.empty() ? "--help" : base_name(words.front());
+  if (const Command* command = find(kSlurmCommands, word)) {
+    set_command_name(word);
+    return command->run(words.subspan(1));
+  }
+  if (const Command* command = find(kOwnCommands, word)) {
+    set_command_name(fmt::format("muster {}", word));
+    return command->run(words.subspan(1));
+  }
+  if (word == "--version" || word == "-V" || word == "version") {
+    print(fmt::format("muster {}\n", version()));
+  } else if (word == "--help" || word == "-h" || word == "help") {
+    print_help();
+  } else {
+    return refuse(words.front());
+  }
+  return 0;
+}
+
+// If the caller closed a standard stream, the next socket would take its number and be read or written as one.
+void fill_standard_streams() {
+  Fd filler(::open("/dev/null", O_RDWR));
+  while (filler && filler.get() <= STDERR_FILENO) {
+    (void)filler.release();
+    filler.reset(::open("/dev/null", O_RDWR));
+  }
+}
+
+int run(Arguments words) {
+  fill_standard_streams();
+  const int status = words.empty() ? 2 : dispatch(words);
+  if (flush_output() || status != 0) return status;
+  return report({.cause = "cannot write to standard output", .remedy = "check the file or pipe that it goes to"});
+}
+
+}  // namespace
+}  // namespace muster::cli
+
+int main(int argc, char** argv) { return muster::cli::run(std::vector<std::string>(argv, argv + argc)); }
