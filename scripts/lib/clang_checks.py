@@ -43,7 +43,7 @@ def compile_flags() -> dict[Path, list[str]]:
 
 
 def flags_for(path: Path) -> list[str]:
-    """Headers and fuzzers are not in the release build, so they borrow the flags of the nearest file that is."""
+    """Headers are not compiled by themselves, so they borrow the flags of the nearest file that is."""
     known = compile_flags()
     nearest = max(sorted(known), key=lambda other: len(os.path.commonprefix([other.parts, path.parts])))
     return ["-xc++", "-std=c++23", "-w", *known.get(path, known[nearest])]

@@ -123,11 +123,11 @@ def test_a_client_that_floods_and_never_reads_holds_nobody_up_and_costs_little(c
 @pytest.mark.root
 def test_one_user_cannot_take_every_connection(new_cluster):
     cluster = new_cluster()
-    cluster.boot().run("prlimit", f"--pid={cluster.pid_of('controller')}", "--nofile=4096:4096")
+    cluster.boot().run("prlimit", f"--pid={cluster.pid_of('controller')}", "--nofile=5000:5000")
     hoard = """
 import resource, socket, sys
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-held = [socket.socket(socket.AF_UNIX) for _ in range(2500)]
+held = [socket.socket(socket.AF_UNIX) for _ in range(3000)]
 for client in held:
     client.connect(sys.argv[1])
 print("holding", flush=True)
