@@ -14,7 +14,7 @@ A_WORD_OF_ITS_HELP = {
     "musterd": "--agent",
     "muster": "status",
     "muster up": "MUSTER_HOME",
-    "muster down": "--force",
+    "muster down": "--cancel",
     "muster status": "--json",
     "muster config": "check",
 }

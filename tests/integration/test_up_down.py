@@ -19,7 +19,7 @@ def up():
 
     yield start
     for shell in started:
-        shell.attempt("muster", "down", "--force")
+        shell.attempt("muster", "down", "--cancel")
 
 
 def test_jobs_run_as_soon_as_up_returns(up, shell):
@@ -51,13 +51,14 @@ def test_a_second_up_starts_nothing(up, shell):
     assert shell.batch("echo still") == "still"
 
 
-def test_down_spares_running_jobs_unless_forced(up, shell):
+def test_down_leaves_jobs_running_unless_told_to_cancel(up, shell):
     job = up(shell).submit(f"echo $$ >pid; {GATE}")
     pid = shell.await_pid("pid")
-    assert "--force" in shell.refused("muster", "down")
-    assert shell.queue(fields="%T") == ["RUNNING"]
+    assert "1 job still running" in shell.run("muster", "down")
+    assert alive(pid)
+    assert up(shell).queue(fields="%T") == ["RUNNING"]
 
-    shell.run("muster", "down", "--force")
+    shell.run("muster", "down", "--cancel")
     until(lambda: not alive(pid), "the job's process to end")
     assert up(shell).finish(job).startswith("CANCELLED")
 
@@ -113,7 +114,7 @@ def test_roots_cluster_serves_every_user(up, shell):
 
 @pytest.mark.root
 def test_only_an_admin_takes_roots_cluster_down(up, shell):
-    up(shell).as_user("bob").refused("muster", "down", "--force")
+    up(shell).as_user("bob").refused("muster", "down", "--cancel")
     shell.run("muster", "status")
 
 

@@ -1,0 +1,214 @@
+#include <csignal>
+
+#include "cluster/hosts.h"
+#include "cluster/views.h"
+#include "cluster/world.h"
+
+namespace muster::test {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::HasSubstr;
+using ::testing::SizeIs;
+using ::testing::StartsWith;
+
+Submit asking(Resources resources) { return {.spec = {.resources = std::move(resources)}}; }
+Submit after(const std::string& kind, JobId job, const std::string& more = "") {
+  return {.dependency = kind + ":" + format_job_ref({job}) + more};
+}
+EditJob edit(const char* key, std::string value) { return {.edits = {{.key = key, .value = std::move(value)}}}; }
+
+TEST(Queue, ALargeJobIsNotStarvedBySmallOnes) {
+  World world;
+  const JobId small = world.submit();
+  const JobId large = world.submit(asking({.min_nodes = 2, .exclusive = true}));
+  const JobId later = world.submit();
+  EXPECT_EQ(world.status(large), "PENDING Resources");
+  EXPECT_EQ(world.status(later), "PENDING Priority");
+  world.exit_script(small);
+  EXPECT_EQ(world.status(large), "RUNNING");
+  EXPECT_EQ(world.status(later), "PENDING Resources");
+}
+
+TEST(Queue, AJobThatWaitsForGpusLeavesTheCpusToOthers) {
+  World world;
+  world.submit(asking({.devices = gpus(8, DeviceScope::kPerJob)}));
+  EXPECT_EQ(world.status(world.submit(asking({.devices = gpus(1)}))), "PENDING Resources");
+  EXPECT_EQ(world.status(world.submit(asking({.cpus_per_task = 6}))), "RUNNING");
+}
+
+TEST(Queue, AJobThatNeedsADrainedHostHoldsNobodyUp) {
+  World world;
+  ASSERT_TRUE(set_host_service(world.core(), kAdmin, {.hosts = "n2", .service = Service::kDrain, .reason = "fan"}));
+  EXPECT_EQ(world.status(world.submit(asking({.min_nodes = 2, .exclusive = true}))), "PENDING ReqNodeNotAvail");
+  EXPECT_EQ(world.status(world.submit()), "RUNNING");
+}
+
+TEST(Time, WarnsOnceAndThenEndsAJobAtItsLimit) {
+  World world;
+  const JobId job = world.submit({.spec = {.time_limit = 10min, .warning = Warning{.signal = SIGUSR1, .before = 90s}}});
+  world.pass(509s);
+  EXPECT_THAT(world.agent("n1").signals, SizeIs(0));
+  world.pass(90s);
+  EXPECT_THAT(world.agent("n1").signals, SizeIs(1));
+  EXPECT_EQ(world.status(job), "RUNNING");
+  world.pass(1s);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(job), "TIMEOUT");
+}
+
+TEST(Time, AScriptThatEndedInTimeWhileItsHostWasAwayDidNotTimeOut) {
+  World world;
+  const JobId job = world.submit({.spec = {.time_limit = 1min}});
+  world.disconnect("n1");
+  world.exit_script(job);
+  world.pass(2min);
+  world.connect("n1");
+  EXPECT_EQ(world.status(job), "COMPLETED");
+}
+
+TEST(Time, BeginAndDeadlineArrive) {
+  World world;
+  const TimePoint start = world.core().now();
+  const JobId early = world.submit({.spec = {.begin = start + 1h}});
+  const JobId late = world.submit({.spec = {.time_limit = 30min, .deadline = start + 1h}, .hold = true});
+  world.pass(30min);
+  EXPECT_EQ(world.status(early), "PENDING BeginTime");
+  EXPECT_EQ(world.status(late), "PENDING JobHeldUser");
+  world.pass(30min);
+  EXPECT_EQ(world.status(early), "RUNNING");
+  EXPECT_EQ(world.status(late), "DEADLINE");
+}
+
+TEST(Suspend, StopsTheClockAndLendsOutTheCpus) {
+  World world;
+  const Resources host{.cpus_per_task = 8, .required_hosts = "n1"};
+  const JobId job = world.submit({.spec = {.resources = host, .time_limit = 1min}});
+  const JobId guest = world.submit(asking(host));
+  ASSERT_TRUE(world.act({job}, SuspendJob{}));
+  EXPECT_EQ(world.status(guest), "RUNNING");
+  EXPECT_THAT(refusal(world.act({job}, ResumeJob{})), StartsWith("Requested nodes are busy"));
+  world.pass(1h);
+  world.exit_script(guest);
+  ASSERT_TRUE(world.act({job}, ResumeJob{}));
+  world.pass(59s);
+  EXPECT_EQ(world.status(job), "RUNNING");
+}
+
+TEST(Dependencies, AfterWaitsItsDelayEvenOnceTheOtherJobIsRetired) {
+  World world;
+  const JobId first = world.submit();
+  const JobId second = world.submit(after("after", first, "+20"));
+  world.exit_script(first);
+  world.pass(19min);
+  EXPECT_EQ(world.core().state().find(first), nullptr);
+  EXPECT_EQ(world.status(second), "PENDING Dependency");
+  world.pass(1min);
+  EXPECT_EQ(world.status(second), "RUNNING");
+}
+
+TEST(Dependencies, AFailedOneRecoversIfTheOtherJobIsRequeuedAndSucceeds) {
+  World world;
+  const JobId first = world.submit();
+  const JobId second = world.submit(after("afterok", first));
+  world.exit_script(first, 1);
+  EXPECT_EQ(world.status(second), "PENDING DependencyNeverSatisfied");
+  ASSERT_TRUE(world.act({first}, RequeueJob{}));
+  world.exit_script(first);
+  EXPECT_EQ(world.status(second), "RUNNING");
+}
+
+TEST(Dependencies, ACycleAndAnUnknownJobAreRefused) {
+  World world;
+  const JobId first = world.submit({.hold = true});
+  const JobId second = world.submit(after("afterok", first));
+  EXPECT_THAT(refusal(world.act({first}, edit("Dependency", after("afterany", second).dependency))),
+              StartsWith("Circular"));
+  EXPECT_THAT(refusal(world.try_submit(after("afterok", JobId{99}))), HasSubstr("there is no job 99"));
+}
+
+TEST(Arrays, CostOneRecordUntilTheirTasksStart) {
+  World world;
+  const JobId array = world.submit({.array = "0-100000%3"});
+  EXPECT_THAT(world.history(), SizeIs(4));
+  EXPECT_EQ(display_id(world.stored(array)), "1_[3-100000%3]");
+  ASSERT_TRUE(world.act({array, *IndexSet::parse("10-99999")}, CancelJob{}));
+  EXPECT_THAT(world.history(), SizeIs(5));
+  EXPECT_EQ(display_id(world.stored(array)), "1_[3-9,100000%3]");
+}
+
+TEST(Arrays, AftercorrFollowsEachTaskIncludingThoseAlreadyEnded) {
+  World world;
+  const JobId first = world.submit({.array = "1-3"});
+  const auto task = [&](JobId array, std::uint32_t index) { return world.core().state().find_task(array, index)->id; };
+  world.exit_script(task(first, 2));
+  const JobId second = world.submit({.array = "1-3", .dependency = "aftercorr:1"});
+  world.exit_script(task(first, 3), 1);
+  EXPECT_EQ(world.status(task(second, 1)), "PENDING Dependency");
+  EXPECT_EQ(world.status(task(second, 2)), "RUNNING");
+  EXPECT_EQ(world.status(task(second, 3)), "PENDING DependencyNeverSatisfied");
+}
+
+TEST(Access, OnlyTheOwnerAndAdminsChangeAJob) {
+  World world;
+  const JobId job = world.submit({.spec = {.time_limit = 1h}});
+  for (const JobAction& action :
+       std::vector<JobAction>{CancelJob{}, SignalJob{.signal = SIGUSR1}, HoldJob{}, ReleaseJob{}, RequeueJob{},
+                              PromoteJob{}, edit("Comment", "x")}) {
+    EXPECT_THAT(refusal(world.act({job}, action, kBob)), StartsWith("Access/permission denied")) << action.index();
+  }
+  for (const JobAction& action :
+       std::vector<JobAction>{SuspendJob{}, edit("TimeLimit", "+1"), edit("Nice", "-1"), edit("Priority", "2000000")}) {
+    EXPECT_THAT(refusal(world.act({job}, action, kAlice)), HasSubstr("only an admin")) << action.index();
+  }
+  ASSERT_TRUE(world.act({job}, HoldJob{}, kAdmin));
+  ASSERT_TRUE(world.act({job}, HoldJob{.as_user = true}, kAlice));
+  EXPECT_THAT(refusal(world.act({job}, ReleaseJob{}, kAlice)), HasSubstr("only an admin"));
+  EXPECT_THAT(refusal(world.try_submit({.as_user = 0}, kAlice)), HasSubstr("only root"));
+}
+
+TEST(Edits, ARefusedOneChangesNothing) {
+  World world;
+  const JobId job = world.submit({.array = "1-3", .hold = true});
+  const EditJob both{.edits = {{.key = "Comment", .value = "new"}, {.key = "NumNodes", .value = "3"}}};
+  EXPECT_THAT(refusal(world.act({job, IndexSet(2)}, both)), StartsWith("Node count specification invalid"));
+  EXPECT_THAT(refusal(world.act({job}, edit("TimeLimit", "3-0"), kAlice)),
+              StartsWith("Requested time limit is invalid"));
+  EXPECT_THAT(world.history(), SizeIs(1));
+  EXPECT_EQ(world.stored(job).spec->comment, "");
+}
+
+TEST(LostHosts, JobsAreGivenUpAfterTheWaitAndTheirOldAttemptsKilledFirst) {
+  World world;
+  const JobId again = world.submit(asking({.required_hosts = "n1"}));
+  const JobId once = world.submit({.spec = {.resources = {.required_hosts = "n1"}, .requeue = false}});
+  world.disconnect("n1");
+  world.pass(299s);
+  EXPECT_EQ(world.status(again), "RUNNING");
+  world.pass(1s);
+  EXPECT_EQ(world.status(once), "NODE_FAIL");
+  world.connect("n1");
+  EXPECT_THAT(world.agent("n1").stopping, SizeIs(2));
+  EXPECT_EQ(world.status(again), "PENDING ReqNodeNotAvail");
+  world.finish_stopping();
+  EXPECT_EQ(world.status(again), "RUNNING");
+  EXPECT_EQ(world.stored(again).attempt, 1);
+}
+
+TEST(Listings, ComeInPagesThatTogetherHoldEveryJobOnce) {
+  World world;
+  for (int i = 0; i < 2000; ++i) world.submit({.hold = true});
+  std::vector<JobId> seen;
+  int pages = 0;
+  for (std::optional<JobId> cursor = JobId{}; cursor; ++pages) {
+    const JobPage page = list_jobs(world.core(), {.after = *cursor});
+    for (const JobView& view : page.jobs) seen.push_back(view.job.id);
+    cursor = page.more_after;
+  }
+  EXPECT_GT(pages, 1);
+  EXPECT_THAT(seen, SizeIs(2000));
+  EXPECT_EQ(std::ranges::adjacent_find(seen, std::greater_equal{}), seen.end());
+}
+
+}  // namespace
+}  // namespace muster::test

@@ -1,0 +1,126 @@
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include <gmock/gmock.h>
+#include <rapidcheck.h>
+#include <rapidcheck/gtest.h>
+
+#include "base/files.h"
+#include "support/sample_cluster.h"
+#include "support/scratch_folder.h"
+#include "wire/channel.h"
+#include "wire/messages.h"
+#include "wire/socket.h"
+
+namespace muster::wire {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+std::pair<FrameStream, FrameStream> connected_pair() {
+  std::array<int, 2> ends{};
+  ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data());
+  return {FrameStream(Fd(ends[0])), FrameStream(Fd(ends[1]))};
+}
+
+TEST(Messages, ArePlainProtocolBuffers) {
+  // Request { serial = 1: 5, body = 2: { GetPayload = 10: { job = 1: 300 } } }
+  EXPECT_EQ(encode(Request{.serial = 5, .body = GetPayload{JobId{300}}}), "\x08\x05\x12\x05\x52\x03\x08\xac\x02"s);
+}
+
+TEST(Messages, FromANewerReleaseAreReadAsFarAsTheyAreKnown) {
+  const Request extra_field = decode_request("\x08\x05\x12\x07\x52\x05\x08\xac\x02\x78\x01"s).value();
+  EXPECT_EQ(std::get<GetPayload>(extra_field.body).job, JobId{300});
+  const Request unknown_kind = decode_request("\x08\x05\x12\x03\xfa\x07\x00"s).value();
+  EXPECT_TRUE(std::holds_alternative<std::monostate>(unknown_kind.body));
+}
+
+TEST(Messages, ThatAreMalformedAreRefused) {
+  for (const std::string& bytes : {"\x12\x7f"s, "\x0a\x00"s, "\x10\x01"s, "\x08\xff"s, "\x00\x00"s}) {
+    EXPECT_THAT(test::refusal(decode_request(bytes)), HasSubstr("malformed"));
+  }
+  EXPECT_FALSE(decode_order(encode(Order(Launch{})))) << "a job with no spec";
+}
+
+TEST(Messages, CannotUnfoldIntoMuchMoreMemoryThanTheirLimit) {
+  const ListJobs many{.filter = {.recorded = std::vector<RecordedOption>(1'100'000)}};
+  EXPECT_FALSE(decode_request(encode(Request{.body = many})));
+}
+
+RC_GTEST_PROP(Messages, SurviveTheRoundTrip,
+              (const std::string& name, std::int32_t nice, bool requeue, const std::vector<std::string>& arguments)) {
+  const Submit sent{.spec = {.name = name, .time_limit = Seconds{0}, .nice = nice, .requeue = requeue},
+                    .payload = {.arguments = arguments}};
+  const Submit got = std::get<Submit>(decode_request(encode(Request{.body = sent})).value().body);
+  RC_ASSERT(got.spec.name == name && got.spec.nice == nice && got.spec.requeue == requeue);
+  RC_ASSERT(got.spec.time_limit == Seconds{0} && !got.spec.time_min);
+  RC_ASSERT(got.payload.arguments == arguments);
+}
+
+TEST(Frames, OverTheLimitAreRefusedByTheirHeaderAlone) {
+  auto [near, far] = connected_pair();
+  ASSERT_TRUE(write_all(near.fd(), "\xff\xff\xff\x7f"));
+  EXPECT_EQ(far.receive({}).error().code, Errc::kTooLarge);
+}
+
+TEST(Frames, CarryADescriptor) {
+  auto [near, far] = connected_pair();
+  far.accept_descriptors();
+  near.queue("plain");
+  near.queue("with", open_file("/dev/null", O_RDONLY).value());
+  ASSERT_TRUE(near.flush({}));
+  EXPECT_EQ(far.receive({}), "plain");
+  EXPECT_EQ(far.receive({}), "with");
+  EXPECT_TRUE(far.take_descriptor());
+  EXPECT_FALSE(far.take_descriptor());
+}
+
+TEST(Channels, DeliverEverythingInOrderThroughPausesAndBeforeTheClose) {
+  EventLoop loop;
+  auto [near, far] = connected_pair();
+  std::unique_ptr<Channel> sender;
+  sender = std::make_unique<Channel>(loop, std::move(near), Channel::Handlers{.on_drained = [&] { sender.reset(); }});
+  for (const std::size_t size : {3'000'000, 0, 1, 2}) sender->send(std::string(size, 'x'));
+
+  std::vector<std::size_t> sizes;
+  std::unique_ptr<Channel> receiver;
+  const auto take = [&](std::string_view message) {
+    sizes.push_back(message.size());
+    receiver->pause();
+    loop.post([&] { receiver->resume(); });
+  };
+  receiver = std::make_unique<Channel>(
+      loop, std::move(far), Channel::Handlers{.on_message = take, .on_close = [&](const Error&) { loop.stop(); }});
+  loop.run();
+  EXPECT_THAT(sizes, ElementsAre(3'000'000, 0, 1, 2));
+}
+
+TEST(Timers, ThatAreReplacedOrDestroyedStaySilent) {
+  EventLoop loop;
+  std::string calls;
+  Timer replaced(loop);
+  auto destroyed = std::make_unique<Timer>(loop);
+  replaced.start({}, [&] { calls += "old "; });
+  destroyed->start({}, [&] { calls += "destroyed "; });
+  destroyed.reset();
+  replaced.start({}, [&] { calls += "new"; });
+  loop.run();
+  EXPECT_EQ(calls, "new");
+}
+
+TEST(Sockets, WorkAtPathsTooLongForAnAddress) {
+  const test::ScratchFolder scratch;
+  const std::string folder = scratch / std::string(200, 'x');
+  ASSERT_TRUE(make_folders(folder, 0700));
+  EXPECT_EQ(connect_to(folder + "/s").error().code, Errc::kNotFound);
+  Fd listener = listen_at(folder + "/s", 0600).value();
+  ASSERT_TRUE(connect_to(folder + "/s"));
+  EXPECT_EQ(peer_of(accept_from(listener.get()).get())->pid, ::getpid());
+  listener.reset();
+  EXPECT_EQ(connect_to(folder + "/s").error().code, Errc::kUnreachable);
+}
+
+}  // namespace
+}  // namespace muster::wire
