@@ -1,5 +1,7 @@
 #include "cluster/hosts.h"
 
+#include <algorithm>
+
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "cluster/access.h"
@@ -108,6 +110,10 @@ Result<Done> set_host_service(Core& core, const Caller& caller, const SetHostSer
     for (HostIndex index = 0; index < core.inventory().hosts().size(); ++index) chosen.push_back(index);
   } else {
     MUSTER_ASSIGN(chosen, core.inventory().resolve(request.hosts));
+  }
+  const auto is_up = [&](HostIndex index) { return core.inventory().hosts()[index].status.service == Service::kUp; };
+  if (request.service == Service::kUp && std::ranges::all_of(chosen, is_up)) {
+    return wrong_state("Invalid node state specified: none of these nodes is drained or down", "see `sinfo -R`");
   }
   for (const HostIndex index : chosen) {
     HostStatus status = core.inventory().hosts()[index].status;

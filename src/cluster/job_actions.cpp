@@ -24,6 +24,12 @@ Result<> check_unfinished(const Job& job) {
   return {};
 }
 
+// Slurm has another phrase for a change that comes too late than for a signal.
+Result<> check_changeable(const Job& job) {
+  if (check_unfinished(job)) return {};
+  return fail(Errc::kEnded, "Job has already finished", "sacct shows how it ended");
+}
+
 Result<> check_active(const Job& job) {
   if (job.state == JobState::kPending) return still_waiting();
   if (!is_active(job.state)) return job_has_ended();
@@ -81,13 +87,13 @@ Hold hold_by(const Target& target, bool as_user) {
 
 // Holding a started job takes effect if it is requeued.
 Result<> act(const Target& target, const HoldJob& request) {
-  MUSTER_TRY(check_unfinished(target.job));
+  MUSTER_TRY(check_changeable(target.job));
   target.change([hold = hold_by(target, request.as_user)](Job& job) { job.hold = hold; });
   return {};
 }
 
 Result<> act(const Target& target, ReleaseJob /*release*/) {
-  MUSTER_TRY(check_unfinished(target.job));
+  MUSTER_TRY(check_changeable(target.job));
   if (target.job.hold == Hold::kByAdmin) MUSTER_TRY(check_admin(target.caller, "release a job that an admin held"));
   if (target.job.hold != Hold::kNone) target.change([](Job& job) { job.hold = Hold::kNone; });
   return {};
@@ -158,7 +164,7 @@ Result<> act(const Target& target, PromoteJob /*promote*/) {
 }
 
 Result<> act(const Target& target, const EditJob& request) {
-  if (!check_unfinished(target.job)) return fail(Errc::kEnded, "Job has already finished", "sacct shows how it ended");
+  MUSTER_TRY(check_changeable(target.job));
   return edit_job(target, request);
 }
 

@@ -90,6 +90,22 @@ std::string per_host(const Allocation& allocation, std::uint32_t (*count)(const 
 std::uint32_t tasks_of(const HostShare& share) { return share.tasks; }
 std::uint32_t cpus_of(const HostShare& share) { return static_cast<std::uint32_t>(count_of(share.cpus)); }
 
+bool counts_tasks(const Resources& resources) {
+  return resources.tasks != 0 || resources.tasks_per_node != 0 ||
+         std::ranges::count(resources.devices, DeviceScope::kPerTask, &DeviceRequest::scope) > 0;
+}
+
+// A job with no count of tasks has room for as many as its CPUs hold, and mpirun starts that many.
+std::string task_slots(const Job& job) {
+  const Resources& resources = job.spec->resources;
+  if (counts_tasks(resources)) return per_host(job.allocation, tasks_of);
+  std::vector<std::uint32_t> counts;
+  for (const HostShare& share : job.allocation) {
+    counts.push_back(std::max(cpus_of(share) / std::max(resources.cpus_per_task, 1U), share.tasks));
+  }
+  return compress_counts(counts);
+}
+
 std::vector<std::uint32_t> gpus_of(const HostShare& share) {
   std::vector<std::uint32_t> indices;
   for (const DeviceShare& device : share.devices) {
@@ -219,13 +235,13 @@ void set_job_variables(Environment& environment, const Job& job, std::string_vie
   environment.set("SLURM_JOB_NAME", spec.name);
   environment.set("SLURM_JOB_PARTITION", job.partition);
   environment.set("SLURM_JOB_CPUS_PER_NODE", per_host(job.allocation, cpus_of));
-  environment.set("SLURM_TASKS_PER_NODE", per_host(job.allocation, tasks_of));
+  environment.set("SLURM_TASKS_PER_NODE", task_slots(job));
   environment.set("SLURM_NODE_ALIASES", "(null)");
   environment.set("SLURM_SUBMIT_HOST", spec.submit_host);
   // Only the submitting command knows its folder, which --chdir makes differ from the job's.
   if (!environment.get("SLURM_SUBMIT_DIR")) environment.set("SLURM_SUBMIT_DIR", spec.work_dir);
 
-  if (spec.resources.tasks != 0 || spec.resources.tasks_per_node != 0) {
+  if (counts_tasks(spec.resources)) {
     put(environment, {"SLURM_NTASKS", "SLURM_NPROCS"}, totals_of(job.allocation).tasks);
   }
   set_request(environment, spec.resources, spec.layout);

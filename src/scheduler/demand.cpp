@@ -91,9 +91,10 @@ Result<> count_nodes(const Resources& asked, Demand& demand) {
     if (asked.tasks_per_node != 0) least = std::max(least, divide_up(asked.tasks, asked.tasks_per_node));
   }
   if (least > most) {
-    return fail(Errc::kNeverFits,
-                fmt::format("Node count specification invalid: the request needs {} nodes but allows {}", least, most),
-                "make --nodes agree with --ntasks, --ntasks-per-node and --nodelist");
+    return fail(
+        Errc::kNeverFits,
+        fmt::format("Requested node configuration is not available: it needs {} nodes but allows {}", least, most),
+        "make --nodes agree with --ntasks, --ntasks-per-node and --nodelist");
   }
   if (demand.devices_per_job) {
     if (demand.devices_per_job->count < least) {

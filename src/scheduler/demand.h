@@ -15,6 +15,7 @@ struct Demand {
   std::uint32_t min_nodes = 1;
   std::uint32_t max_nodes = 1;
   bool wants_most_nodes{};  // A range was given; otherwise it takes as few as will do.
+  bool in_host_order{};     // Of the hosts that would do, the first and not the fullest.
 
   std::uint32_t tasks{};  // 0: `least_tasks_per_node` on each host.
   std::uint32_t least_tasks_per_node = 1;

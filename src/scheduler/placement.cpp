@@ -66,7 +66,7 @@ class Selection {
   [[nodiscard]] auto cost(const Candidate& candidate) const {
     const auto left = [](std::int64_t missing, std::int64_t most) { return std::max<std::int64_t>(missing - most, 0); };
     return std::tuple(left(missing_devices_, candidate.most.pooled_devices), left(missing_tasks_, candidate.most.tasks),
-                      candidate.offer->room->cpus);
+                      demand_.in_host_order ? Milli{} : candidate.offer->room->cpus);
   }
 
   bool choose_best(const auto& suits) {

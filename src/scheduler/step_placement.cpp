@@ -49,12 +49,27 @@ std::vector<Slice> slices_of(const StepSpec& spec, const Job& job, std::span<con
   return slices;
 }
 
+// With --cpus-per-task and no count of tasks anywhere, a step has as many as fit on each host.
+std::uint32_t tasks_that_fit(const Resources& asked, const Resources& of_job, std::span<const Slice> slices) {
+  const auto per_task = [](const DeviceRequest& request) { return request.scope == DeviceScope::kPerTask; };
+  if (asked.cpus_per_task == 0 || of_job.tasks != 0 || slices.empty() || std::ranges::any_of(asked.devices, per_task)) {
+    return 0;
+  }
+  const auto smallest = std::ranges::min_element(slices, {}, [](const Slice& slice) { return slice.share->cpus; });
+  return static_cast<std::uint32_t>(count_of(smallest->share->cpus)) / asked.cpus_per_task;
+}
+
 // What the step must take from its job, whether or not that fits.
-Resources with_job_shape(Resources asked, const Job& job, std::uint32_t hosts) {
+Resources with_job_shape(Resources asked, const Job& job, std::span<const Slice> slices) {
   const Resources& of_job = job.spec->resources;
+  const auto hosts = static_cast<std::uint32_t>(slices.size());
   const bool names_hosts = asked.min_nodes != 0 || !asked.required_hosts.empty();
   if (asked.tasks == 0 && asked.tasks_per_node == 0 && of_job.tasks_per_node == 0) {
-    if (!names_hosts || asked.min_nodes == hosts) asked.tasks = totals_of(job.allocation).tasks;
+    if (const std::uint32_t fitting = tasks_that_fit(asked, of_job, slices); fitting > 1) {
+      asked.tasks_per_node = fitting;
+    } else if (!names_hosts || asked.min_nodes == hosts) {
+      for (const Slice& slice : slices) asked.tasks += slice.share->tasks;
+    }
   }
   if (!names_hosts) {
     asked.min_nodes = 1;
@@ -83,6 +98,7 @@ Result<Demand> step_demand(const Resources& asked, const Job& job, const Invento
                             (asked.memory.scope == MemoryScope::kPerNode && asked.memory == job.spec->resources.memory);
   if (whole_of_job || asked.memory.amount.value == 0) demand.memory = {.scope = MemoryScope::kPerCpu};
   demand.spread = Spread::kEven;
+  demand.in_host_order = true;
   return demand;
 }
 
@@ -93,10 +109,21 @@ std::optional<Allocation> place_in(std::span<const Slice> slices, Room Slice::* 
   return place(demand, offers);
 }
 
+// The devices that come with a whole host, beyond those that the job asked for, go only to steps that ask.
+std::vector<DeviceShare> requested_devices(const Resources& of_job, const HostShare& share) {
+  std::vector<DeviceShare> devices = share.devices;
+  std::size_t wanted = 0;
+  for (const DeviceRequest& request : of_job.devices) {
+    wanted += request.count * std::size_t{request.scope == DeviceScope::kPerTask ? share.tasks : 1};
+  }
+  if (of_job.exclusive && wanted < devices.size()) devices.resize(wanted);
+  return devices;
+}
+
 // Turns a share of a slice into one of the real host, and adds what the step takes without asking.
-void widen(HostShare& share, const Slice& slice, const StepSpec& spec) {
+void widen(HostShare& share, const Slice& slice, const StepSpec& spec, const Job& job) {
   for (DeviceShare& device : share.devices) device.index = slice.share->devices[device.index].index;
-  if (spec.resources.devices.empty()) share.devices = slice.share->devices;
+  if (spec.resources.devices.empty()) share.devices = requested_devices(job.spec->resources, *slice.share);
   if (share.memory.value == 0) share.memory = slice.share->memory;
   if (!spec.exact) share.cpus = slice.free.cpus;
 }
@@ -114,6 +141,10 @@ std::unexpected<Error> too_large_for(const Job& job, Demand demand, std::span<co
     return fits() ? "More processors requested than permitted" : "Requested node configuration is not available";
   };
   const Totals has = totals_of(job.allocation);
+  if (demand.min_nodes > has.nodes) {
+    return fail(Errc::kNeverFits, fmt::format("Only allocated {} nodes asked for {}", has.nodes, demand.min_nodes),
+                "lower the step's --nodes");
+  }
   return fail(Errc::kNeverFits, fmt::format("{}: the step asks for more than its job has", phrase()),
               fmt::format("the job has {} CPUs, {} of memory and {} GPUs on {}", count_of(has.cpus),
                           format_memory(has.memory), has.gpus, hostlist_of(job.allocation)));
@@ -124,7 +155,7 @@ std::unexpected<Error> too_large_for(const Job& job, Demand demand, std::span<co
 Result<Allocation> place_step(StepSpec& spec, const Job& job, std::span<const Step* const> others,
                               const Inventory& inventory) {
   const std::vector<Slice> slices = slices_of(spec, job, others, inventory);
-  const Resources plain = with_job_shape(spec.resources, job, static_cast<std::uint32_t>(slices.size()));
+  const Resources plain = with_job_shape(spec.resources, job, slices);
   Resources asked = with_job_sizes(plain, job);
   Result<Demand> demand = step_demand(asked, job, inventory);
   if (!demand || !place_in(slices, &Slice::whole, *demand)) {
@@ -142,7 +173,7 @@ Result<Allocation> place_step(StepSpec& spec, const Job& job, std::span<const St
   }
   spec.resources = std::move(asked);
   for (HostShare& share : *allocation) {
-    widen(share, *std::ranges::find_if(slices, [&](const Slice& s) { return s.host.name == share.host; }), spec);
+    widen(share, *std::ranges::find_if(slices, [&](const Slice& s) { return s.host.name == share.host; }), spec, job);
   }
   return *std::move(allocation);
 }

@@ -116,6 +116,8 @@ Result<> set_submission_variables(Environment& environment, const JobOptions& op
   MUSTER_ASSIGN(const std::string folder, current_folder());
   environment.set("SLURM_SUBMIT_DIR", folder);
   environment.set("SLURM_SUBMIT_HOST", spec.submit_host);
+  environment.unset("SLURM_JOB_DEPENDENCY");
+  if (!options.submit.dependency.empty()) environment.set("SLURM_JOB_DEPENDENCY", options.submit.dependency);
   if (spec.kind != JobKind::kBatch) return {};
   if (!options.exported.empty()) environment.set("SLURM_EXPORT_ENV", options.exported);
   if (spec.streams.open_mode != OpenMode::kDefault) {

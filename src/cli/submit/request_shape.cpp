@@ -130,7 +130,7 @@ void fit_nodes_to_tasks(JobOptions& options) {
   resources.max_nodes = std::min(resources.max_nodes, resources.tasks);
 }
 
-// As in Slurm, a count of tasks outranks a number for each node that cannot hold them.
+// As in Slurm, a step's count of tasks outranks a number for each node that cannot hold them.
 void fit_tasks_per_node(JobOptions& options) {
   Resources& resources = options.resources();
   const std::uint64_t room = std::uint64_t{resources.tasks_per_node} * resources.max_nodes;
@@ -152,7 +152,7 @@ Result<> settle_shape(JobOptions& options) {
   count_tasks_by_gpus(options.resources());
   drop_inherited_gpu_sizes(options);
   fit_nodes_to_tasks(options);
-  fit_tasks_per_node(options);
+  if (options.job) fit_tasks_per_node(options);
   return {};
 }
 

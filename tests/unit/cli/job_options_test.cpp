@@ -208,7 +208,7 @@ TEST(RequestShape, TheJobsDevicesYieldToAStepsFlags) {
   EXPECT_THAT(accepted(kSrun, {"--gres=none"}).resources().devices, IsEmpty());
 }
 
-RC_GTEST_PROP(RequestShape, SettledCountsCanAlwaysBeMet, ()) {
+RC_GTEST_PROP(RequestShape, AStepsCountsAgree, ()) {
   std::string line;
   for (const char* flag : {"nodes", "ntasks", "ntasks-per-node"}) {
     if (*rc::gen::arbitrary<bool>()) line += fmt::format(" --{}={}", flag, *rc::gen::inRange(1, 9));
@@ -219,7 +219,7 @@ RC_GTEST_PROP(RequestShape, SettledCountsCanAlwaysBeMet, ()) {
           .resources();
   const std::uint32_t room = asked.max_nodes * asked.tasks_per_node;
   RC_ASSERT(asked.tasks == 0U || asked.min_nodes <= asked.tasks);
-  RC_ASSERT(room == 0U || asked.tasks <= room);
+  RC_ASSERT(!in_job || room == 0U || asked.tasks <= room);
 }
 
 RC_GTEST_PROP(JobOptions, ADirectiveMeansWhatTheFlagMeans, ()) {
