@@ -160,8 +160,9 @@ void wake_dependents(Core& core, JobId id) {
 
 void wake_namesake(Core& core, const Job& job) {
   const auto first = core.relations().first_namesake(job);
-  if (!first || core.job(*first).dependencies.verdict() == Verdict::kFulfilled) return;
-  for (const Job* record : core.state().records_of(core.job(*first).submission())) core.unsettled.insert(record->id);
+  if (!first) return;
+  for (const JobId waiting : core.relations().dependents_of(core.job(*first).submission()))
+    core.unsettled.insert(waiting);
 }
 
 }  // namespace muster::cluster

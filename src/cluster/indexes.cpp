@@ -5,6 +5,10 @@ namespace {
 
 bool is_waiting(const Job& job) { return job.state == JobState::kPending; }
 
+JobId target_of(const Condition& condition, const Job& job) {
+  return condition.kind == DependencyKind::kSingleton ? job.submission() : condition.job;
+}
+
 }  // namespace
 
 void Relations::add(const Job& job) {
@@ -13,7 +17,8 @@ void Relations::add(const Job& job) {
   unfinished_[job.uid] += job.task_count();
   (is_waiting(job) ? waiting_ : started_) += job.task_count();
   for (const Condition& condition : job.dependencies.conditions) {
-    if (is_waiting(job) && condition.verdict != Verdict::kFulfilled) dependents_.emplace(condition.job, job.id);
+    if (is_waiting(job) && condition.verdict != Verdict::kFulfilled)
+      dependents_.emplace(target_of(condition, job), job.id);
   }
 }
 
@@ -24,7 +29,7 @@ void Relations::remove(const Job& job) {
   if (named->second.empty()) namesakes_.erase(named);
   if ((unfinished_[job.uid] -= job.task_count()) == 0) unfinished_.erase(job.uid);
   (is_waiting(job) ? waiting_ : started_) -= job.task_count();
-  for (const Condition& condition : job.dependencies.conditions) dependents_.erase({condition.job, job.id});
+  for (const Condition& condition : job.dependencies.conditions) dependents_.erase({target_of(condition, job), job.id});
 }
 
 std::vector<JobId> Relations::dependents_of(JobId target) const {

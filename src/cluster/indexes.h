@@ -44,7 +44,7 @@ class Relations {
   void add(const Job& job);
   void remove(const Job& job);
 
-  // The waiting jobs with an open condition on this job or array.
+  // The waiting jobs with an open condition on this job or array. A singleton is listed under its own submission.
   [[nodiscard]] std::vector<JobId> dependents_of(JobId target) const;
 
   // The owner's unfinished job of that name that goes first: a started one, or else the earliest submitted.

@@ -172,7 +172,10 @@ void check_the_store_holds_the_whole_state(World& world) {
   }
   // Looking at every job afresh finds nothing that the incremental updates have missed.
   advance(loaded, cluster::Starts::kWithheld);
-  RC_ASSERT(loaded.take_output().changes.jobs.empty());
+  for (const Job& missed : loaded.take_output().changes.jobs) {
+    RC_FAIL(display_id(missed) + " still has '" + format_dependencies(live.job(missed.id).dependencies) +
+            "' in place of '" + format_dependencies(missed.dependencies) + "'");
+  }
 }
 
 void check_limits_and_progress(World& world) {

@@ -118,6 +118,18 @@ TEST(Dependencies, AFailedOneRecoversIfTheOtherJobIsRequeuedAndSucceeds) {
   EXPECT_EQ(world.status(second), "RUNNING");
 }
 
+TEST(Dependencies, ASingletonIsFreedEvenIfAnotherTaskOfItsArrayIsFirstInLine) {
+  World world;
+  const JobId first = world.submit();
+  const JobId array = world.submit({.array = "1-2", .hold = true});
+  ASSERT_TRUE(world.act({array, IndexSet(2)}, edit("Dependency", "singleton")));
+  ASSERT_TRUE(world.act({array, IndexSet(2)}, ReleaseJob{}));
+  const JobId task = world.core().state().find_task(array, 2)->id;
+  EXPECT_EQ(world.status(task), "PENDING Dependency");
+  world.exit_script(first);
+  EXPECT_EQ(world.status(task), "RUNNING");
+}
+
 TEST(Dependencies, ACycleAndAnUnknownJobAreRefused) {
   World world;
   const JobId first = world.submit({.hold = true});
