@@ -39,7 +39,9 @@ const Job* worst_record(const Core& core, JobId id) {
 }  // namespace
 
 PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
-    : core_(core), explainer_(core.state()), page_{.cluster = core.settings().name} {
+    : core_(core),
+      explainer_(core.state()),
+      page_{.cluster = core.settings().name, .most_host_cpus = core.inventory().most_host_cpus()} {
   for (const JobRef& ref : filter.jobs) named_.emplace(ref.id, &ref);
 }
 

@@ -26,8 +26,9 @@ struct JobPage {
   std::vector<JobView> jobs;
   std::optional<JobId> more_after;
   std::string cluster;
-  bool unknown_job{};  // None of the jobs that the filter named is known.
-  MUSTER_FIELDS(jobs, more_after, cluster, unknown_job)
+  bool unknown_job{};    // None of the jobs that the filter named is known.
+  Milli most_host_cpus;  // Of the largest host.
+  MUSTER_FIELDS(jobs, more_after, cluster, unknown_job, most_host_cpus)
 };
 
 // Unfinished jobs and those that ended lately.

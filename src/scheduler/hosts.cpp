@@ -26,6 +26,7 @@ void Room::add(const HostShare& share, int sign) {
 Inventory::Inventory(const Config& config) : settings_(config.settings) {
   for (const HostConfig& host : config.hosts) {
     indices_.emplace(host.name, hosts_.size());
+    most_host_cpus_ = std::max(most_host_cpus_, host.cpus);
     hosts_.push_back(
         {.config = host, .status = {.name = host.name}, .whole = Room::all_of(host), .free = Room::all_of(host)});
   }

@@ -61,6 +61,7 @@ class Inventory {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] std::span<const Host> hosts() const { return hosts_; }
   [[nodiscard]] std::span<const Partition> partitions() const { return partitions_; }
+  [[nodiscard]] Milli most_host_cpus() const { return most_host_cpus_; }
 
   [[nodiscard]] std::optional<HostIndex> index_of(std::string_view host) const;
   [[nodiscard]] const Host* find_host(std::string_view name) const;
@@ -77,6 +78,7 @@ class Inventory {
   std::vector<Host> hosts_;
   std::vector<Partition> partitions_;
   std::map<std::string, HostIndex, std::less<>> indices_;
+  Milli most_host_cpus_;
 };
 
 }  // namespace muster

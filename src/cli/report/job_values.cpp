@@ -51,6 +51,15 @@ std::string_view scheduling_flag(const Job& job) { return job.start_time ? "Sche
 
 Totals job_totals(const Job& job) { return job.allocation.empty() ? job.requested : totals_of(job.allocation); }
 
+std::uint32_t estimated_nodes(const Job& job, Milli most_host_cpus) {
+  const Resources& asked = job.spec->resources;
+  if (asked.cpus_per_task <= 1 || asked.tasks_per_node != 0) return job.requested.nodes;
+  const auto on_each =
+      static_cast<std::uint32_t>(std::max<std::int64_t>(most_host_cpus / whole(asked.cpus_per_task), 1));
+  const std::uint32_t filled = std::max({asked.tasks / on_each, asked.min_nodes, 1U});
+  return std::max(filled + (asked.tasks % on_each != 0 ? 1 : 0), job.requested.nodes);
+}
+
 Allocation occupied_hosts(const Job& job) {
   Allocation hosts = job.allocation;
   if (job.state == JobState::kCompleting) std::erase_if(hosts, [](const HostShare& share) { return share.released; });

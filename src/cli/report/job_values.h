@@ -36,6 +36,10 @@ namespace muster::cli {
 // What it holds or held; for a job that has not started, what it asks for.
 [[nodiscard]] Totals job_totals(const Job& job);
 
+// The nodes that squeue and scontrol show for a waiting job. This is Slurm 22.05's estimate, which can be one more
+// than the job will get: it is never used for scheduling.
+[[nodiscard]] std::uint32_t estimated_nodes(const Job& job, Milli most_host_cpus);
+
 // While it completes, only the hosts that it has not left yet.
 [[nodiscard]] Allocation occupied_hosts(const Job& job);
 

@@ -141,9 +141,16 @@ void append_padded(std::string& line, std::string_view text, std::size_t width, 
   if (!right) line.append(blanks, ' ');
 }
 
-void append_cell(std::string& line, std::string_view value, const Column& column) {
+void append_cell(std::string& line, std::string_view value, const Column& column, Cut how) {
   const std::string text = printable(value);
-  append_padded(line, column.width == 0 ? text : first_characters(text, column.width), column.width, column.right);
+  const bool whole = column.width == 0 || (how == Cut::kUnlessRight && column.right);
+  const std::string_view shown = whole ? std::string_view(text) : first_characters(text, column.width);
+  if (how == Cut::kBeforeStar && shown.size() < text.size() && text.ends_with('*')) {
+    line += first_characters(text, column.width - 1);
+    line += '*';
+  } else {
+    append_padded(line, shown, column.width, column.right);
+  }
   line += column.suffix;
 }
 

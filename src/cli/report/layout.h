@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -12,11 +13,19 @@ namespace muster::cli {
 
 inline constexpr std::size_t kWidestColumn = 10'000;
 
+// How a value that is wider than its column is cut.
+enum class Cut : std::uint8_t {
+  kAlways,
+  kUnlessRight,  // Aligned right, it is shown whole: "2-00:00:00" in nine places.
+  kBeforeStar,   // The mark of the default partition stays.
+};
+
 // The ways that a field is asked for, and its heading.
 struct FieldName {
   std::string_view name;  // For --Format, in any case.
   char letter{};          // For --format and --sort; 0 if it has none.
   std::string_view header;
+  Cut cut{};
 };
 
 struct Column {
@@ -61,7 +70,7 @@ struct Ordering {
 void append_padded(std::string& line, std::string_view text, std::size_t width, bool right);
 
 // Escapes the value, cuts or pads it to the column's width, and adds the suffix.
-void append_cell(std::string& line, std::string_view value, const Column& column);
+void append_cell(std::string& line, std::string_view value, const Column& column, Cut how = Cut::kAlways);
 
 // "Did you mean", or else where to find the fields.
 [[nodiscard]] std::string field_remedy(std::string_view word, std::span<const std::string_view> names,

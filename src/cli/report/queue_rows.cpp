@@ -20,6 +20,13 @@ void add_rows(std::vector<JobRow>& rows, JobRow row, bool row_per_task) {
   }
 }
 
+// Where no sort key decides, Slurm lists the jobs that have not started first, and the newest of them at the top.
+auto listing_rank(const JobRow& row) {
+  const auto submission = static_cast<std::int64_t>(row.job().submission());
+  const bool started = row.job().start_time.has_value();
+  return std::tuple(started, started ? submission : -submission, job_rank(row.job(), row.task), row.partition);
+}
+
 }  // namespace
 
 void fold_waiting_tasks(std::vector<JobView>& jobs) {
@@ -54,8 +61,8 @@ std::vector<JobRow> job_rows(std::span<const JobView> jobs, const RowChoices& ch
       add_rows(rows, row, choices.row_per_task);
     }
   }
-  const auto rank = [](const JobRow& row) { return job_rank(row.job(), row.task); };
-  if (!std::ranges::is_sorted(rows, {}, rank)) std::ranges::stable_sort(rows, {}, rank);
+  std::ranges::reverse(rows);  // A long queue is then in order already.
+  if (!std::ranges::is_sorted(rows, {}, listing_rank)) std::ranges::sort(rows, {}, listing_rank);
   return rows;
 }
 

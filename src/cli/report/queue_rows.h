@@ -18,7 +18,7 @@ struct RowChoices {
   bool row_per_partition{};  // --priority
 };
 
-// In order of submission. The rows point into `jobs` and `context`.
+// In the order that breaks ties when they are sorted. The rows point into `jobs` and `context`.
 [[nodiscard]] std::vector<JobRow> job_rows(std::span<const JobView> jobs, const RowChoices& choices,
                                            const QueueContext& context);
 [[nodiscard]] std::vector<StepRow> step_rows(std::span<const JobView> jobs, const RowChoices& choices,

@@ -47,11 +47,18 @@ Result<> refuse_operands(std::span<const std::string> operands) {
               fmt::format("join the items of a list with commas; `{} --help` lists the options", command_name()));
 }
 
-Result<Layout> choose_layout(const ListingSettings& settings, std::string_view usual, std::span<const FieldName> fields,
-                             std::string_view subject) {
+Result<> check_formats(const ListingSettings& settings) {
   if (settings.letter_format && settings.named_format) {
     return fail(Errc::kBadValue, "-O (--Format) is incompatible with -o (--format)", "give only one of them");
   }
+  if (settings.letter_format && settings.long_form) {
+    return fail(Errc::kBadValue, "Options -o(--format) and -l(--long) are mutually exclusive", "give only one of them");
+  }
+  return {};
+}
+
+Layout choose_layout(const ListingSettings& settings, std::string_view usual, std::span<const FieldName> fields,
+                     std::string_view subject) {
   Layout layout = settings.named_format
                       ? parse_named_format(*settings.named_format, fields, subject)
                       : parse_letter_format(settings.letter_format.value_or(std::string(usual)), fields, subject);

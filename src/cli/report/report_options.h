@@ -99,6 +99,7 @@ template <class Settings, class Table>
 [[nodiscard]] std::optional<std::string> variable_text(const char* name);
 
 [[nodiscard]] Result<> refuse_operands(std::span<const std::string> operands);
+[[nodiscard]] Result<> check_formats(const ListingSettings& settings);
 
 // The whole of a command once its settings are read. Returns the exit status.
 template <class Settings>
@@ -115,8 +116,8 @@ int run_report(const Result<Settings>& settings, void (*print_help)(), Result<> 
 }
 
 // From --format or --Format, or else from `usual`. Unknown fields are complained of.
-[[nodiscard]] Result<Layout> choose_layout(const ListingSettings& settings, std::string_view usual,
-                                           std::span<const FieldName> fields, std::string_view subject);
+[[nodiscard]] Layout choose_layout(const ListingSettings& settings, std::string_view usual,
+                                   std::span<const FieldName> fields, std::string_view subject);
 [[nodiscard]] std::vector<SortKey> choose_order(std::string_view sort, std::span<const FieldName> fields);
 
 // Prints the time and the cluster's name where they are due, and then the listing: once, or at every --iterate.

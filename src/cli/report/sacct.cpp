@@ -99,6 +99,17 @@ Result<> print_payload(wire::Client& client, const Job& job, bool script) {
   return {};
 }
 
+// An array's own record has its lowest job id but its last tasks. If the array runs on into the next page, that
+// record is taken out of this one, to be printed with the next.
+std::vector<JobView> hold_back_array_record(JobPage& page) {
+  if (!page.more_after || page.jobs.empty() || !page.jobs.back().job.array) return {};
+  const JobId array = page.jobs.back().job.submission();
+  const auto held = std::ranges::stable_partition(page.jobs, [&](const JobView& view) { return view.job.id != array; });
+  std::vector<JobView> records(std::make_move_iterator(held.begin()), std::make_move_iterator(held.end()));
+  page.jobs.erase(held.begin(), held.end());
+  return records;
+}
+
 Result<> print_page(wire::Client& client, JobPage& page, const HistoryLayout& layout, const HistoryContext& context,
                     const Settings& settings) {
   std::erase_if(page.jobs, [&](const JobView& view) { return !is_wanted(view, settings); });
@@ -136,8 +147,10 @@ Result<> run(const Settings& settings) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   if (settings.clusters) MUSTER_TRY(check_clusters(client, *settings.clusters));
   if (!settings.no_header && !settings.scripts && !settings.environments) print(layout.header());
-  for (;;) {
+  for (std::vector<JobView> held;;) {
     MUSTER_ASSIGN(JobPage page, client.call(query));
+    page.jobs.insert(page.jobs.begin(), held.begin(), held.end());
+    held = hold_back_array_record(page);
     context.cluster = page.cluster;
     MUSTER_TRY(print_page(client, page, layout, context, settings));
     if (!page.more_after || !flush_output()) return {};

@@ -45,7 +45,7 @@ Result<typename Question::Reply> ask(Question question) {
 
 struct FoundJobs {
   std::vector<JobRef> asked_for;
-  std::vector<JobView> jobs;
+  JobPage page;
 };
 
 Result<FoundJobs> find_jobs(const Request& request, bool with_steps) {
@@ -62,16 +62,16 @@ Result<FoundJobs> find_jobs(const Request& request, bool with_steps) {
     return fail(Errc::kNotFound, std::string(kPhrase),
                 fmt::format("`sacct -j {}` knows of jobs that ended a while ago", request.name.value_or("")));
   }
-  return FoundJobs{.asked_for = std::move(query.filter.jobs), .jobs = std::move(page.jobs)};
+  return FoundJobs{.asked_for = std::move(query.filter.jobs), .page = std::move(page)};
 }
 
 Outcome jobs(const Request& request) {
   MUSTER_ASSIGN(const FoundJobs found, find_jobs(request, false));
-  if (found.jobs.empty() && request.name) return not_found("Job", *request.name, "`squeue -r` lists each task");
-  if (found.jobs.empty()) print("No jobs in the system\n");
-  const TimePoint now = current_time();
-  for (const JobView& view : found.jobs) {
-    print(show_job(view, sole_task(view.job, found.asked_for), now, request.options));
+  if (found.page.jobs.empty() && request.name) return not_found("Job", *request.name, "`squeue -r` lists each task");
+  if (found.page.jobs.empty()) print("No jobs in the system\n");
+  const QueueContext context{.now = current_time(), .most_host_cpus = found.page.most_host_cpus};
+  for (const JobView& view : found.page.jobs) {
+    print(show_job({&context, &view, sole_task(view.job, found.asked_for)}, request.options));
   }
   return 0;
 }
@@ -79,7 +79,7 @@ Outcome jobs(const Request& request) {
 Outcome steps(const Request& request) {
   MUSTER_ASSIGN(const FoundJobs found, find_jobs(request, true));
   bool any = false;
-  for (const JobView& view : found.jobs) {
+  for (const JobView& view : found.page.jobs) {
     for (const Step& step : view.steps) {
       if (!step_is_asked_for(view.job, step, found.asked_for)) continue;
       print(show_step(view.job, step, request.options));
@@ -132,8 +132,8 @@ Outcome configuration(const Request&) {
 }
 
 Outcome host_names(const Request& request) {
-  const auto hostlist = request.name ? request.name : environment_value("SLURM_JOB_NODELIST");
-  const auto text = hostlist ? hostlist : environment_value("SLURM_NODELIST");
+  // Slurm's manual names SLURM_JOB_NODELIST, but it reads only the older name. A job has both.
+  const auto text = request.name ? request.name : environment_value("SLURM_NODELIST");
   // Slurm succeeds here, and scripts that run outside a job rely on it.
   if (!text) return report({Errc::kBadValue, "host list is empty", "give a hostlist, or run this inside a job"}, 0);
   const auto names = expand_hostlist(*text);

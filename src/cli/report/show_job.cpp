@@ -85,18 +85,24 @@ void add_placement(Record& record, const Job& job) {
   if (!job.allocation.empty()) record.line({{"BatchHost", job.allocation.front().host}});
 }
 
-void add_counts(Record& record, const Job& job) {
+// While it waits, a range if it gave --nodes.
+std::string node_count(const Job& job, Milli most_host_cpus) {
+  if (job.state != JobState::kPending) return std::to_string(job_totals(job).nodes);
+  const std::uint32_t estimate = estimated_nodes(job, most_host_cpus);
+  const std::uint32_t most = job.spec->resources.max_nodes;
+  return most == 0 ? std::to_string(estimate) : fmt::format("{}-{}", std::min(estimate, most), most);
+}
+
+void add_counts(Record& record, const Job& job, Milli most_host_cpus) {
   const JobSpec& spec = *job.spec;
   const Resources& asked = spec.resources;
   const Totals totals = job_totals(job);
   const auto or_any = [&](std::string_view option) { return recorded_or(spec, option, "*"); };
-  const bool as_range = job.allocation.empty() && asked.max_nodes != 0;
-  record.line(
-      {{"NumNodes", as_range ? fmt::format("{}-{}", totals.nodes, asked.max_nodes) : std::to_string(totals.nodes)},
-       {"NumCPUs", count_of(totals.cpus)},
-       {"NumTasks", totals.tasks},
-       {"CPUs/Task", cpus_per_task(asked)},
-       {"ReqB:S:C:T", fmt::format("0:0:{}:{}", or_any("cores-per-socket"), or_any("threads-per-core"))}});
+  record.line({{"NumNodes", node_count(job, most_host_cpus)},
+               {"NumCPUs", count_of(totals.cpus)},
+               {"NumTasks", totals.tasks},
+               {"CPUs/Task", cpus_per_task(asked)},
+               {"ReqB:S:C:T", fmt::format("0:0:{}:{}", or_any("cores-per-socket"), or_any("threads-per-core"))}});
   record.line({{"TRES", format_tres(totals, true)}});
   record.line({{"Socks/Node", or_any("sockets-per-node")},
                {"NtasksPerN:B:S:C", fmt::format("{}:0:{}:{}", asked.tasks_per_node, or_any("ntasks-per-socket"),
@@ -188,14 +194,14 @@ void add_extras(Record& record, const Job& job) {
 
 }  // namespace
 
-std::string show_job(const JobView& view, std::optional<std::uint32_t> task, TimePoint now, ShowOptions options) {
-  const Job& job = view.job;
+std::string show_job(const JobRow& row, ShowOptions options) {
+  const Job& job = row.job();
   Record record(options.one_line);
-  add_identity(record, job, task);
-  add_state(record, view, options.details);
-  add_times(record, job, now);
+  add_identity(record, job, row.task);
+  add_state(record, *row.view, options.details);
+  add_times(record, job, row.context->now);
   add_placement(record, job);
-  add_counts(record, job);
+  add_counts(record, job, row.context->most_host_cpus);
   if (options.details && !job.allocation.empty()) add_shares(record, job.allocation);
   add_needs(record, job);
   add_files(record, job);

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 
 #include "cli/report/show.h"
+#include "cli/report/squeue_fields.h"
 #include "model/queries.h"
 
 // The text of each thing that `scontrol show` knows.
 namespace muster::cli {
 
-[[nodiscard]] std::string show_job(const JobView& view, std::optional<std::uint32_t> task, TimePoint now,
-                                   ShowOptions options);
+[[nodiscard]] std::string show_job(const JobRow& row, ShowOptions options);
 [[nodiscard]] std::string show_step(const Job& job, const Step& step, ShowOptions options);
 [[nodiscard]] std::string show_host(const HostView& host, std::span<const std::string> partitions, ShowOptions options);
 [[nodiscard]] std::string show_partition(const PartitionView& partition, const ClusterView& cluster,

@@ -76,7 +76,8 @@ Result<Settings> read_settings(Arguments arguments) {
   MUSTER_TRY(apply_variables(kVariables, kOptions, settings));
   MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kOptions, settings));
   for (const std::string& operand : operands) warn(fmt::format("ignoring {}, which is no option", quoted(operand)));
-  if (!settings.has_format() && !settings.summary && !settings.by_node && !settings.reasons && !settings.long_form) {
+  MUSTER_TRY(check_formats(settings));
+  if (!settings.has_format() && !settings.summary && !settings.by_node && !settings.reasons) {
     settings.letter_format = variable_text("SINFO_FORMAT");
   }
   return settings;
@@ -110,7 +111,7 @@ bool is_wanted(const HostView& host, const Settings& settings) {
 
 Result<> run(const Settings& settings) {
   const std::vector<FieldName> names = names_of(host_fields());
-  MUSTER_ASSIGN(const Layout layout, choose_layout(settings, usual_format(settings), names, "node"));
+  const Layout layout = choose_layout(settings, usual_format(settings), names, "node");
   const std::vector<SortKey> order = choose_order(settings.sort.value_or(settings.by_node ? "N" : "#P,-t"), names);
   const HostChoices choices{.partitions = settings.partitions,
                             .admits = [&](const HostView& host) { return is_wanted(host, settings); },
@@ -119,7 +120,7 @@ Result<> run(const Settings& settings) {
   return run_listing(settings, [&](wire::Client& client) -> Result<> {
     MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
     if (settings.reservations) {
-      if (!settings.no_header) print("No reservations in the system\n");
+      print("No reservations in the system\n");
       return {};
     }
     const std::vector<HostRow> rows = host_rows(cluster, choices, layout.columns);

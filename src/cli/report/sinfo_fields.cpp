@@ -140,7 +140,7 @@ constexpr auto kEntries = std::to_array<Entry>({
     {{{"NodeList", 'N', "NODELIST"}, node_list}, Grouping::kSums},
     {number_field<HostRow, host_count>({"Nodes", 'D', "NODES"}), Grouping::kSums},
     {{{"OverSubscribe", 'h', "OVERSUBSCRIBE"}, always<"NO">}},
-    {{{"Partition", 'P', "PARTITION"}, marked_partition}},
+    {{{"Partition", 'P', "PARTITION", Cut::kBeforeStar}, marked_partition}},
     {{{"PartitionName", 'R', "PARTITION"}, [](Row r) { return r.partition->config.name; }}},
     {{{"Port", 0, "PORT"}, always<"0">}},
     {{{"PreemptMode", 'M', "PREEMPT_MODE"}, always<"OFF">}},

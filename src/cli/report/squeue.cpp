@@ -109,7 +109,8 @@ Result<Settings> read_settings(Arguments arguments) {
     rest = rest.subspan(1);
   }
   MUSTER_TRY(refuse_operands(rest));
-  if (!settings.has_format() && !settings.long_form && !settings.steps) {
+  MUSTER_TRY(check_formats(settings));
+  if (!settings.has_format() && !settings.long_form && !settings.steps && !settings.start) {
     settings.letter_format = variable_text("SQUEUE_FORMAT");
     if (!settings.letter_format) settings.named_format = variable_text("SQUEUE_FORMAT2");
   }
@@ -206,7 +207,7 @@ Listing<JobRow> job_listing(const Settings& settings) {
   if (settings.long_form) listing.usual_format = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
   if (settings.start) {
     listing.usual_format = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
-    listing.usual_sort = "S";
+    listing.usual_sort = "S,i";
   }
   return listing;
 }
@@ -218,13 +219,14 @@ Listing<StepRow> step_listing() {
 template <class Row>
 Result<> list(const Listing<Row>& listing, const Settings& settings) {
   const std::vector<FieldName> names = names_of(listing.fields);
-  MUSTER_ASSIGN(const Layout layout, choose_layout(settings, listing.usual_format, names, listing.subject));
+  const Layout layout = choose_layout(settings, listing.usual_format, names, listing.subject);
   const std::vector<SortKey> order = choose_order(settings.sort.value_or(std::string(listing.usual_sort)), names);
   MUSTER_ASSIGN(const ListJobs query, make_query(settings));
   const RowChoices choices{query.filter.jobs, settings.array, settings.priority};
   return run_listing(settings, [&](wire::Client& client) -> Result<> {
     MUSTER_ASSIGN(const JobPage page, fetch_jobs(client, query, settings));
-    const QueueContext context{page.cluster, current_time(), {.unconverted = settings.unconverted}};
+    const QueueContext context{
+        page.cluster, current_time(), {.unconverted = settings.unconverted}, page.most_host_cpus};
     const std::vector<Row> rows = listing.rows(page.jobs, choices, context);
     print_table(sort_rows(rows, order, listing.fields), layout, listing.fields, !settings.no_header);
     return {};

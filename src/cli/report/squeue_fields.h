@@ -13,6 +13,7 @@ struct QueueContext {
   std::string_view cluster;
   TimePoint now;
   SizeStyle sizes;
+  Milli most_host_cpus;
 };
 
 struct JobRow {

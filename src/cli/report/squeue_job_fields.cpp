@@ -60,6 +60,8 @@ Number task_rank(Row r) { return r.job().array ? r.task.value_or(r.job().array->
 Number uid(Row r) { return r.job().uid; }
 Number gid(Row r) { return r.job().gid; }
 Number priority(Row r) { return r.job().priority(); }
+// In Slurm no two jobs have the same priority unless they are held. Here the earlier submission goes first.
+Number priority_rank(Row r) { return priority(r) == 0 ? 0 : (priority(r) << 30) - array_id(r); }
 Number nice(Row r) { return r.spec().nice; }
 Number restarts(Row r) { return r.job().attempt; }
 Number is_batch(Row r) { return r.spec().kind == JobKind::kBatch ? 1 : 0; }
@@ -76,8 +78,14 @@ Totals in_use(Row r) {
 }
 
 Number cpus(Row r) { return count_of(in_use(r).cpus); }
-Number nodes(Row r) { return in_use(r).nodes; }
-Number max_nodes(Row r) { return r.job().start_time ? nodes(r) : std::max<Number>(r.asked().max_nodes, nodes(r)); }
+
+Number nodes(Row r) {
+  return r.job().state == JobState::kPending ? estimated_nodes(r.job(), r.context->most_host_cpus) : in_use(r).nodes;
+}
+
+Number max_nodes(Row r) {
+  return r.job().start_time ? nodes(r) : std::max(r.asked().max_nodes, r.job().requested.nodes);
+}
 
 std::optional<TimePoint> submit_time(Row r) { return r.job().submit_time; }
 std::optional<TimePoint> eligible_time(Row r) { return expected_eligible_time(r.job()); }
@@ -186,7 +194,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{"Name", 'j', "NAME"}, [](Row r) { return r.spec().name; }},
     {{"Network", 0, "NETWORK"}, recorded<"network", "(null)">},
     number<nice>({"Nice", 'y', "NICE"}),
-    {{"NodeList", 'N', "NODELIST"}, node_list},
+    {{"NodeList", 'N', "NODELIST", Cut::kUnlessRight}, node_list},
     {{"Nodes", 0, "NODELIST"}, node_list},
     {{"NTPerBoard", 0, "NTASKS_PER_BOARD"}, always<"0">},
     {{"NTPerCore", 0, "NTASKS_PER_CORE"}, recorded<"ntasks-per-core", "N/A">},
@@ -203,14 +211,14 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     number<pending_seconds>({"PendingTime", 0, "PENDING_TIME"}),
     {{"PreemptTime", 0, "PREEMPT_TIME"}, always<"N/A">},
     {{"Prefer", 0, "PREFER"}, recorded<"prefer", "(null)">},
-    {{"Priority", 'p', "PRIORITY"}, priority_fraction, priority},
-    number<priority>({"PriorityLong", 'Q', "PRIORITY"}),
+    {{"Priority", 'p', "PRIORITY"}, priority_fraction, priority_rank},
+    {{"PriorityLong", 'Q', "PRIORITY"}, [](Row r) { return std::to_string(priority(r)); }, priority_rank},
     {{"Profile", 0, "PROFILE"}, recorded<"profile", "NotSet">},
     {{"QOS", 'q', "QOS"}, [](Row r) { return std::string(qos_of(r.spec())); }},
     {{"Reason", 'r', "REASON"}, [](Row r) { return reason_text(*r.view); }},
     {{"ReasonList", 'R', "NODELIST(REASON)"}, nodes_or_reason},
     {{"Reboot", 0, "REBOOT"}, [](Row r) { return recorded_flag(r.spec(), "reboot"); }},
-    {{"ReqNodes", 'n', "REQ_NODES"}, [](Row r) { return r.asked().required_hosts; }},
+    {{"ReqNodes", 'n', "REQ_NODES", Cut::kUnlessRight}, [](Row r) { return r.asked().required_hosts; }},
     {{"ReqSwitch", 0, "REQ_SWITCH"}, switch_count},
     number<requeues>({"Requeue", 0, "REQUEUE"}),
     {{"Reservation", 'v', "RESERVATION"}, recorded<"reservation", "(null)">},
@@ -234,9 +242,9 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     timestamp<submit_time>({"SubmitTime", 'V', "SUBMIT_TIME"}),
     {{"system_comment", 0, "SYSTEM_COMMENT"}, always<"(null)">},
     {{"Threads", 'J', "THREADS_PER_CORE"}, kThreads},
-    duration<time_left>({"TimeLeft", 'L', "TIME_LEFT"}),
-    duration<time_limit>({"TimeLimit", 'l', "TIME_LIMIT"}),
-    duration<time_used>({"TimeUsed", 'M', "TIME"}),
+    duration<time_left>({"TimeLeft", 'L', "TIME_LEFT", Cut::kUnlessRight}),
+    duration<time_limit>({"TimeLimit", 'l', "TIME_LIMIT", Cut::kUnlessRight}),
+    duration<time_used>({"TimeUsed", 'M', "TIME", Cut::kUnlessRight}),
     {{"tres", 0, "TRES_ALLOC"}, [](Row r) { return format_tres(job_totals(r.job()), true); }},
     {{"tres-alloc", 0, "TRES_ALLOC"}, [](Row r) { return format_tres(job_totals(r.job()), true); }},
     {{"tres-bind", 0, "TRES_BIND"}, [](Row r) { return or_else(gpu_setting(r.spec(), "gpu-bind"), "N/A"); }},

@@ -95,16 +95,26 @@ template <class Row>
 }
 
 template <class Row>
+void append_row(std::string& line, const Row& row, const Layout& layout, Fields<Row> fields) {
+  line += layout.prefix;
+  for (const Column& column : layout.columns) {
+    const Field<Row>& field = fields[column.field];
+    append_cell(line, field.text(row), column, field.name.cut);
+  }
+}
+
+template <class Row>
 void print_table(const std::vector<const Row*>& rows, const Layout& layout, Fields<Row> fields, bool with_header) {
-  std::string line;
-  const auto print_line = [&](const auto& value_of) {
-    line = layout.prefix;
-    for (const Column& column : layout.columns) append_cell(line, value_of(fields[column.field]), column);
-    line += '\n';
-    print(line);
-  };
-  if (with_header) print_line([](const Field<Row>& field) { return field.name.header; });
-  for (const Row* row : rows) print_line([&](const Field<Row>& field) { return field.text(*row); });
+  std::string line = layout.prefix;
+  if (with_header) {
+    for (const Column& column : layout.columns) append_cell(line, fields[column.field].name.header, column);
+    print(line += '\n');
+  }
+  for (const Row* row : rows) {
+    line.clear();
+    append_row(line, *row, layout, fields);
+    print(line += '\n');
+  }
 }
 
 }  // namespace muster::cli

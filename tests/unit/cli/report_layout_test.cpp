@@ -40,8 +40,8 @@ Layout by_letters(std::string_view format) { return parse_letter_format(format, 
 Layout by_names(std::string_view format) { return parse_named_format(format, pet_names(), "pet"); }
 
 std::string shown(const Layout& layout, const Pet& pet = {"Rexford", 12}) {
-  std::string line = layout.prefix;
-  for (const Column& column : layout.columns) append_cell(line, kPetFields.at(column.field).text(pet), column);
+  std::string line;
+  append_row<Pet>(line, pet, layout, kPetFields);
   return line;
 }
 
