@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include "base/files.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 
@@ -50,7 +51,8 @@ Result<Database> Database::open(const std::string& path) {
   const int status = sqlite3_open_v2(path.c_str(), &handle, kFlags, nullptr);
   database.handle_.reset(handle);
   if (status != SQLITE_OK) return database.last_error();
-  sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+  // With no log to fold in, closing only removes the empty one that reading creates.
+  if (path_exists(path + "-wal")) sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   sqlite3_busy_timeout(handle, 1000);
   return database;
 }
