@@ -193,8 +193,8 @@ class Cluster(Shell):
 
     def shut_down(self):
         """Ends what would burden later tests. tests/support/contain ends whatever is left."""
-        for job in self.attempt("squeue", "--noheader", "--format=%A", "--states=running").stdout.split():
-            self.attempt("scancel", "--full", "--signal=KILL", job)
+        if (self.folder / "daemons/controller.pid").exists():
+            self.attempt("scancel", "--full", "--signal=KILL", "--state=RUNNING")
         for pid_file in self.folder.glob("daemons/*.pid"):
             self.attempt("daemon", "kill", pid_file.stem)
         for log in self.folder.glob("daemons/*.log"):  # pytest shows these if the test failed.

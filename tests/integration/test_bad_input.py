@@ -30,8 +30,7 @@ def test_oversized_input_is_refused_and_changes_nothing(cluster, command):
     message = cluster.refused(*FRUGAL, "bash", "-c", command)
     assert "error" in message and "alloc" not in message.replace("allocate resources", "")
     assert len(message) < 2000
-    assert cluster.run("sacct", "-n") == ""
-    assert cluster.submit("true") == "1"
+    assert cluster.submit("true") == "1", "a job id was spent"
 
 
 def test_large_real_input_is_taken(cluster):
@@ -48,7 +47,7 @@ def test_control_characters_never_reach_a_terminal(cluster):
     cluster.run("scontrol", "update", "NodeName=n2", "State=DRAIN", f"Reason={text}")
     for command in (
         ["squeue", "-h", "-o", "%j %k"],
-        ["sacct", "-X", "-n", "-P", "-o", "jobname,comment"],
+        ["sacct", "-j", job, "-X", "-n", "-P", "-o", "jobname,comment"],
         ["scontrol", "-o", "show", "job", job],
         ["scontrol", "-o", "show", "node", "n2"],
         ["sinfo", "-h", "-R", "-o", "%E"],

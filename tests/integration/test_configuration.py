@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from harness import until
 
 GOOD = """\
 [cluster]
@@ -78,5 +79,6 @@ def test_the_cluster_has_the_declared_shape(new_cluster):
 
 
 def test_an_undeclared_host_cannot_join(cluster):
-    assert "n9" in cluster.refused("musterd", "--agent", "n9")
+    cluster.start_daemons("n9")
+    until(lambda: "muster.toml" in cluster.read("daemons/n9.log"), "the agent to be told what is missing")
     assert cluster.run("sinfo", "-h", "-o", "%N") == "n[1-2]"

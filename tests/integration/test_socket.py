@@ -75,7 +75,7 @@ def assert_serving(cluster):
 @pytest.mark.parametrize("data", MALFORMED.values(), ids=MALFORMED)
 def test_a_malformed_message_changes_nothing(cluster, data):
     send_and_await_close(cluster, data)
-    assert cluster.run("sacct", "-n") == ""
+    assert cluster.submit("true") == "1", "a job id was spent"
     assert_serving(cluster)
 
 
