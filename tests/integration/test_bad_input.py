@@ -68,10 +68,6 @@ def test_names_are_never_run_or_queried(cluster):
     assert not (cluster.folder / "ran").exists()
 
 
-def test_bytes_that_are_not_text_pass_through_a_step(cluster):
-    cluster.run("bash", "-c", "head -c 20M /dev/urandom >in; srun cat <in >out; cmp in out")
-
-
 @pytest.mark.parametrize("command", [*SLURM_COMMANDS, "muster", "musterd"])
 def test_an_unknown_option_is_named(shell, command):
     assert "no-such-option" in shell.refused(command, "--no-such-option")

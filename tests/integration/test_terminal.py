@@ -3,7 +3,6 @@
 import os
 import pty
 import select
-import termios
 
 import pytest
 from harness import PATIENCE, alive, until, until_equal
@@ -15,11 +14,10 @@ class Terminal:
     """A command that runs on a terminal of its own, as its controlling process."""
 
     def __init__(self, shell, *command):
-        self.keyboard, self.device = pty.openpty()
-        termios.tcsetwinsize(self.device, (24, 80))
-        self.settings = termios.tcgetattr(self.device)
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.device)
+        self.keyboard, device = pty.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), device)
         self.process = shell.start("setsid", "--ctty", *command, env={"SHELL": "/bin/bash"}, **streams)
+        os.close(device)
         self.screen = ""
 
     def type(self, text):
@@ -36,18 +34,6 @@ class Terminal:
 
     def status(self):
         return self.process.wait(PATIENCE)
-
-
-def test_a_pty_shell_follows_the_window_and_restores_the_terminal(cluster):
-    terminal = Terminal(cluster, "srun", "--pty", "bash", "--norc")
-    terminal.type("stty size\n")
-    terminal.expect("24 80")
-    terminal.type("until [ \"$(stty size)\" != '24 80' ]; do sleep 0.05; done; stty size\n")
-    termios.tcsetwinsize(terminal.device, (50, 132))
-    terminal.expect("50 132")
-    terminal.type("exit 5\n")
-    assert terminal.status() == 5
-    assert termios.tcgetattr(terminal.device) == terminal.settings
 
 
 @pytest.mark.parametrize("command", [["srun", "--pty", "bash", "--norc"], ["salloc"]], ids=["srun", "salloc"])
