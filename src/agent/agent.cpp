@@ -42,7 +42,7 @@ class HostAgent final : public Agent {
   // The one that is there, if there is one.
   Attempt& add(AttemptKey key) {
     const auto report = [this](const Report& news) { controller_.send(news); };
-    return attempts_.try_emplace(key, loop_, folder_, key, report).first->second;
+    return attempts_.try_emplace(key, loop_, folder_, identities_, key, report).first->second;
   }
 
   [[nodiscard]] AgentHello hello() const {
@@ -76,6 +76,7 @@ class HostAgent final : public Agent {
 
   wire::EventLoop& loop_;
   HostFolder folder_;
+  IdentityCache identities_;
   std::map<AttemptKey, Attempt> attempts_;
   StepListener steps_;
   ControllerLink controller_;

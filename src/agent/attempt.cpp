@@ -2,14 +2,15 @@
 
 #include "base/log.h"
 #include "launch/identity.h"
-#include "wire/messages.h"
 #include "wire/socket.h"
 
 namespace muster::agent {
 
-Attempt::Attempt(wire::EventLoop& loop, const HostFolder& folder, AttemptKey key, Reporter report)
+Attempt::Attempt(wire::EventLoop& loop, const HostFolder& folder, IdentityCache& identities, AttemptKey key,
+                 Reporter report)
     : loop_(loop),
       folder_(folder),
+      identities_(identities),
       key_(key),
       report_(std::move(report)),
       tracking_(folder.tracking(key)),
@@ -26,7 +27,8 @@ void Attempt::launch(Launch order) {
 }
 
 void Attempt::try_launch() {
-  if (const Result<> launched = folder_.launch(*unlaunched_); !launched) {
+  auto identity = identities_.find(owner_, unlaunched_->job.gid, IdentityCache::Clock::now());
+  if (const Result<> launched = folder_.launch(*unlaunched_, std::move(identity)); !launched) {
     if (std::exchange(last_problem_, launched.error().cause) != launched.error().cause) {
       log("{}: job {} waits to start: {}", folder_.host(), key_.job, last_problem_);
     }
@@ -55,11 +57,7 @@ void Attempt::end_unlaunched() { end({.fate = AttemptFate::kEnded}); }
 bool Attempt::connect() {
   Result<Fd> socket = wire::connect_to(folder_.socket(key_));
   if (!socket) return false;
-  const auto on_message = [this](std::string_view bytes) {
-    const Result<Report> report = wire::decode_report(bytes);
-    const auto* step = report ? std::get_if<StepEnded>(&*report) : nullptr;
-    if (step && steps_.emplace(step->step, *step).second) report_(*step);
-  };
+  const auto on_message = [this](std::string_view bytes) { receive(bytes); };
   const auto on_close = [this](const Error&) {
     supervisor_.reset();
     (void)examine(true);
@@ -68,6 +66,15 @@ bool Attempt::connect() {
                       wire::Channel::Handlers{.on_message = on_message, .on_close = on_close});
   for (const std::string& instruction : std::exchange(unforwarded_, {})) supervisor_->send(instruction);
   return true;
+}
+
+void Attempt::receive(std::string_view bytes) {
+  launch::News news = launch::decode_news(bytes).value_or(std::monostate());
+  if (const auto* step = std::get_if<StepEnded>(&news)) {
+    if (steps_.emplace(step->step, *step).second) report_(*step);
+  } else if (auto* identity = std::get_if<launch::Identity>(&news)) {
+    identities_.add(std::move(*identity), IdentityCache::Clock::now());
+  }
 }
 
 Verdict Attempt::examine(bool known_to_controller) {

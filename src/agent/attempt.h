@@ -8,6 +8,7 @@
 
 #include "agent/decisions.h"
 #include "agent/host_folder.h"
+#include "agent/identity_cache.h"
 #include "wire/backoff.h"
 #include "wire/channel.h"
 
@@ -18,7 +19,7 @@ class Attempt {
  public:
   using Reporter = std::function<void(const Report&)>;
 
-  Attempt(wire::EventLoop& loop, const HostFolder& folder, AttemptKey key, Reporter report);
+  Attempt(wire::EventLoop& loop, const HostFolder& folder, IdentityCache& identities, AttemptKey key, Reporter report);
 
   // One of these comes first.
   void launch(Launch order);
@@ -37,12 +38,14 @@ class Attempt {
  private:
   void try_launch();
   [[nodiscard]] bool connect();
+  void receive(std::string_view bytes);
   [[nodiscard]] Verdict examine(bool known_to_controller);
   void sweep();
   void end(AttemptEnded end);
 
   wire::EventLoop& loop_;
   const HostFolder& folder_;
+  IdentityCache& identities_;
   AttemptKey key_;
   Reporter report_;
   Phase phase_ = Phase::kUnlaunched;

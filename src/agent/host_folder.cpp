@@ -120,20 +120,21 @@ std::vector<AttemptKey> HostFolder::recorded_attempts() const {
   return attempts;
 }
 
-Result<> HostFolder::launch(const Launch& order) const {
-  Result<> launched = record_and_spawn(order);
+Result<> HostFolder::launch(const Launch& order, std::optional<launch::Identity> identity) const {
+  Result<> launched = record_and_spawn(order, std::move(identity));
   if (!launched) remove(order.job.key());
   return launched;
 }
 
-Result<> HostFolder::record_and_spawn(const Launch& order) const {
+Result<> HostFolder::record_and_spawn(const Launch& order, std::optional<launch::Identity> identity) const {
   const AttemptKey attempt = order.job.key();
   launch::Assignment assignment{.launch = order,
                                 .host = host_,
                                 .home = home_,
                                 .tools_folder = tools_folder_,
                                 .script_path = script(attempt),
-                                .tracking = tracking(attempt)};
+                                .tracking = tracking(attempt),
+                                .identity = std::move(identity)};
   if (order.payload) assignment.launch.payload->script.clear();
   MUSTER_ASSIGN(const launch::Record created, launch::Record::create(record(attempt), assignment));
   if (order.payload) MUSTER_TRY(write_script(assignment.script_path, order.payload->script, order.job.uid));

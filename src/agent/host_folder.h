@@ -24,14 +24,14 @@ class HostFolder {
   [[nodiscard]] std::vector<AttemptKey> recorded_attempts() const;
 
   // Records the attempt, and only then starts its supervisor. After a failure nothing of it is left.
-  [[nodiscard]] Result<> launch(const Launch& order) const;
+  [[nodiscard]] Result<> launch(const Launch& order, std::optional<launch::Identity> identity) const;
 
   void remove(AttemptKey attempt) const;
 
  private:
   HostFolder() = default;
   [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".script"; }
-  [[nodiscard]] Result<> record_and_spawn(const Launch& order) const;
+  [[nodiscard]] Result<> record_and_spawn(const Launch& order, std::optional<launch::Identity> identity) const;
 
   std::string home_;
   std::string host_;

@@ -16,6 +16,7 @@ struct Account {
   std::string name;
   std::string home;
   std::string shell;
+  MUSTER_FIELDS(uid, gid, name, home, shell)
 };
 
 [[nodiscard]] std::optional<Account> find_account(Uid uid);

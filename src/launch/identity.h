@@ -12,6 +12,7 @@ namespace muster::launch {
 struct Identity {
   Account account;  // With the job's group in place of the user's usual one.
   std::vector<Gid> groups;
+  MUSTER_FIELDS(account, groups)
 
   // May wait for a directory server. A user whom this host does not know gets no other groups.
   [[nodiscard]] static Identity look_up(Uid uid, Gid gid);

@@ -92,6 +92,8 @@ Result<std::string> Record::read_body() const {
 }
 
 std::string encode(const Instruction& instruction) { return codec::encode(instruction); }
+std::string encode(const News& news) { return codec::encode(news); }
+Result<News> decode_news(std::string_view bytes) { return codec::decode<News>(bytes); }
 Result<Instruction> decode_instruction(std::string_view bytes) { return codec::decode<Instruction>(bytes); }
 
 }  // namespace muster::launch

@@ -6,6 +6,7 @@
 #include <variant>
 
 #include "base/fd.h"
+#include "launch/identity.h"
 #include "launch/process_set.h"
 #include "model/orders.h"
 #include "wire/step_messages.h"
@@ -24,7 +25,8 @@ struct Assignment {
   std::string tools_folder;
   std::string script_path;
   Tracking tracking;
-  MUSTER_FIELDS(launch, host, home, tools_folder, script_path, tracking)
+  std::optional<Identity> identity;  // Otherwise the supervisor looks it up, and tells the agent.
+  MUSTER_FIELDS(launch, host, home, tools_folder, script_path, tracking, identity)
 };
 
 enum class Progress : std::uint8_t {
@@ -61,11 +63,15 @@ class Record {
   Fd file_;
 };
 
-// From agent to supervisor; an AttachStep comes with srun's connection. The supervisor answers with a StepEnded
-// report for each step, and repeats them all to each agent that calls.
+// From agent to supervisor; an AttachStep comes with srun's connection.
 using Instruction = std::variant<std::monostate, ExpectStep, Stop, SendSignal, SetSuspended, wire::AttachStep>;
 
+// From supervisor to agent. Every StepEnded is repeated to each agent that calls.
+using News = std::variant<std::monostate, StepEnded, Identity>;
+
 [[nodiscard]] std::string encode(const Instruction& instruction);
+[[nodiscard]] std::string encode(const News& news);
+[[nodiscard]] Result<News> decode_news(std::string_view bytes);
 [[nodiscard]] Result<Instruction> decode_instruction(std::string_view bytes);
 
 }  // namespace muster::launch

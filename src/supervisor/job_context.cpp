@@ -14,7 +14,7 @@ Milliseconds span_of(const timeval& time) { return Seconds(time.tv_sec) + Millis
 JobContext::JobContext(wire::EventLoop& event_loop, launch::Assignment given)
     : loop(event_loop),
       assignment(std::move(given)),
-      identity(launch::Identity::look_up(job().uid, job().gid)),
+      identity(assignment.identity ? *assignment.identity : launch::Identity::look_up(job().uid, job().gid)),
       processes(assignment.tracking) {}
 
 launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) const {

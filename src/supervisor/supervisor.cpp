@@ -9,7 +9,6 @@
 #include "base/overloaded.h"
 #include "supervisor/batch_script.h"
 #include "supervisor/step_run.h"
-#include "wire/messages.h"
 #include "wire/socket.h"
 
 namespace muster::supervisor {
@@ -37,7 +36,7 @@ class Supervisor {
   void finish();
 
   [[nodiscard]] StepRun* open_step(StepId id);
-  void report(const StepEnded& step);
+  void report(const launch::News& news);
 
   launch::Record record_;
   JobContext context_;
@@ -99,6 +98,8 @@ void Supervisor::answer_agent() {
                  wire::Channel::Handlers{.on_message = [this](std::string_view bytes) { receive(bytes); },
                                          .on_close = [this](const Error&) { agent_.reset(); }});
   for (const StepEnded& step : end_.steps) report(step);
+  // Only to the first agent: for a later one it would be out of date.
+  if (!std::exchange(context_.assignment.identity, context_.identity)) report(context_.identity);
 }
 
 void Supervisor::receive(std::string_view bytes) {
@@ -224,8 +225,8 @@ void Supervisor::finish() {
   context_.loop.stop();
 }
 
-void Supervisor::report(const StepEnded& step) {
-  if (agent_) agent_->send(wire::encode(Report(step)));
+void Supervisor::report(const launch::News& news) {
+  if (agent_) agent_->send(launch::encode(news));
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "agent/identity_cache.h"
+
 namespace muster::agent {
 namespace {
 
@@ -58,6 +60,16 @@ TEST(Verdicts, ARecordIsDiscardedOnlyIfNothingRanAndTheLaunchWillComeAgain) {
   EXPECT_EQ(judge({.progress = Progress::kAssigned}), Verdict::kDiscard);
   EXPECT_EQ(judge({.progress = Progress::kAssigned, .known_to_controller = true}), Verdict::kSweep);
   EXPECT_EQ(judge({.progress = Progress::kStarted}), Verdict::kSweep);
+}
+
+TEST(IdentityCache, ServesOnlyTheSameUserAndGroupAndNotForLong) {
+  IdentityCache cache;
+  const IdentityCache::Clock::time_point now;
+  cache.add({.account = {.uid = 5, .gid = 6}, .groups = {6, 7}}, now);
+  EXPECT_EQ(cache.find(5, 6, now).value().groups, (std::vector<Gid>{6, 7}));
+  EXPECT_FALSE(cache.find(5, 7, now));
+  EXPECT_FALSE(cache.find(6, 6, now));
+  EXPECT_FALSE(cache.find(5, 6, now + IdentityCache::kLifetime));
 }
 
 }  // namespace
