@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "model/option_values.h"
 
 namespace muster {
 namespace {
@@ -20,16 +21,10 @@ struct Edit {
   [[nodiscard]] Resources& resources() const { return job.spec.resources; }
 };
 
-Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t most = limits::kCount) {
-  if (const auto count = parse_unsigned(text, most)) return static_cast<std::uint32_t>(*count);
+Result<std::uint32_t> parse_count(std::string_view text) {
+  if (const auto count = parse_unsigned(text, limits::kCount)) return static_cast<std::uint32_t>(*count);
   return fail(Errc::kBadValue, fmt::format("{} is not a count", quoted(text)),
-              fmt::format("write a whole number up to {}", most));
-}
-
-Result<bool> parse_switch(std::string_view text) {
-  if (text == "1" || equals_ignoring_case(text, "yes")) return true;
-  if (text == "0" || equals_ignoring_case(text, "no")) return false;
-  return fail(Errc::kBadValue, fmt::format("{} is neither yes nor no", quoted(text)), "write 1 or 0");
+              fmt::format("write a whole number up to {}", limits::kCount));
 }
 
 template <class Target, class Value>
@@ -65,9 +60,10 @@ Result<> set_time_limit(const Edit& edit) {
 }
 
 Result<> set_node_range(const Edit& edit) {
-  const auto [least, most] = cut(edit.value, '-');
-  MUSTER_TRY(assign(edit.resources().min_nodes, parse_count(least)));
-  return assign(edit.resources().max_nodes, parse_count(most.value_or(least)));
+  MUSTER_ASSIGN(const NodeRange range, parse_node_range(edit.value));
+  edit.resources().min_nodes = range.min;
+  edit.resources().max_nodes = range.max;
+  return {};
 }
 
 // Slurm keeps a total beside the tasks; here it becomes what each node must have.
@@ -88,16 +84,6 @@ Result<> set_gres(const Edit& edit) {
   std::vector<DeviceRequest>& devices = edit.resources().devices;
   std::erase_if(devices, [](const DeviceRequest& request) { return request.scope == DeviceScope::kPerNode; });
   devices.insert(devices.end(), requests.begin(), requests.end());
-  return {};
-}
-
-Result<> set_nice(const Edit& edit) {
-  constexpr std::int64_t kFurthest = 2'147'483'645;
-  const auto nice = parse_signed(edit.value.empty() ? "100" : edit.value);
-  if (!nice || *nice > kFurthest || *nice < -kFurthest) {
-    return fail(Errc::kBadValue, fmt::format("{} is not a nice value", quoted(edit.value)), "write a whole number");
-  }
-  edit.spec().nice = static_cast<std::int32_t>(*nice);
   return {};
 }
 
@@ -133,13 +119,13 @@ constexpr auto kKeys = std::to_array<Key>({
     {"MinMemoryCPU", [](const Edit& e) { return set_memory(e, MemoryScope::kPerCpu); }},
     {"MinMemoryNode", [](const Edit& e) { return set_memory(e, MemoryScope::kPerNode); }},
     {"Name", [](const Edit& e) { return set_text(e.spec().name, e.value); }},
-    {"Nice", set_nice},
+    {"Nice", [](const Edit& e) { return assign(e.spec().nice, parse_nice(e.value)); }},
     {"NodeList", [](const Edit& e) { return set_text(e.resources().required_hosts, e.value); }},
     {"NumCPUs", set_cpu_total},
     {"NumNodes", set_node_range},
     {"NumTasks", [](const Edit& e) { return assign(e.resources().tasks, parse_count(e.value)); }},
     {"Partition", set_partitions},
-    {"Priority", [](const Edit& e) { return assign(e.spec().priority, parse_count(e.value, 0xfffffffd)); }},
+    {"Priority", [](const Edit& e) { return assign(e.spec().priority, parse_priority(e.value)); }},
     {"QOS", [](const Edit& e) { return record(e, "qos"); }},
     {"ReqNodeList", [](const Edit& e) { return set_text(e.resources().required_hosts, e.value); }},
     {"Requeue", [](const Edit& e) { return assign(e.spec().requeue, parse_switch(e.value)); }},

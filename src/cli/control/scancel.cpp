@@ -76,7 +76,8 @@ Result<> set_recorded(CancelOptions& options, std::string_view name, std::string
 
 // A name may hold commas.
 Result<> set_name(CancelOptions& options, std::string_view text) {
-  MUSTER_ASSIGN(options.filter.names, filter_values(options, {std::string(text)}));
+  MUSTER_ASSIGN(options.filter.names,
+                filter_values(options, std::vector<std::string>(text.empty() ? 0 : 1, std::string(text))));
   return {};
 }
 

@@ -43,8 +43,17 @@ Result<int> act(ControlOptions& options, Arguments words) {
   return change_jobs(options, {.filter = std::move(filter), .action = Action});
 }
 
+void warn_of_idle_keys(Arguments words) {
+  for (const std::string& word : words) {
+    for (const std::string_view key : {"QOS", "ReservationName", "Licenses", "MailType", "MailUser"}) {
+      if (abbreviates(cut(word, '=').first, key, 3)) warn(fmt::format("{} has no effect in this release", key));
+    }
+  }
+}
+
 Result<int> update(ControlOptions& options, Arguments words) {
   MUSTER_ASSIGN(const Update request, parse_update(words));
+  if (!options.quiet) warn_of_idle_keys(words);
   return std::visit(Overloaded{[&](const ChangeJobs& jobs) { return change_jobs(options, jobs); },
                                [](const auto& setting) -> Result<int> {
                                  MUSTER_ASSIGN(wire::Client client, wire::Client::connect());

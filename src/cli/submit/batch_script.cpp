@@ -8,7 +8,7 @@
 #include "base/saved_text.h"
 #include "base/text.h"
 #include "cli/common/words.h"
-#include "cli/submit/option_values.h"
+#include "model/option_values.h"
 
 namespace muster::cli {
 namespace {

@@ -8,9 +8,6 @@
 namespace muster::cli {
 namespace {
 
-// A job that fits is started by the pass after its submission, which --immediate must leave time for.
-constexpr Milliseconds kShortestWait{100};
-
 void announce_wait(const JobOptions& options, JobId job, bool is_salloc) {
   if (options.submit.hold)
     inform(options, fmt::format("Job is in held state; `scontrol release {}` lets it start", job));
@@ -32,7 +29,7 @@ Checked<Job> await_grant(JobWatch& watch, const Submitted& submitted, const JobO
   SignalQueue signals({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2});
   Interruption interruption{.fd = signals.fd()};
   if (options.immediate && !submitted.started) {
-    interruption.time = current_time() + std::max<Milliseconds>(*options.immediate, kShortestWait);
+    interruption.time = current_time() + *options.immediate;
   }
   const bool announced = !submitted.started && options.immediate != Seconds{0};
   if (announced) announce_wait(options, submitted.job, command_name() == "salloc");

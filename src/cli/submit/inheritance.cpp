@@ -12,7 +12,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/submit/option_values.h"
+#include "model/option_values.h"
 
 namespace muster::cli {
 namespace {

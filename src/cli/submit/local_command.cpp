@@ -51,8 +51,7 @@ Result<LocalCommand> LocalCommand::start(std::vector<std::string> words, const E
   ::posix_spawn_file_actions_destroy(&actions);
   if (problem == 0) return LocalCommand(pid);
   errno = problem;
-  return fail_errno(fmt::format("Unable to {} command {} in {}", problem == ENOENT ? "find" : "run",
-                                quoted(words.front()), quoted(folder)),
+  return fail_errno(fmt::format("Unable to {} command {}", problem == ENOENT ? "find" : "run", quoted(words.front())),
                     "check its name and PATH, and that a script is executable and starts with #!");
 }
 

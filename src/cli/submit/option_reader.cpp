@@ -7,7 +7,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/submit/option_values.h"
+#include "model/option_values.h"
 
 namespace muster::cli {
 namespace {

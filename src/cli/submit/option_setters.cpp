@@ -7,7 +7,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/submit/option_values.h"
+#include "model/option_values.h"
 
 namespace muster::cli {
 namespace {
@@ -40,6 +40,12 @@ Checked<> record(JobOptions& options, Given given) {
   return {};
 }
 
+// The controller reads the indices, but would take none at all for a plain job.
+Checked<> set_array(JobOptions& options, Given given) {
+  if (!given.value.empty()) return set_text<&Submit::array>(options, given);
+  return fail(Errc::kBadValue, "Invalid job array specification: it is empty", "give indices, such as 0-9");
+}
+
 Checked<> set_cpus_per_gpu(JobOptions& options, Given given) {
   options.resources().cpus_per_task = 0;
   return set_count<&Resources::cpus_per_gpu>(options, given);
@@ -51,6 +57,9 @@ Checked<> set_cpus_per_task(JobOptions& options, Given given) {
 }
 
 Checked<> set_distribution(JobOptions& options, Given given) {
+  // A job hands its own layout to its steps in two variables.
+  const std::string plane = fmt::format("plane={}", environment_value("SLURM_DIST_PLANESIZE").value_or(""));
+  if (given.value == "plane") given.value = plane;
   MUSTER_TRY(set_parsed<&JobSpec::layout, parse_distribution>(options, given));
   if (given.value.find_first_of(":,") != std::string_view::npos && !options.inherited(given.option)) {
     options.remarks.emplace_back("warning: only the first level of --distribution, between nodes, has an effect");

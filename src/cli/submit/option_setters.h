@@ -83,6 +83,7 @@ Checked<> set_memory(JobOptions& options, Given given) {
   return {};
 }
 
+Checked<> set_array(JobOptions& options, Given given);
 Checked<> set_cpus_per_gpu(JobOptions& options, Given given);
 Checked<> set_cpus_per_task(JobOptions& options, Given given);
 Checked<> set_distribution(JobOptions& options, Given given);

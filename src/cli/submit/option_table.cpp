@@ -4,7 +4,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/submit/option_values.h"
+#include "model/option_values.h"
 
 namespace muster::cli {
 namespace {
@@ -37,7 +37,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
     {{"wckey", 0, "NAME", "a key to record the job under"}, kJobs, "*_WCKEY", record},
     {{"extra", 0, "TEXT", "more text to keep with the job"}, kJobs, "", record},
     {{"array", 'a', "INDICES", "run once for each index: 0-9, 1,3,5, 0-99:2, or 0-99%4 for four at a time"},
-     kSbatch, "SBATCH_ARRAY_INX", set_text<&Submit::array>},
+     kSbatch, "SBATCH_ARRAY_INX", set_array},
     {{"wrap", 0, "COMMAND", "run this shell command in place of a script"}, kSbatch, "", set_text<&JobOptions::wrap>},
     {{"clusters", 'M', "LIST", "the cluster's name, or all"},
      kAll, "+SLURM_CLUSTERS SBATCH_CLUSTERS SALLOC_CLUSTERS", set_text<&JobOptions::clusters>},

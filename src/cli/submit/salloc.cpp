@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/system.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/submit/grant.h"
 #include "cli/submit/inheritance.h"
@@ -122,6 +123,9 @@ Checked<int> run(Arguments arguments) {
   spec.kind = options.no_shell ? JobKind::kDetached : JobKind::kInteractive;
   if (!options.no_shell) spec.command = command.front();
   MUSTER_TRY(complete_request(options, arguments, options.no_shell ? "no-shell" : "interactive"));
+  if (!options.no_shell && ::access(spec.work_dir.c_str(), X_OK) != 0) {
+    return fail_errno(fmt::format("cannot enter {}", quoted(spec.work_dir)), "give --chdir a folder that exists here");
+  }
   Environment environment = own_environment();
   MUSTER_TRY(set_submission_variables(environment, options));
 

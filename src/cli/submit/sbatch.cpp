@@ -88,6 +88,9 @@ Checked<int> run(Arguments arguments) {
   MUSTER_ASSIGN(JobOptions options, reader.options(current_time()));
   if (reader.answer_question(options, kUsage, kSummary)) return 0;
 
+  if (!operands.empty() && operands.front().empty()) {
+    return fail(Errc::kBadValue, "Unable to open file: the script's name is empty", "check the variable that holds it");
+  }
   const std::string path = operands.empty() || operands.front() == "-" ? "" : locate_script(operands.front());
   MUSTER_ASSIGN(BatchScript script, obtain_script(options, operands, path));
   MUSTER_TRY(reader.add_directives(script.directives));

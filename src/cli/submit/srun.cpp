@@ -97,11 +97,9 @@ Checked<StepCreated> create_step(wire::Client& client, const JobOptions& options
   if (created) return *std::move(created);
   Error error = std::move(created).error();
   if (error.code == Errc::kBusy) return too_busy(no_step(job));
-  if (!options.chosen("jobid") && (error.code == Errc::kNotFound || error.code == Errc::kEnded)) {
-    if (error.remedy.empty())
-      error.remedy = "to ask for a new job, leave this job's shell or unset its SLURM_* variables";
-  }
-  return fail_within(no_step(job), std::move(error));
+  if (error.code != Errc::kNotFound && error.code != Errc::kEnded) return fail_within(no_step(job), std::move(error));
+  if (!options.chosen("jobid")) error.remedy = "SLURM_JOB_ID names it; to ask for a new job, leave that job's shell";
+  return fail_within(fmt::format("Unable to confirm allocation for job {}", job), std::move(error));
 }
 
 Checked<int> join_job(wire::Client& client, const JobOptions& options) {

@@ -6,8 +6,8 @@
 
 #include "model/job_spec.h"
 
-// The small languages of option values.
-namespace muster::cli {
+// The small languages in which options and `scontrol update` give their values.
+namespace muster {
 
 struct NodeRange {
   std::uint32_t min{};
@@ -43,4 +43,4 @@ struct NodeRange {
 // Whether every part of a comma-separated list is among the comma-separated `choices`, in any case.
 [[nodiscard]] bool all_among(std::string_view list, std::string_view choices);
 
-}  // namespace muster::cli
+}  // namespace muster

@@ -1,4 +1,4 @@
-#include "cli/submit/option_values.h"
+#include "model/option_values.h"
 
 #include <sys/resource.h>
 
@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 
-namespace muster::cli {
+namespace muster {
 namespace {
 
 constexpr std::uint64_t kLongestWarning = 65'535;
@@ -47,9 +47,7 @@ std::optional<std::uint32_t> parse_node_count(std::string_view text) {
 }
 
 Result<TaskLayout> parse_plane(std::string_view text) {
-  // A job hands its own layout to its steps in two variables.
-  const auto size_text = cut(text, '=').second.value_or(environment_value("SLURM_DIST_PLANESIZE").value_or(""));
-  const auto size = parse_unsigned(size_text, limits::kCount);
+  const auto size = parse_unsigned(cut(text, '=').second.value_or(""), limits::kCount);
   if (size.value_or(0) == 0) return unreadable(text, "give the plane's size, as in plane=2");
   return TaskLayout{.distribution = Distribution::kPlane, .plane_size = static_cast<std::uint32_t>(*size)};
 }
@@ -164,4 +162,4 @@ bool all_among(std::string_view list, std::string_view choices) {
   });
 }
 
-}  // namespace muster::cli
+}  // namespace muster
