@@ -150,8 +150,10 @@ void release_host(Core& core, const std::string& host, const AttemptEnded& repor
     fail_for_host(core, id, host);
   }
   end_steps_on_host(core, job, host, report);
-  core.change_job(
-      id, [&](Job& changed) { std::ranges::find(changed.allocation, host, &HostShare::host)->released = true; });
+  core.change_job(id, [&](Job& changed) {
+    std::ranges::find(changed.allocation, host, &HostShare::host)->released = true;
+    if (changed.problem.empty() && !report.problem.empty()) changed.problem = host + ": " + report.problem;
+  });
   finish_if_released(core, id);
 }
 

@@ -11,6 +11,7 @@
 #include "cluster/spec_check.h"
 #include "scheduler/admission.h"
 #include "scheduler/explain.h"
+#include "scheduler/schedule.h"
 
 namespace muster::cluster {
 namespace {
@@ -118,6 +119,9 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
   MUSTER_TRY(check_shape(core, job, request));
 
   Submitted submitted{.cluster = core.settings().name};
+  if (open_partitions(request.spec.resources, core.inventory()).empty()) {
+    submitted.warnings.emplace_back("the job's partition is down, so it will wait until an admin brings that up");
+  }
   if (request.trial) {
     const TimePoint from = std::max(core.now(), request.spec.begin.value_or(core.now()));
     submitted.job = core.next_job_id();

@@ -79,10 +79,11 @@ struct Job {
   std::string partition;  // Once it has started.
   Allocation allocation;
   std::uint32_t steps_made{};
+  std::string problem;  // Why a host could not run it, as when its output cannot be opened and so cannot say.
 
   MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,
                 cancelled_by, exit, worst_step_exit, submit_time, eligible_time, start_time, end_time, suspended_since,
-                suspended_for, time_limit, warned, partition, allocation, steps_made)
+                suspended_for, time_limit, warned, partition, allocation, steps_made, problem)
 
   [[nodiscard]] AttemptKey key() const { return {.job = id, .attempt = attempt}; }
 

@@ -97,6 +97,7 @@ Result<> set_begin(const Edit& e) { return assign(e.spec().begin, parse_date_tim
 struct Key {
   std::string_view name;
   Result<> (*apply)(const Edit&);
+  bool only_recorded{};
 };
 
 constexpr auto kKeys = std::to_array<Key>({
@@ -112,9 +113,9 @@ constexpr auto kKeys = std::to_array<Key>({
     {"Features", [](const Edit& e) { return set_text(e.resources().constraint, e.value); }},
     {"Gres", set_gres},
     {"JobName", [](const Edit& e) { return set_text(e.spec().name, e.value); }},
-    {"Licenses", [](const Edit& e) { return record(e, "licenses"); }},
-    {"MailType", [](const Edit& e) { return record(e, "mail-type"); }},
-    {"MailUser", [](const Edit& e) { return record(e, "mail-user"); }},
+    {"Licenses", [](const Edit& e) { return record(e, "licenses"); }, true},
+    {"MailType", [](const Edit& e) { return record(e, "mail-type"); }, true},
+    {"MailUser", [](const Edit& e) { return record(e, "mail-user"); }, true},
     {"MinCPUsNode", [](const Edit& e) { return assign(e.resources().min_cpus_per_node, parse_count(e.value)); }},
     {"MinMemoryCPU", [](const Edit& e) { return set_memory(e, MemoryScope::kPerCpu); }},
     {"MinMemoryNode", [](const Edit& e) { return set_memory(e, MemoryScope::kPerNode); }},
@@ -126,10 +127,10 @@ constexpr auto kKeys = std::to_array<Key>({
     {"NumTasks", [](const Edit& e) { return assign(e.resources().tasks, parse_count(e.value)); }},
     {"Partition", set_partitions},
     {"Priority", [](const Edit& e) { return assign(e.spec().priority, parse_priority(e.value)); }},
-    {"QOS", [](const Edit& e) { return record(e, "qos"); }},
+    {"QOS", [](const Edit& e) { return record(e, "qos"); }, true},
     {"ReqNodeList", [](const Edit& e) { return set_text(e.resources().required_hosts, e.value); }},
     {"Requeue", [](const Edit& e) { return assign(e.spec().requeue, parse_switch(e.value)); }},
-    {"ReservationName", [](const Edit& e) { return record(e, "reservation"); }},
+    {"ReservationName", [](const Edit& e) { return record(e, "reservation"); }, true},
     {"StartTime", set_begin},
     {"StdErr", [](const Edit& e) { return set_text(e.spec().streams.error, e.value); }},
     {"StdIn", [](const Edit& e) { return set_text(e.spec().streams.input, e.value); }},
@@ -155,6 +156,11 @@ Result<const Key*> find_key(const JobEdit& edit) {
 }
 
 }  // namespace
+
+bool is_only_recorded(const JobEdit& edit) {
+  const Result<const Key*> key = find_key(edit);
+  return key && (*key)->only_recorded;
+}
 
 Result<> apply_edits(EditableJob& job, std::span<const JobEdit> edits, TimePoint now) {
   for (const JobEdit& edit : edits) {

@@ -58,7 +58,6 @@ std::string_view name_of(Reason reason) {
     case Reason::kArrayTaskLimit: return "JobArrayTaskLimit";
     case Reason::kHostsUnavailable: return "ReqNodeNotAvail";
     case Reason::kPartitionDown: return "PartitionDown";
-    case Reason::kPartitionTimeLimit: return "PartitionTimeLimit";
     case Reason::kBadConstraints: return "BadConstraints";
     case Reason::kNonZeroExitCode: return "NonZeroExitCode";
     case Reason::kRaisedSignal: return "RaisedSignal";

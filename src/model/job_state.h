@@ -59,7 +59,6 @@ enum class Reason : std::uint8_t {
   kArrayTaskLimit,
   kHostsUnavailable,
   kPartitionDown,
-  kPartitionTimeLimit,
   kBadConstraints,
   kNonZeroExitCode,
   kRaisedSignal,

@@ -99,7 +99,7 @@ struct AttemptEnded {
   ExitStatus exit;  // Of the batch script.
   Usage usage;
   std::optional<TimePoint> time;
-  std::string problem;  // For the log.
+  std::string problem;  // For the log and the job's record.
   std::vector<StepEnded> steps;
   MUSTER_FIELDS(attempt, fate, exit, usage, time, problem, steps)
 };

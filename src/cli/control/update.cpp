@@ -8,6 +8,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "model/job_edit.h"
 
 namespace muster::cli {
 namespace {
@@ -103,6 +104,9 @@ Result<Update> update_jobs(JobFilter filter, Pairs& pairs) {
     MUSTER_ASSIGN(filter.users.emplace_back(), parse_user(*user));
   }
   if (pairs.rest().empty()) return no_changes("TimeLimit=30");
+  for (const JobEdit& edit : pairs.rest()) {
+    if (is_only_recorded(edit)) warn(fmt::format("{} is stored, but has no effect in this release", edit.key));
+  }
   return ChangeJobs{.filter = std::move(filter), .action = EditJob{pairs.rest()}};
 }
 

@@ -181,6 +181,7 @@ std::string group(Row r) { return group_name(r.job().gid); }
 std::string uid(Row r) { return to_string(r.job().uid); }
 std::string user(Row r) { return user_name(r.job().uid); }
 std::string comment(Row r) { return r.spec().comment; }
+std::string problem(Row r) { return r.job().problem; }
 std::string constraints(Row r) { return r.spec().resources.constraint; }
 std::string flags(Row r) { return std::string(scheduling_flag(r.job())); }
 std::string layout(Row r) { return std::string(distribution_text(*r.step)); }
@@ -277,7 +278,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"Submit", 19, submit_time, kCut},
     {"SubmitLine", 20, of_job<submit_line>},
     {"Suspended", 10, duration<suspended>, kKept},
-    {"SystemComment", 15, kNoData},
+    {"SystemComment", 15, of_job<problem>},
     {"SystemCPU", 10, [](Row r) { return format_cpu(usage(r).system_cpu); }},
     {"Timelimit", 10, of_job<time_limit>},
     {"TimelimitRaw", 10, of_job<time_limit_minutes>},

@@ -148,6 +148,7 @@ void add_files(Record& record, const Job& job) {
   const JobSpec& spec = *job.spec;
   record.line({{"Command", or_null(spec.command)}}).line({{"WorkDir", spec.work_dir}});
   record.line_if_set("AdminComment", spec.recorded_value("admin-comment")).line_if_set("Comment", spec.comment);
+  record.line_if_set("SystemComment", job.problem);
   if (spec.kind != JobKind::kBatch) return;
   const StreamPaths paths = batch_stream_paths(job, user_name(job.uid));
   record.line({{"StdErr", paths.error}}).line({{"StdIn", paths.input}}).line({{"StdOut", paths.output}});

@@ -240,7 +240,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{"StdIn", 0, "STDIN"}, stream<&StreamPaths::input>},
     {{"StdOut", 0, "STDOUT"}, stream<&StreamPaths::output>},
     timestamp<submit_time>({"SubmitTime", 'V', "SUBMIT_TIME"}),
-    {{"system_comment", 0, "SYSTEM_COMMENT"}, always<"(null)">},
+    {{"system_comment", 0, "SYSTEM_COMMENT"}, [](Row r) { return or_null(r.job().problem); }},
     {{"Threads", 'J', "THREADS_PER_CORE"}, kThreads},
     duration<time_left>({"TimeLeft", 'L', "TIME_LEFT", Cut::kUnlessRight}),
     duration<time_limit>({"TimeLimit", 'l', "TIME_LIMIT", Cut::kUnlessRight}),
