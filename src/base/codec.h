@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <memory>
 #include <optional>
@@ -57,49 +58,65 @@ T from_varint(std::uint64_t bits) {
   }
 }
 
-template <class T>
-void write_message(protozero::pbf_writer& writer, const T& message);
+class Writer {
+ public:
+  explicit Writer(std::string& bytes) : bytes_(bytes), writer_(bytes) {}
 
-// Writes the value even if it is zero or empty.
-template <class T>
-void write_value(protozero::pbf_writer& writer, std::uint32_t tag, const T& value) {
-  if constexpr (Number<T>) {
-    writer.add_uint64(tag, to_varint(value));
-  } else if constexpr (std::is_same_v<T, std::string>) {
-    writer.add_bytes(tag, value);
-  } else {
-    std::string bytes;
-    protozero::pbf_writer inner(bytes);
-    write_message(inner, value);
-    writer.add_bytes(tag, bytes);
+  template <class T>
+  void write_message(const T& message) {
+    if constexpr (kIs<T, std::variant>) {
+      const auto tag = static_cast<std::uint32_t>(message.index());
+      if (tag != 0) std::visit([&](const auto& chosen) { write_value(tag, chosen); }, message);
+    } else if constexpr (!std::is_empty_v<T>) {
+      message.visit_fields([&](const auto&... fields) {
+        std::uint32_t tag = 0;
+        (write_field(++tag, fields), ...);
+      });
+    }
   }
-}
 
-template <class T>
-void write_field(protozero::pbf_writer& writer, std::uint32_t tag, const T& field) {
-  if constexpr (kIs<T, std::vector>) {
-    for (const auto& element : field) write_value(writer, tag, element);
-  } else if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
-    if (field) write_value(writer, tag, *field);
-  } else if constexpr (Number<T> || std::is_same_v<T, std::string>) {
-    if (field != T{}) write_value(writer, tag, field);
-  } else {
-    write_value(writer, tag, field);
+ private:
+  template <class T>
+  void write_field(std::uint32_t tag, const T& field) {
+    if constexpr (kIs<T, std::vector>) {
+      for (const auto& element : field) write_value(tag, element);
+    } else if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
+      if (field) write_value(tag, *field);
+    } else if constexpr (Number<T>) {
+      if (field != T{}) write_value(tag, field);
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      if (!field.empty()) write_value(tag, field);
+    } else {
+      write_value(tag, field);
+    }
   }
-}
 
-template <class T>
-void write_message(protozero::pbf_writer& writer, const T& message) {
-  if constexpr (kIs<T, std::variant>) {
-    const auto tag = static_cast<std::uint32_t>(message.index());
-    if (tag != 0) std::visit([&](const auto& chosen) { write_value(writer, tag, chosen); }, message);
-  } else if constexpr (!std::is_empty_v<T>) {
-    message.visit_fields([&](const auto&... fields) {
-      std::uint32_t tag = 0;
-      (write_field(writer, ++tag, fields), ...);
-    });
+  // Writes the value even if it is zero or empty.
+  template <class T>
+  void write_value(std::uint32_t tag, const T& value) {
+    if constexpr (Number<T>) {
+      writer_.add_uint64(tag, to_varint(value));
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      writer_.add_bytes(tag, value);
+    } else {
+      // In place, behind a length of zero: protozero's own nesting would drop an empty message.
+      writer_.add_bytes(tag, "", 0);
+      const std::size_t start = bytes_.size();
+      write_message(value);
+      mend_length(start);
+    }
   }
-}
+
+  void mend_length(std::size_t start) {
+    std::array<char, protozero::max_varint_length> length{};
+    const int size = protozero::add_varint_to_buffer(length.data(), bytes_.size() - start);
+    bytes_[start - 1] = length[0];
+    if (size > 1) bytes_.insert(start, &length[1], size - 1);
+  }
+
+  std::string& bytes_;
+  protozero::pbf_writer writer_;
+};
 
 struct Malformed : protozero::exception {};
 
@@ -190,8 +207,7 @@ class Reader {
 template <class T>
 [[nodiscard]] std::string encode(const T& message) {
   std::string bytes;
-  protozero::pbf_writer writer(bytes);
-  detail::write_message(writer, message);
+  detail::Writer(bytes).write_message(message);
   return bytes;
 }
 

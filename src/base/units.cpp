@@ -1,8 +1,6 @@
 #include "base/units.h"
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <optional>
 
 #include <fmt/core.h>
@@ -13,32 +11,40 @@
 namespace muster {
 namespace {
 
-std::optional<double> mebibytes_in(std::string_view unit) {
-  if (unit.empty()) return 1;
+std::optional<std::uint64_t> kibibytes_in(std::string_view unit) {
+  if (unit.empty()) return 1024;
   const std::string lower = to_lower(unit);
   const std::size_t power = std::string_view("kmgtp").find(lower.front());
   const std::string rest = lower.substr(1);
   if (power == std::string_view::npos || !(rest.empty() || rest == "b" || rest == "ib")) return std::nullopt;
-  return std::ldexp(1, 10 * (static_cast<int>(power) - 1));
+  return std::uint64_t{1} << (10 * power);
+}
+
+// 0.DIGITS of the unit, rounded up. Whole numbers are exact, and spare every command the loading of libm.
+std::uint64_t fraction_of(std::uint64_t unit, std::string_view digits) {
+  std::uint64_t amount = 0;
+  for (; !digits.empty(); digits.remove_suffix(1)) amount = (amount + (unit * (digits.back() - '0')) + 9) / 10;
+  return amount;
 }
 
 }  // namespace
 
 Result<Mebibytes> parse_memory(std::string_view text) {
-  const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789."));
-  const std::optional<double> unit = mebibytes_in(trim(text.substr(digits.size())));
-  double number = 0;
-  const auto [end, problem] = std::from_chars(digits.begin(), digits.end(), number, std::chars_format::fixed);
-  if (!unit || problem != std::errc{} || end != digits.end()) {
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  const auto unit = kibibytes_in(trim(text.substr(number.size())));
+  if (!unit || std::ranges::none_of(number, is_digit) || std::ranges::count(number, '.') > 1) {
     return fail(Errc::kBadValue, fmt::format("{} is not an amount of memory", quoted(text)),
                 "write a number and a unit, such as 500M or 1.5G");
   }
-  const double amount = std::ceil(number * *unit);
-  if (amount > static_cast<double>(limits::kMemoryMebibytes)) {
+  constexpr std::uint64_t kMostKibibytes = limits::kMemoryMebibytes * 1024;
+  const auto [digits, decimals] = cut(number, '.');
+  const auto units = parse_unsigned(digits.empty() ? "0" : digits, kMostKibibytes / *unit);
+  const std::uint64_t kibibytes = (units.value_or(0) * *unit) + fraction_of(*unit, decimals.value_or(""));
+  if (!units || kibibytes > kMostKibibytes) {
     return fail(Errc::kTooLarge, fmt::format("{} is more memory than any host has", quoted(text)),
                 "check the unit: K, M, G or T");
   }
-  return Mebibytes{static_cast<std::int64_t>(amount)};
+  return Mebibytes{static_cast<std::int64_t>((kibibytes + 1023) / 1024)};
 }
 
 std::string format_memory(Mebibytes amount) {

@@ -150,6 +150,7 @@ Result<const Key*> find_key(const JobEdit& edit) {
   });
   if (key != kKeys.end()) return key;
   std::vector<std::string> names;
+  names.reserve(kKeys.size());
   for (const Key& known : kKeys) names.emplace_back(known.name);
   return fail(Errc::kBadValue, fmt::format("Update of this parameter is not supported: {}", quoted(edit.key)),
               fmt::format("a job's keys are {}", join(names, ", ")));
