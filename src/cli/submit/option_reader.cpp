@@ -35,7 +35,7 @@ std::string_view enclosing_job() {
 std::string plain_value(const JobOption& option, const std::string& value, JobOptions& options) {
   if (all_among(option.flag.value, kFreeText)) return value;
   std::string plain = straighten(value);
-  if (plain == value) return plain;
+  if (plain == value) return std::string(trim(value));  // Programs pass "-n 2" as one word.
   std::erase_if(plain, [](char c) { return c == '"' || c == '\''; });
   plain = std::string(trim(plain));
   options.remarks.push_back(fmt::format("note: reading {} as {}", quoted(value), quoted(plain)));
@@ -121,8 +121,7 @@ Checked<> OptionReader::apply(const Use& use, JobOptions& options) {
   options.sources[option.flag.name] = use.source;
   const std::string value = plain_value(option, use.value, options);
   const Given given{.option = option.flag.name, .value = value};
-  if (option.set != nullptr) MUSTER_TRY(option.set(options, given));
-  return option.support == Support::kRecorded ? record(options, given) : Checked<>();
+  return option.set != nullptr ? option.set(options, given) : Checked<>();
 }
 
 Checked<> OptionReader::check_rivals(std::span<const Use> uses) {

@@ -114,19 +114,29 @@ Checked<> set_tres_per_task(JobOptions& options, Given given) {
   return {};
 }
 
-Checked<> check_hint(JobOptions&, Given given) {
-  return check_among(given, "compute_bound,memory_bound,multithread,nomultithread", kRefusedStatus);
+Checked<> record_hint(JobOptions& options, Given given) {
+  MUSTER_TRY(check_among(given, "compute_bound,memory_bound,multithread,nomultithread", kRefusedStatus));
+  return record(options, given);
 }
 
-Checked<> check_mail_type(JobOptions&, Given given) {
+// Scripts often give each type a line of its own.
+Checked<> add_mail_types(JobOptions& options, Given given) {
+  const std::string_view earlier = options.spec().recorded_value(given.option);
+  const bool adds = !earlier.empty() && !all_among(earlier, "none") && !all_among(given.value, "none");
+  options.spec().record(given.option, adds ? fmt::format("{},{}", earlier, given.value) : std::string(given.value));
   return check_among(given,
                      "NONE,BEGIN,END,FAIL,REQUEUE,ALL,INVALID_DEPEND,STAGE_OUT,TIME_LIMIT,TIME_LIMIT_90,TIME_LIMIT_80,"
                      "TIME_LIMIT_50,ARRAY_TASKS");
 }
 
-Checked<> check_size(JobOptions&, Given given) {
+Checked<> record_size(JobOptions& options, Given given) {
   if (Result<Mebibytes> size = parse_memory(given.value); !size) return invalid(given, std::move(size).error());
-  return {};
+  return record(options, given);
+}
+
+Checked<> record_sockets(JobOptions& options, Given given) {
+  MUSTER_TRY(set_count<&JobOptions::sockets_per_node>(options, given));
+  return record(options, given);
 }
 
 }  // namespace muster::cli

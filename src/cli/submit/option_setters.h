@@ -95,8 +95,9 @@ Checked<> set_partitions(JobOptions& options, Given given);
 Checked<> set_tres_per_task(JobOptions& options, Given given);
 
 // For options that are only recorded, but whose mistakes scripts expect to hear of.
-Checked<> check_hint(JobOptions& options, Given given);
-Checked<> check_mail_type(JobOptions& options, Given given);
-Checked<> check_size(JobOptions& options, Given given);
+Checked<> record_hint(JobOptions& options, Given given);
+Checked<> record_size(JobOptions& options, Given given);
+Checked<> record_sockets(JobOptions& options, Given given);
+Checked<> add_mail_types(JobOptions& options, Given given);
 
 }  // namespace muster::cli

@@ -14,8 +14,8 @@ constexpr Takers kJobs = kSbatch | kSalloc | kSrunJob;
 constexpr Takers kAll = kJobs | kSrunStep;
 
 constexpr JobOption recorded(Flag flag, Takers takers, std::string_view variables = {}, std::string_view harmless = {},
-                             Setter check = nullptr) {
-  return {flag, takers, variables, check, Support::kRecorded, harmless};
+                             Setter set = record) {
+  return {flag, takers, variables, set, Support::kRecorded, harmless};
 }
 
 constexpr JobOption refused(Flag flag, Takers takers, std::string_view remedy) {
@@ -203,7 +203,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
     recorded({"qos", 'q', "NAME"}, kJobs, "*_QOS", "normal"),
     recorded({"reservation", 0, "NAME"}, kJobs, "*_RESERVATION"),
     recorded({"licenses", 'L', "LIST"}, kJobs),
-    recorded({"mail-type", 0, "LIST"}, kJobs, "", "none", check_mail_type),
+    recorded({"mail-type", 0, "LIST"}, kJobs, "", "none", add_mail_types),
     recorded({"mail-user", 0, "ADDRESS"}, kJobs),
     recorded({"mcs-label", 0, "NAME"}, kJobs),
     recorded({"acctg-freq", 0, "LIST"}, kAll, "*_ACCTG_FREQ"),
@@ -218,14 +218,14 @@ constexpr auto kOptions = std::to_array<JobOption>({
     recorded({"switches", 0, "COUNT[@TIME]"}, kJobs, "*_REQ_SWITCH"),
     recorded({"segment", 0, "COUNT"}, kJobs, "SBATCH_SEGMENT_SIZE SALLOC_SEGMENT_SIZE SRUN_SEGMENT_SIZE"),
     recorded({"network", 0, "TYPE"}, kAll, "*_NETWORK"),
-    recorded({"tmp", 0, "SIZE"}, kJobs, "", "0", check_size),
+    recorded({"tmp", 0, "SIZE"}, kJobs, "", "0", record_size),
     recorded({"reboot"}, kJobs),
     recorded({"power", 0, "FLAGS"}, kJobs, "*_POWER"),
 
     // Sockets, cores and binding
     recorded({"hint", 0, "TYPE"}, kAll, "+SLURM_HINT SBATCH_HINT SALLOC_HINT",
-             "nomultithread,multithread,compute_bound", check_hint),
-    recorded({"sockets-per-node", 0, "COUNT"}, kAll, "", "1", set_count<&JobOptions::sockets_per_node>),
+             "nomultithread,multithread,compute_bound", record_hint),
+    recorded({"sockets-per-node", 0, "COUNT"}, kAll, "", "1", record_sockets),
     recorded({"cores-per-socket", 0, "COUNT"}, kAll, "", "1"),
     recorded({"threads-per-core", 0, "COUNT"}, kAll, "*_THREADS_PER_CORE", "1"),
     recorded({"extra-node-info", 'B', "S[:C[:T]]"}, kAll),

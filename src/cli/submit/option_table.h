@@ -29,7 +29,7 @@ struct JobOption {
   // Input variables, the strongest last. "*_QOS" stands for SBATCH_QOS, SALLOC_QOS and srun's SLURM_QOS. A full name
   // belongs to the command with that prefix, or with a leading "+" to all three.
   std::string_view variables;
-  Setter set{};  // Null if there is nothing to set or check.
+  Setter set{};  // Null if there is nothing to set.
   Support support{};
   std::string_view harmless;  // Values of a recorded option that ask for what happens anyway.
   std::string_view remedy;    // For a refused option.

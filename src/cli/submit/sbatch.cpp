@@ -61,7 +61,8 @@ Result<> attach_script(JobOptions& options, BatchScript script, Arguments operan
   if (path.empty()) return {};
   options.submit.payload.arguments.assign(operands.begin() + 1, operands.end());
   MUSTER_ASSIGN(const std::string folder, current_folder());
-  options.spec().command = absolute_path(path, folder);
+  options.spec().command =
+      absolute_path(path.substr(path.starts_with("./") && !path.starts_with(".//") ? 2 : 0), folder);
   return {};
 }
 

@@ -1,5 +1,7 @@
 #include "cli/submit/submission.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/files.h"
@@ -15,8 +17,9 @@ namespace {
 
 Result<> resolve_hosts(std::string& hosts, std::string_view option) {
   if (hosts.empty()) return {};
-  const Result<std::vector<std::string>> names = read_hosts(hosts);
+  Result<std::vector<std::string>> names = read_hosts(hosts);
   if (!names) return fail_within(fmt::format("Invalid --{} specification", option), names.error());
+  std::ranges::sort(*names, host_name_less);
   hosts = compress_hostlist(*names);
   return {};
 }
