@@ -143,4 +143,9 @@ bool host_name_less(std::string_view a, std::string_view b) {
   return std::tuple(x.prefix, x.digits.size(), x.number) < std::tuple(y.prefix, y.digits.size(), y.number);
 }
 
+std::string host_name_key(std::string_view name) {
+  const NumberedName parts = split_number(name);
+  return fmt::format("{}{}{}{}", parts.prefix, '\0', static_cast<char>(parts.digits.size()), parts.digits);
+}
+
 }  // namespace muster

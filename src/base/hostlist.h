@@ -19,4 +19,7 @@ namespace muster {
 // Slurm's order: by prefix, then by the number's width and value. So n2 comes before both n10 and n01.
 [[nodiscard]] bool host_name_less(std::string_view a, std::string_view b);
 
+// Bytes that compare in that same order.
+[[nodiscard]] std::string host_name_key(std::string_view name);
+
 }  // namespace muster

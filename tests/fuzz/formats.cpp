@@ -19,16 +19,14 @@ void require_no_controls(std::string_view text) {
 
 void check_queue(std::string_view text, const JobView& view) {
   const QueueContext context;
-  const std::vector<JobRow> rows(2, {.context = &context, .view = &view});
   const std::vector<FieldName> names = names_of(job_fields());
-  if (sort_rows(rows, parse_sort(text, names).keys, job_fields()).size() != rows.size()) std::abort();
   for (Layout layout : {parse_letter_format(text, names, "job"), parse_named_format(text, names, "job")}) {
-    for (Column& column : layout.columns) {
-      column.suffix.clear();  // That is the caller's own text.
-      std::string cell;
-      append_cell(cell, job_fields()[column.field].text(rows.front()), column);
-      require_no_controls(cell);
-    }
+    // Text between the fields is the caller's own, and stays as it is.
+    layout.prefix.clear();
+    for (Column& column : layout.columns) column.suffix.clear();
+    Table table(job_fields(), layout, parse_sort(text, names).keys);
+    table.add(JobRow{.context = &context, .view = &view});
+    require_no_controls(table.lines().at(0));
   }
 }
 

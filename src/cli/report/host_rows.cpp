@@ -43,10 +43,12 @@ std::vector<HostRow> host_rows(const ClusterView& cluster, const HostChoices& ch
   std::unordered_map<std::string, std::size_t> row_for;
   for (const PartitionView& partition : cluster.partitions) {
     if (!choices.partitions.empty() && std::ranges::count(choices.partitions, partition.config.name) == 0) continue;
+    const std::int64_t place = &partition - cluster.partitions.data();
     const std::vector<const HostView*> hosts = admitted_hosts(cluster, partition.config, choices);
-    if (hosts.empty() && !choices.row_per_host && names_partitions(columns)) rows.push_back({.partition = &partition});
+    if (hosts.empty() && !choices.row_per_host && names_partitions(columns))
+      rows.push_back({.partition = &partition, .partition_place = place});
     for (const HostView* host : hosts) {
-      HostRow alone{.partition = &partition, .hosts = {host}};
+      HostRow alone{.partition = &partition, .partition_place = place, .hosts = {host}};
       const std::size_t row =
           choices.row_per_host
               ? rows.size()
@@ -64,18 +66,6 @@ std::vector<HostRow> host_rows(const ClusterView& cluster, const HostChoices& ch
     row.hosts.erase(std::ranges::unique(row.hosts).begin(), row.hosts.end());
   }
   return rows;
-}
-
-std::vector<const HostRow*> sort_host_rows(const std::vector<HostRow>& rows, std::span<const SortKey> keys) {
-  std::vector<const HostRow*> sorted = addresses_of(rows);
-  for (std::size_t i = keys.size(); i-- > 0;) {
-    if (keys[i].as_configured) {
-      sort_rows_by(sorted, keys[i].descending, [](const HostRow& row) { return row.partition; }, std::less<>());
-    } else {
-      sort_rows_by(sorted, keys[i], host_fields());
-    }
-  }
-  return sorted;
 }
 
 }  // namespace muster::cli

@@ -21,8 +21,4 @@ struct HostChoices {
 [[nodiscard]] std::vector<HostRow> host_rows(const ClusterView& cluster, const HostChoices& choices,
                                              std::span<const Column> columns);
 
-// Like sort_rows(), but it knows "#P".
-[[nodiscard]] std::vector<const HostRow*> sort_host_rows(const std::vector<HostRow>& rows,
-                                                         std::span<const SortKey> keys);
-
 }  // namespace muster::cli

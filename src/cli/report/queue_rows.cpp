@@ -20,19 +20,14 @@ void add_rows(std::vector<JobRow>& rows, JobRow row, bool row_per_task) {
   }
 }
 
-// Where no sort key decides, Slurm lists the jobs that have not started first, and the newest of them at the top.
-auto listing_rank(const JobRow& row) {
-  const auto submission = static_cast<std::int64_t>(row.job().submission());
-  const bool started = row.job().start_time.has_value();
-  return std::tuple(started, started ? submission : -submission, job_rank(row.job(), row.task), row.partition);
-}
-
 }  // namespace
+
+bool is_waiting_task(const JobView& view) { return view.job.array && view.job.state == JobState::kPending; }
 
 void fold_waiting_tasks(std::vector<JobView>& jobs) {
   std::map<std::tuple<JobId, std::string, Reason>, std::vector<JobView*>> groups;
   for (JobView& view : jobs) {
-    if (!view.job.array || view.job.state != JobState::kPending) continue;
+    if (!is_waiting_task(view)) continue;
     groups[{view.job.submission(), partition_text(view.job), view.reason}].push_back(&view);
   }
   for (const auto& [key, group] : groups) {
@@ -61,8 +56,6 @@ std::vector<JobRow> job_rows(std::span<const JobView> jobs, const RowChoices& ch
       add_rows(rows, row, choices.row_per_task);
     }
   }
-  std::ranges::reverse(rows);  // A long queue is then in order already.
-  if (!std::ranges::is_sorted(rows, {}, listing_rank)) std::ranges::sort(rows, {}, listing_rank);
   return rows;
 }
 
@@ -74,7 +67,6 @@ std::vector<StepRow> step_rows(std::span<const JobView> jobs, const RowChoices& 
       rows.push_back({.context = &context, .job = &view.job, .step = &step});
     }
   }
-  std::ranges::sort(rows, {}, [](const StepRow& row) { return std::pair(job_rank(*row.job, {}), row.step->id); });
   return rows;
 }
 

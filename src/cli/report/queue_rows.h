@@ -8,6 +8,8 @@
 // Turns the controller's records into squeue's rows.
 namespace muster::cli {
 
+[[nodiscard]] bool is_waiting_task(const JobView& view);
+
 // Waiting tasks that were split off an array rejoin its remainder, if they wait in the same partition for the same
 // reason. Their own records are removed.
 void fold_waiting_tasks(std::vector<JobView>& jobs);
@@ -18,7 +20,7 @@ struct RowChoices {
   bool row_per_partition{};  // --priority
 };
 
-// In the order that breaks ties when they are sorted. The rows point into `jobs` and `context`.
+// The rows point into `jobs` and `context`.
 [[nodiscard]] std::vector<JobRow> job_rows(std::span<const JobView> jobs, const RowChoices& choices,
                                            const QueueContext& context);
 [[nodiscard]] std::vector<StepRow> step_rows(std::span<const JobView> jobs, const RowChoices& choices,

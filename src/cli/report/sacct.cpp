@@ -8,7 +8,6 @@
 #include "cli/common/connection.h"
 #include "cli/report/job_values.h"
 #include "cli/report/sacct_options.h"
-#include "cli/report/table.h"
 
 namespace muster::cli {
 namespace {
@@ -113,7 +112,9 @@ std::vector<JobView> hold_back_array_record(JobPage& page) {
 Result<> print_page(wire::Client& client, JobPage& page, const HistoryLayout& layout, const HistoryContext& context,
                     const Settings& settings) {
   std::erase_if(page.jobs, [&](const JobView& view) { return !is_wanted(view, settings); });
-  std::vector<const JobView*> views = addresses_of(page.jobs);
+  std::vector<const JobView*> views;
+  views.reserve(page.jobs.size());
+  for (const JobView& view : page.jobs) views.push_back(&view);
   std::ranges::stable_sort(views, {}, [](const JobView* view) { return job_rank(view->job, std::nullopt); });
   for (const JobView* view : views) {
     if (settings.scripts || settings.environments) {

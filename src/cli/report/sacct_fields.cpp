@@ -175,7 +175,23 @@ std::string time_limit_minutes(Row r) {
 }
 
 std::string reason(Row r) { return std::string(name_of(blocking_reason(*r.view))); }
-std::string derived_exit(Row r) { return format_exit(r.job().worst_step_exit); }
+
+// Slurm closes a job's record when it is told to stop, so only its steps show the signal.
+bool was_stopped(Row r) {
+  const JobState settled = r.job().settled_state();
+  return settled == JobState::kCancelled || settled == JobState::kTimeout || settled == JobState::kRequeued;
+}
+
+std::string exit_code(Row r) {
+  if (r.step != nullptr) return format_exit(r.step->exit);
+  return format_exit(was_stopped(r) ? ExitStatus{} : r.job().exit);
+}
+
+std::string derived_exit(Row r) {
+  const ExitStatus worst = r.job().worst_step_exit;
+  return format_exit(was_stopped(r) && worst.signal != 0 ? ExitStatus{} : worst);
+}
+
 std::string gid(Row r) { return to_string(r.job().gid); }
 std::string group(Row r) { return group_name(r.job().gid); }
 std::string uid(Row r) { return to_string(r.job().uid); }
@@ -224,7 +240,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"ElapsedRaw", 10, seconds<elapsed>, kKept},
     {"Eligible", 19, eligible_time, kCut},
     {"End", 19, [](Row r) { return format_timestamp(end_time(r), "Unknown"); }, kCut},
-    {"ExitCode", 8, [](Row r) { return format_exit(r.step != nullptr ? r.step->exit : r.job().exit); }},
+    {"ExitCode", 8, exit_code},
     {"Flags", 19, of_job<flags>},
     {"GID", 6, of_job<gid>, kKept},
     {"Group", 9, of_job<group>},

@@ -153,8 +153,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"allusers", 'a', "", "everyone's jobs, which is the default for root"}, enable<&Settings::all_users>},
     {{"associations", 'x', "LIST", ""}, refuse_associations},
     {{"batch-script", 'B', "", "the scripts of the jobs named with -j"}, enable<&Settings::scripts>},
-    {{"brief", 'b', "", "only ids, states and exit codes"},
-     [](Settings& settings, std::string_view) { return add_fields(settings, kBriefFormat); }},
+    {{"brief", 'b', "", "only ids, states and exit codes"}, enable<&Settings::brief>},
     {{"clusters", 'M', "LIST", "this cluster's name, or all"}, keep_text<&Settings::clusters>},
     {{"completion", 'c', "", ""}, refuse_completion_log},
     {{"constraints", 'C', "LIST", "only jobs that asked for all of these features"}, add_names<&Settings::constraints>},
@@ -175,8 +174,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"jobs", 'j', "LIST", "only these jobs or steps, however old: 12,13_4,14.0"}, add_jobs},
     kJsonOption<Settings>,
     {{"local", 0, "", ""}, already_so},
-    {{"long", 'l', "", "many columns"},
-     [](Settings& settings, std::string_view) { return add_fields(settings, kLongFormat); }},
+    {{"long", 'l', "", "many columns"}, enable<&Settings::long_form>},
     {{"name", 0, "LIST", "only jobs with these names"}, add_to_filter<&JobFilter::names>},
     {{"ncpus", 'I', "MIN[-MAX]", "only jobs with this many CPUs"}, set_range<&Settings::cpus>},
     {{"nnodes", 'i', "MIN[-MAX]", "only jobs with this many nodes"}, set_range<&Settings::nodes>},
@@ -219,6 +217,8 @@ Result<HistorySettings> read_history_settings(Arguments arguments) {
   if ((settings.scripts || settings.environments) && settings.filter.jobs.empty()) {
     return fail(Errc::kBadValue, "for scripts or environments you must also request specific jobs", "add -j JOB");
   }
+  if (settings.brief) settings.format += fmt::format("{},", kBriefFormat);
+  if (settings.long_form) settings.format += kLongFormat;
   if (settings.format.empty()) settings.format = or_else(environment_value("SACCT_FORMAT").value_or(""), kUsualFormat);
   return settings;
 }

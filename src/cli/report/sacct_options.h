@@ -17,6 +17,8 @@ struct CountRange {
 
 struct HistorySettings : ReportSettings {
   bool list_fields{};
+  bool brief{};
+  bool long_form{};
   bool all_users{};
   bool only_jobs{};
   bool duplicates{};

@@ -126,7 +126,9 @@ Result<> run(const Settings& settings) {
     const std::vector<HostRow> rows = host_rows(cluster, choices, layout.columns);
     Layout fitted = layout;
     if (!settings.has_format()) fit_names(fitted, rows);
-    print_table(sort_host_rows(rows, order), fitted, host_fields(), !settings.no_header);
+    Table table(host_fields(), fitted, order);
+    table.add(rows);
+    table.print_all(!settings.no_header);
     return {};
   });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <span>
+#include <array>
+#include <cstdint>
 #include <vector>
 
 #include "cli/report/table.h"
@@ -11,7 +12,10 @@ namespace muster::cli {
 // Hosts that look alike in the columns shown.
 struct HostRow {
   const PartitionView* partition{};
+  std::int64_t partition_place{};      // In the configuration.
   std::vector<const HostView*> hosts;  // In hostlist order, each once; empty for a partition with none to show.
+
+  [[nodiscard]] std::array<std::int64_t, 1> natural_order() const { return {partition_place}; }
 };
 
 [[nodiscard]] Fields<HostRow> host_fields();

@@ -181,16 +181,30 @@ bool is_wanted(const JobSpec& spec, const Settings& settings) {
          (settings.licenses.empty() || std::ranges::any_of(split_list(spec.recorded_value("licenses")), is_named));
 }
 
-Result<JobPage> fetch_jobs(wire::Client& client, const ListJobs& query, const Settings& settings) {
-  MUSTER_ASSIGN(JobPage page, list_all(client, query));
-  // Scripts poll one job and take this failure to mean that it is gone. A list of several never fails.
-  if (page.unknown_job && query.filter.jobs.size() == 1) {
-    return fail(Errc::kNotFound, "slurm_load_jobs error: Invalid job id specified",
-                fmt::format("`sacct -j {}` knows of jobs that ended a while ago", query.filter.jobs.front().id));
-  }
-  std::erase_if(page.jobs, [&](const JobView& view) { return !is_wanted(*view.job.spec, settings); });
-  if (!settings.array && !settings.array_unique) fold_waiting_tasks(page.jobs);
-  return page;
+// Hands the wanted jobs over in batches, so that the queue is never in memory as a whole.
+Result<> fetch_jobs(wire::Client& client, const ListJobs& query, const Settings& settings,
+                    const std::function<void(std::span<const JobView>, const QueueContext&)>& take) {
+  QueueContext context{.now = current_time(), .sizes = {.unconverted = settings.unconverted}};
+  std::vector<JobView> to_fold;
+  MUSTER_TRY(for_each_page(client, query, [&](JobPage& page) -> Result<> {
+    // Scripts poll one job and take this failure to mean that it is gone. A list of several never fails.
+    if (page.unknown_job && query.filter.jobs.size() == 1) {
+      return fail(Errc::kNotFound, "slurm_load_jobs error: Invalid job id specified",
+                  fmt::format("`sacct -j {}` knows of jobs that ended a while ago", query.filter.jobs.front().id));
+    }
+    context.cluster = page.cluster;
+    context.most_host_cpus = page.most_host_cpus;
+    std::erase_if(page.jobs, [&](const JobView& view) { return !is_wanted(*view.job.spec, settings); });
+    if (!settings.array && !settings.array_unique) {
+      std::ranges::copy_if(page.jobs, std::back_inserter(to_fold), is_waiting_task);
+      std::erase_if(page.jobs, is_waiting_task);
+    }
+    take(page.jobs, context);
+    return {};
+  }));
+  fold_waiting_tasks(to_fold);
+  take(to_fold, context);
+  return {};
 }
 
 template <class Row>
@@ -224,11 +238,11 @@ Result<> list(const Listing<Row>& listing, const Settings& settings) {
   MUSTER_ASSIGN(const ListJobs query, make_query(settings));
   const RowChoices choices{query.filter.jobs, settings.array, settings.priority};
   return run_listing(settings, [&](wire::Client& client) -> Result<> {
-    MUSTER_ASSIGN(const JobPage page, fetch_jobs(client, query, settings));
-    const QueueContext context{
-        page.cluster, current_time(), {.unconverted = settings.unconverted}, page.most_host_cpus};
-    const std::vector<Row> rows = listing.rows(page.jobs, choices, context);
-    print_table(sort_rows(rows, order, listing.fields), layout, listing.fields, !settings.no_header);
+    Table<Row> table(listing.fields, layout, order);
+    MUSTER_TRY(fetch_jobs(client, query, settings, [&](std::span<const JobView> jobs, const QueueContext& context) {
+      table.add(listing.rows(jobs, choices, context));
+    }));
+    table.print_all(!settings.no_header);
     return {};
   });
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "cli/report/spelling.h"
@@ -10,7 +13,7 @@
 namespace muster::cli {
 
 struct QueueContext {
-  std::string_view cluster;
+  std::string cluster;
   TimePoint now;
   SizeStyle sizes;
   Milli most_host_cpus;
@@ -25,6 +28,7 @@ struct JobRow {
   [[nodiscard]] const Job& job() const { return view->job; }
   [[nodiscard]] const JobSpec& spec() const { return *view->job.spec; }
   [[nodiscard]] const Resources& asked() const { return spec().resources; }
+  [[nodiscard]] std::array<std::int64_t, 2> natural_order() const;
 };
 
 struct StepRow {
@@ -33,6 +37,7 @@ struct StepRow {
   const Step* step{};
 
   [[nodiscard]] const Resources& asked() const { return step->spec.resources; }
+  [[nodiscard]] std::array<std::int64_t, 2> natural_order() const;
 };
 
 [[nodiscard]] Fields<JobRow> job_fields();

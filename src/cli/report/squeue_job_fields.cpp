@@ -154,7 +154,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{"BoardsPerNode", 0, "BOARDS_PER_NODE"}, always<"0">},
     {{"BurstBuffer", 0, "BURST_BUFFER"}, recorded<"bb", "(null)">},
     {{"BurstBufferState", 0, "BURST_BUFFER_STATE"}, always<"(null)">},
-    {{"Cluster", 0, "CLUSTER"}, [](Row r) { return std::string(r.context->cluster); }},
+    {{"Cluster", 0, "CLUSTER"}, [](Row r) { return r.context->cluster; }},
     {{"ClusterFeature", 0, "CLUSTER_FEATURES"}, recorded<"cluster-constraint", "(null)">},
     {{"Command", 'o', "COMMAND"}, [](Row r) { return or_null(r.spec().command); }},
     {{"Comment", 'k', "COMMENT"}, [](Row r) { return or_null(r.spec().comment); }},
@@ -261,6 +261,11 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
 });
 
 }  // namespace
+
+// Slurm lists the jobs that have not started first, and the newest of them at the top.
+std::array<std::int64_t, 2> JobRow::natural_order() const {
+  return {job().start_time ? array_id(*this) : -array_id(*this), task_rank(*this)};
+}
 
 Fields<JobRow> job_fields() { return kFields; }
 

@@ -28,7 +28,7 @@ Number tasks(Row r) { return totals_of(r.step->allocation).tasks; }
 Number time_limit(Row r) { return r.step->spec.time_limit.value_or(kUnlimited).count(); }
 Number time_used(Row r) { return step_elapsed(*r.step, r.context->now).count(); }
 
-// Rows start out with each job's steps in order, and sorting is stable.
+// The natural order settles the steps of one job.
 Number id_rank(Row r) { return job_rank(*r.job, std::nullopt); }
 
 std::string name(Row r) { return r.step->spec.name; }
@@ -37,7 +37,7 @@ std::string node_list(Row r) { return hostlist_of(r.step->allocation); }
 constexpr auto kFields = std::to_array<Field<StepRow>>({
     number<array_id>({"ArrayJobID", 0, "ARRAY_JOB_ID"}),
     {{"ArrayTaskID", 0, "ARRAY_TASK_ID"}, [](Row r) { return task_id_text(*r.job, sole_task(*r.job, {})); }},
-    {{"Cluster", 0, "CLUSTER"}, [](Row r) { return std::string(r.context->cluster); }},
+    {{"Cluster", 0, "CLUSTER"}, [](Row r) { return r.context->cluster; }},
     {{"Container", 0, "CONTAINER"}, always<"(null)">},
     {{"CPUFreq", 0, "CPU_FREQ"}, always<"Unknown-Unknown:Unknown">},
     {{"cpus-per-tres", 0, "CPUS_PER_TRES"}, [](Row r) { return or_null(cpus_per_tres(r.asked())); }},
@@ -73,6 +73,8 @@ constexpr auto kFields = std::to_array<Field<StepRow>>({
 });
 
 }  // namespace
+
+std::array<std::int64_t, 2> StepRow::natural_order() const { return {id_rank(*this), std::to_underlying(step->id)}; }
 
 Fields<StepRow> step_fields() { return kFields; }
 

@@ -10,6 +10,7 @@
 #include "base/hostlist.h"
 #include "cli/common/command.h"
 #include "cli/report/layout.h"
+#include "cli/report/sorted_lines.h"
 
 // One table of fields for each kind of row feeds its formats, headers, sorting and help.
 namespace muster::cli {
@@ -51,70 +52,63 @@ template <class Row>
   return names;
 }
 
-// Keeps the order of rows with equal keys. Each key is worked out once.
-template <class Row, class KeyOf, class Less>
-void sort_rows_by(std::vector<const Row*>& rows, bool descending, KeyOf key_of, Less less) {
-  using Keyed = std::pair<decltype(key_of(*rows.front())), const Row*>;
-  std::vector<Keyed> keyed;
-  keyed.reserve(rows.size());
-  for (const Row* row : rows) keyed.emplace_back(key_of(*row), row);
-  const auto before = [&](const Keyed& a, const Keyed& b) {
-    return a.first != b.first && (descending ? less(b.first, a.first) : less(a.first, b.first));
-  };
-  if (std::ranges::is_sorted(keyed, before)) return;
-  std::ranges::stable_sort(keyed, before);
-  std::ranges::transform(keyed, rows.begin(), &Keyed::second);
-}
-
+// Lays rows out as they are added, and sorts the lines at the end. Where the keys leave a tie, the numbers of the
+// row's natural_order() decide, and then the order of adding.
 template <class Row>
-void sort_rows_by(std::vector<const Row*>& rows, const SortKey& key, Fields<Row> fields) {
-  const Field<Row>& field = fields[key.field];
-  if (field.rank != nullptr) {
-    sort_rows_by(rows, key.descending, field.rank, std::less<>());
-    return;
+class Table {
+ public:
+  Table(Fields<Row> fields, Layout layout, std::vector<SortKey> keys)
+      : fields_(fields), layout_(std::move(layout)), keys_(std::move(keys)) {}
+
+  void add(const Row& row) {
+    const auto natural = row.natural_order();
+    key_.clear();
+    for (const SortKey& key : keys_) {
+      const Field<Row>& field = fields_[key.field];
+      if (key.as_configured) {
+        key_.add(natural.front(), key.descending);
+      } else if (field.rank != nullptr) {
+        key_.add(field.rank(row), key.descending);
+      } else {
+        const bool hosts = field.name.letter == 'N' || field.name.letter == 'n';
+        key_.add(hosts ? host_name_key(field.text(row)) : field.text(row), key.descending);
+      }
+    }
+    for (const std::int64_t number : natural) key_.add(number);
+
+    line_ = layout_.prefix;
+    for (const Column& column : layout_.columns) {
+      const Field<Row>& field = fields_[column.field];
+      append_cell(line_, field.text(row), column, field.name.cut);
+    }
+    lines_.add(key_, line_);
   }
-  const bool hosts = field.name.letter == 'N' || field.name.letter == 'n';
-  sort_rows_by(rows, key.descending, field.text,
-               [&](std::string_view a, std::string_view b) { return hosts ? host_name_less(a, b) : a < b; });
-}
 
-template <class Row>
-[[nodiscard]] std::vector<const Row*> addresses_of(const std::vector<Row>& rows) {
-  std::vector<const Row*> addresses;
-  addresses.reserve(rows.size());
-  for (const Row& row : rows) addresses.push_back(&row);
-  return addresses;
-}
-
-template <class Row>
-[[nodiscard]] std::vector<const Row*> sort_rows(const std::vector<Row>& rows, std::span<const SortKey> keys,
-                                                Fields<Row> fields) {
-  std::vector<const Row*> sorted = addresses_of(rows);
-  for (std::size_t i = keys.size(); i-- > 0;) sort_rows_by(sorted, keys[i], fields);
-  return sorted;
-}
-
-template <class Row>
-void append_row(std::string& line, const Row& row, const Layout& layout, Fields<Row> fields) {
-  line += layout.prefix;
-  for (const Column& column : layout.columns) {
-    const Field<Row>& field = fields[column.field];
-    append_cell(line, field.text(row), column, field.name.cut);
+  void add(const std::vector<Row>& rows) {
+    for (const Row& row : rows) add(row);
   }
-}
 
-template <class Row>
-void print_table(const std::vector<const Row*>& rows, const Layout& layout, Fields<Row> fields, bool with_header) {
-  std::string line = layout.prefix;
-  if (with_header) {
-    for (const Column& column : layout.columns) append_cell(line, fields[column.field].name.header, column);
-    print(line += '\n');
+  [[nodiscard]] std::vector<std::string_view> lines() const { return lines_.in_order(); }
+
+  void print_all(bool with_header) const {
+    if (with_header) {
+      std::string header = layout_.prefix;
+      for (const Column& column : layout_.columns) append_cell(header, fields_[column.field].name.header, column);
+      print(header + '\n');
+    }
+    for (const std::string_view line : lines()) {
+      print(line);
+      print("\n");
+    }
   }
-  for (const Row* row : rows) {
-    line.clear();
-    append_row(line, *row, layout, fields);
-    print(line += '\n');
-  }
-}
+
+ private:
+  Fields<Row> fields_;
+  Layout layout_;
+  std::vector<SortKey> keys_;
+  SortedLines lines_;
+  OrderKey key_;  // These two are kept only to reuse their memory.
+  std::string line_;
+};
 
 }  // namespace muster::cli

@@ -90,6 +90,7 @@ RC_GTEST_PROP(Hostlist, DistinctNamesHaveOneOrder, ()) {
   const std::string a = *host_name();
   const std::string b = *rc::gen::distinctFrom(host_name(), a);
   RC_ASSERT(host_name_less(a, b) != host_name_less(b, a));
+  RC_ASSERT(host_name_less(a, b) == (host_name_key(a) < host_name_key(b)));
 }
 
 TEST(IndexSet, ReadsSlurmsSpellings) {

@@ -21,6 +21,9 @@ using ::testing::IsEmpty;
 struct Pet {
   std::string name;
   std::int64_t age{};
+  std::string tag;
+
+  [[nodiscard]] static std::array<std::int64_t, 1> natural_order() { return {}; }
 };
 
 std::int64_t age_of(const Pet& pet) { return pet.age; }
@@ -29,6 +32,7 @@ constexpr auto kPetFields = std::to_array<Field<Pet>>({
     {{"Name", 'j', "NAME"}, [](const Pet& pet) { return pet.name; }},
     number_field<Pet, age_of>({"Age", 'a', "AGE"}),
     {{"Kennel", 'N', "KENNEL"}, [](const Pet& pet) { return pet.name; }},
+    {{"Tag", 0, "TAG"}, [](const Pet& pet) { return pet.tag; }},
 });
 
 const std::vector<FieldName>& pet_names() {
@@ -39,17 +43,19 @@ const std::vector<FieldName>& pet_names() {
 Layout by_letters(std::string_view format) { return parse_letter_format(format, pet_names(), "pet"); }
 Layout by_names(std::string_view format) { return parse_named_format(format, pet_names(), "pet"); }
 
+std::vector<std::string> lines_of(const std::vector<Pet>& pets, const Layout& layout, std::string_view sort) {
+  Table<Pet> table(kPetFields, layout, parse_sort(sort, pet_names()).keys);
+  table.add(pets);
+  const std::vector<std::string_view> lines = table.lines();
+  return {lines.begin(), lines.end()};
+}
+
 std::string shown(const Layout& layout, const Pet& pet = {"Rexford", 12}) {
-  std::string line;
-  append_row<Pet>(line, pet, layout, kPetFields);
-  return line;
+  return lines_of({pet}, layout, "").front();
 }
 
 std::vector<std::string> sorted_names(const std::vector<Pet>& pets, std::string_view sort) {
-  std::vector<std::string> names;
-  for (const Pet* pet : sort_rows<Pet>(pets, parse_sort(sort, pet_names()).keys, kPetFields))
-    names.push_back(pet->name);
-  return names;
+  return lines_of(pets, by_letters("%j"), sort);
 }
 
 TEST(LetterFormat, PadsCutsAndKeepsTheTextBetween) {
@@ -105,14 +111,19 @@ TEST(Sorting, GoesByNumbersTextAndHostOrder) {
   EXPECT_EQ(parse_sort("a,q,-", pet_names()).problems.size(), 2U);
 }
 
-RC_GTEST_PROP(Sorting, LaterKeysBreakTiesAndTheRestKeepTheirOrder, ()) {
+RC_GTEST_PROP(Sorting, LaterKeysBreakTiesAndTheRestKeepTheirOrder, (bool names_descend, bool ages_descend)) {
   std::vector<Pet> pets;
   for (int count = *rc::gen::inRange(0, 30); count > 0; --count) {
-    pets.push_back({*rc::gen::element<std::string>("a", "b", "c"), *rc::gen::inRange(8, 12)});
+    pets.push_back({*rc::gen::element<std::string>("", "a", "ab", "ä"), *rc::gen::element(-300, -1, 0, 9, 256),
+                    std::to_string(count)});
   }
-  const auto sorted = sort_rows<Pet>(pets, parse_sort("j,-a", pet_names()).keys, kPetFields);
-  RC_ASSERT(sorted.size() == pets.size());
-  RC_ASSERT(std::ranges::is_sorted(sorted, {}, [](const Pet* pet) { return std::tuple(pet->name, -pet->age, pet); }));
+  const std::string sort = std::string(names_descend ? "-j" : "j") + (ages_descend ? ",-a" : ",a");
+  const std::vector<std::string> tags = lines_of(pets, by_names("tag:"), sort);
+  std::ranges::stable_sort(pets, [&](const Pet& a, const Pet& b) {
+    if (a.name != b.name) return (a.name < b.name) != names_descend;
+    return a.age != b.age && (a.age < b.age) != ages_descend;
+  });
+  RC_ASSERT(std::ranges::equal(tags, pets, {}, {}, &Pet::tag));
 }
 
 std::string history_header(std::string_view format, Parsable parsable = Parsable::kNo) {

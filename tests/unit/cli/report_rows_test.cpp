@@ -44,17 +44,18 @@ JobView started(JobView view) {
 }
 
 template <class Row>
-Lines lines_of(const std::vector<const Row*>& rows, const Layout& layout, Fields<Row> fields) {
-  Lines lines;
-  for (const Row* row : rows) append_row(lines.emplace_back(), *row, layout, fields);
-  return lines;
+Lines lines_of(const std::vector<Row>& rows, const Layout& layout, Fields<Row> fields, std::string_view sort = "") {
+  Table<Row> table(fields, layout, parse_sort(sort, names_of(fields)).keys);
+  table.add(rows);
+  const std::vector<std::string_view> lines = table.lines();
+  return {lines.begin(), lines.end()};
 }
 
 Lines queue_lines(std::vector<JobView> jobs, std::string_view format, RowChoices choices = {}) {
   const QueueContext context{.now = kNow};
   fold_waiting_tasks(jobs);
   const std::vector<JobRow> rows = job_rows(jobs, choices, context);
-  return lines_of(addresses_of(rows), parse_letter_format(format, names_of(job_fields()), "job"), job_fields());
+  return lines_of(rows, parse_letter_format(format, names_of(job_fields()), "job"), job_fields());
 }
 
 std::string history_line(const JobView& view, const Step* step, std::string_view format,
@@ -174,7 +175,7 @@ Lines host_lines(const std::vector<HostView>& hosts, std::string_view format, bo
   const Layout layout = parse_letter_format(format, names, "node");
   const HostChoices choices{.admits = [](const HostView&) { return true; }, .exact = exact};
   const std::vector<HostRow> rows = host_rows(cluster, choices, layout.columns);
-  return lines_of(sort_host_rows(rows, parse_sort("#P,-t", names).keys), layout, host_fields());
+  return lines_of(rows, layout, host_fields(), "#P,-t");
 }
 
 TEST(HostRows, UnequalHostsShareARowUnlessExact) {
