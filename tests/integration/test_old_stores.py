@@ -1,0 +1,45 @@
+"""A store of every format there has been opens whole. stores/record made them."""
+
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from harness import until_equal
+
+STORES = Path(__file__).with_name("stores")
+FORMATS = sorted(path.stem for path in STORES.glob("*.sql"))
+
+
+@pytest.fixture(params=FORMATS)
+def old(request, new_cluster):
+    """A cluster on the old store, and the history that it had."""
+    cluster = new_cluster()
+    (cluster.home / "state").mkdir(parents=True)
+    with closing(sqlite3.connect(cluster.home / "state/muster.db")) as database:
+        database.executescript((STORES / f"{request.param}.sql").read_text())
+    cluster.boot(hosts=["n1"])
+    return cluster, (STORES / f"{request.param}.txt").read_text().strip()
+
+
+def test_todays_format_is_among_them(cluster):
+    with closing(sqlite3.connect(cluster.home / "state/muster.db")) as database:
+        assert str(database.execute("PRAGMA user_version").fetchone()[0]) in FORMATS
+
+
+def test_the_history_and_the_hosts_read_as_they_did(old):
+    cluster, history = old
+    fields = history.splitlines()[0].replace("|", ",")
+    jobs = ",".join(set(re.findall(r"^\d+", history, re.MULTILINE)))
+    assert cluster.run("sacct", "-aDP", "-j", jobs, "-o", fields, env={"TZ": "UTC"}) == history
+    assert cluster.run("sinfo", "--noheader", "--list-reasons", "--format=%N %E") == "n2 bad fan"
+
+
+@pytest.mark.root
+def test_waiting_jobs_run_with_their_scripts_and_environments(old):
+    cluster, _ = old
+    (array,) = cluster.queue("--name=second", fields="%F")
+    cluster.run("scontrol", "release", "JobName=first")
+    until_equal(lambda: cluster.record(array), "FAILED|7:0\nFAILED|7:0")
+    assert int(cluster.submit("true")) > int(array)
