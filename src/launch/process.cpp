@@ -82,8 +82,8 @@ void enter_work_dir(const std::string& folder, Environment& environment) {
   environment.set("PWD", ::chdir("/tmp") == 0 ? "/tmp" : "/");
 }
 
-Environment final_environment(const ProcessSpec& spec, const Identity& identity) {
-  Environment environment = spec.environment;
+void complete_environment(ProcessSpec& spec, const Identity& identity) {
+  Environment& environment = spec.environment;
   if (spec.load_login_environment) {
     Environment login = bare_login_environment(identity.account);
     if (const Result<> loaded = run_login_shell(identity.account, login); !loaded) {
@@ -95,10 +95,9 @@ Environment final_environment(const ProcessSpec& spec, const Identity& identity)
   }
   environment.set("SLURM_TASK_PID", fmt::format("{}", ::getpid()));
   enter_work_dir(spec.work_dir, environment);
-  return environment;
 }
 
-[[noreturn]] void run_child(const ProcessSpec& spec, const Identity& identity, wire::FrameStream parent) {
+[[noreturn]] void run_child(ProcessSpec& spec, const Identity& identity, wire::FrameStream parent) {
   if (const Result<> prepared = prepare(spec, identity, parent); !prepared) {
     const std::string problem = describe(prepared.error());
     if (!spec.streams[STDERR_FILENO].path.empty()) complain(spec.environment, problem);
@@ -109,7 +108,8 @@ Environment final_environment(const ProcessSpec& spec, const Identity& identity)
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 
-  Environment environment = final_environment(spec, identity);
+  complete_environment(spec, identity);
+  Environment& environment = spec.environment;
   if (!spec.prolog.empty()) {
     if (const Result<> ran = run_task_prolog(spec.prolog, environment); !ran) {
       complain(environment, describe(ran.error()));
@@ -123,7 +123,7 @@ Environment final_environment(const ProcessSpec& spec, const Identity& identity)
 
 }  // namespace
 
-Result<Process> Process::start(const ProcessSpec& spec, const Identity& identity, ProcessSet& set) {
+Result<Process> Process::start(ProcessSpec spec, const Identity& identity, ProcessSet& set) {
   if (spec.command.empty()) return fail(Errc::kBadValue, "there is no program to run");
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()) != 0) {

@@ -42,7 +42,7 @@ struct ProcessSpec {
 class Process {
  public:
   // Errc::kBusy if the host is short of processes or memory for now.
-  [[nodiscard]] static Result<Process> start(const ProcessSpec& spec, const Identity& identity, ProcessSet& set);
+  [[nodiscard]] static Result<Process> start(ProcessSpec spec, const Identity& identity, ProcessSet& set);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
 

@@ -209,7 +209,11 @@ void Environment::merge(std::span<const std::string> entries) {
 std::vector<std::string> Environment::entries() const {
   std::vector<std::string> entries;
   entries.reserve(values_.size());
-  for (const auto& [name, value] : values_) entries.emplace_back(name).append("=").append(value);
+  for (const auto& [name, value] : values_) {
+    std::string& entry = entries.emplace_back();
+    entry.reserve(name.size() + 1 + value.size());
+    entry.append(name).append("=").append(value);
+  }
   return entries;
 }
 

@@ -82,7 +82,7 @@ struct StepEnded {
   StepId step{};
   ExitStatus exit;
   Usage usage;
-  bool abandoned{};  // Its srun went away, or never came.
+  bool abandoned{};  // Its srun went away or never came, or its tasks were killed before their end.
   MUSTER_FIELDS(attempt, step, exit, usage, abandoned)
 };
 

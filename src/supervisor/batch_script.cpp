@@ -18,7 +18,7 @@ Result<BatchScript> BatchScript::start(JobContext& context) {
   const StreamPaths paths = batch_stream_paths(job, context.identity.account.name);
   spec.streams = {{{.path = paths.input}, {.path = paths.output}, {.path = paths.error}}};
   spec.append = job.spec->streams.open_mode == OpenMode::kAppend;
-  MUSTER_ASSIGN(launch::Process process, launch::Process::start(spec, context.identity, context.processes));
+  MUSTER_ASSIGN(launch::Process process, launch::Process::start(std::move(spec), context.identity, context.processes));
   return BatchScript(std::move(process));
 }
 

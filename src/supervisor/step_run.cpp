@@ -113,7 +113,10 @@ void StepRun::end_tasks(bool gently) {
 
 void StepRun::kill() {
   if (phase_ == Phase::kWaiting) refuse("the step was stopped before it started");
-  if (phase_ == Phase::kRunning) tasks_->kill();
+  if (phase_ == Phase::kRunning && !tasks_->all_exited()) {
+    abandoned_ = true;
+    tasks_->kill();
+  }
   if (srun_ && !patience_.running()) patience_.start(kDeliveryPatience, [this] { lose_srun(); });
 }
 

@@ -72,7 +72,7 @@ Result<> StepTasks::start(Task& task, const launch::Pipe* barrier) {
   } else if (task.place.rank == 0) {
     MUSTER_TRY(connect_terminal(spec, ends));
   }
-  MUSTER_ASSIGN(task.process, launch::Process::start(spec, context_.identity, processes_));
+  MUSTER_ASSIGN(task.process, launch::Process::start(std::move(spec), context_.identity, processes_));
   task.running = task.process->pid();
   ++living_;
   return {};
@@ -196,7 +196,7 @@ void StepTasks::start_epilog(Task& task) {
   launch::Pipe errors = launch::make_pipe(context_.job().uid).value_or(launch::Pipe{});
   if (errors.reader) outputs_.add(std::move(errors.reader), LineShaper("", true), sink_to_srun(STDERR_FILENO));
   spec.streams[STDERR_FILENO].fd = errors.writer.get();
-  const Result<launch::Process> epilog = launch::Process::start(spec, context_.identity, processes_);
+  const Result<launch::Process> epilog = launch::Process::start(std::move(spec), context_.identity, processes_);
   if (!epilog) {
     sink_to_srun(STDERR_FILENO)(launch::job_message(context_.assignment.host, describe(epilog.error())));
     return;
