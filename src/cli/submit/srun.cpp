@@ -87,6 +87,11 @@ Checked<StepCreated> create_step(wire::Client& client, const JobOptions& options
   const CreateStep request{.job = *options.job, .spec = step_of(options)};
   const JobId job = request.job.id;
   Result<StepCreated> created = client.call(request);
+  // If the lost request did make a step, no srun comes for that one, and its hosts drop it.
+  if (!created && created.error().code == Errc::kUnreachable) {
+    MUSTER_ASSIGN(client, wire::Client::connect(wire::kReplyPatience));
+    created = client.call(request);
+  }
   if (!created && created.error().code == Errc::kBusy && options.immediate != Seconds{0}) {
     inform(options,
            fmt::format("Job {} step creation temporarily disabled, retrying ({})", job, created.error().cause));
