@@ -11,6 +11,7 @@
 #include "cluster/submit.h"
 #include "cluster/views.h"
 #include "model/config_file.h"
+#include "wire/step_messages.h"
 
 namespace muster {
 namespace {
@@ -52,6 +53,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   check_stable(wire::decode_reply, bytes);
   check_stable(wire::decode_order, bytes);
   check_stable(wire::decode_report, bytes);
+  check_stable(wire::decode_from_srun, bytes);
+  check_stable(wire::decode_to_srun, bytes);
   if (const auto request = wire::decode_request(bytes)) hand_to_core(request->body);
   return 0;
 }
