@@ -96,14 +96,19 @@ Verdict Attempt::examine(bool known_to_controller) {
   } else if (verdict == Verdict::kDiscard) {
     (void)launch::sweep_orphans(tracking_);  // An empty cgroup, at most.
     folder_.remove(key_);
-  } else if (Result<AttemptEnded> ended = verdict == Verdict::kReportEnd ? record->end() : fail(Errc::kNotFound, "")) {
-    end(*std::move(ended));
-  } else {
+  } else if (verdict == Verdict::kSweep || !take_end_from(*record)) {
     phase_ = Phase::kOrphaned;
     retries_.reset();
     sweep();
   }
   return verdict;
+}
+
+// False if the end that it holds cannot be read.
+bool Attempt::take_end_from(const launch::Record& record) {
+  Result<AttemptEnded> ended = record.end();
+  if (ended) end(*std::move(ended));
+  return ended.has_value();
 }
 
 void Attempt::sweep() {

@@ -40,6 +40,7 @@ class Attempt {
   [[nodiscard]] bool connect();
   void receive(std::string_view bytes);
   [[nodiscard]] Verdict examine(bool known_to_controller);
+  [[nodiscard]] bool take_end_from(const launch::Record& record);
   void sweep();
   void end(AttemptEnded end);
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -13,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "wire/socket.h"
 
@@ -32,9 +32,7 @@ Result<std::string> read_or_make_id(const std::string& path) {
   constexpr std::size_t kDigits = 16;
   std::string id = read_file(path, kDigits).value_or("");
   if (id.size() == kDigits) return id;
-  std::uint64_t bits = 0;
-  if (::getrandom(&bits, sizeof bits, 0) != sizeof bits) return fail_errno("cannot draw a random number");
-  id = fmt::format("{:0{}x}", bits, kDigits);
+  id = fmt::format("{:0{}x}", random_bits(), kDigits);
   MUSTER_ASSIGN(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
   if (const Result<> written = write_all(file.get(), id); !written) return fail_within(quoted(path), written.error());
   return id;

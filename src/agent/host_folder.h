@@ -30,7 +30,8 @@ class HostFolder {
 
  private:
   HostFolder() = default;
-  [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".script"; }
+  // Scripts look for this ending in $0, to tell that they run as a job's copy.
+  [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".slurm_script"; }
   [[nodiscard]] Result<> record_and_spawn(const Launch& order, std::optional<launch::Identity> identity) const;
 
   std::string home_;

@@ -4,13 +4,13 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.h"
 #include "launch/descriptors.h"
 #include "wire/socket.h"
 
 namespace muster::agent {
 namespace {
 
-constexpr std::size_t kCallersPerUser = 256;
 constexpr std::size_t kRequestBytes = 256;
 constexpr Seconds kPatience{2};
 constexpr Milliseconds kRestWithoutDescriptors{100};
@@ -35,7 +35,7 @@ void StepListener::accept() {
     return;
   }
   const Result<wire::Peer> peer = wire::peer_of(connection.get());
-  if (!peer || counts_[peer->uid] >= kCallersPerUser) return;
+  if (!peer || counts_[peer->uid] >= limits::kAttachingStepsPerUser) return;
   ++counts_[peer->uid];
 
   const auto caller = callers_.emplace(callers_.end(), loop_);

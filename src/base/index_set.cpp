@@ -80,17 +80,23 @@ IndexSet IndexSet::intersection(const IndexSet& other) const {
 }
 
 IndexSet IndexSet::without(const IndexSet& other) const {
-  // Tasks start from the front one at a time, so that must not cost the size of the array.
-  if (!empty() && other.size() == 1 && other.front() == front()) {
-    IndexSet rest = *this;
-    Run& run = rest.runs_.front();
-    run.first += run.stride;
-    if (--run.count == 0) rest.runs_.erase(rest.runs_.begin());
-    return rest;
-  }
+  if (other.size() == 1) return without(other.front());
   std::vector<std::uint32_t> kept = indices();
   std::erase_if(kept, [&](std::uint32_t index) { return other.contains(index); });
   return IndexSet(std::move(kept));
+}
+
+// Tasks leave an array one at a time, so this must not cost the size of the array.
+IndexSet IndexSet::without(std::uint32_t index) const {
+  IndexSet rest = *this;
+  if (!contains(index)) return rest;
+  const auto run = std::ranges::lower_bound(rest.runs_, index, {}, &Run::last);
+  const std::uint32_t before = (index - run->first) / run->stride;
+  const Run after{.first = index + run->stride, .count = run->count - before - 1, .stride = run->stride};
+  run->count = before;
+  rest.runs_.insert(run + 1, after);
+  std::erase_if(rest.runs_, [](const Run& each) { return each.count == 0; });
+  return rest;
 }
 
 std::string IndexSet::text() const {
@@ -102,13 +108,18 @@ std::string IndexSet::text() const {
 }
 
 std::string IndexSet::ranges() const {
-  const std::vector<std::uint32_t> all = indices();
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> spans;
+  for (const Run& run : runs_) {
+    const std::uint32_t width = run.stride == 1 ? run.count : 1;
+    for (std::uint32_t first = run.first; first <= run.last(); first += width * run.stride) {
+      if (spans.empty() || spans.back().second + 1 != first) spans.emplace_back(first, first);
+      spans.back().second = first + width - 1;
+    }
+  }
   std::string result;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const std::size_t first = i;
-    while (i + 1 < all.size() && all[i + 1] == all[i] + 1) ++i;
-    result += fmt::format("{}{}", first == 0 ? "" : ",", all[first]);
-    if (i > first) result += fmt::format("-{}", all[i]);
+  for (const auto& [first, last] : spans) {
+    result += fmt::format("{}{}", result.empty() ? "" : ",", first);
+    if (last > first) result += fmt::format("-{}", last);
   }
   return result;
 }

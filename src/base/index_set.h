@@ -49,6 +49,8 @@ class IndexSet {
     MUSTER_FIELDS(first, count, stride)
   };
 
+  [[nodiscard]] IndexSet without(std::uint32_t index) const;
+
   std::vector<Run> runs_;
 };
 

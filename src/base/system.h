@@ -34,6 +34,8 @@ struct Account {
 
 [[nodiscard]] std::optional<std::string_view> environment_value(const char* name);
 
+[[nodiscard]] std::uint64_t random_bits();
+
 // Without its domain.
 [[nodiscard]] std::string this_host_name();
 

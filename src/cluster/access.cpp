@@ -23,6 +23,8 @@ std::unexpected<Error> job_has_ended() {
   return fail(Errc::kEnded, "Job/step already completing or completed", "sacct shows how it ended");
 }
 
+std::unexpected<Error> still_waiting() { return wrong_state("Job is pending execution", "wait until it has started"); }
+
 std::unexpected<Error> wrong_state(std::string cause, std::string remedy) {
   return fail(Errc::kWrongState, std::move(cause), std::move(remedy));
 }

@@ -13,6 +13,7 @@ namespace muster::cluster {
 
 [[nodiscard]] std::unexpected<Error> unknown_job(const JobRef& ref);
 [[nodiscard]] std::unexpected<Error> job_has_ended();
+[[nodiscard]] std::unexpected<Error> still_waiting();
 [[nodiscard]] std::unexpected<Error> wrong_state(std::string cause, std::string remedy);
 
 }  // namespace muster::cluster

@@ -66,7 +66,7 @@ std::optional<TimePoint> settle_started(Core& core, const Job& job) {
   if (!limit) return next_step_limit;
   const std::optional<TimePoint> warning = send_warning(core, job, *limit);
   if (*limit > core.now()) return earliest(earliest(limit, warning), next_step_limit);
-  end_job(core, job.id, {.outcome = JobState::kTimeout, .reason = Reason::kTimeLimit, .time = limit});
+  end_job(core, job.id, {.outcome = JobState::kTimeout, .reason = Reason::kTimeLimit});
   return std::nullopt;
 }
 
@@ -82,7 +82,7 @@ std::optional<TimePoint> settle_ended(Core& core, const Job& job, std::set<JobId
   TimePoint last_end;
   for (const Job* record : core.state().records_of(submission)) last_end = std::max(last_end, *record->end_time);
   const TimePoint due = last_end + core.settings().ended_job_wait;
-  if (due > core.now()) return due;
+  if (due > core.now() && !core.is_recalled(job)) return due;
   retiring.insert(submission);
   return std::nullopt;
 }

@@ -15,7 +15,7 @@ Core::Core(const Config& config, Snapshot snapshot, TimePoint now)
     if (Partition* partition = state_.inventory.find_partition(status.name)) partition->state = status.state;
   }
   for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
-  recall(std::move(snapshot.jobs));
+  for (Job& stored : snapshot.jobs) hold_in_memory(std::move(stored));
 }
 
 void Core::add_job(Job job) {
@@ -40,7 +40,8 @@ JobId Core::split_job(JobId id, const IndexSet& tasks) {
 
 void Core::recall(std::vector<Job> jobs) {
   for (Job& recalled : jobs) {
-    if (state_.find(recalled.id) == nullptr) hold_in_memory(std::move(recalled));
+    recalled_.insert(recalled.submission());
+    hold_in_memory(std::move(recalled));
   }
 }
 
@@ -52,7 +53,7 @@ void Core::retire(JobId submission) {
     unsettled.erase(id);
     state_.erase(id);
   }
-  output_.changes.retired.push_back(submission);
+  if (recalled_.erase(submission) == 0) output_.changes.retired.push_back(submission);
 }
 
 std::vector<const Step*> Core::steps_of(JobId job) const {

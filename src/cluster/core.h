@@ -67,8 +67,9 @@ class Core {
   JobId split_job(JobId id, const IndexSet& tasks);
   void keep_earlier_attempt(Job job) { output_.changes.earlier_attempts.push_back(std::move(job)); }
 
-  // Brings back retired jobs for one event to look at; the next advance() retires them again.
+  // Brings a retired submission back to be looked at, until advance() retires it again. It cannot run again.
   void recall(std::vector<Job> jobs);
+  [[nodiscard]] bool is_recalled(const Job& job) const { return recalled_.contains(job.submission()); }
   void retire(JobId submission);
 
   // Running steps only: one that has ended is in the store.
@@ -108,6 +109,7 @@ class Core {
   std::map<std::string, AgentLink, std::less<>> links_;
   JobId last_job_id_;
   std::set<JobId> unsaved_;
+  std::set<JobId> recalled_;
   Output output_;
 };
 

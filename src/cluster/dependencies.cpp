@@ -50,10 +50,15 @@ Verdict verdict_for(DependencyKind kind, Progress progress) {
   return (progress.succeeded ? needs_failure : needs_success) ? Verdict::kFailed : Verdict::kFulfilled;
 }
 
+std::vector<const Job*> targets_of(const ClusterState& state, const Condition& condition) {
+  if (!condition.task) return state.records_of(condition.job);
+  const Job* task = state.find_task(condition.job, *condition.task);
+  return task != nullptr ? std::vector{task} : std::vector<const Job*>();
+}
+
 TimePoint last_start(const ClusterState& state, const Condition& condition) {
   TimePoint last;
-  for (const Job* record : state.records_of(condition.job)) {
-    if (condition.task && !record->array->tasks.contains(*condition.task)) continue;
+  for (const Job* record : targets_of(state, condition)) {
     last = std::max(last, record->start_time.value_or(record->end_time.value_or(last)));
   }
   return last;
@@ -84,15 +89,17 @@ void split_for_partner(Core& core, JobId id, const Job& partner) {
   if (!paired.empty()) core.split_job(id, paired);
 }
 
-bool leads_to(const ClusterState& state, const Dependencies& dependencies, JobId goal) {
-  std::set<JobId> seen;
+// The goal's tasks may still share a record with others of their array.
+bool leads_to(const ClusterState& state, const Dependencies& dependencies, const JobRef& goal) {
+  std::set<std::pair<JobId, std::optional<std::uint32_t>>> seen;
   for (std::vector<const Dependencies*> open{&dependencies}; !open.empty();) {
     const Dependencies& next = *open.back();
     open.pop_back();
     for (const Condition& condition : next.conditions) {
-      if (condition.verdict == Verdict::kFulfilled || !seen.insert(condition.job).second) continue;
-      for (const Job* record : state.records_of(condition.job)) {
-        if (record->id == goal && (!condition.task || record->array->tasks.contains(*condition.task))) return true;
+      if (condition.verdict == Verdict::kFulfilled || !seen.emplace(condition.job, condition.task).second) continue;
+      const bool means_goal = !condition.task || goal.tasks.empty() || goal.tasks.contains(*condition.task);
+      for (const Job* record : targets_of(state, condition)) {
+        if (record->id == goal.id && means_goal) return true;
         if (record->state == JobState::kPending) open.push_back(&record->dependencies);
       }
     }
@@ -102,7 +109,7 @@ bool leads_to(const ClusterState& state, const Dependencies& dependencies, JobId
 
 }  // namespace
 
-Result<> check_dependencies(const Core& core, Dependencies& dependencies, std::optional<JobId> dependent) {
+Result<> check_dependencies(const Core& core, Dependencies& dependencies, const std::optional<JobRef>& dependent) {
   const ClusterState& state = core.state();
   for (Condition& condition : dependencies.conditions) {
     if (condition.kind == DependencyKind::kSingleton) continue;
@@ -149,8 +156,12 @@ void split_for_ended_partners(Core& core, JobId id) {
 
 void wake_dependents(Core& core, JobId id) {
   const Job& job = core.job(id);
+  // Those that follow another task of the array are left alone, until the whole array has ended.
+  const bool one_task = job.array && job.task_count() == 1 && !core.state().find_array(job.submission())->has_ended();
+  const auto task = one_task ? std::optional(job.array->tasks.front()) : std::nullopt;
   for (const JobId target : std::set{job.id, job.submission()}) {
-    for (const JobId dependent : core.relations().dependents_of(target)) {
+    for (const JobId dependent :
+         core.relations().dependents_of(target, target == job.submission() ? task : std::nullopt)) {
       split_for_partner(core, dependent, job);
       core.unsettled.insert(dependent);
     }
@@ -161,7 +172,7 @@ void wake_dependents(Core& core, JobId id) {
 void wake_namesake(Core& core, const Job& job) {
   const auto first = core.relations().first_namesake(job);
   if (!first) return;
-  for (const JobId waiting : core.relations().dependents_of(core.job(*first).submission()))
+  for (const JobId waiting : core.relations().singletons_of(core.job(*first).submission()))
     core.unsettled.insert(waiting);
 }
 

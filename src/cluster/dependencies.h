@@ -5,7 +5,8 @@
 namespace muster::cluster {
 
 // Reads a request's dependencies: every job that they name must exist, and none may lead back to `dependent`.
-[[nodiscard]] Result<> check_dependencies(const Core& core, Dependencies& dependencies, std::optional<JobId> dependent);
+[[nodiscard]] Result<> check_dependencies(const Core& core, Dependencies& dependencies,
+                                          const std::optional<JobRef>& dependent);
 
 // Brings a waiting job's verdicts up to date. Returns when to look again, if only time stands in the way.
 std::optional<TimePoint> judge_dependencies(Core& core, JobId id);

@@ -21,7 +21,7 @@ Result<> check_rights(const Target& target, const JobSpec& spec) {
   if (spec.priority != job.spec->priority && spec.priority > job.priority()) {
     MUSTER_TRY(check_admin(target.caller, "raise a job's Priority"));
   }
-  if (spec.time_limit > job.time_limit && job.state != JobState::kPending) {
+  if (spec.time_limit != job.spec->time_limit && spec.time_limit > job.time_limit && job.state != JobState::kPending) {
     MUSTER_TRY(check_admin(target.caller, "give a started job more time"));
   }
   return {};
@@ -34,16 +34,10 @@ Result<Totals> readmit(const Target& target, JobSpec& spec) {
     return job.requested;
   }
   // An admin may grant more time than the partition allows, and an owner's other edits do not take it back.
-  const bool keeps_limit =
-      spec.time_limit == job.spec->time_limit && spec.resources.partitions == job.spec->resources.partitions;
-  if (!keeps_limit && !(target.caller.admin && spec.time_limit != job.spec->time_limit)) {
-    return admit_spec(target.core, spec);
-  }
-  MUSTER_TRY(check_job_spec(spec));
-  const std::optional<Seconds> granted = std::exchange(spec.time_limit, std::nullopt);
-  Result<Totals> totals = admit_spec(target.core, spec);
-  spec.time_limit = granted;
-  return totals;
+  const bool same_limit = spec.time_limit == job.spec->time_limit;
+  const bool same_partitions = spec.resources.partitions == job.spec->resources.partitions;
+  const bool granted = same_limit ? same_partitions : target.caller.admin;
+  return admit_spec(target.core, spec, granted ? TimeLimit::kGranted : TimeLimit::kRequested);
 }
 
 void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
@@ -67,7 +61,8 @@ Result<> edit_job(const Target& target, const EditJob& request) {
   if (edited.array_throttle && !job.array) return wrong_state("the job is not an array", "leave out ArrayTaskThrottle");
   MUSTER_TRY(check_rights(target, spec));
   MUSTER_ASSIGN(const Totals requested, readmit(target, spec));
-  if (edited.dependencies) MUSTER_TRY(check_dependencies(core, *edited.dependencies, job.id));
+  if (edited.dependencies)
+    MUSTER_TRY(check_dependencies(core, *edited.dependencies, JobRef{.id = job.id, .tasks = target.tasks}));
 
   const Job before = job;
   const JobId id = target.isolate();

@@ -5,10 +5,6 @@ namespace {
 
 bool is_waiting(const Job& job) { return job.state == JobState::kPending; }
 
-JobId target_of(const Condition& condition, const Job& job) {
-  return condition.kind == DependencyKind::kSingleton ? job.submission() : condition.job;
-}
-
 }  // namespace
 
 void Relations::add(const Job& job) {
@@ -17,8 +13,7 @@ void Relations::add(const Job& job) {
   unfinished_[job.uid] += job.task_count();
   (is_waiting(job) ? waiting_ : started_) += job.task_count();
   for (const Condition& condition : job.dependencies.conditions) {
-    if (is_waiting(job) && condition.verdict != Verdict::kFulfilled)
-      dependents_.emplace(target_of(condition, job), job.id);
+    if (is_waiting(job) && condition.verdict != Verdict::kFulfilled) dependents_.insert(link_for(condition, job));
   }
 }
 
@@ -29,14 +24,30 @@ void Relations::remove(const Job& job) {
   if (named->second.empty()) namesakes_.erase(named);
   if ((unfinished_[job.uid] -= job.task_count()) == 0) unfinished_.erase(job.uid);
   (is_waiting(job) ? waiting_ : started_) -= job.task_count();
-  for (const Condition& condition : job.dependencies.conditions) dependents_.erase({target_of(condition, job), job.id});
+  for (const Condition& condition : job.dependencies.conditions) dependents_.erase(link_for(condition, job));
 }
 
-std::vector<JobId> Relations::dependents_of(JobId target) const {
+Relations::Link Relations::link_for(const Condition& condition, const Job& job) {
+  if (condition.kind == DependencyKind::kSingleton) return {job.submission(), kSingleton, job.id};
+  const bool paired = condition.kind == DependencyKind::kAfterCorresponding && job.array && job.task_count() == 1;
+  return {condition.job, condition.task.value_or(paired ? job.array->tasks.front() : kAnyTask), job.id};
+}
+
+void Relations::collect(JobId target, std::uint32_t first, std::uint32_t last, std::vector<JobId>& found) const {
+  const auto end = dependents_.upper_bound({target, last, JobId{UINT64_MAX}});
+  for (auto at = dependents_.lower_bound({target, first, {}}); at != end; ++at) found.push_back(std::get<2>(*at));
+}
+
+std::vector<JobId> Relations::dependents_of(JobId target, std::optional<std::uint32_t> task) const {
   std::vector<JobId> found;
-  for (auto at = dependents_.lower_bound({target, {}}); at != dependents_.end() && at->first == target; ++at) {
-    found.push_back(at->second);
-  }
+  if (task) collect(target, *task, *task, found);
+  collect(target, task ? kAnyTask : 0, kAnyTask, found);
+  return found;
+}
+
+std::vector<JobId> Relations::singletons_of(JobId submission) const {
+  std::vector<JobId> found;
+  collect(submission, kSingleton, kSingleton, found);
   return found;
 }
 

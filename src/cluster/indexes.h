@@ -44,8 +44,11 @@ class Relations {
   void add(const Job& job);
   void remove(const Job& job);
 
-  // The waiting jobs with an open condition on this job or array. A singleton is listed under its own submission.
-  [[nodiscard]] std::vector<JobId> dependents_of(JobId target) const;
+  // The waiting jobs with an open condition on this job or array; with `task`, less those on its other tasks.
+  [[nodiscard]] std::vector<JobId> dependents_of(JobId target, std::optional<std::uint32_t> task) const;
+
+  // The submission's records that wait for their turn under their name.
+  [[nodiscard]] std::vector<JobId> singletons_of(JobId submission) const;
 
   // The owner's unfinished job of that name that goes first: a started one, or else the earliest submitted.
   [[nodiscard]] std::optional<JobId> first_namesake(const Job& job) const;
@@ -58,9 +61,15 @@ class Relations {
   bool operator==(const Relations&) const = default;
 
  private:
+  using Link = std::tuple<JobId, std::uint32_t, JobId>;  // Target, its task or one of the two below, dependent.
+  static constexpr std::uint32_t kAnyTask = 0xfffffffe;
+  static constexpr std::uint32_t kSingleton = 0xffffffff;
+  [[nodiscard]] static Link link_for(const Condition& condition, const Job& job);
+  void collect(JobId target, std::uint32_t first, std::uint32_t last, std::vector<JobId>& found) const;
+
   using Turn = std::tuple<bool, JobId, JobId>;  // Still waiting, submission, job.
 
-  std::set<std::pair<JobId, JobId>> dependents_;  // Target, dependent.
+  std::set<Link> dependents_;
   std::map<std::pair<Uid, std::string>, std::set<Turn>> namesakes_;
   std::map<Uid, std::size_t> unfinished_;
   std::size_t waiting_ = 0;

@@ -15,8 +15,6 @@
 namespace muster::cluster {
 namespace {
 
-std::unexpected<Error> still_waiting() { return wrong_state("Job is pending execution", "wait until it has started"); }
-
 Result<> check_unfinished(const Job& job) {
   if (has_ended(job.state) || (job.state == JobState::kCompleting && job.outcome != JobState::kRequeued)) {
     return job_has_ended();
@@ -65,6 +63,9 @@ Result<> act(const Target& target, const SignalJob& request) {
   if (cancels) MUSTER_TRY(act(target, CancelJob{}));
   if (job.state == JobState::kPending && !cancels) return still_waiting();
   if (has_ended(job.state) && !cancels) return job_has_ended();
+  if (job.state == JobState::kSuspended) {
+    return wrong_state("Job can not be altered now, try again later: it is suspended", "an admin can resume it");
+  }
   if (target.step) MUSTER_TRY(running_step(target));
   for (const HostShare& share : job.allocation) {
     if (cancels || share.released || target.core.is_connected(share.host)) continue;
@@ -101,6 +102,7 @@ Result<> act(const Target& target, ReleaseJob /*release*/) {
 
 Result<> act(const Target& target, const RequeueJob& request) {
   const Job& job = target.job;
+  if (target.core.is_recalled(job)) return unknown_job({.id = job.id});
   if (job.spec->kind != JobKind::kBatch) {
     return wrong_state("Only batch jobs are accepted or processed", "run srun or salloc again");
   }
@@ -153,11 +155,13 @@ Result<> act(const Target& target, PromoteJob /*promote*/) {
   if (target.job.state != JobState::kPending) {
     return wrong_state("Job is no longer pending execution", "only a waiting job can be moved up");
   }
+  if (target.job.hold != Hold::kNone) return wrong_state("Job is held", "release it first");
   const Job& job = target.core.job(target.isolate());
   for (const auto& [id, other] : target.core.state().jobs()) {
     if (other.uid != job.uid || other.state != JobState::kPending || Rank::of(job) <= Rank::of(other)) continue;
     JobSpec spec = *other.spec;
-    spec.priority = std::max(job.priority(), 2U) - 1;
+    spec.priority.reset();
+    spec.nice = static_cast<std::int32_t>(std::max<std::int64_t>(kUsualPriority - job.priority() + 1, INT32_MIN));
     target.core.change_job(id, [&](Job& changed) { changed.spec = std::make_shared<const JobSpec>(std::move(spec)); });
   }
   return {};
@@ -199,7 +203,7 @@ class Actions {
     } else if (const Job* task = core_.state().find_task(ref.id, ref.tasks.front())) {
       records.push_back(task);
     }
-    if (records.empty()) note_failure(format_job_ref(ref), unknown_job(ref).error());
+    note_unknown(ref, records);
 
     // An array's finished tasks are no obstacle to acting on the rest of it.
     const auto unfinished = [](const Job* job) { return check_unfinished(*job).has_value(); };
@@ -207,6 +211,16 @@ class Actions {
       std::erase_if(records, std::not_fn(unfinished));
     }
     for (const Job* job : records) apply(*job, ref);
+  }
+
+  void note_unknown(JobRef ref, std::span<const Job* const> records) {
+    if (!records.empty()) {
+      std::vector<std::uint32_t> unknown = ref.tasks.indices();
+      std::erase_if(unknown, [&](std::uint32_t task) { return core_.state().find_task(ref.id, task) != nullptr; });
+      if (unknown.empty()) return;
+      ref.tasks = IndexSet(std::move(unknown));
+    }
+    note_failure(format_job_ref(ref), unknown_job(ref).error());
   }
 
   void apply(const Job& job, const JobRef& ref) {

@@ -9,7 +9,7 @@ namespace muster::cluster {
 namespace {
 
 // A job that takes its supervisor down with it must not go round for ever.
-constexpr std::uint32_t kMostAttemptsAfterLoss = 20;
+constexpr std::uint32_t kMostLosses = 20;
 
 bool runs_script_on(const Job& job, std::string_view host) {
   return job.spec->kind == JobKind::kBatch && job.allocation.front().host == host;
@@ -64,7 +64,7 @@ void finish_if_released(Core& core, JobId id) {
 void take_script_result(Core& core, const Job& job, const AttemptEnded& report) {
   // The limit can pass while a daemon is down, after the script has in fact ended in time.
   const bool ended_in_time = job.state == JobState::kCompleting && job.outcome == JobState::kTimeout && report.time &&
-                             *report.time < *job.end_time;
+                             *report.time < *job.start_time + job.suspended_for + job.time_limit;
   if (is_active(job.state)) {
     end_job(core, job.id, ending_of_script(report));
   } else if (ended_in_time) {
@@ -132,7 +132,8 @@ void requeue_ended_job(Core& core, JobId id) {
               .dependencies = job.start_time ? Dependencies{} : job.dependencies,
               .hold = job.hold,
               .submit_time = core.now(),
-              .time_limit = job.time_limit};
+              .time_limit = job.time_limit,
+              .losses = job.losses + (job.end_reason == Reason::kNodeDown ? 1 : 0)};
   });
   wake_dependents(core, id);
 }
@@ -164,7 +165,7 @@ void fail_for_host(Core& core, JobId id, std::string_view host) {
     core.send(std::string(host), Stop{.attempt = job.key(), .cause = StopCause::kHostFailure});
     return;
   }
-  const bool again = job.spec->kind == JobKind::kBatch && job.spec->requeue && job.attempt < kMostAttemptsAfterLoss;
+  const bool again = job.spec->kind == JobKind::kBatch && job.spec->requeue && job.losses < kMostLosses;
   end_job(core, id, {.outcome = again ? JobState::kRequeued : JobState::kNodeFail, .reason = Reason::kNodeDown});
 }
 

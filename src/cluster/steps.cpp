@@ -37,8 +37,10 @@ JobState final_state(const Step& step, const Job& job) {
 Result<const Job*> running_job(const Core& core, const Caller& caller, const JobRef& ref) {
   const Job* job = ref.tasks.empty() ? core.state().find(ref.id) : core.state().find_task(ref.id, ref.tasks.front());
   if (job == nullptr) return unknown_job(ref);
-  MUSTER_TRY(check_owner(caller, *job));
-  if (job->state == JobState::kPending) return wrong_state("Job is pending execution", "wait until it has started");
+  if (caller.uid != job->uid && caller.uid != 0) {
+    return fail(Errc::kDenied, "Access/permission denied", "only a job's owner and root may run steps in it");
+  }
+  if (job->state == JobState::kPending) return still_waiting();
   if (job->state == JobState::kSuspended) {
     return fail(Errc::kBusy, "Requested operation is presently disabled: the job is suspended",
                 "wait until it resumes");
@@ -51,26 +53,34 @@ Result<const Job*> running_job(const Core& core, const Caller& caller, const Job
   return job;
 }
 
+StepCreated describe_step(const Core& core, const Job& job, Step step) {
+  StepCreated created{.job = job, .step = std::move(step), .cluster = core.settings().name};
+  for (const HostShare& share : created.step.allocation) {
+    created.agents.push_back(core.inventory().find_host(share.host)->status.address);
+  }
+  return created;
+}
+
 }  // namespace
 
 Result<StepCreated> create_step(Core& core, const Caller& caller, const CreateStep& request) {
   MUSTER_ASSIGN(const Job* job, running_job(core, caller, request.job));
   MUSTER_TRY(check_step_spec(request.spec));
+  const std::vector<const Step*> others = core.steps_of(job->id);
+  for (const Step* other : others) {
+    if (request.spec.token != 0 && other->spec.token == request.spec.token) return describe_step(core, *job, *other);
+  }
   Step step{.attempt = job->key(),
             .id = StepId{job->steps_made},
             .spec = request.spec,
             .state = JobState::kRunning,
             .start_time = core.now()};
-  MUSTER_ASSIGN(step.allocation, place_step(step.spec, *job, core.steps_of(job->id), core.inventory()));
+  MUSTER_ASSIGN(step.allocation, place_step(step.spec, *job, others, core.inventory()));
   core.change_job(job->id, [](Job& changed) { ++changed.steps_made; });
   core.put_step(step);
   send_to_hosts(core, step.allocation, ExpectStep{step});
 
-  StepCreated created{.job = *job, .step = std::move(step), .cluster = core.settings().name};
-  for (const HostShare& share : created.step.allocation) {
-    created.agents.push_back(core.inventory().find_host(share.host)->status.address);
-  }
-  return created;
+  return describe_step(core, *job, std::move(step));
 }
 
 void stop_step(Core& core, const Step& step, JobState outcome) {

@@ -68,7 +68,6 @@ Result<> check_shape(const Core& core, const Job& job, const Submit& request) {
 }
 
 Result<> check_times(const Core& core, const JobSpec& spec) {
-  if (spec.time_limit) MUSTER_TRY(check_time_limit(*spec.time_limit, spec.resources, core.inventory()));
   if (spec.time_min && *spec.time_min > expected_time_limit(core, spec)) {
     return fail(Errc::kBadValue, "Requested time limit is invalid: --time-min is longer than the time limit",
                 "lower --time-min or raise --time");
@@ -93,7 +92,7 @@ Seconds expected_time_limit(const Core& core, const JobSpec& spec) {
   return core.inventory().find_partition(spec.resources.partitions.at(0))->default_time();
 }
 
-Result<Totals> admit_spec(const Core& core, JobSpec& spec) {
+Result<Totals> admit_spec(const Core& core, JobSpec& spec, TimeLimit limit) {
   if (spec.resources.partitions.empty()) {
     const auto partitions = core.inventory().partitions();
     const auto usual = std::ranges::find_if(partitions, [](const Partition& p) { return p.config.is_default; });
@@ -101,6 +100,9 @@ Result<Totals> admit_spec(const Core& core, JobSpec& spec) {
   }
   MUSTER_TRY(check_job_spec(spec));
   MUSTER_ASSIGN(const Totals totals, admit(spec.resources, core.inventory()));
+  if (spec.time_limit && limit == TimeLimit::kRequested) {
+    MUSTER_TRY(check_time_limit(*spec.time_limit, spec.resources, core.inventory()));
+  }
   MUSTER_TRY(check_times(core, spec));
   return totals;
 }
@@ -113,7 +115,7 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
   MUSTER_TRY(check_rights(caller, request));
   MUSTER_TRY(check_payload(request.payload));
   MUSTER_ASSIGN(job.array, parse_array(request.array));
-  MUSTER_ASSIGN(job.requested, admit_spec(core, request.spec));
+  MUSTER_ASSIGN(job.requested, admit_spec(core, request.spec, TimeLimit::kRequested));
   MUSTER_ASSIGN(job.dependencies, parse_dependencies(request.dependency));
   MUSTER_TRY(check_dependencies(core, job.dependencies, std::nullopt));
   MUSTER_TRY(check_shape(core, job, request));

@@ -6,9 +6,11 @@ namespace muster::cluster {
 
 [[nodiscard]] Result<Submitted> submit(Core& core, const Caller& caller, Submit request);
 
+enum class TimeLimit : bool { kRequested, kGranted };  // A granted one may exceed the partition's.
+
 // Fills in the default partition, and checks the spec as a new or edited waiting job's.
 // Returns the least that it comes to.
-[[nodiscard]] Result<Totals> admit_spec(const Core& core, JobSpec& spec);
+[[nodiscard]] Result<Totals> admit_spec(const Core& core, JobSpec& spec, TimeLimit limit);
 
 // The last moment at which a job with a deadline can still start.
 [[nodiscard]] std::optional<TimePoint> last_chance(const JobSpec& spec);

@@ -12,21 +12,19 @@ constexpr std::size_t kPageWeight = std::size_t{128} * 1024;
 constexpr std::size_t kLookWeight = 32;
 constexpr std::size_t kRecordWeight = 128;
 
+std::size_t weight_of(const Resources& resources) {
+  return resources.constraint.size() + resources.required_hosts.size() + resources.excluded_hosts.size();
+}
+
 std::size_t weight_of(const Job& job) {
   const JobSpec& spec = *job.spec;
   std::size_t weight = kRecordWeight * (1 + job.allocation.size() + job.dependencies.conditions.size());
-  for (const std::string* text : {&spec.name, &spec.comment, &spec.command, &spec.work_dir, &spec.streams.output,
-                                  &spec.resources.required_hosts, &spec.resources.excluded_hosts}) {
+  weight += weight_of(spec.resources);
+  for (const std::string* text : {&spec.name, &spec.comment, &spec.command, &spec.work_dir, &spec.streams.output}) {
     weight += text->size();
   }
   for (const RecordedOption& option : spec.recorded) weight += option.value.size();
   return weight + job.task_count();
-}
-
-std::vector<Step> copy_steps(const Core& core, JobId id) {
-  std::vector<Step> steps;
-  for (const Step* step : core.steps_of(id)) steps.push_back(*step);
-  return steps;
 }
 
 const Job* worst_record(const Core& core, JobId id) {
@@ -41,7 +39,8 @@ const Job* worst_record(const Core& core, JobId id) {
 PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
     : core_(core),
       explainer_(core.state()),
-      page_{.cluster = core.settings().name, .most_host_cpus = core.inventory().most_host_cpus()} {
+      page_{.cluster = core.settings().name, .most_host_cpus = core.inventory().most_host_cpus()},
+      look_weight_(kLookWeight + ((filter.names.size() + filter.hosts.size()) / 16)) {
   for (const JobRef& ref : filter.jobs) named_.emplace(ref.id, &ref);
 }
 
@@ -51,7 +50,7 @@ bool PageBuilder::has_room_for(JobId id) {
     return false;
   }
   last_ = id;
-  weight_ += kLookWeight;
+  weight_ += look_weight_;
   return true;
 }
 
@@ -82,17 +81,30 @@ void PageBuilder::add_submit_line(std::string line) {
   page_.jobs.back().submit_line = std::move(line);
 }
 
-void PageBuilder::add_steps(std::vector<Step> steps) {
-  for (const Step& step : steps) weight_ += kRecordWeight * (1 + step.allocation.size());
-  page_.jobs.back().steps = std::move(steps);
+bool PageBuilder::add_step(Step step) {
+  JobView& view = page_.jobs.back();
+  return add_to_page(std::move(step), weight_, view.steps, view.more_steps_from);
+}
+
+bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::optional<StepId>& more_from) {
+  // Steps may run over, so that the last job of a page seldom needs a request of its own.
+  if (weight >= 2 * kPageWeight) {
+    more_from = step.id;
+    return false;
+  }
+  weight += (kRecordWeight * (1 + step.allocation.size())) + step.spec.name.size() + weight_of(step.spec.resources);
+  steps.push_back(std::move(step));
+  return true;
 }
 
 JobPage list_jobs(const Core& core, const ListJobs& query) {
   PageBuilder page(core, query.filter);
   const auto consider = [&](const Job& job) {
     if (!page.has_room_for(job.id)) return false;
-    if (query.filter.admits(job) && page.add(job) != nullptr && query.with_steps)
-      page.add_steps(copy_steps(core, job.id));
+    if (!query.filter.admits(job) || page.add(job) == nullptr || !query.with_steps) return true;
+    for (const Step* step : core.steps_of(job.id)) {
+      if (!page.add_step(*step)) break;
+    }
     return true;
   };
 
@@ -103,11 +115,10 @@ JobPage list_jobs(const Core& core, const ListJobs& query) {
     return page.finish();
   }
   std::set<JobId> named;
-  std::set<JobId> submissions;
   for (const JobRef& ref : query.filter.jobs) {
     if (ref.tasks.size() == 1) {
       if (const Job* task = core.state().find_task(ref.id, ref.tasks.front())) named.insert(task->id);
-    } else if (submissions.insert(ref.id).second) {
+    } else {
       for (const Job* record : core.state().records_of(ref.id)) named.insert(record->id);
     }
   }

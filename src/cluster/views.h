@@ -20,7 +20,7 @@ class PageBuilder {
 
   // These complete the view that was added last.
   void add_submit_line(std::string line);
-  void add_steps(std::vector<Step> steps);
+  bool add_step(Step step);  // False once the page is full.
 
   [[nodiscard]] JobPage finish() { return std::move(page_); }
 
@@ -30,8 +30,12 @@ class PageBuilder {
   Explainer explainer_;
   JobPage page_;
   JobId last_{};
+  std::size_t look_weight_;
   std::size_t weight_ = 0;
 };
+
+// Adds a step to a page that has `weight` so far, or notes that the next page starts with it.
+bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::optional<StepId>& more_from);
 
 [[nodiscard]] JobPage list_jobs(const Core& core, const ListJobs& query);
 

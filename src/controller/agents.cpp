@@ -19,12 +19,35 @@ Agents::Agents(wire::EventLoop& loop, Handlers handlers) : loop_(loop), handlers
 void Agents::attach(const std::string& host, wire::FrameStream stream) {
   log("host {} is connected", host);
   wire::Channel::Handlers handlers{.on_message = [this, host](std::string_view bytes) { receive(host, bytes); },
-                                   .on_close = [this, host](const Error& why) { drop(host, why.cause); }};
+                                   .on_close = [this, host](const Error& why) { drop(host, why.cause); },
+                                   .on_drained = [this, host] { send_waiting(host); }};
   links_[host] = {.channel = std::make_unique<wire::Channel>(loop_, std::move(stream), std::move(handlers))};
 }
 
-void Agents::send(const std::string& host, std::string_view message) {
-  if (const auto link = links_.find(host); link != links_.end()) link->second.channel->send(message);
+void Agents::welcome(const std::string& host, const wire::Reply& reply) {
+  if (const auto link = links_.find(host); link != links_.end()) link->second.channel->send(wire::encode(reply));
+}
+
+void Agents::send(const std::string& host, Order order) {
+  const auto link = links_.find(host);
+  if (link == links_.end()) return;
+  link->second.orders.push_back(std::move(order));
+  send_waiting(host);
+}
+
+void Agents::send_waiting(const std::string& host) {
+  Link& link = links_.at(host);
+  for (; !link.orders.empty() && link.channel->stream().unsent_bytes() == 0; link.orders.pop_front()) {
+    if (auto* launch = std::get_if<Launch>(&link.orders.front()); launch != nullptr && launch->payload) {
+      Result<Payload> payload = handlers_.load_payload(launch->job.submission());
+      if (!payload) {
+        drop(host, payload.error().cause);  // Its next hello has the launch tried again.
+        return;
+      }
+      launch->payload = *std::move(payload);
+    }
+    link.channel->send(wire::encode(link.orders.front()));
+  }
 }
 
 void Agents::drop(const std::string& host, std::string_view why) {

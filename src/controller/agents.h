@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -15,6 +16,7 @@ class Agents {
  public:
   struct Handlers {
     std::function<void(const std::string& host, const Report&)> on_report;
+    std::function<Result<Payload>(JobId submission)> load_payload;
     std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
   };
 
@@ -22,8 +24,10 @@ class Agents {
 
   // Replaces any earlier connection of the host.
   void attach(const std::string& host, wire::FrameStream stream);
-  void send(const std::string& host, std::string_view message);
-  void drop(const std::string& host, std::string_view why);
+  void welcome(const std::string& host, const wire::Reply& reply);
+
+  // Orders wait here while the link is full, so that many launches of a large script do not each hold a copy.
+  void send(const std::string& host, Order order);
 
   // Closes them all without a call to on_lost. Each agent comes back and says again what it has.
   void drop_all() { links_.clear(); }
@@ -31,10 +35,13 @@ class Agents {
  private:
   struct Link {
     std::unique_ptr<wire::Channel> channel;
+    std::deque<Order> orders;
     int silent_beats = 0;
   };
 
   void receive(const std::string& host, std::string_view bytes);
+  void send_waiting(const std::string& host);
+  void drop(const std::string& host, std::string_view why);
   void count_beat();
 
   wire::EventLoop& loop_;

@@ -91,10 +91,23 @@ void Clients::receive(ClientId id, std::string_view bytes) {
     return;
   }
   Client& client = clients_.at(id);
-  client.channel->pause();
-  client.request = *std::move(request);
   client.request_bytes = bytes.size();
-  if (!charge(id)) return;
+  client.retrying = false;
+  put_in_line(id, *std::move(request));
+  (void)charge(id);
+}
+
+void Clients::retry(Call call) {
+  const auto entry = clients_.find(call.client);
+  if (entry == clients_.end() || entry->second.request) return;
+  entry->second.retrying = true;
+  put_in_line(call.client, std::move(call.request));
+}
+
+void Clients::put_in_line(ClientId id, wire::Request request) {
+  Client& client = clients_.at(id);
+  client.channel->pause();
+  client.request = std::move(request);
   users_.at(client.peer.uid).line.push_back(id);
   handlers_.on_calls();
 }
@@ -127,10 +140,10 @@ bool Clients::take_turn(Uid uid, const std::function<void(Call)>& handle) {
     if (!rate_pause_.running()) rate_pause_.start(kRateWindow / 10, handlers_.on_calls);
     return false;
   }
-  ++user.calls_in_window;
   const ClientId id = user.line.front();
   user.line.pop_front();
   Client& client = clients_.at(id);
+  if (!client.retrying) ++user.calls_in_window;
   handle({.client = id, .peer = client.peer, .request = *std::exchange(client.request, std::nullopt)});
   return true;
 }

@@ -38,7 +38,7 @@ class Clients {
   // These do nothing if the client has gone.
   void answer(ClientId id, const wire::Reply& reply);
   void park(ClientId id);
-  [[nodiscard]] bool is_connected(ClientId id) const { return clients_.contains(id); }
+  void retry(Call call);  // Puts a parked call back in line, unless a newer one has replaced it.
 
   // Takes the connection away, for an agent's link.
   [[nodiscard]] wire::FrameStream detach(ClientId id);
@@ -50,6 +50,7 @@ class Clients {
     wire::Peer peer;
     std::unique_ptr<wire::Channel> channel;
     std::optional<wire::Request> request;  // In line.
+    bool retrying = false;                 // The controller's doing, so it does not count as the user's request.
     std::size_t request_bytes = 0;
     std::size_t charged_bytes = 0;
   };
@@ -66,6 +67,7 @@ class Clients {
   void welcome(Fd socket);
   [[nodiscard]] Result<> check_allowance(const wire::Peer& peer) const;
   void receive(ClientId id, std::string_view bytes);
+  void put_in_line(ClientId id, wire::Request request);
   [[nodiscard]] bool take_turn(Uid uid, const std::function<void(Call)>& handle);
   [[nodiscard]] bool charge(ClientId id);
   void close(ClientId id, const std::optional<Error>& why);

@@ -50,6 +50,7 @@ class Service final : public Controller {
                   .on_gone = [this](ClientId client) { client_gone(client); }}),
         agents_(loop,
                 {.on_report = [this](const std::string& host, const Report& report) { take_report(host, report); },
+                 .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },
                  .on_lost = [this](const std::string& host) { agent_lost(begin_event(), host); }}),
         alarm_(loop),
         orphan_wait_(loop),
@@ -81,14 +82,9 @@ class Service final : public Controller {
     turn_requested_ = false;
     clients_.serve([this](Call call) {
       parked_.withdraw(call.client);
-      std::erase_if(woken_, [&](const Call& earlier) { return earlier.client == call.client; });
       handle(std::move(call));
     });
-    for (commit(); !woken_.empty(); commit()) {
-      for (Call& call : std::exchange(woken_, {})) {
-        if (clients_.is_connected(call.client)) handle(std::move(call));
-      }
-    }
+    commit();
     set_alarm();
   }
 
@@ -174,8 +170,8 @@ class Service final : public Controller {
       return;
     }
     for (HeldReply& held : std::exchange(held_, {})) release(std::move(held));
-    for (cluster::AddressedOrder& order : output->orders) dispatch(std::move(order));
-    std::ranges::move(parked_.wake(output->changes), std::back_inserter(woken_));
+    for (cluster::AddressedOrder& order : output->orders) agents_.send(order.host, std::move(order.order));
+    for (Call& call : parked_.wake(output->changes)) clients_.retry(std::move(call));
   }
 
   void release(HeldReply held) {
@@ -186,20 +182,8 @@ class Service final : public Controller {
     if (held.host.empty()) {
       clients_.answer(held.client, held.reply);
     } else {
-      agents_.send(held.host, wire::encode(held.reply));
+      agents_.welcome(held.host, held.reply);
     }
-  }
-
-  void dispatch(cluster::AddressedOrder addressed) {
-    if (auto* launch = std::get_if<Launch>(&addressed.order); launch != nullptr && launch->payload) {
-      Result<Payload> payload = ledger_.store().payload(launch->job.submission());
-      if (!payload) {
-        agents_.drop(addressed.host, payload.error().cause);  // Its next hello has the launch tried again.
-        return;
-      }
-      launch->payload = *std::move(payload);
-    }
-    agents_.send(addressed.host, wire::encode(addressed.order));
   }
 
   // Nothing of the failed batch has been acknowledged or sent, so going back to the store loses nothing: callers
@@ -242,7 +226,6 @@ class Service final : public Controller {
   Clients clients_;
   Agents agents_;
   ParkedCalls parked_;
-  std::vector<Call> woken_;
   Owners owners_;
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;

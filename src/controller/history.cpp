@@ -37,26 +37,29 @@ Result<JobPage> list_history(const cluster::Core& core, store::Store& store, con
       MUSTER_ASSIGN(Payload payload, store.payload(view->job.submission()));
       page.add_submit_line(std::move(payload.submit_line));
     }
-    if (query.with_steps) {
-      MUSTER_ASSIGN(std::vector<Step> steps, store.steps(view->job.key(), std::nullopt));
-      page.add_steps(std::move(steps));
-    }
-    return {};
+    if (!query.with_steps) return {};
+    return store.scan_steps({.attempt = view->job.key(), .from = StepId::kBatch},
+                            [&](Step step) { return page.add_step(std::move(step)); });
   };
   MUSTER_TRY(store.scan(query, {.wants = [&](JobId id) { return page.has_room_for(id); }, .take = take}));
   return page.finish();
 }
 
-Result<Payload> get_payload(const cluster::Core& core, store::Store& store, const cluster::Caller& caller, JobId id) {
-  std::vector<Job> retired;
-  const Job* job = core.state().find(id);
-  if (job == nullptr) {
-    MUSTER_ASSIGN(retired, store.submission_of(id));
-    if (retired.empty()) return cluster::unknown_job({.id = id});
-    job = &retired.front();
-  }
-  MUSTER_TRY(check_owner(caller, *job));
-  return store.payload(job->submission());
+Result<StepPage> list_steps(store::Store& store, const ListSteps& query) {
+  StepPage page;
+  std::size_t weight = 0;
+  MUSTER_TRY(store.scan_steps(
+      query, [&](Step step) { return cluster::add_to_page(std::move(step), weight, page.steps, page.more_from); }));
+  return page;
+}
+
+Result<Step> find_step(store::Store& store, AttemptKey attempt, StepId id) {
+  Result<Step> found = cluster::unknown_job({.id = attempt.job});
+  MUSTER_TRY(store.scan_steps({.attempt = attempt, .from = id}, [&](Step step) {
+    if (step.id == id) found = std::move(step);
+    return false;
+  }));
+  return found;
 }
 
 }  // namespace muster::controller

@@ -9,7 +9,7 @@ namespace muster::controller {
 [[nodiscard]] Result<JobPage> list_history(const cluster::Core& core, store::Store& store,
                                            const cluster::Caller& caller, const ListHistory& query);
 
-[[nodiscard]] Result<Payload> get_payload(const cluster::Core& core, store::Store& store, const cluster::Caller& caller,
-                                          JobId id);
+[[nodiscard]] Result<StepPage> list_steps(store::Store& store, const ListSteps& query);
+[[nodiscard]] Result<Step> find_step(store::Store& store, AttemptKey attempt, StepId id);
 
 }  // namespace muster::controller

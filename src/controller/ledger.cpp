@@ -69,11 +69,18 @@ Result<> Ledger::check_space() {
               "accepted jobs are kept, and new ones are taken again once space is freed there");
 }
 
-Result<> Ledger::recall_dependencies(std::string_view dependency) {
-  for (const Condition& condition : parse_dependencies(dependency).value_or(Dependencies{}).conditions) {
-    if (condition.kind == DependencyKind::kSingleton || core_->state().find(condition.job) != nullptr) continue;
-    MUSTER_ASSIGN(std::vector<Job> jobs, store_->submission_of(condition.job));
-    core_->recall(std::move(jobs));
+Result<> Ledger::recall(JobId id) {
+  if (core_->state().find(id) != nullptr) return {};
+  MUSTER_ASSIGN(std::vector<Job> jobs, store_->submission_of(id));
+  core_->recall(std::move(jobs));
+  return {};
+}
+
+Result<> Ledger::recall_targets(const Dependencies& dependencies) {
+  for (const Condition& condition : dependencies.conditions) {
+    if (condition.kind != DependencyKind::kSingleton && condition.verdict != Verdict::kFulfilled) {
+      MUSTER_TRY(recall(condition.job));
+    }
   }
   return {};
 }

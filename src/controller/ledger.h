@@ -27,8 +27,11 @@ class Ledger {
   [[nodiscard]] Result<> check_space();
   [[nodiscard]] bool is_short_of_space() const { return !reserve_.held(); }
 
-  // Brings back the retired jobs among those that a dependency names.
-  [[nodiscard]] Result<> recall_dependencies(std::string_view dependency);
+  // Brings the job back into the core for this turn, if it has been retired.
+  [[nodiscard]] Result<> recall(JobId id);
+
+  // The same for each job that is still waited for.
+  [[nodiscard]] Result<> recall_targets(const Dependencies& dependencies);
 
  private:
   Ledger(std::unique_ptr<store::Store> store, const std::string& folder, Config config);

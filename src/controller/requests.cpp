@@ -1,6 +1,8 @@
 #include "controller/requests.h"
 
-#include "base/text.h"
+#include <fmt/core.h>
+
+#include "base/system.h"
 #include "cluster/access.h"
 #include "cluster/hosts.h"
 #include "cluster/job_actions.h"
@@ -8,6 +10,7 @@
 #include "cluster/submit.h"
 #include "cluster/views.h"
 #include "controller/history.h"
+#include "model/job_edit.h"
 
 namespace muster::controller {
 namespace {
@@ -32,9 +35,26 @@ Outcome handle(RequestContext& context, const Ping& /*ping*/) {
   return status;
 }
 
+// The core reports a malformed one.
+Result<> recall_named_in(Ledger& ledger, std::string_view dependency) {
+  return ledger.recall_targets(parse_dependencies(dependency).value_or(Dependencies{}));
+}
+
+// A job that root submits for another user must not keep root's group.
+Result<> choose_group(const cluster::Caller& caller, Submit& request) {
+  if (!request.as_user || request.as_user == caller.uid || request.as_group) return {};
+  const std::optional<Account> account = find_account(*request.as_user);
+  if (!account) {
+    return fail(Errc::kBadValue, fmt::format("Invalid user: {} has no account here", *request.as_user), "add --gid");
+  }
+  request.as_group = account->gid;
+  return {};
+}
+
 Result<Submitted> accept(RequestContext& context, Submit request) {
   MUSTER_TRY(context.ledger.check_space());
-  MUSTER_TRY(context.ledger.recall_dependencies(request.dependency));
+  MUSTER_TRY(choose_group(context.caller, request));
+  MUSTER_TRY(recall_named_in(context.ledger, request.dependency));
   const bool owned = request.spec.kind != JobKind::kBatch && !request.trial;
   MUSTER_ASSIGN(Submitted submitted, submit(context.ledger.core(), context.caller, std::move(request)));
   if (owned) context.owners.assign(submitted.job, context.client);
@@ -45,21 +65,35 @@ Outcome handle(RequestContext& context, Submit& request) { return answer(accept(
 
 Outcome handle(RequestContext& context, const FinishJob& request) {
   cluster::Core& core = context.ledger.core();
+  if (const Result<> recalled = context.ledger.recall(request.job); !recalled) return recalled.error();
   if (const Result<> finished = finish_job(core, context.caller, request); !finished) return finished.error();
   if (has_ended(core.job(request.job).state)) return Done{};
   return Await{request.job};
 }
 
-Result<JobsChanged> change(RequestContext& context, const ChangeJobs& request) {
+// The jobs that an edit makes others wait for, or that requeued ones will wait for again.
+Result<> recall_for(Ledger& ledger, const ChangeJobs& request) {
   if (const auto* update = std::get_if<EditJob>(&request.action)) {
     for (const JobEdit& edit : update->edits) {
-      if (to_lower(edit.key).starts_with("dep")) MUSTER_TRY(context.ledger.recall_dependencies(edit.value));
+      if (sets_dependencies(edit)) MUSTER_TRY(recall_named_in(ledger, edit.value));
     }
   }
+  if (!std::holds_alternative<RequeueJob>(request.action)) return {};
+  for (const JobRef& ref : request.filter.jobs) {
+    for (const Job* job : ledger.core().state().records_of(ref.id)) {
+      if (!job->start_time) MUSTER_TRY(ledger.recall_targets(job->dependencies));
+    }
+  }
+  return {};
+}
+
+Result<JobsChanged> change(RequestContext& context, ChangeJobs& request) {
+  MUSTER_TRY(request.filter.consolidate());
+  MUSTER_TRY(recall_for(context.ledger, request));
   return change_jobs(context.ledger.core(), context.caller, request);
 }
 
-Outcome handle(RequestContext& context, const ChangeJobs& request) { return answer(change(context, request)); }
+Outcome handle(RequestContext& context, ChangeJobs& request) { return answer(change(context, request)); }
 
 Outcome handle(RequestContext& context, const CreateStep& request) {
   Result<StepCreated> created = create_step(context.ledger.core(), context.caller, request);
@@ -75,7 +109,8 @@ Outcome handle(RequestContext& context, const SetPartitionState& request) {
   return answer(set_partition_state(context.ledger.core(), context.caller, request));
 }
 
-Outcome handle(RequestContext& context, const ListJobs& query) {
+Outcome handle(RequestContext& context, ListJobs& query) {
+  if (const Result<> checked = query.filter.consolidate(); !checked) return checked.error();
   JobPage page = list_jobs(context.ledger.core(), query);
   for (JobView& view : page.jobs) {
     const bool could_start = view.reason == Reason::kResources || view.reason == Reason::kPriority;
@@ -84,16 +119,28 @@ Outcome handle(RequestContext& context, const ListJobs& query) {
   return page;
 }
 
-Outcome handle(RequestContext& context, const ListHistory& query) {
+Outcome handle(RequestContext& context, ListHistory& query) {
+  if (const Result<> checked = query.filter.consolidate(); !checked) return checked.error();
   return answer(list_history(context.ledger.core(), context.ledger.store(), context.caller, query));
 }
 
-Outcome handle(RequestContext& context, const GetPayload& query) {
-  return answer(get_payload(context.ledger.core(), context.ledger.store(), context.caller, query.job));
+Outcome handle(RequestContext& context, const ListSteps& query) {
+  return answer(list_steps(context.ledger.store(), query));
 }
+
+Result<Payload> payload_of(RequestContext& context, JobId id) {
+  MUSTER_TRY(context.ledger.recall(id));
+  const Job* job = context.ledger.core().state().find(id);
+  if (job == nullptr) return cluster::unknown_job({.id = id});
+  MUSTER_TRY(check_owner(context.caller, *job));
+  return context.ledger.store().payload(job->submission());
+}
+
+Outcome handle(RequestContext& context, const GetPayload& query) { return answer(payload_of(context, query.job)); }
 
 Outcome handle(RequestContext& context, const AwaitJob& query) {
   const cluster::Core& core = context.ledger.core();
+  if (const Result<> recalled = context.ledger.recall(query.job); !recalled) return recalled.error();
   auto view = reached(core, query.job, query.milestone);
   if (!view) return view.error();
   if (query.take_over && check_owner(context.caller, core.job(query.job))) {
@@ -105,10 +152,7 @@ Outcome handle(RequestContext& context, const AwaitJob& query) {
 
 Outcome handle(RequestContext& context, const AwaitStep& query) {
   if (context.ledger.core().find_step(query.attempt, query.step) != nullptr) return Await{query.attempt.job};
-  auto steps = context.ledger.store().steps(query.attempt, query.step);
-  if (!steps) return steps.error();
-  if (steps->empty()) return cluster::unknown_job({.id = query.attempt.job}).error();
-  return std::move(steps->front());
+  return answer(find_step(context.ledger.store(), query.attempt, query.step));
 }
 
 Outcome handle(RequestContext& context, const DescribeCluster& /*query*/) {
@@ -123,7 +167,7 @@ bool is_one_of(const wire::RequestBody& request) {
 }  // namespace
 
 bool is_query(const wire::RequestBody& request) {
-  return is_one_of<Ping, ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster>(request);
+  return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster>(request);
 }
 
 Outcome perform(RequestContext& context, wire::RequestBody& request) {

@@ -17,10 +17,9 @@ ExitStatus ExitStatus::from_wait_status(int status) {
 ExitStatus worse_of(ExitStatus a, ExitStatus b) { return b.shell_status() > a.shell_status() ? b : a; }
 
 std::uint32_t Job::priority() const {
-  constexpr std::int64_t kUsual = 1'000'000;
   if (hold != Hold::kNone) return 0;
   if (spec->priority) return *spec->priority;
-  return static_cast<std::uint32_t>(std::max<std::int64_t>(kUsual - spec->nice, 1));
+  return static_cast<std::uint32_t>(std::max<std::int64_t>(kUsualPriority - spec->nice, 1));
 }
 
 Seconds Job::elapsed(TimePoint now) const {

@@ -49,6 +49,8 @@ struct AttemptKey {
   MUSTER_FIELDS(job, attempt)
 };
 
+inline constexpr std::int64_t kUsualPriority = 1'000'000;
+
 struct Job {
   JobId id{};
   std::uint32_t attempt{};  // From 0: the number of restarts.
@@ -79,11 +81,12 @@ struct Job {
   std::string partition;  // Once it has started.
   Allocation allocation;
   std::uint32_t steps_made{};
-  std::string problem;  // Why a host could not run it, as when its output cannot be opened and so cannot say.
+  std::string problem;     // Why a host could not run it, as when its output cannot be opened and so cannot say.
+  std::uint32_t losses{};  // Earlier attempts that ended with their host.
 
   MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,
                 cancelled_by, exit, worst_step_exit, submit_time, eligible_time, start_time, end_time, suspended_since,
-                suspended_for, time_limit, warned, partition, allocation, steps_made, problem)
+                suspended_for, time_limit, warned, partition, allocation, steps_made, problem, losses)
 
   [[nodiscard]] AttemptKey key() const { return {.job = id, .attempt = attempt}; }
 

@@ -158,6 +158,11 @@ Result<const Key*> find_key(const JobEdit& edit) {
 
 }  // namespace
 
+bool sets_dependencies(const JobEdit& edit) {
+  const Result<const Key*> key = find_key(edit);
+  return key && (*key)->name == "Dependency";
+}
+
 bool is_only_recorded(const JobEdit& edit) {
   const Result<const Key*> key = find_key(edit);
   return key && (*key)->only_recorded;

@@ -18,6 +18,8 @@ struct EditableJob {
 // Keys are Slurm's, in any case: TimeLimit=20, StartTime=now, Dependency=, NumCPUs=4...
 [[nodiscard]] Result<> apply_edits(EditableJob& job, std::span<const JobEdit> edits, TimePoint now);
 
+[[nodiscard]] bool sets_dependencies(const JobEdit& edit);
+
 // Whether the key's feature is missing, so that its value is kept and shown but steers nothing.
 [[nodiscard]] bool is_only_recorded(const JobEdit& edit);
 

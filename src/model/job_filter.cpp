@@ -1,9 +1,11 @@
 #include "model/job_filter.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/core.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 #include "model/step.h"
 
@@ -74,16 +76,51 @@ bool JobFilter::admits(const Job& job) const {
   const auto in_partition = [&](const std::string& name) {
     return job.partition.empty() ? std::ranges::count(spec.resources.partitions, name) > 0 : job.partition == name;
   };
+  const auto is_its_name = [&](const std::string& name) {
+    return names_in_any_case ? equals_ignoring_case(name, spec.name) : name == spec.name;
+  };
   const auto on_host = [&](const HostShare& share) { return allows(hosts, share.host); };
   const auto has_some_value = [&](const RecordedOption& wanted) {
     return std::ranges::any_of(recorded, [&](const RecordedOption& other) {
       return other.name == wanted.name && spec.recorded_value(other.name) == other.value;
     });
   };
-  return allows(users, job.uid) && allows(states, job.state) && allows(names, spec.name) &&
-         allows(accounts, spec.account) && (partitions.empty() || std::ranges::any_of(partitions, in_partition)) &&
+  return allows(users, job.uid) && allows(states, job.state) &&
+         (names.empty() || std::ranges::any_of(names, is_its_name)) && allows(accounts, spec.account) &&
+         (partitions.empty() || std::ranges::any_of(partitions, in_partition)) &&
          (hosts.empty() || std::ranges::any_of(job.allocation, on_host)) &&
          std::ranges::all_of(recorded, has_some_value);
+}
+
+Result<> JobFilter::consolidate() {
+  std::size_t named = 0;
+  for (const JobRef& ref : jobs) named += std::max(ref.tasks.size(), 1U);
+  const std::size_t values =
+      users.size() + states.size() + names.size() + partitions.size() + accounts.size() + recorded.size();
+  if (named > limits::kNamedJobs || values > limits::kFilterValues || hosts.size() > limits::kHostlistNames) {
+    return fail(
+        Errc::kTooLarge,
+        fmt::format("a command may name {} jobs and {} other values", limits::kNamedJobs, limits::kFilterValues),
+        "name an array by its id alone, or use several commands");
+  }
+
+  struct Joined {
+    std::size_t place{};
+    bool whole{};
+    std::vector<std::uint32_t> tasks;
+  };
+  std::map<std::pair<JobId, std::optional<StepId>>, Joined> joined;
+  for (const JobRef& ref : jobs) {
+    Joined& entry = joined.try_emplace({ref.id, ref.step}, Joined{.place = joined.size()}).first->second;
+    entry.whole = entry.whole || ref.tasks.empty();
+    std::ranges::copy(ref.tasks.indices(), std::back_inserter(entry.tasks));
+  }
+  jobs.resize(joined.size());
+  for (auto& [key, entry] : joined) {
+    jobs[entry.place] = {
+        .id = key.first, .tasks = entry.whole ? IndexSet() : IndexSet(std::move(entry.tasks)), .step = key.second};
+  }
+  return {};
 }
 
 bool refers_to(const JobRef& ref, const Job& job) {

@@ -33,10 +33,14 @@ struct JobFilter {
   std::vector<std::string> hosts;
   std::vector<std::string> accounts;
   std::vector<RecordedOption> recorded;  // Values under one name are alternatives.
-  MUSTER_FIELDS(jobs, users, states, names, partitions, hosts, accounts, recorded)
+  bool names_in_any_case{};              // For reports; a change needs the exact name.
+  MUSTER_FIELDS(jobs, users, states, names, partitions, hosts, accounts, recorded, names_in_any_case)
 
   // Tests everything but `jobs`, which is looked up and not searched for.
   [[nodiscard]] bool admits(const Job& job) const;
+
+  // Refuses one over the limits, and joins the references to each job or step, so that it is looked up once.
+  [[nodiscard]] Result<> consolidate();
 };
 
 // Whether the reference means this record, or some of its tasks.

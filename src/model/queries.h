@@ -15,10 +15,11 @@ namespace muster {
 struct JobView {
   Job job;  // If the filter named some of a record's tasks, it stands for only those.
   Reason reason{};
-  std::string unavailable_hosts;  // With Reason::kHostsUnavailable.
-  std::vector<Step> steps;        // If asked for: the batch step first.
-  std::string submit_line;        // If asked for, to the owner and admins.
-  MUSTER_FIELDS(job, reason, unavailable_hosts, steps, submit_line)
+  std::string unavailable_hosts;          // With Reason::kHostsUnavailable.
+  std::vector<Step> steps;                // If asked for: the batch step first.
+  std::string submit_line;                // If asked for, to the owner and admins.
+  std::optional<StepId> more_steps_from;  // They did not all fit: ListSteps gives the rest.
+  MUSTER_FIELDS(job, reason, unavailable_hosts, steps, submit_line, more_steps_from)
 };
 
 // Long lists come in pages, by job id, so that they hold up nobody else. A page may be empty and not the last.
@@ -51,6 +52,20 @@ struct ListHistory {
   std::optional<TimePoint> from;
   std::optional<TimePoint> until;
   MUSTER_FIELDS(filter, after, with_steps, with_earlier_attempts, with_submit_line, from, until)
+};
+
+struct StepPage {
+  std::vector<Step> steps;
+  std::optional<StepId> more_from;
+  MUSTER_FIELDS(steps, more_from)
+};
+
+struct ListSteps {
+  using Reply = StepPage;
+  AttemptKey attempt;
+  StepId from{};
+  bool only_running{};
+  MUSTER_FIELDS(attempt, from, only_running)
 };
 
 // The environment is kept only while squeue still knows the job.

@@ -27,7 +27,8 @@ struct StepSpec {
   bool overlap{};                         // Neither waits for other steps nor holds them up.
   std::optional<std::uint32_t> relative;  // Starts from this host of the job.
   std::uint32_t tasks_per_gpu{};          // Each GPU is shown to this many tasks, and to no others.
-  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative, tasks_per_gpu)
+  std::uint64_t token{};  // Random, so that a request that is repeated after a lost answer makes no second step.
+  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative, tasks_per_gpu, token)
 };
 
 // A batch script is a step too, with StepId::kBatch.

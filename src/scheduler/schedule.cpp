@@ -13,6 +13,9 @@ class Pass {
   explicit Pass(const ClusterState& cluster) : cluster_(cluster), inventory_(cluster.inventory) {}
 
   Plan run() {
+    const auto has_free_cpu = [](const Host& host) { return host.takes_jobs() && host.free.cpus >= kWhole; };
+    if (std::ranges::none_of(inventory_.hosts(), has_free_cpu)) return {};
+
     // Merges the queues by rank, dropping each at its first job that does not fit.
     std::map<Rank, const Queue*> fronts;
     for (const auto& [resources, queue] : cluster_.queues()) {

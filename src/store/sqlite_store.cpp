@@ -85,13 +85,16 @@ class SqliteStore final : public Store {
     return jobs;
   }
 
-  Result<std::vector<Step>> steps(AttemptKey attempt, std::optional<StepId> only) override {
-    std::vector<Step> found;
-    MUSTER_TRY(db_.run("SELECT record FROM steps WHERE job = ? AND attempt = ? AND step BETWEEN ? AND ? ORDER BY step",
-                       {number(attempt.job), number(attempt.attempt), number(only.value_or(StepId::kBatch)),
-                        only ? number(*only) : kLargest},
-                       collect_into(found)));
-    return found;
+  Result<> scan_steps(const ListSteps& query, const std::function<bool(Step)>& take) override {
+    const auto on_row = [&](const Row& row) -> Result<bool> {
+      MUSTER_ASSIGN(Step step, Stored<Step>::decode(row.bytes(0)));
+      return take(std::move(step));
+    };
+    return db_.run(
+        "SELECT record FROM steps WHERE job = ? AND attempt = ? AND step >= ? AND running >= ? ORDER BY step",
+        {number(query.attempt.job), number(query.attempt.attempt), number(query.from),
+         number(query.only_running ? 1U : 0U)},
+        on_row);
   }
 
   Result<> scan(const ListHistory& query, const HistoryReader& reader) override {

@@ -34,8 +34,8 @@ class Store {
   // The latest attempt of the job with this id, or of every record of its array. Empty if there is none.
   [[nodiscard]] virtual Result<std::vector<Job>> submission_of(JobId id) = 0;
 
-  // The batch step first.
-  [[nodiscard]] virtual Result<std::vector<Step>> steps(AttemptKey attempt, std::optional<StepId> only) = 0;
+  // In order, with the batch step counting as the first, for as long as `take` returns true.
+  [[nodiscard]] virtual Result<> scan_steps(const ListSteps& query, const std::function<bool(Step)>& take) = 0;
 
   // Narrows by the query's cursor, job ids, users, `from` and attempts. The rest of the filter is the reader's.
   [[nodiscard]] virtual Result<> scan(const ListHistory& query, const HistoryReader& reader) = 0;

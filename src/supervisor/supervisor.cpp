@@ -43,6 +43,7 @@ class Supervisor {
   AttemptEnded end_;
   std::optional<BatchScript> script_;
   std::map<StepId, StepRun> steps_;
+  bool suspended_ = false;
   bool killing_ = false;
 
   wire::SignalWatch signals_;
@@ -107,7 +108,10 @@ void Supervisor::receive(std::string_view bytes) {
   std::visit(Overloaded{[&](ExpectStep& order) { expect(std::move(order.step)); },
                         [&](wire::AttachStep& call) { attach(call.step, agent_->stream().take_descriptor()); },
                         [&](Stop& order) { stop(order); }, [&](SendSignal& order) { send_signal(order); },
-                        [&](SetSuspended& order) { set_suspended(order.suspended); }, [](std::monostate) {}},
+                        [&](SetSuspended& order) {
+                          if (order.suspended != suspended_) set_suspended(order.suspended);
+                        },
+                        [](std::monostate) {}},
              instruction);
   advance();
 }
@@ -172,6 +176,7 @@ void Supervisor::send_signal(const SendSignal& order) {
 
 void Supervisor::set_suspended(bool suspended) {
   if (suspended && context_.stopping) return;
+  suspended_ = suspended;
   if (suspended) {
     freeze_timer_.start(kFreezeDelay, [this] { context_.processes.freeze(true); });
   } else {

@@ -15,10 +15,10 @@ namespace muster::wire {
 
 using RequestBody =
     std::variant<std::monostate, Ping, Submit, FinishJob, ChangeJobs, CreateStep, SetHostService, SetPartitionState,
-                 ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster, AgentHello>;
+                 ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster, AgentHello, ListSteps>;
 
 using ReplyBody = std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated,
-                               JobPage, Payload, JobView, Step, ClusterView>;
+                               JobPage, Payload, JobView, Step, ClusterView, StepPage>;
 
 // A connection has one request open at a time: a new one withdraws an earlier one that still waits.
 struct Request {

@@ -25,10 +25,10 @@ void check_stable(const auto& decode, std::string_view bytes) {
 }
 
 void hand_to_core(const wire::RequestBody& request) {
-  static const Config kConfig =
+  static const Config config =
       parse_config("[[hosts]]\ngpus = 2", "", {.name = "n1", .cpus = whole(4), .memory = {4000}}).value();
   const cluster::Caller admin{.admin = true};
-  cluster::Core core(kConfig, {}, TimePoint(Seconds{1'800'000'000}));
+  cluster::Core core(config, {}, TimePoint(Seconds{1'800'000'000}));
   (void)agent_connected(core, {.host = "n1"});
   (void)submit(core, admin, {.spec = {.work_dir = "/"}, .payload = {.script = "#!"}, .array = "1-9%1"});
   advance(core);

@@ -138,3 +138,14 @@ def test_a_lost_hosts_jobs_are_given_up_and_killed_when_it_returns(new_cluster):
     cluster.open_gate()
     assert cluster.finish(again) == "COMPLETED|0:0"
     assert cluster.record(once, "state") == "NODE_FAIL"
+
+
+def test_a_restart_sends_a_running_job_no_signal(cluster):
+    job = cluster.submit(f"trap 'echo CONT' CONT; trap 'echo USR1; exit' USR1; {GATE}", "--nodelist=n1")
+    cluster.await_file("up")
+    cluster.kill_daemons("controller")
+    cluster.start_daemons("controller")
+    until_equal(lambda: cluster.host_state("n1"), "mix")
+    cluster.run("scancel", "--batch", "--signal=USR1", job)
+    cluster.finish(job)
+    assert cluster.output(job) == "USR1"

@@ -170,3 +170,7 @@ def test_only_the_clusters_owner_can_be_an_agent(new_cluster, user, joins):
                 assert cluster.host_state("n2") != "idle"
         finally:
             agent.kill()
+
+
+def test_a_job_that_root_submits_for_a_user_has_none_of_roots_groups(cluster):
+    assert cluster.batch("id -G", "--uid=alice") == cluster.run("id", "-G", "alice")

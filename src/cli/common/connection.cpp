@@ -16,4 +16,16 @@ Result<std::string> check_clusters(wire::Client& client, std::string_view cluste
   return status.cluster;
 }
 
+Result<> complete_steps(wire::Client& client, JobPage& page, bool only_running) {
+  for (JobView& view : page.jobs) {
+    while (view.more_steps_from) {
+      const ListSteps query{.attempt = view.job.key(), .from = *view.more_steps_from, .only_running = only_running};
+      MUSTER_ASSIGN(StepPage more, client.call(query));
+      std::ranges::move(more.steps, std::back_inserter(view.steps));
+      view.more_steps_from = more.more_from;
+    }
+  }
+  return {};
+}
+
 }  // namespace muster::cli

@@ -16,7 +16,9 @@ using Settings = HistorySettings;
 
 // The defaults of the period follow "DEFAULT TIME WINDOW" in Slurm's manual.
 Result<ListHistory> make_query(const Settings& settings, TimePoint now) {
-  ListHistory query{.filter = settings.filter,
+  JobFilter filter = settings.filter;
+  filter.names_in_any_case = true;
+  ListHistory query{.filter = std::move(filter),
                     .with_steps = !settings.only_jobs,
                     .with_earlier_attempts = settings.duplicates,
                     .from = settings.from,
@@ -150,6 +152,7 @@ Result<> run(const Settings& settings) {
   if (!settings.no_header && !settings.scripts && !settings.environments) print(layout.header());
   for (std::vector<JobView> held;;) {
     MUSTER_ASSIGN(JobPage page, client.call(query));
+    MUSTER_TRY(complete_steps(client, page, false));
     page.jobs.insert(page.jobs.begin(), held.begin(), held.end());
     held = hold_back_array_record(page);
     context.cluster = page.cluster;

@@ -159,7 +159,8 @@ Result<ListJobs> make_query(const Settings& settings) {
   ListJobs query{.filter = {.users = chosen_users(settings.users),
                             .names = settings.names,
                             .partitions = settings.partitions,
-                            .accounts = settings.accounts},
+                            .accounts = settings.accounts,
+                            .names_in_any_case = true},
                  .with_steps = settings.steps.has_value()};
   JobFilter& filter = query.filter;
   MUSTER_ASSIGN(filter.jobs, parse_job_refs(or_else(settings.steps.value_or(""), settings.jobs.value_or(""))));

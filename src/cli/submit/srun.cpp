@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/submit/grant.h"
@@ -33,7 +34,8 @@ StepSpec step_of(const JobOptions& options) {
                 .exact = options.exact || options.chosen("cpus-per-task") || options.chosen("cpus-per-gpu"),
                 .overlap = options.overlap,
                 .relative = options.relative,
-                .tasks_per_gpu = options.tasks_per_gpu};
+                .tasks_per_gpu = options.tasks_per_gpu,
+                .token = random_bits()};
   Resources& resources = step.resources;
   resources.partitions.clear();
   resources.min_cpus_per_node = 0;

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "cluster/hosts.h"
+#include "cluster/steps.h"
 #include "cluster/views.h"
 #include "cluster/world.h"
 
@@ -87,6 +88,7 @@ TEST(Suspend, StopsTheClockAndLendsOutTheCpus) {
   const JobId guest = world.submit(asking(host));
   ASSERT_TRUE(world.act({job}, SuspendJob{}));
   EXPECT_EQ(world.status(guest), "RUNNING");
+  EXPECT_THAT(refusal(world.act({job}, SignalJob{.signal = SIGCONT}, kAlice)), HasSubstr("suspended"));
   EXPECT_THAT(refusal(world.act({job}, ResumeJob{})), StartsWith("Requested nodes are busy"));
   world.pass(1h);
   world.exit_script(guest);
@@ -137,6 +139,70 @@ TEST(Dependencies, ACycleAndAnUnknownJobAreRefused) {
   EXPECT_THAT(refusal(world.act({first}, edit("Dependency", after("afterany", second).dependency))),
               StartsWith("Circular"));
   EXPECT_THAT(refusal(world.try_submit(after("afterok", JobId{99}))), HasSubstr("there is no job 99"));
+}
+
+TEST(Dependencies, OneTaskMayWaitForAnotherOfItsArray) {
+  World world;
+  const JobId array = world.submit({.array = "1-3", .hold = true});
+  EXPECT_TRUE(world.act({array, IndexSet(3)}, edit("Dependency", "afterok:1_1")));
+  EXPECT_THAT(refusal(world.act({array, IndexSet(1)}, edit("Dependency", "afterok:1_3"))), StartsWith("Circular"));
+}
+
+TEST(Dependencies, ARecalledJobCannotRunAgain) {
+  World world;
+  const JobId job = world.submit();
+  world.exit_script(job);
+  world.pass(1h);
+  world.core().recall({world.stored(job)});
+  EXPECT_THAT(refusal(world.act({job}, RequeueJob{})), StartsWith("Invalid job id"));
+  EXPECT_EQ(world.core().state().find(job), nullptr);
+}
+
+TEST(Steps, ARepeatedRequestGivesTheSameStepAndOnlyToTheOwnerOrRoot) {
+  World world;
+  const CreateStep request{.job = {world.submit()}, .spec = {.token = 7}};
+  EXPECT_THAT(refusal(create_step(world.core(), {.uid = 5, .admin = true}, request)), HasSubstr("owner and root"));
+  EXPECT_EQ(create_step(world.core(), kAlice, request).value().step.id, StepId{0});
+  EXPECT_EQ(create_step(world.core(), kAlice, request).value().step.id, StepId{0});
+}
+
+TEST(Queue, TopMovesOnlyTheOwnersOtherJobsBackAndNeedsAJobThatIsNotHeld) {
+  World world;
+  world.submit(asking({.min_nodes = 2, .exclusive = true}));
+  const JobId first = world.submit();
+  const JobId of_bob = world.submit({}, kBob);
+  const JobId last = world.submit();
+  EXPECT_THAT(refusal(world.act({world.submit({.hold = true})}, PromoteJob{}, kAlice)), StartsWith("Job is held"));
+  ASSERT_TRUE(world.act({last}, PromoteJob{}, kAlice));
+  EXPECT_EQ(world.stored(first).spec->nice, 1);
+  EXPECT_EQ(world.status(of_bob), "PENDING Resources");
+}
+
+TEST(Edits, OfARunningJobKeepItsTrueTimes) {
+  World world;
+  const JobId job =
+      world.submit({.spec = {.time_limit = 1h, .time_min = 1min, .deadline = world.core().now() + 10min}});
+  world.pass(5min);
+  EXPECT_TRUE(world.act({job}, edit("Comment", "hi"), kAlice));
+  ASSERT_TRUE(world.act({job}, edit("TimeLimit", "1"), kAlice));
+  world.finish_stopping();
+  EXPECT_EQ(world.status(job), "TIMEOUT");
+  EXPECT_EQ(world.stored(job).elapsed(world.core().now()), 5min);
+}
+
+TEST(LostHosts, RequeuesByTheOwnerDoNotUseUpAJobsChances) {
+  World world;
+  const JobId job = world.submit();
+  for (int i = 0; i < 25; ++i) {
+    ASSERT_TRUE(world.act({job}, RequeueJob{}));
+    world.finish_stopping();
+  }
+  while (world.status(job) == "RUNNING") {
+    world.end_attempt("n1", world.stored(job).key(), AttemptFate::kLost, {});
+    world.settle();
+  }
+  EXPECT_EQ(world.status(job), "NODE_FAIL");
+  EXPECT_EQ(world.stored(job).attempt, 25 + 20);
 }
 
 TEST(Arrays, CostOneRecordUntilTheirTasksStart) {

@@ -79,7 +79,12 @@ TEST_F(StoreTest, GivesBackWhatWasCommitted) {
   EXPECT_EQ(snapshot.jobs[1].spec, snapshot.jobs[2].spec);
   ASSERT_THAT(snapshot.steps, SizeIs(1));
   EXPECT_EQ(snapshot.hosts.at(0).reason, "fan");
-  EXPECT_EQ(reopen().steps(running.key(), {})->at(0).id, StepId::kBatch);
+  std::vector<StepId> steps;
+  ASSERT_TRUE(reopen().scan_steps({.attempt = running.key(), .from = StepId::kBatch}, [&](const Step& step) {
+    steps.push_back(step.id);
+    return true;
+  }));
+  EXPECT_THAT(steps, ElementsAre(StepId::kBatch, StepId{0}));
   EXPECT_THAT(*reopen().submission_of(JobId{3}), SizeIs(2));
   EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment, ElementsAre("TOKEN=secret"));
 }
