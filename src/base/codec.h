@@ -211,6 +211,22 @@ template <class T>
   return bytes;
 }
 
+// The number at a path of field numbers, found without decoding the rest. Absent if there is none, or on bad bytes.
+[[nodiscard]] inline std::optional<std::uint64_t> peek(std::string_view bytes,
+                                                       std::initializer_list<std::uint32_t> messages,
+                                                       std::uint32_t field) {
+  try {
+    protozero::pbf_reader reader(bytes.data(), bytes.size());
+    for (const std::uint32_t tag : messages) {
+      if (!reader.next(tag, protozero::pbf_wire_type::length_delimited)) return std::nullopt;
+      reader = reader.get_message();
+    }
+    return reader.next(field, protozero::pbf_wire_type::varint) ? std::optional(reader.get_uint64()) : std::nullopt;
+  } catch (const protozero::exception&) {
+    return std::nullopt;
+  }
+}
+
 template <class T>
 [[nodiscard]] Result<T> decode(std::string_view bytes) {
   try {

@@ -107,7 +107,7 @@ Result<Done> set_host_service(Core& core, const Caller& caller, const SetHostSer
   MUSTER_TRY(check_service_request(request));
   std::vector<HostIndex> chosen;
   if (request.hosts == "ALL") {
-    for (HostIndex index = 0; index < core.inventory().hosts().size(); ++index) chosen.push_back(index);
+    chosen = core.inventory().everyone();
   } else {
     MUSTER_ASSIGN(chosen, core.inventory().resolve(request.hosts));
   }

@@ -37,11 +37,11 @@ const Job* worst_record(const Core& core, JobId id) {
 }  // namespace
 
 PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
-    : core_(core),
-      explainer_(core.state()),
+    : explainer_(core.state()),
       page_{.cluster = core.settings().name, .most_host_cpus = core.inventory().most_host_cpus()},
       look_weight_(kLookWeight + ((filter.names.size() + filter.hosts.size()) / 16)) {
   for (const JobRef& ref : filter.jobs) named_.emplace(ref.id, &ref);
+  if (named_.empty()) page_.jobs.reserve(std::min(core.state().jobs().size(), kPageWeight / kRecordWeight));
 }
 
 bool PageBuilder::has_room_for(JobId id) {
@@ -54,7 +54,7 @@ bool PageBuilder::has_room_for(JobId id) {
   return true;
 }
 
-JobView* PageBuilder::add(Job job) {
+JobView* PageBuilder::add(const Job& job) {
   bool whole = named_.empty();
   std::vector<std::uint32_t> tasks;
   for (const JobId id : {job.id, job.submission()}) {
@@ -67,13 +67,17 @@ JobView* PageBuilder::add(Job job) {
   }
   if (!whole && tasks.empty()) return nullptr;
 
-  const Job* live = core_.state().find(job.id);
-  Explanation why =
-      live != nullptr && live->key() == job.key() ? explainer_.explain(*live) : Explanation{job.end_reason};
-  if (!whole) job.array->tasks = IndexSet(std::move(tasks));
-  weight_ += weight_of(job);
-  return &page_.jobs.emplace_back(
-      JobView{.job = std::move(job), .reason = why.reason, .unavailable_hosts = std::move(why.unavailable_hosts)});
+  JobView& view = page_.jobs.emplace_back();
+  view.job = job;
+  view.reason = job.end_reason;
+  if (job.state == JobState::kPending) {
+    Explanation why = explainer_.explain(job);
+    view.reason = why.reason;
+    view.unavailable_hosts = std::move(why.unavailable_hosts);
+  }
+  if (!whole) view.job.array->tasks = IndexSet(std::move(tasks));
+  weight_ += weight_of(view.job);
+  return &view;
 }
 
 void PageBuilder::add_submit_line(std::string line) {

@@ -16,7 +16,7 @@ class PageBuilder {
   [[nodiscard]] bool has_room_for(JobId id);
 
   // Adds the job, narrowed to the tasks that the filter names, and returns its view; null if it names none.
-  JobView* add(Job job);
+  JobView* add(const Job& job);
 
   // These complete the view that was added last.
   void add_submit_line(std::string line);
@@ -25,7 +25,6 @@ class PageBuilder {
   [[nodiscard]] JobPage finish() { return std::move(page_); }
 
  private:
-  const Core& core_;
   std::multimap<JobId, const JobRef*> named_;
   Explainer explainer_;
   JobPage page_;

@@ -27,11 +27,11 @@ Result<JobPage> list_history(const cluster::Core& core, store::Store& store, con
   JobFilter filter = query.filter;
   const std::vector<JobState> states = std::exchange(filter.states, {});
   cluster::PageBuilder page(core, query.filter);
-  const auto take = [&](Job job) -> Result<> {
+  const auto take = [&](const Job& job) -> Result<> {
     const auto was_in = [&](JobState state) { return was_in_state(job, state, query); };
     if (job.submit_time > query.until.value_or(TimePoint::max()) || !filter.admits(job)) return {};
     if (!states.empty() && std::ranges::none_of(states, was_in)) return {};
-    JobView* view = page.add(std::move(job));
+    JobView* view = page.add(job);
     if (view == nullptr) return {};
     if (query.with_submit_line && check_owner(caller, view->job)) {
       MUSTER_ASSIGN(Payload payload, store.payload(view->job.submission()));

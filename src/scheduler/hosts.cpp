@@ -1,7 +1,6 @@
 #include "scheduler/hosts.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/core.h>
 
@@ -66,14 +65,18 @@ Result<std::vector<HostIndex>> Inventory::resolve(std::string_view hostlist_text
   for (const std::string& name : *names) {
     const auto index = index_of(name);
     if (!index) {
-      std::vector<HostIndex> all(hosts_.size());
-      std::iota(all.begin(), all.end(), 0);
       return fail(Errc::kBadValue, fmt::format("{}: there is no host {}", kPhrase, quoted(name)),
-                  fmt::format("the hosts are {}", hostlist(all)));
+                  fmt::format("the hosts are {}", hostlist(everyone())));
     }
     found.insert(*index);
   }
   return std::vector(found.begin(), found.end());
+}
+
+std::vector<HostIndex> Inventory::everyone() const {
+  std::vector<HostIndex> all(hosts_.size());
+  for (HostIndex index = 0; index < all.size(); ++index) all[index] = index;
+  return all;
 }
 
 std::string Inventory::hostlist(std::span<const HostIndex> indices) const {

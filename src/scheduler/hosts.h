@@ -71,6 +71,7 @@ class Inventory {
 
   // The hosts of a hostlist, ascending; an unknown name is an error.
   [[nodiscard]] Result<std::vector<HostIndex>> resolve(std::string_view hostlist) const;
+  [[nodiscard]] std::vector<HostIndex> everyone() const;
   [[nodiscard]] std::string hostlist(std::span<const HostIndex> indices) const;
 
  private:

@@ -182,8 +182,8 @@ class SqliteStore final : public Store {
       if (row.integer(1) == 0 && !query.with_earlier_attempts) return true;
       if (!users.empty() && std::ranges::count(users, row.integer(2)) == 0) return true;
       if (query.from && row.integer(3) < number(*query.from)) return true;
-      MUSTER_ASSIGN(Job job, Stored<Job>::decode(row.bytes(4)));
-      MUSTER_TRY(reader.take(std::move(job)));
+      MUSTER_ASSIGN(const Job job, Stored<Job>::decode(row.bytes(4)));
+      MUSTER_TRY(reader.take(job));
       return true;
     };
     return db_.run("SELECT id, latest, uid, end_time, record FROM jobs WHERE id BETWEEN ? AND ? ORDER BY id, attempt",

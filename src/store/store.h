@@ -12,7 +12,7 @@ namespace muster::store {
 // Receives the history in order of job id and attempt.
 struct HistoryReader {
   std::function<bool(JobId)> wants;  // Asked before each job is looked at; false ends the scan.
-  std::function<Result<>(Job)> take;
+  std::function<Result<>(const Job&)> take;
 };
 
 // Everything that the controller must not lose: the present state and the history, in one place.

@@ -71,6 +71,19 @@ Result<ReplyBody> Client::receive_body(std::optional<Milliseconds> patience) {
   }
 }
 
+Result<JobPage> Client::receive_page_and_ask_on(ListJobs query) {
+  const Result<std::string_view> bytes = stream_.receive(kReplyPatience);
+  if (!bytes) return lost(bytes.error());
+  if (const std::optional<JobId> cursor = peek_more_after(*bytes)) {
+    query.after = *cursor;
+    MUSTER_TRY(send(std::move(query)));
+  }
+  MUSTER_ASSIGN(Reply reply, decode_reply(*bytes));
+  if (auto* page = std::get_if<JobPage>(&reply.body)) return std::move(*page);
+  if (auto* error = std::get_if<Error>(&reply.body)) return std::unexpected(std::move(*error));
+  return unexpected_reply();
+}
+
 std::unexpected<Error> Client::unexpected_reply() {
   return fail(Errc::kBadValue, "the controller's answer is not one that this command knows",
               "use the commands of the controller's release");

@@ -36,6 +36,10 @@ class Client {
     return unexpected_reply();
   }
 
+  // Receives a page, and sends `query` for the next, if there is one, first: the controller then fills that while
+  // this one is decoded.
+  [[nodiscard]] Result<JobPage> receive_page_and_ask_on(ListJobs query);
+
   [[nodiscard]] int fd() const { return stream_.fd(); }
 
  private:

@@ -14,4 +14,13 @@ Result<Reply> decode_reply(std::string_view bytes) { return codec::decode<Reply>
 Result<Order> decode_order(std::string_view bytes) { return codec::decode<Order>(bytes); }
 Result<Report> decode_report(std::string_view bytes) { return codec::decode<Report>(bytes); }
 
+std::optional<JobId> peek_more_after(std::string_view reply) {
+  constexpr std::uint32_t kBody = 2;
+  constexpr std::uint32_t kPage = 7;
+  constexpr std::uint32_t kMoreAfter = 2;
+  static_assert(std::is_same_v<std::variant_alternative_t<kPage, ReplyBody>, JobPage>);
+  const auto id = codec::peek(reply, {kBody, kPage}, kMoreAfter);
+  return id ? std::optional(JobId{*id}) : std::nullopt;
+}
+
 }  // namespace muster::wire

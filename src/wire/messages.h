@@ -43,4 +43,7 @@ struct Reply {
 [[nodiscard]] Result<Order> decode_order(std::string_view bytes);
 [[nodiscard]] Result<Report> decode_report(std::string_view bytes);
 
+// JobPage::more_after of an encoded Reply, for asking for the next page before this one is decoded.
+[[nodiscard]] std::optional<JobId> peek_more_after(std::string_view reply);
+
 }  // namespace muster::wire

@@ -20,7 +20,7 @@ struct ConfigSettings {
 
 constexpr auto kOptions = std::to_array<Option<ConfigSettings>>({{kHelpFlag, turn_on<&ConfigSettings::help>}});
 
-Result<> check(std::optional<std::string> given) {
+Result<> check(const std::optional<std::string>& given) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::in_use());
   const std::string path = given.value_or(home.config());
   if (given && !path_exists(path)) return fail_errno(fmt::format("cannot open {}", quoted(path)), "check the path");

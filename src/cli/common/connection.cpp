@@ -1,5 +1,8 @@
 #include "cli/common/connection.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include <fmt/core.h>
 
 #include "base/text.h"
@@ -26,6 +29,32 @@ Result<> complete_steps(wire::Client& client, JobPage& page, bool only_running) 
     }
   }
   return {};
+}
+
+Result<> for_each_page(wire::Client& client, ListJobs query, const std::function<Result<>(JobPage&)>& take) {
+  // Steps may need requests of their own between the pages, so those cannot be asked for ahead.
+  if (!query.with_steps) MUSTER_TRY(client.send(query));
+  for (std::optional<JobId> cursor = query.after; cursor;) {
+    query.after = *cursor;
+    MUSTER_ASSIGN(JobPage page, query.with_steps ? client.call(query) : client.receive_page_and_ask_on(query));
+    MUSTER_TRY(complete_steps(client, page, true));
+    cursor = page.more_after;
+    MUSTER_TRY(take(page));
+  }
+  return {};
+}
+
+Result<JobPage> list_all(wire::Client& client, ListJobs query) {
+  std::optional<JobPage> all;
+  MUSTER_TRY(for_each_page(client, std::move(query), [&](JobPage& page) -> Result<> {
+    if (all) {
+      std::ranges::move(page.jobs, std::back_inserter(all->jobs));
+    } else {
+      all = std::move(page);
+    }
+    return {};
+  }));
+  return *std::move(all);
 }
 
 }  // namespace muster::cli

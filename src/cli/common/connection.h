@@ -1,10 +1,8 @@
 #pragma once
 
-#include <algorithm>
-#include <iterator>
+#include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "wire/client.h"
 
@@ -16,37 +14,11 @@ namespace muster::cli {
 // Fetches the steps that did not fit in the page.
 [[nodiscard]] Result<> complete_steps(wire::Client& client, JobPage& page, bool only_running);
 
-// Gives each page of a ListJobs or ListHistory to `take`, which returns a Result<>. The controller works on the next
-// page meanwhile, so `take` must not use the client.
-template <class Query, class Take>
-[[nodiscard]] Result<> for_each_page(wire::Client& client, Query query, Take take) {
-  MUSTER_TRY(client.send(query));
-  for (bool more = true; more;) {
-    MUSTER_ASSIGN(JobPage page, client.receive<JobPage>());
-    MUSTER_TRY(complete_steps(client, page, std::is_same_v<Query, ListJobs>));
-    more = page.more_after.has_value();
-    if (more) {
-      query.after = *page.more_after;
-      MUSTER_TRY(client.send(query));
-    }
-    MUSTER_TRY(take(page));
-  }
-  return {};
-}
+// Gives each page to `take`. The controller works on the next page meanwhile, so `take` must not use the client.
+[[nodiscard]] Result<> for_each_page(wire::Client& client, ListJobs query,
+                                     const std::function<Result<>(JobPage&)>& take);
 
-// Gathers every page of a ListJobs or ListHistory.
-template <class Query>
-[[nodiscard]] Result<JobPage> list_all(wire::Client& client, Query query) {
-  std::optional<JobPage> all;
-  MUSTER_TRY(for_each_page(client, std::move(query), [&](JobPage& page) -> Result<> {
-    if (all) {
-      std::ranges::move(page.jobs, std::back_inserter(all->jobs));
-    } else {
-      all = std::move(page);
-    }
-    return {};
-  }));
-  return *std::move(all);
-}
+// Gathers every page.
+[[nodiscard]] Result<JobPage> list_all(wire::Client& client, ListJobs query);
 
 }  // namespace muster::cli

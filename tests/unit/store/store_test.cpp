@@ -130,9 +130,12 @@ TEST_F(StoreTest, MigratesStepByStepAndKeepsTheLastGoodVersionIfOneFails) {
 
 TEST_F(StoreTest, RefusesANewerStoreUntouchedEvenWithALogToReplay) {
   {
-    // Closed without a checkpoint, as after a crash.
-    Database database = Database::open(path).value();
-    ASSERT_TRUE(database.run_script("PRAGMA journal_mode = WAL; CREATE TABLE t (a); PRAGMA user_version = 9999"));
+    // The last to close found a log when it opened, and so leaves it, as a crash would.
+    auto writer = std::make_unique<Database>(Database::open(path).value());
+    ASSERT_TRUE(writer->run_script("PRAGMA journal_mode = WAL; CREATE TABLE t (a); PRAGMA user_version = 9999"));
+    Database last = Database::open(path).value();
+    ASSERT_EQ(last.integer("PRAGMA user_version"), 9999);
+    writer.reset();
   }
   const std::string before = bytes();
   EXPECT_THAT(refusal(open_sqlite(path)), HasSubstr("from a newer release"));

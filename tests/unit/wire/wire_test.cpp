@@ -37,6 +37,12 @@ TEST(Messages, FromANewerReleaseAreReadAsFarAsTheyAreKnown) {
   EXPECT_TRUE(std::holds_alternative<std::monostate>(unknown_kind.body));
 }
 
+TEST(Messages, ShowAPagesCursorWithoutBeingDecoded) {
+  EXPECT_EQ(peek_more_after(encode(Reply{.serial = 3, .body = JobPage{.more_after = JobId{300}}})), JobId{300});
+  EXPECT_EQ(peek_more_after(encode(Reply{.serial = 3, .body = JobPage{}})), std::nullopt);
+  EXPECT_EQ(peek_more_after("\x12\x7f"), std::nullopt);
+}
+
 TEST(Messages, ThatAreMalformedAreRefused) {
   for (const std::string& bytes : {"\x12\x7f"s, "\x0a\x00"s, "\x10\x01"s, "\x08\xff"s, "\x00\x00"s}) {
     EXPECT_THAT(test::refusal(decode_request(bytes)), HasSubstr("malformed"));
