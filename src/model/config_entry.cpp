@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#define TOML_ENABLE_FORMATTERS 0  // NOLINT(*-macro-usage): the library's own switch.
+#define TOML_ENABLE_FORMATTERS 0
+// toml++ 3.3 asserts things of its input, as on "[[[", that it then goes on to check and report properly.
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include "base/hostlist.h"
@@ -55,23 +57,38 @@ Result<T> located(const ConfigEntry& entry, Result<T> result) {
   return result;
 }
 
-std::string syntax_remedy(std::string_view toml_text, std::uint32_t line) {
-  const std::vector<std::string_view> lines = split(toml_text, '\n');
-  const std::string_view text = line >= 1 && line <= lines.size() ? lines[line - 1] : "";
-  if (text.contains("\xe2\x80") || text.contains("\xc2\xa0")) {
-    return "the line has typographic quotes, dashes or spaces; retype them as plain ones";
+// Outside quotes and comments, toml++ 3.3 has undefined behaviour on some characters beyond ASCII.
+bool has_bare_non_ascii(std::string_view line) {
+  char quote = 0;
+  for (std::size_t i = 0; i < line.size() && (quote != 0 || line[i] != '#'); ++i) {
+    const char c = line[i];
+    if (quote == 0 && static_cast<unsigned char>(c) >= 0x80) return true;
+    if (quote == '"' && c == '\\') {
+      ++i;
+    } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    }
   }
-  return "the file is TOML: write key = \"text\" or key = 8, under [cluster], [[hosts]] or [[partitions]]";
+  return false;
 }
 
 }  // namespace
 
 Result<ConfigEntry> ConfigEntry::parse(std::string_view toml_text) {
+  ConfigEntry place;
+  for (const std::string_view written : split(toml_text, '\n')) {
+    ++place.line;
+    if (!has_bare_non_ascii(written)) continue;
+    return place.mistake("a character outside quotes is not plain ASCII",
+                         "retype any typographic quotes, dashes or spaces as plain ones");
+  }
   try {
     return convert("the file", 1, toml::parse(toml_text));
   } catch (const toml::parse_error& error) {
-    const ConfigEntry place{.line = error.source().begin.line};
-    return place.mistake(error.description(), syntax_remedy(toml_text, place.line));
+    place.line = error.source().begin.line;
+    return place.mistake(
+        error.description(),
+        R"(the file is TOML: write key = "text" or key = 8, under [cluster], [[hosts]] or [[partitions]])");
   }
 }
 

@@ -69,6 +69,8 @@ TEST(ConfigFile, NamesTheLineOfEachKindOfMistake) {
            {"[[partitions]]\nname = 'a'\nmax_time = '1h'\ndefault_time = '2h'", "4", "within max_time"},
            {"[cluster]\nkill_wait = 30", "2", "needs a unit"},
            {"[cluster]\nname = \u201clab\u201d", "2", "typographic"},
+           {"\n[[[partitions]]", "2", "the file is TOML"},
+           {"# caf\u00e9\n\u00e9 = 1", "2", "not plain ASCII"},
            {"\nNodeName=n1 CPUs=8", "2", "the file is TOML"},
        }) {
     EXPECT_THAT(test::refusal(parse(bad.text)),
