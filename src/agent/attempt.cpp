@@ -107,8 +107,9 @@ Verdict Attempt::examine(bool known_to_controller) {
 // False if the end that it holds cannot be read.
 bool Attempt::take_end_from(const launch::Record& record) {
   Result<AttemptEnded> ended = record.end();
-  if (ended) end(*std::move(ended));
-  return ended.has_value();
+  if (!ended) return false;
+  end(*std::move(ended));
+  return true;
 }
 
 void Attempt::sweep() {

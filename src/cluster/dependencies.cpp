@@ -47,7 +47,8 @@ Verdict verdict_for(DependencyKind kind, Progress progress) {
   if (!progress.ended) return Verdict::kUnfulfilled;
   const bool needs_success = kind == DependencyKind::kAfterOk || kind == DependencyKind::kAfterCorresponding;
   const bool needs_failure = kind == DependencyKind::kAfterNotOk;
-  return (progress.succeeded ? needs_failure : needs_success) ? Verdict::kFailed : Verdict::kFulfilled;
+  const bool disappointed = progress.succeeded ? needs_failure : needs_success;
+  return disappointed ? Verdict::kFailed : Verdict::kFulfilled;
 }
 
 std::vector<const Job*> targets_of(const ClusterState& state, const Condition& condition) {

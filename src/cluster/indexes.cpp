@@ -22,7 +22,8 @@ void Relations::remove(const Job& job) {
   const auto named = namesakes_.find({job.uid, job.spec->name});
   named->second.erase({is_waiting(job), job.submission(), job.id});
   if (named->second.empty()) namesakes_.erase(named);
-  if ((unfinished_[job.uid] -= job.task_count()) == 0) unfinished_.erase(job.uid);
+  unfinished_[job.uid] -= job.task_count();
+  if (unfinished_[job.uid] == 0) unfinished_.erase(job.uid);
   (is_waiting(job) ? waiting_ : started_) -= job.task_count();
   for (const Condition& condition : job.dependencies.conditions) dependents_.erase(link_for(condition, job));
 }

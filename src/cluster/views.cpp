@@ -27,6 +27,18 @@ std::size_t weight_of(const Job& job) {
   return weight + job.task_count();
 }
 
+std::set<JobId> named_records(const ClusterState& state, std::span<const JobRef> refs) {
+  std::set<JobId> named;
+  for (const JobRef& ref : refs) {
+    if (ref.tasks.size() != 1) {
+      for (const Job* record : state.records_of(ref.id)) named.insert(record->id);
+    } else if (const Job* task = state.find_task(ref.id, ref.tasks.front())) {
+      named.insert(task->id);
+    }
+  }
+  return named;
+}
+
 const Job* worst_record(const Core& core, JobId id) {
   const auto badness = [](const Job* job) {
     return std::pair(job->exit.shell_status(), job->state != JobState::kCompleted);
@@ -118,14 +130,7 @@ JobPage list_jobs(const Core& core, const ListJobs& query) {
     }
     return page.finish();
   }
-  std::set<JobId> named;
-  for (const JobRef& ref : query.filter.jobs) {
-    if (ref.tasks.size() == 1) {
-      if (const Job* task = core.state().find_task(ref.id, ref.tasks.front())) named.insert(task->id);
-    } else {
-      for (const Job* record : core.state().records_of(ref.id)) named.insert(record->id);
-    }
-  }
+  const std::set<JobId> named = named_records(core.state(), query.filter.jobs);
   for (auto id = named.upper_bound(query.after); id != named.end() && consider(jobs.at(*id)); ++id) {
   }
   JobPage finished = page.finish();

@@ -6,7 +6,7 @@ void ParkedCalls::park(JobId job, Call call) {
   const ClientId client = call.client;
   withdraw(client);
   by_job_.emplace(job, client);
-  calls_.try_emplace(client, job, std::move(call));
+  calls_[client] = std::pair(job, std::move(call));
 }
 
 void ParkedCalls::withdraw(ClientId client) {

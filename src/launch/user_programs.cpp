@@ -23,14 +23,6 @@ namespace {
 constexpr Seconds kLoginPatience{30};
 constexpr Seconds kPrologPatience{600};
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::vector<std::string> places_of(const std::string& program, const Environment& environment) {
   if (program.empty() || program.contains('/')) return {program};
   std::vector<std::string> places;
@@ -94,6 +86,14 @@ Result<Captured> capture(const std::vector<std::string>& command, const Environm
 }
 
 }  // namespace
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
 
 int execute(std::vector<std::string> command, const Environment& environment, std::span<const ResourceLimit> limits) {
   std::vector<std::string> entries = environment.entries();

@@ -13,6 +13,9 @@ namespace muster::launch {
 
 inline constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
 
+// The null-ended list that exec takes; valid while `words` is.
+[[nodiscard]] std::vector<char*> pointers_to(std::vector<std::string>& words);
+
 // Replaces this process, or returns errno. A bare name is sought in the environment's PATH, then in the current folder.
 [[nodiscard]] int execute(std::vector<std::string> command, const Environment& environment,
                           std::span<const ResourceLimit> limits = {});

@@ -56,6 +56,7 @@ void print_help() {
 
 int refuse(std::string_view word) {
   std::vector<std::string_view> names;
+  names.reserve(kOwnCommands.size() + kSlurmCommands.size());
   for (const Command& command : kOwnCommands) names.push_back(command.name);
   for (const Command& command : kSlurmCommands) names.push_back(command.name);
   const auto near = nearest(word, names);

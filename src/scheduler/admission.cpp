@@ -25,6 +25,7 @@ std::string describe_hosts(const Partition& partition, const Inventory& inventor
   std::map<std::string, std::vector<HostIndex>> kinds;
   for (const HostIndex index : partition.hosts) kinds[describe_host(inventory.hosts()[index].config)].push_back(index);
   std::vector<std::string> lines;
+  lines.reserve(kinds.size());
   for (const auto& [kind, hosts] : kinds) lines.push_back(fmt::format("{} ({})", inventory.hostlist(hosts), kind));
   return fmt::format("partition {} has {}", partition.config.name, some_of(lines));
 }

@@ -9,17 +9,10 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "launch/user_programs.h"
 
 namespace muster::cli {
 namespace {
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 std::optional<ExitStatus> reap(pid_t pid, int flags) {
   int status = 0;
@@ -45,8 +38,8 @@ Result<LocalCommand> LocalCommand::start(std::vector<std::string> words, const E
 
   std::vector<std::string> variables = environment.entries();
   pid_t pid = 0;
-  const int problem = ::posix_spawnp(&pid, words.front().c_str(), &actions, &attributes, pointers_to(words).data(),
-                                     pointers_to(variables).data());
+  const int problem = ::posix_spawnp(&pid, words.front().c_str(), &actions, &attributes,
+                                     launch::pointers_to(words).data(), launch::pointers_to(variables).data());
   ::posix_spawnattr_destroy(&attributes);
   ::posix_spawn_file_actions_destroy(&actions);
   if (problem == 0) return LocalCommand(pid);

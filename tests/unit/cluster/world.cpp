@@ -56,7 +56,7 @@ void World::settle(bool deliver) {
   while (true) {
     advance(core());
     cluster::Output output = core().take_output();
-    store(std::move(output.changes));
+    store(output.changes);
     if (output.orders.empty() || !deliver) return;
     for (const cluster::AddressedOrder& order : output.orders) obey(order.host, order.order);
   }
@@ -119,7 +119,7 @@ void World::restart_controller() {
   settle();
 }
 
-void World::store(Changes changes) {
+void World::store(const Changes& changes) {
   last_job_id_ = changes.last_job_id;
   for (const auto& [submission, payload] : changes.payloads) live_.insert(submission);
   for (const Job& job : changes.jobs) jobs_[job.id] = job;

@@ -59,7 +59,7 @@ class World {
   void restart_controller();
 
  private:
-  void store(Changes changes);
+  void store(const Changes& changes);
   void obey(const std::string& host, const Order& order);
 
   Config config_ = two_hosts();

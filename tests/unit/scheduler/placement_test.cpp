@@ -122,6 +122,7 @@ class Steps : public ::testing::Test {
 
   std::string start(StepSpec spec) {
     std::vector<const Step*> others;
+    others.reserve(running_.size());
     for (const Step& step : running_) others.push_back(&step);
     const Result<Allocation> allocation = place_step(spec, job_, others, inventory_);
     if (!allocation) return allocation.error().cause;

@@ -39,7 +39,7 @@ class StoreTest : public ::testing::Test {
  protected:
   Store& reopen() {
     store_.reset();
-    store_ = open_sqlite(path).value();
+    store_ = open_sqlite(path_).value();
     return *store_;
   }
 
@@ -54,10 +54,10 @@ class StoreTest : public ::testing::Test {
     return rows;
   }
 
-  std::string bytes() const { return read_file(path, 1 << 24).value(); }
+  std::string bytes() const { return read_file(path_, 1 << 24).value(); }
 
-  test::ScratchFolder folder;
-  std::string path = folder / "muster.db";
+  test::ScratchFolder folder_;
+  std::string path_ = folder_ / "muster.db";
 
  private:
   std::unique_ptr<Store> store_;
@@ -121,7 +121,7 @@ TEST_F(StoreTest, MigratesStepByStepAndKeepsTheLastGoodVersionIfOneFails) {
   constexpr auto kScripts =
       std::to_array<std::string_view>({"CREATE TABLE t (a); INSERT INTO t VALUES (7)",
                                        "ALTER TABLE t ADD COLUMN b DEFAULT 8", "DELETE FROM t; nonsense"});
-  Database database = Database::open(path).value();
+  Database database = Database::open(path_).value();
   ASSERT_TRUE(migrate(database, std::span(kScripts).first(1)));
   EXPECT_FALSE(migrate(database, kScripts));
   EXPECT_EQ(database.integer("PRAGMA user_version"), 2);
@@ -131,22 +131,22 @@ TEST_F(StoreTest, MigratesStepByStepAndKeepsTheLastGoodVersionIfOneFails) {
 TEST_F(StoreTest, RefusesANewerStoreUntouchedEvenWithALogToReplay) {
   {
     // The last to close found a log when it opened, and so leaves it, as a crash would.
-    auto writer = std::make_unique<Database>(Database::open(path).value());
+    auto writer = std::make_unique<Database>(Database::open(path_).value());
     ASSERT_TRUE(writer->run_script("PRAGMA journal_mode = WAL; CREATE TABLE t (a); PRAGMA user_version = 9999"));
-    Database last = Database::open(path).value();
+    Database last = Database::open(path_).value();
     ASSERT_EQ(last.integer("PRAGMA user_version"), 9999);
     writer.reset();
   }
   const std::string before = bytes();
-  EXPECT_THAT(refusal(open_sqlite(path)), HasSubstr("from a newer release"));
+  EXPECT_THAT(refusal(open_sqlite(path_)), HasSubstr("from a newer release"));
   EXPECT_EQ(bytes(), before);
-  EXPECT_TRUE(path_exists(path + "-wal"));
+  EXPECT_TRUE(path_exists(path_ + "-wal"));
 }
 
 TEST_F(StoreTest, RefusesAnotherProgramsDatabase) {
-  ASSERT_TRUE(Database::open(path)->run_script("CREATE TABLE t (a)"));
+  ASSERT_TRUE(Database::open(path_)->run_script("CREATE TABLE t (a)"));
   const std::string before = bytes();
-  EXPECT_THAT(refusal(open_sqlite(path)), HasSubstr("another program's"));
+  EXPECT_THAT(refusal(open_sqlite(path_)), HasSubstr("another program's"));
   EXPECT_EQ(bytes(), before);
 }
 
