@@ -1,11 +1,6 @@
 # One library for each folder. A folder uses only those listed before it.
 function(muster_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  if(NOT sources)
-    add_library(muster_${name} INTERFACE)
-    target_link_libraries(muster_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(muster_${name} STATIC ${sources})
   target_include_directories(muster_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(muster_${name} PUBLIC ${ARGN})
@@ -27,15 +22,18 @@ set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUST
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 function(muster_program name source)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/programs/${source})
-    add_executable(${name} programs/${source})
-    target_link_libraries(${name} PRIVATE ${ARGN})
-  endif()
+  add_executable(${name} programs/${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
 endfunction()
 
 muster_program(muster muster.cpp muster_cli)
 muster_program(musterd musterd.cpp muster_controller muster_agent muster_cli)
 muster_program(muster-supervisor supervisor.cpp muster_supervisor)
+
+# The commands hold no privilege and start thousands of times, so they skip relocation and bind symbols on first use.
+if(NOT MUSTER_SANITIZE AND NOT MUSTER_FUZZ)
+  target_link_options(muster PRIVATE -no-pie LINKER:-z,lazy)
+endif()
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 foreach(command sacct salloc sbatch scancel scontrol sinfo squeue srun)

@@ -162,6 +162,7 @@ std::optional<std::string_view> nearest(std::string_view word, std::span<const s
   std::optional<std::string_view> best;
   std::size_t bound = 2 + (word.size() / 4);
   for (const std::string_view candidate : candidates) {
+    if (std::max(word.size(), candidate.size()) - std::min(word.size(), candidate.size()) >= bound) continue;
     if (const std::size_t distance = edit_distance(word, candidate); distance < bound) {
       bound = distance;
       best = candidate;

@@ -12,7 +12,7 @@
 namespace muster::controller {
 namespace {
 
-constexpr Milliseconds kTurn{2};
+constexpr std::chrono::microseconds kTurn{500};
 constexpr Milliseconds kRateWindow{100};
 constexpr std::size_t kCallsPerWindow = limits::kRequestsPerSecond * kRateWindow.count() / 1000;
 constexpr int kAcceptsPerTurn = 32;
