@@ -92,3 +92,11 @@ def test_an_ended_job_leaves_no_supervisor_and_no_cgroup(cluster):
     if cgroup != cgroup_of("self"):
         mount = cluster.run("findmnt", "--noheadings", "--first-only", "--types=cgroup2", "--output=TARGET")
         until(lambda: not Path(mount + cgroup).exists(), "the cgroup to be removed")
+
+
+def test_scontrol_outlives_the_term_that_its_own_requeue_brings(cluster):
+    # The race is narrow, so many jobs run it.
+    script = "trap : TERM; scontrol requeuehold ${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID; echo $? >>statuses"
+    cluster.submit(script, "--array=1-80")
+    until(lambda: set(cluster.queue(fields="%r")) == {"JobHeldUser"} and not cluster.queue("-t", "R,CG"), "the holds")
+    assert cluster.read("statuses").split() == ["0"] * 80

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 #include <fmt/core.h>
 
@@ -43,17 +44,16 @@ Result<int> act(ControlOptions& options, Arguments words) {
   return change_jobs(options, {.filter = std::move(filter), .action = Action});
 }
 
-void warn_of_idle_keys(Arguments words) {
-  for (const std::string& word : words) {
-    for (const std::string_view key : {"QOS", "ReservationName", "Licenses", "MailType", "MailUser"}) {
-      if (abbreviates(cut(word, '=').first, key, 3)) warn(fmt::format("{} has no effect in this release", key));
-    }
-  }
+// A job that requeues itself sends this very process TERM, sometimes before the answer has come. Checkpointing
+// libraries take that death for a failed requeue.
+template <auto Action>
+Result<int> act_despite_term(ControlOptions& options, Arguments words) {
+  if (environment_value("SLURM_JOB_ID")) (void)std::signal(SIGTERM, SIG_IGN);
+  return act<Action>(options, words);
 }
 
 Result<int> update(ControlOptions& options, Arguments words) {
   MUSTER_ASSIGN(const Update request, parse_update(words));
-  if (!options.quiet) warn_of_idle_keys(words);
   return std::visit(Overloaded{[&](const ChangeJobs& jobs) { return change_jobs(options, jobs); },
                                [](const auto& setting) -> Result<int> {
                                  MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
@@ -159,8 +159,8 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"hold", 4, act<HoldJob{}>, "keep waiting jobs from starting", "JOBS"},
     {"uhold", 5, act<HoldJob{.as_user = true}>, "the same, but their owner may release them", "JOBS"},
     {"release", 3, act<ReleaseJob{}>, "let held jobs start", "JOBS"},
-    {"requeue", 3, act<RequeueJob{}>, "stop batch jobs, and queue them again", "JOBS"},
-    {"requeuehold", 8, act<RequeueJob{.hold = true}>, "the same, and hold them", "JOBS"},
+    {"requeue", 3, act_despite_term<RequeueJob{}>, "stop batch jobs, and queue them again", "JOBS"},
+    {"requeuehold", 8, act_despite_term<RequeueJob{.hold = true}>, "the same, and hold them", "JOBS"},
     {"suspend", 2, act<SuspendJob{}>, "pause running jobs", "JOBS"},
     {"resume", 3, act<ResumeJob{}>, "let paused jobs go on", "JOBS"},
     {"top", 3, act<PromoteJob{}>, "put jobs ahead of their owner's others", "JOBS"},
