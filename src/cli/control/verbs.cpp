@@ -184,7 +184,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"delete", 3, nullptr, kEditConfig},
     {"fsdampeningfactor", 3, nullptr, "jobs start in order of priority and submission; change one with Nice="},
     {"shutdown", 8, nullptr, "use `muster down`"},
-    {"abort", 5, nullptr, "use `muster down --force`"},
+    {"abort", 5, nullptr, "use `muster down --cancel`"},
     {"takeover", 8, nullptr, "there is one controller; start it with `muster up`"},
     {"reboot", 3, nullptr, kDrainFirst},
     {"reboot_nodes", 7, nullptr, kDrainFirst},
