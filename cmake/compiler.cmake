@@ -23,6 +23,11 @@ if(MUSTER_SANITIZE)
   # The unit tests and the fuzzers share one build of the libraries.
   add_compile_options(-O0 -g1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
+  # What ccache needs to share objects between checkouts, although they are built on precompiled headers.
+  # CMake's own options also name the header, by a path that ccache does not make relative.
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_PCH_EXTSUM=1)
+  set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+  cmake_language(DEFER CALL include cmake/precompiled_headers.cmake) # Once every target exists.
 else()
   add_compile_options(-O2 -D_FORTIFY_SOURCE=2)
   # Loading the shared C++ runtime would double a command's start-up time. glibc stays shared, for NSS.
