@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cluster/announcements.h"
 #include "cluster/dependencies.h"
 #include "cluster/hosts.h"
 #include "cluster/lifecycle.h"
@@ -14,8 +15,10 @@ namespace muster::cluster {
 namespace {
 
 std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
+  const Verdict earlier_verdict = job.dependencies.verdict();
   std::optional<TimePoint> next = judge_dependencies(core, job.id);
   const Verdict verdict = job.dependencies.verdict();
+  if (verdict == Verdict::kFailed && earlier_verdict != verdict) announce(core, Occasion::kDependencyFailed, job);
   // Nobody would come back for an srun that can never start.
   const bool gives_up = job.spec->kill_on_invalid_dependency || job.spec->kind != JobKind::kBatch;
   if (verdict == Verdict::kFailed && gives_up) {
@@ -39,7 +42,7 @@ std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
   return begun ? next : earliest(next, job.spec->begin);
 }
 
-std::optional<TimePoint> send_warning(Core& core, const Job& job, TimePoint limit) {
+std::optional<TimePoint> warn_of_time_limit(Core& core, const Job& job, TimePoint limit) {
   const std::optional<Warning>& warning = job.spec->warning;
   if (!warning || job.warned) return std::nullopt;
   // A job that is shorter than its notice still gets a moment to set up its handler.
@@ -48,9 +51,7 @@ std::optional<TimePoint> send_warning(Core& core, const Job& job, TimePoint limi
   if (due > core.now()) return due;
   const auto reachable = [&](const HostShare& share) { return share.released || core.is_connected(share.host); };
   if (!std::ranges::all_of(job.allocation, reachable)) return core.now() + kHeartbeatInterval;
-  const SignalTarget target = warning->batch_only ? SignalTarget::kBatchShell : SignalTarget::kSteps;
-  send_to_hosts(core, job.allocation, SendSignal{.attempt = job.key(), .signal = warning->signal, .target = target});
-  core.change_job(job.id, [](Job& changed) { changed.warned = true; });
+  send_warning(core, job, StopCause::kTimeLimit, limit);
   return std::nullopt;
 }
 
@@ -60,13 +61,16 @@ std::optional<TimePoint> settle_started(Core& core, const Job& job) {
     release_host(core, std::string(share->host), {.attempt = job.key(), .fate = AttemptFate::kLost});
     return std::nullopt;
   }
-  if (job.state != JobState::kRunning) return std::nullopt;
-  const std::optional<TimePoint> next_step_limit = enforce_step_limits(core, job);
+  if (job.eviction && is_active(job.state) && job.eviction->deadline <= core.now()) end_preempted_job(core, job.id);
+  std::optional<TimePoint> next =
+      job.eviction && is_active(job.state) ? std::optional(job.eviction->deadline) : std::nullopt;
+  if (job.state != JobState::kRunning) return next;
+  next = earliest(next, enforce_step_limits(core, job));
   const std::optional<TimePoint> limit = job.limit_time();
-  if (!limit) return next_step_limit;
-  const std::optional<TimePoint> warning = send_warning(core, job, *limit);
-  if (*limit > core.now()) return earliest(earliest(limit, warning), next_step_limit);
-  end_job(core, job.id, {.outcome = JobState::kTimeout, .reason = Reason::kTimeLimit});
+  if (!limit) return next;
+  next = earliest(next, warn_of_time_limit(core, job, *limit));
+  if (*limit > core.now()) return earliest(earliest(limit, next), announce_time_used(core, job));
+  end_job_at_time_limit(core, job.id);
   return std::nullopt;
 }
 
@@ -106,19 +110,43 @@ void settle(Core& core) {
   for (const JobId submission : retiring) core.retire(submission);
 }
 
+void carry_out(Core& core, Plan& plan) {
+  for (Start& start : plan.starts) start_job(core, std::move(start));
+  for (auto& [record, takeover] : plan.takeovers) {
+    const JobId id = isolate_first_task(core, record);
+    core.change_job(id, [&](Job& job) { job.booking = std::move(takeover.booking); });
+    for (const Victim& victim : takeover.victims) {
+      preempt_job(core, victim.job,
+                  {.for_job = id, .cause = victim.cause, .time = core.now(), .deadline = victim.deadline});
+    }
+  }
+  for (auto& [id, booking] : plan.bookings) core.change_job(id, [&](Job& job) { job.booking = std::move(booking); });
+}
+
 }  // namespace
 
 void advance(Core& core, Starts starts) {
   while (const auto host = core.host_alarms.take_due(core.now())) give_up_host(core, *host);
   settle(core);
-  while (starts == Starts::kAllowed && std::exchange(core.needs_scheduling, false)) {
-    Plan plan = schedule(core.state());
-    for (Start& start : plan.starts) start_job(core, std::move(start));
-    core.needs_scheduling = false;  // The plan was complete; only what its starts set off calls for another.
+  if (core.turning_point && *core.turning_point <= core.now()) {
+    core.turning_point.reset();
+    core.needs_scheduling = true;
+  }
+  if (core.needs_scheduling) ++core.revision;
+  // Bookings settle within a few passes. The bound is there so that no state can hold the controller up.
+  constexpr int kMostPassesWithNoStart = 100;
+  for (int idle = 0; starts == Starts::kAllowed && core.needs_scheduling && idle < kMostPassesWithNoStart; ++idle) {
+    Plan plan = schedule(core.state(), core.now());
+    if (!plan.starts.empty()) idle = 0;
+    carry_out(core, plan);
+    core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.
     settle(core);
+    core.turning_point = next_turning_point(core.state(), core.now());
   }
 }
 
-std::optional<TimePoint> next_alarm(const Core& core) { return earliest(core.alarms.next(), core.host_alarms.next()); }
+std::optional<TimePoint> next_alarm(const Core& core) {
+  return earliest(earliest(core.alarms.next(), core.host_alarms.next()), core.turning_point);
+}
 
 }  // namespace muster::cluster

@@ -1,5 +1,7 @@
 #include "cluster/core.h"
 
+#include <algorithm>
+
 namespace muster::cluster {
 namespace {
 
@@ -19,9 +21,25 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const HostDevices& devices : snapshot.devices) devices_[devices.host] = devices;
   for (const HostStatus& status : snapshot.hosts) host_statuses_[status.name] = status;
   for (const PartitionStatus& status : snapshot.partitions) partition_states_[status.name] = status.state;
+  for (const Reservation& reservation : snapshot.reservations) reservations_[reservation.name] = reservation;
+  for (const Petition& petition : snapshot.petitions) hold_in_memory(petition);
+  for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
   rebuild_inventory();
   for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
   for (Job& stored : snapshot.jobs) hold_in_memory(std::move(stored));
+}
+
+Core::Core(const Core& original, std::span<const Job* const> jobs)
+    : look_up(original.look_up),
+      now_(original.now_),
+      petitions_(original.petitions_),
+      state_(original.state_, jobs),
+      links_(original.links_),
+      last_job_id_(original.last_job_id_) {
+  for (const Job* copied : jobs) {
+    relations_.add(*copied);
+    unsettled.insert(copied->id);
+  }
 }
 
 void Core::reconfigure(Config config) {
@@ -33,6 +51,10 @@ void Core::rebuild_inventory() {
   Config effective = with_members(config_, members_);
   for (HostConfig& host : effective.hosts) {
     if (const HostDevices* found = devices_of(host.name)) add_found_devices(host, *found);
+  }
+  std::vector<Reservation>& reserved = effective.policy.reservations;
+  for (const auto& [name, made] : reservations_) {
+    if (std::ranges::count(reserved, name, &Reservation::name) == 0) reserved.push_back(made);
   }
   state_.reconfigure(effective);
   for (const auto& [name, status] : host_statuses_) {
@@ -69,6 +91,7 @@ JobId Core::split_job(JobId id, const IndexSet& tasks) {
   Job part = job(id);
   part.id = new_job_id();
   part.array->tasks = tasks;
+  part.booking.reset();
   change_job(id, [&](Job& rest) { rest.array->tasks = rest.array->tasks.without(tasks); });
   const JobId part_id = part.id;
   add_job(std::move(part));
@@ -176,6 +199,24 @@ void Core::put_devices(HostDevices devices) {
   output_.changes.devices.push_back(std::move(devices));
 }
 
+void Core::put_reservation(Reservation reservation) {
+  reservations_[reservation.name] = reservation;
+  output_.changes.reservations.push_back(std::move(reservation));
+  rebuild_inventory();
+}
+
+void Core::forget_reservation(const std::string& name) {
+  std::erase_if(output_.changes.reservations, [&](const Reservation& unsaved) { return unsaved.name == name; });
+  output_.changes.forgotten_reservations.push_back(name);
+  reservations_.erase(output_.changes.forgotten_reservations.back());
+  rebuild_inventory();
+}
+
+void Core::put_petition(Petition petition) {
+  hold_in_memory(petition);
+  output_.changes.petitions.push_back(std::move(petition));
+}
+
 void Core::send(const std::string& host, Order order) {
   if (is_connected(host)) output_.orders.push_back({.host = host, .order = std::move(order)});
 }
@@ -191,6 +232,14 @@ void Core::hold_in_memory(Job job) {
   unsettled.insert(job.id);
   needs_scheduling = true;
   state_.insert(std::move(job));
+}
+
+void Core::hold_in_memory(const Petition& petition) {
+  petitions_[petition.id] = petition;
+  state_.quota_grants.erase({petition.uid, petition.id});
+  if (petition.kind == PetitionKind::kQuota && petition.is_in_force(now_))
+    state_.quota_grants[{petition.uid, petition.id}] = petition;
+  needs_scheduling = true;
 }
 
 void Core::note_change(const Job& job) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -57,6 +58,9 @@ class Core {
   // Every host starts out lost, until its agent says hello.
   Core(Config config, Snapshot snapshot, TimePoint now);
 
+  // A copy with only these jobs, to try something out on.
+  Core(const Core& original, std::span<const Job* const> jobs);
+
   // Call before each event.
   void set_time(TimePoint now) { now_ = now; }
   [[nodiscard]] TimePoint now() const { return now_; }
@@ -68,6 +72,7 @@ class Core {
   [[nodiscard]] const ClusterState& state() const { return state_; }
   [[nodiscard]] const Inventory& inventory() const { return state_.inventory; }
   [[nodiscard]] const Settings& settings() const { return inventory().settings(); }
+  [[nodiscard]] const Policy& policy() const { return inventory().policy(); }
   [[nodiscard]] const Relations& relations() const { return relations_; }
   [[nodiscard]] const Job& job(JobId id) const { return state_.jobs().at(id); }
 
@@ -121,26 +126,46 @@ class Core {
   [[nodiscard]] const HostDevices* devices_of(std::string_view host) const;
   void put_devices(HostDevices devices);
 
+  // Those that scontrol has made; policy() has the file's as well.
+  [[nodiscard]] const ByName<Reservation>& reservations() const { return reservations_; }
+  void put_reservation(Reservation reservation);
+  void forget_reservation(const std::string& name);
+
+  [[nodiscard]] const std::map<std::uint64_t, Petition>& petitions() const { return petitions_; }
+  void put_petition(Petition petition);
+
+  // Adds a job that has just stopped running to its owner's usage.
+  void charge_for(const Job& job) { output_.changes.past_usage.push_back(state_.usage.close(job, policy())); }
+
+  void add_notice(Notice notice) { output_.changes.notices.push_back(std::move(notice)); }
   void store_usage(JobUsage usage) { output_.changes.usage.push_back(std::move(usage)); }
   void add_to_audit(AuditEntry entry) { output_.changes.audit.push_back(std::move(entry)); }
 
   // An order for a host that is not connected is dropped: its next hello works out what it has missed.
   void send(const std::string& host, Order order);
 
+  // The controller's asks the system, so call it only when the policy needs a name. This one knows only numbers.
+  std::function<Person(Uid)> look_up = [](Uid uid) { return Person{.uid = uid, .name = std::to_string(uid)}; };
+
   // For advance(): what needs another look.
   Alarms<JobId> alarms;
   Alarms<std::string> host_alarms;  // When a lost host's jobs are given up.
   std::set<JobId> unsettled;
   bool needs_scheduling = true;
+  std::optional<TimePoint> turning_point;  // When to schedule again if nothing happens.
 
   // For hosts whose partitions have an IdlePolicy. It is not stored, so a restart gives every job its time anew.
   std::map<JobId, Idleness> idleness;
 
   [[nodiscard]] Output take_output();
 
+  // Goes up whenever something that the scheduler minds has changed.
+  std::uint64_t revision = 0;
+
  private:
   void rebuild_inventory();
   void hold_in_memory(Job job);
+  void hold_in_memory(const Petition& petition);
   void note_change(const Job& job);
   void note_link_change(const std::string& host);
 
@@ -150,6 +175,8 @@ class Core {
   ByName<Invitation> invitations_;
   ByName<Checkup> checkups_;
   ByName<HostDevices> devices_;
+  ByName<Reservation> reservations_;
+  std::map<std::uint64_t, Petition> petitions_;
   // These two outlast a host's or partition's time in the inventory.
   ByName<HostStatus> host_statuses_;
   ByName<PartitionState> partition_states_;

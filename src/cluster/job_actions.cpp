@@ -11,6 +11,7 @@
 #include "cluster/spec_check.h"
 #include "cluster/steps.h"
 #include "cluster/target.h"
+#include "scheduler/priority.h"
 
 namespace muster::cluster {
 namespace {
@@ -157,11 +158,21 @@ Result<> act(const Target& target, PromoteJob /*promote*/) {
   }
   if (target.job.hold != Hold::kNone) return wrong_state("Job is held", "release it first");
   const Job& job = target.core.job(target.isolate());
-  for (const auto& [id, other] : target.core.state().jobs()) {
-    if (other.uid != job.uid || other.state != JobState::kPending || Rank::of(job) <= Rank::of(other)) continue;
+  const Core& core = target.core;
+  const FairShare fair_share(core.state(), core.now());
+  const auto priority = [&](const Job& of) {
+    return std::int64_t{sum_of(priority_parts(of, fair_share, core.policy(), core.now()))};
+  };
+  for (const auto& [id, other] : core.state().jobs()) {
+    if (other.uid != job.uid || other.state != JobState::kPending || id == job.id) continue;
+    if (priority(other) < priority(job) && !other.booking) continue;
+    Job demoted = other;
     JobSpec spec = *other.spec;
     spec.priority.reset();
-    spec.nice = static_cast<std::int32_t>(std::max<std::int64_t>(kUsualPriority - job.priority() + 1, INT32_MIN));
+    demoted.spec = std::make_shared<const JobSpec>(spec);
+    // By two, since each has its points for age rounded.
+    const std::int64_t nice = spec.nice + std::max<std::int64_t>(priority(demoted) - priority(job), 0) + 2;
+    spec.nice = static_cast<std::int32_t>(std::min<std::int64_t>(nice, INT32_MAX));
     target.core.change_job(id, [&](Job& changed) { changed.spec = std::make_shared<const JobSpec>(std::move(spec)); });
   }
   return {};

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <fmt/core.h>
+
+#include "cluster/announcements.h"
 #include "cluster/dependencies.h"
 #include "cluster/steps.h"
 
@@ -29,16 +32,45 @@ Launch launch_order(const Core& core, const Job& job, std::string_view host) {
   return launch;
 }
 
-Stop stop_order(const Job& job) {
+Stop stop_order(const Job& job, TimePoint now) {
   const auto cause = [&] {
     if (job.end_reason == Reason::kNodeDown) return StopCause::kHostFailure;
     if (job.end_reason == Reason::kDeviceFailure) return StopCause::kDeviceFailure;
     if (job.end_reason == Reason::kIdleDevices) return StopCause::kIdleDevices;
+    if (job.end_reason == Reason::kPreempted) return StopCause::kPreempted;
+    if (job.end_reason == Reason::kTimeLimit) return StopCause::kTimeLimit;
     if (job.outcome == JobState::kRequeued) return StopCause::kRequeued;
-    if (job.outcome == JobState::kCancelled) return StopCause::kCancelled;
-    return job.outcome == JobState::kTimeout ? StopCause::kTimeLimit : StopCause::kFinished;
+    return job.outcome == JobState::kCancelled ? StopCause::kCancelled : StopCause::kFinished;
   };
-  return {.attempt = job.key(), .cause = cause()};
+  Stop order{.attempt = job.key(), .cause = cause()};
+  if (order.cause == StopCause::kPreempted) {
+    order.detail = cause_of(*job.eviction);
+    // One with a --signal of its own has had its grace period already.
+    if (!job.spec->warning) order.wait = std::max(std::chrono::ceil<Seconds>(job.eviction->deadline - now), Seconds{0});
+  }
+  return order;
+}
+
+JobState outcome_of_preemption(const Core& core, const Job& job) {
+  const Partition* partition = core.inventory().find_partition(job.partition);
+  const bool cancels = partition != nullptr && partition->config.policy.preemption == Preemption::kCancel;
+  return !cancels && may_run_again(job) ? JobState::kRequeued : JobState::kPreempted;
+}
+
+bool continues_after_timeout(const Job& job) { return job.timeouts < job.spec->timeout_requeues && may_run_again(job); }
+
+// A job that has been told to stop may exit with any status once it has saved its work, and is not finished for that.
+Ending mind_notice(const Core& core, const Job& job, Ending ending) {
+  const bool by_itself = ending.outcome == JobState::kCompleted || ending.outcome == JobState::kFailed;
+  if (!by_itself || !is_active(job.state)) return ending;
+  if (job.eviction && ending.time.value_or(job.eviction->time) >= job.eviction->time) {
+    ending.outcome = outcome_of_preemption(core, job);
+    ending.reason = Reason::kPreempted;
+  } else if (job.warned && ending.outcome == JobState::kFailed && continues_after_timeout(job)) {
+    ending.outcome = JobState::kRequeued;
+    ending.reason = Reason::kTimeLimit;
+  }
+  return ending;
 }
 
 Ending ending_of_script(const AttemptEnded& report) {
@@ -70,6 +102,7 @@ void finish_if_released(Core& core, JobId id) {
   const Job& job = core.job(id);
   if (job.state != JobState::kCompleting || !std::ranges::all_of(job.allocation, &HostShare::released)) return;
   core.change_job(id, [](Job& ended) { ended.state = ended.outcome; });
+  announce(core, Occasion::kEnded, job);
   if (job.state == JobState::kRequeued) {
     requeue_ended_job(core, id);
   } else {
@@ -79,7 +112,8 @@ void finish_if_released(Core& core, JobId id) {
 
 void take_script_result(Core& core, const Job& job, const AttemptEnded& report) {
   // The limit can pass while a daemon is down, after the script has in fact ended in time.
-  const bool ended_in_time = job.state == JobState::kCompleting && job.outcome == JobState::kTimeout && report.time &&
+  const bool ended_in_time = job.state == JobState::kCompleting && job.end_reason == Reason::kTimeLimit &&
+                             report.time && job.end_time >= job.start_time.value() + job.time_limit &&
                              *report.time < *job.start_time + job.suspended_for + job.time_limit;
   if (is_active(job.state)) {
     end_job(core, job.id, ending_of_script(report));
@@ -104,27 +138,75 @@ void send_to_hosts(Core& core, const Allocation& allocation, const Order& order)
   }
 }
 
+JobId isolate_first_task(Core& core, JobId id) {
+  const Job& record = core.job(id);
+  if (record.booking) core.change_job(id, [](Job& job) { job.booking.reset(); });
+  return record.array ? core.split_job(id, IndexSet(record.array->tasks.front())) : id;
+}
+
 void start_job(Core& core, Start start) {
-  const Job& record = core.job(start.job);
-  const JobId id = record.array ? core.split_job(record.id, IndexSet(record.array->tasks.front())) : record.id;
+  const JobId id = isolate_first_task(core, start.job);
   core.change_job(id, [&](Job& job) {
     job.state = JobState::kRunning;
     job.start_time = core.now();
-    job.time_limit = job.spec->time_limit.value_or(core.inventory().find_partition(start.partition)->default_time());
-    if (const auto& deadline = job.spec->deadline) {
-      job.time_limit = std::min(job.time_limit, std::chrono::ceil<Seconds>(*deadline - core.now()));
-    }
+    job.time_limit = start.time_limit;
+    job.known_priority = start.priority;
     job.partition = std::move(start.partition);
     job.allocation = std::move(start.allocation);
   });
   const Job& job = core.job(id);
   if (job.spec->kind == JobKind::kBatch) begin_batch_step(core, job);
   for (const HostShare& share : job.allocation) core.send(share.host, launch_order(core, job, share.host));
+  announce(core, Occasion::kStarted, job);
   wake_dependents(core, id);
 }
 
-void end_job(Core& core, JobId id, const Ending& ending) {
+std::string cause_of(const Eviction& eviction) {
+  const auto why = [&] {
+    if (eviction.cause == EvictionCause::kBeyondQuota) return "this job is beyond its owner's quota";
+    return eviction.cause == EvictionCause::kPreemptibleQos ? "this job's QOS is preemptible"
+                                                            : "its partition has first call on these hosts";
+  };
+  return fmt::format("job {} needs the room, and {}", eviction.for_job, why());
+}
+
+void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_time) {
+  const Warning& warning = *job.spec->warning;
+  send_to_hosts(core, job.allocation,
+                ForetellStop{.attempt = job.key(),
+                             .cause = cause,
+                             .left = std::chrono::ceil<Seconds>(stop_time - core.now()),
+                             .detail = cause == StopCause::kPreempted ? cause_of(*job.eviction) : ""});
+  const SignalTarget target = warning.batch_only ? SignalTarget::kBatchShell : SignalTarget::kSteps;
+  send_to_hosts(core, job.allocation, SendSignal{.attempt = job.key(), .signal = warning.signal, .target = target});
+  core.change_job(job.id, [](Job& changed) { changed.warned = true; });
+}
+
+void preempt_job(Core& core, JobId id, const Eviction& eviction) {
   const Job& job = core.job(id);
+  core.change_job(id, [&](Job& changed) { changed.eviction = eviction; });
+  announce(core, Occasion::kPreempted, job);
+  if (job.spec->warning && job.state == JobState::kRunning) {
+    send_warning(core, job, StopCause::kPreempted, eviction.deadline);
+  } else {
+    end_preempted_job(core, id);
+  }
+}
+
+void end_preempted_job(Core& core, JobId id) {
+  end_job(core, id, {.outcome = outcome_of_preemption(core, core.job(id)), .reason = Reason::kPreempted});
+}
+
+void end_job_at_time_limit(Core& core, JobId id) {
+  end_job(core, id,
+          {.outcome = continues_after_timeout(core.job(id)) ? JobState::kRequeued : JobState::kTimeout,
+           .reason = Reason::kTimeLimit});
+}
+
+void end_job(Core& core, JobId id, const Ending& given) {
+  const Job& job = core.job(id);
+  const Ending ending = mind_notice(core, job, given);
+  const bool was_active = is_active(job.state);
   if (job.state == JobState::kSuspended) send_to_hosts(core, job.allocation, SetSuspended{.attempt = job.key()});
   core.idleness.erase(id);
   const bool already_stopping = job.state == JobState::kCompleting;
@@ -132,7 +214,8 @@ void end_job(Core& core, JobId id, const Ending& ending) {
     changed.state = JobState::kCompleting;
     record_ending(changed, ending, core.now());
   });
-  if (!already_stopping) send_to_hosts(core, job.allocation, stop_order(job));
+  if (was_active) core.charge_for(job);
+  if (!already_stopping) send_to_hosts(core, job.allocation, stop_order(job, core.now()));
   finish_if_released(core, id);
 }
 
@@ -149,8 +232,11 @@ void requeue_ended_job(Core& core, JobId id) {
               .dependencies = job.start_time ? Dependencies{} : job.dependencies,
               .hold = job.hold,
               .submit_time = core.now(),
-              .time_limit = job.time_limit,
-              .losses = job.losses + (is_loss(job.end_reason) ? 1 : 0)};
+              .time_limit = job.start_time ? job.spec->time_limit.value_or(job.time_limit) : job.time_limit,
+              .losses = job.losses + (is_loss(job.end_reason) ? 1 : 0),
+              .timeouts = job.timeouts + (job.end_reason == Reason::kTimeLimit ? 1 : 0),
+              .resumed = job.eviction || (job.warned && job.spec->timeout_requeues > 0) ||
+                         (job.end_reason == Reason::kTimeLimit && job.state == JobState::kRequeued)};
   });
   wake_dependents(core, id);
 }
@@ -213,7 +299,7 @@ void remind_host(Core& core, const Job& job, const std::string& host, bool launc
   if (launch) core.send(host, launch_order(core, job, host));
   core.send(host, SetSuspended{.attempt = job.key(), .suspended = job.state == JobState::kSuspended});
   remind_host_of_steps(core, job, host);
-  if (job.state == JobState::kCompleting) core.send(host, stop_order(job));
+  if (job.state == JobState::kCompleting) core.send(host, stop_order(job, core.now()));
 }
 
 }  // namespace muster::cluster

@@ -17,10 +17,25 @@ struct Ending {
 // For a job that ended by itself.
 [[nodiscard]] Ending ending_for(ExitStatus exit);
 
+// The record that has only the task that a plan is for. That uses up the booking.
+[[nodiscard]] JobId isolate_first_task(Core& core, JobId id);
+
 void start_job(Core& core, Start start);
 
+// Sends the job's --signal, and lets it read why.
+void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_time);
+
+// A job with a --signal gets that, and runs on until the deadline. Any other gets TERM now, and KILL then.
+void preempt_job(Core& core, JobId id, const Eviction& eviction);
+void end_preempted_job(Core& core, JobId id);
+
+// "job 17 needs the room, and this job is beyond its owner's quota"
+[[nodiscard]] std::string cause_of(const Eviction& eviction);
+
+void end_job_at_time_limit(Core& core, JobId id);
+
 // A waiting job ends at once. A started one is completing until each of its hosts has let go of it.
-void end_job(Core& core, JobId id, const Ending& ending);
+void end_job(Core& core, JobId id, const Ending& given);
 
 // Gives an ended job a new attempt.
 void requeue_ended_job(Core& core, JobId id);

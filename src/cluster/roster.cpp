@@ -47,7 +47,7 @@ std::string why_not_found(const HostDevices& found) {
 }  // namespace
 
 Config with_members(const Config& declared, const ByName<Member>& members) {
-  Config config{.settings = declared.settings, .partitions = declared.partitions};
+  Config config{.settings = declared.settings, .partitions = declared.partitions, .policy = declared.policy};
   ByName<HostConfig> hosts;
   for (const HostConfig& host : declared.hosts) hosts[host.name] = host;
   for (const auto& [name, member] : members) {

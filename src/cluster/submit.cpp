@@ -10,8 +10,7 @@
 #include "cluster/dependencies.h"
 #include "cluster/spec_check.h"
 #include "scheduler/admission.h"
-#include "scheduler/explain.h"
-#include "scheduler/schedule.h"
+#include "scheduler/planner.h"
 
 namespace muster::cluster {
 namespace {
@@ -126,9 +125,8 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
     submitted.warnings.emplace_back("the job's partition is down, so it will wait until an admin brings that up");
   }
   if (request.trial) {
-    const TimePoint from = std::max(core.now(), request.spec.begin.value_or(core.now()));
     submitted.job = core.next_job_id();
-    submitted.estimate = estimate_start(core.state(), request.spec.resources, from);
+    submitted.estimate.emplace();  // See forecast.h.
     return submitted;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cluster/access.h"
+#include "scheduler/priority.h"
 
 namespace muster::cluster {
 namespace {
@@ -49,7 +50,8 @@ const Job* worst_record(const Core& core, JobId id) {
 }  // namespace
 
 PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
-    : explainer_(core.state()),
+    : core_(core),
+      explainer_(core.state(), core.now()),
       page_{.cluster = core.settings().name, .most_host_cpus = core.inventory().most_host_cpus()},
       look_weight_(kLookWeight + ((filter.names.size() + filter.hosts.size()) / 16)) {
   for (const JobRef& ref : filter.jobs) named_.emplace(ref.id, &ref);
@@ -82,14 +84,21 @@ JobView* PageBuilder::add(const Job& job) {
   JobView& view = page_.jobs.emplace_back();
   view.job = job;
   view.reason = job.end_reason;
-  if (job.state == JobState::kPending) {
-    Explanation why = explainer_.explain(job);
-    view.reason = why.reason;
-    view.unavailable_hosts = std::move(why.unavailable_hosts);
-  }
+  if (job.state == JobState::kPending) describe_waiting(job, view);
   if (!whole) view.job.array->tasks = IndexSet(std::move(tasks));
   weight_ += weight_of(view.job);
   return &view;
+}
+
+void PageBuilder::describe_waiting(const Job& job, JobView& view) {
+  Explanation why = explainer_.explain(job);
+  view.reason = why.reason;
+  if (why.counter) view.reason_word = reason_word(why, core_.policy());
+  view.unavailable_hosts = std::move(why.unavailable_hosts);
+  if (!fair_share_) fair_share_.emplace(core_.state(), core_.now());
+  view.priority = priority_parts(job, *fair_share_, core_.policy(), core_.now());
+  view.job.known_priority = sum_of(*view.priority);
+  if (!with_priorities || !job.eligible_time) view.priority.reset();
 }
 
 void PageBuilder::add_submit_line(std::string line) {
@@ -115,6 +124,7 @@ bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::
 
 JobPage list_jobs(const Core& core, const ListJobs& query) {
   PageBuilder page(core, query.filter);
+  page.with_priorities = query.with_priorities;
   const auto consider = [&](const Job& job) {
     if (!page.has_room_for(job.id)) return false;
     if (!query.filter.admits(job) || page.add(job) == nullptr || !query.with_steps) return true;
@@ -173,6 +183,9 @@ ClusterView describe_cluster(const Core& core) {
   for (const Partition& partition : core.inventory().partitions()) {
     view.partitions.push_back({.config = partition.config, .state = partition.state});
   }
+  view.time = core.now();
+  std::ranges::copy_if(core.policy().reservations, std::back_inserter(view.reservations),
+                       [&](const Reservation& reservation) { return reservation.next_span(core.now()).has_value(); });
   return view;
 }
 

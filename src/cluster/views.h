@@ -3,6 +3,7 @@
 #include "cluster/core.h"
 #include "model/queries.h"
 #include "scheduler/explain.h"
+#include "scheduler/fair_share.h"
 
 // Answers to questions about the present state.
 namespace muster::cluster {
@@ -22,11 +23,17 @@ class PageBuilder {
   void add_submit_line(std::string line);
   bool add_step(Step step);  // False once the page is full.
 
+  bool with_priorities = false;
+
   [[nodiscard]] JobPage finish() { return std::move(page_); }
 
  private:
+  void describe_waiting(const Job& job, JobView& view);
+
+  const Core& core_;
   std::multimap<JobId, const JobRef*> named_;
   Explainer explainer_;
+  std::optional<FairShare> fair_share_;
   JobPage page_;
   JobId last_{};
   std::size_t look_weight_;

@@ -6,6 +6,9 @@
 #include "model/audit_entry.h"
 #include "model/host.h"
 #include "model/member.h"
+#include "model/notice.h"
+#include "model/policy.h"
+#include "model/standing.h"
 #include "model/telemetry.h"
 
 namespace muster {
@@ -27,11 +30,17 @@ struct Changes {
   std::vector<AuditEntry> audit;
   std::vector<HostDevices> devices;
   std::vector<JobUsage> usage;
+  std::vector<PastUsage> past_usage;
+  std::vector<Petition> petitions;
+  std::vector<Reservation> reservations;
+  std::vector<std::string> forgotten_reservations;
+  std::vector<Notice> notices;
 
   [[nodiscard]] bool empty() const {
     return jobs.empty() && steps.empty() && hosts.empty() && partitions.empty() && retired.empty() && members.empty() &&
            invitations.empty() && forgotten_invitations.empty() && checkups.empty() && audit.empty() &&
-           devices.empty() && usage.empty();
+           devices.empty() && usage.empty() && past_usage.empty() && petitions.empty() && reservations.empty() &&
+           forgotten_reservations.empty() && notices.empty();
   }
 };
 
@@ -46,6 +55,9 @@ struct Snapshot {
   std::vector<Invitation> invitations;
   std::vector<Checkup> checkups;
   std::vector<HostDevices> devices;
+  std::vector<PastUsage> past_usage;
+  std::vector<Petition> petitions;
+  std::vector<Reservation> reservations;
 };
 
 }  // namespace muster

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "model/device.h"
+#include "model/policy.h"
 
 namespace muster {
 
@@ -50,7 +52,8 @@ struct PartitionConfig {
   Seconds max_time = kUnlimited;
   std::optional<Seconds> default_time;
   std::optional<IdlePolicy> idle_gpus;
-  MUSTER_FIELDS(name, hosts, is_default, max_time, default_time, idle_gpus)
+  PartitionPolicy policy;
+  MUSTER_FIELDS(name, hosts, is_default, max_time, default_time, idle_gpus, policy)
 };
 
 enum class Confinement : std::uint8_t {
@@ -95,12 +98,16 @@ struct Network {
   Seconds certificate_lifetime = std::chrono::days{365};
 };
 
+struct NoticeRules;
+
 struct Config {
   Settings settings;
   std::vector<HostConfig> hosts;  // In hostlist order.
   std::vector<PartitionConfig> partitions;
   std::optional<Network> network;
-  std::string text;  // Of the file, from which each host reads what is required of it.
+  Policy policy;
+  std::shared_ptr<const NoticeRules> notices;  // Null in a rehearsal.
+  std::string text;                            // Of the file, from which each host reads what is required of it.
 };
 
 }  // namespace muster

@@ -18,6 +18,7 @@ ExitStatus worse_of(ExitStatus a, ExitStatus b) { return b.shell_status() > a.sh
 
 std::uint32_t Job::priority() const {
   if (hold != Hold::kNone) return 0;
+  if (known_priority != 0) return known_priority;
   if (spec->priority) return *spec->priority;
   return static_cast<std::uint32_t>(std::max<std::int64_t>(kUsualPriority - spec->nice, 1));
 }

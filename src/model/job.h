@@ -54,6 +54,27 @@ struct AttemptKey {
 
 inline constexpr std::int64_t kUsualPriority = 1'000'000;
 
+// The scheduler's promise to a waiting job, or to the first task of an array: it starts by this time.
+struct Booking {
+  TimePoint time;
+  std::string partition;
+  Allocation allocation;
+  bool firm{};  // If not, it gives way to any job that is within its quota.
+  bool operator==(const Booking&) const = default;
+  MUSTER_FIELDS(time, partition, allocation, firm)
+};
+
+enum class EvictionCause : std::uint8_t { kHigherTier, kBeyondQuota, kPreemptibleQos };
+
+// A running job has been told to make room.
+struct Eviction {
+  JobId for_job{};
+  EvictionCause cause{};
+  TimePoint time;
+  TimePoint deadline;
+  MUSTER_FIELDS(for_job, cause, time, deadline)
+};
+
 struct Job {
   JobId id{};
   std::uint32_t attempt{};  // From 0: the number of restarts.
@@ -89,10 +110,17 @@ struct Job {
   std::string origin;      // The joined host where its srun or salloc runs.
   std::optional<ExitStatus> only_step_exit;  // Once the step that srun made it for has run to its end.
 
+  std::optional<Booking> booking;
+  std::optional<Eviction> eviction;
+  std::uint32_t known_priority{};   // When it started; in a view of a waiting job, now.
+  std::uint32_t timeouts{};         // Earlier attempts that were requeued at their time limit.
+  bool resumed{};                   // The attempt before was preempted or timed out, so its output is kept.
+  std::uint32_t percent_noticed{};  // The last share of its time limit of which a notice has told.
+
   MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,
                 cancelled_by, exit, worst_step_exit, submit_time, eligible_time, start_time, end_time, suspended_since,
                 suspended_for, time_limit, warned, partition, allocation, steps_made, problem, losses, origin,
-                only_step_exit)
+                only_step_exit, booking, eviction, known_priority, timeouts, resumed, percent_noticed)
 
   [[nodiscard]] AttemptKey key() const { return {.job = id, .attempt = attempt}; }
 
@@ -103,7 +131,7 @@ struct Job {
   // The state as the history has it, where a completing job already shows its outcome.
   [[nodiscard]] JobState settled_state() const { return state == JobState::kCompleting ? outcome : state; }
 
-  // Higher starts sooner; 0 while held. Ties go to the earlier submission.
+  // As it is shown; 0 while held. The scheduler works out its own: see scheduler/priority.h.
   [[nodiscard]] std::uint32_t priority() const;
 
   // Time spent running, without suspensions.

@@ -43,7 +43,7 @@ struct Warning {
   MUSTER_FIELDS(signal, before, batch_only)
 };
 
-// An option that is kept and shown, but does not steer scheduling: {"qos", "high"}.
+// An option that is kept as text: {"wckey", "submitit"}.
 struct RecordedOption {
   std::string name;  // Its long name.
   std::string value;
@@ -73,13 +73,18 @@ struct JobSpec {
   std::string account;
   std::string comment;
   std::vector<RecordedOption> recorded;
+  bool in_reservation{};             // The one that it names was there when it was submitted.
+  std::uint32_t timeout_requeues{};  // --requeue-on-timeout: how many times at most.
   MUSTER_FIELDS(kind, name, resources, time_limit, time_min, begin, deadline, nice, priority, requeue,
                 kill_on_invalid_dependency, survive_host_loss, warning, layout, streams, command, work_dir, submit_host,
-                account, comment, recorded)
+                account, comment, recorded, in_reservation, timeout_requeues)
 
   // Empty if the option was not given.
   [[nodiscard]] std::string_view recorded_value(std::string_view option) const;
   void record(std::string_view option, std::string_view value);
+
+  [[nodiscard]] std::string_view qos() const { return recorded_value("qos"); }
+  [[nodiscard]] std::string_view reservation() const { return in_reservation ? recorded_value("reservation") : ""; }
 };
 
 struct ResourceLimit {

@@ -69,6 +69,13 @@ std::string_view name_of(Reason reason) {
     case Reason::kOutOfMemory: return "OutOfMemory";
     case Reason::kDeviceFailure: return "DeviceFailure";
     case Reason::kIdleDevices: return "IdleGPUs";
+    case Reason::kLimit: return "AccountingPolicy";
+    case Reason::kReservationToCome: return "Reservation";
+    case Reason::kReservationDeleted: return "ReservationDeleted";
+    case Reason::kHostsReserved: return "ReqNodeNotAvail, May be reserved for other job";
+    case Reason::kMaintenance: return "ReqNodeNotAvail, Reserved for maintenance";
+    case Reason::kBeyondQuota: return "BeyondQuota";
+    case Reason::kPreempted: return "Preempted";
   }
   return "Unknown";
 }

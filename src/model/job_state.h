@@ -70,6 +70,13 @@ enum class Reason : std::uint8_t {
   kOutOfMemory,
   kDeviceFailure,
   kIdleDevices,
+  kLimit,               // JobView::reason_word says which.
+  kReservationToCome,   // Its own has not begun.
+  kReservationDeleted,  // Or has ended.
+  kHostsReserved,
+  kMaintenance,
+  kBeyondQuota,
+  kPreempted,
 };
 
 // Slurm's word: "JobHeldUser".

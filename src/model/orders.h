@@ -41,6 +41,7 @@ enum class StopCause : std::uint8_t {
   kStale,  // The controller has given the attempt up: KILL at once.
   kDeviceFailure,
   kIdleDevices,
+  kPreempted,
 };
 
 // CONT and TERM, and KILL after kill_wait; the job's output says why. A stopped step is killed at once.
@@ -48,7 +49,18 @@ struct Stop {
   AttemptKey attempt;
   std::optional<StepId> step;
   StopCause cause{};
-  MUSTER_FIELDS(attempt, step, cause)
+  std::optional<Seconds> wait;  // In place of kill_wait.
+  std::string detail;           // "job 17 of a partition that outranks its own needs the room"
+  MUSTER_FIELDS(attempt, step, cause, wait, detail)
+};
+
+// A Stop is to come. The job can read that before the signal of its --signal, which follows, reaches it.
+struct ForetellStop {
+  AttemptKey attempt;
+  StopCause cause{};
+  Seconds left{};
+  std::string detail;
+  MUSTER_FIELDS(attempt, cause, left, detail)
 };
 
 struct SendSignal {
@@ -93,7 +105,7 @@ struct SampleOften {
 };
 
 using Order = std::variant<std::monostate, Launch, ExpectStep, Stop, SendSignal, SetSuspended, Forget, Recheck,
-                           RenewCertificate, Notify, SampleOften>;
+                           RenewCertificate, Notify, SampleOften, ForetellStop>;
 
 // Opens an agent's connection. The controller answers with the orders that the host has missed, and the agent
 // follows it with every report that it still holds.

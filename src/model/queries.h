@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/commands.h"
 #include "model/config.h"
 #include "model/host.h"
 #include "model/job_filter.h"
@@ -12,6 +13,17 @@
 // What users ask about the cluster, each with its answer as `Reply`.
 namespace muster {
 
+// The points that a waiting job's priority is the sum of, less its nice value.
+struct PriorityParts {
+  std::int64_t base{};  // Or all of it, if an admin has set it.
+  std::int64_t age{};
+  std::int64_t fair_share{};
+  std::int64_t shortness{};
+  std::int64_t qos{};
+  std::int64_t nice{};
+  MUSTER_FIELDS(base, age, fair_share, shortness, qos, nice)
+};
+
 struct JobView {
   Job job;  // If the filter named some of a record's tasks, it stands for only those.
   Reason reason{};
@@ -19,7 +31,10 @@ struct JobView {
   std::vector<Step> steps;                // If asked for: the batch step first.
   std::string submit_line;                // If asked for, to the owner and admins.
   std::optional<StepId> more_steps_from;  // They did not all fit: ListSteps gives the rest.
-  MUSTER_FIELDS(job, reason, unavailable_hosts, steps, submit_line, more_steps_from)
+  std::string reason_word;                // With Reason::kLimit: Slurm's word for that limit.
+  std::optional<StartEstimate> estimate;  // This and the next: if asked for, of an eligible job.
+  std::optional<PriorityParts> priority;
+  MUSTER_FIELDS(job, reason, unavailable_hosts, steps, submit_line, more_steps_from, reason_word, estimate, priority)
 };
 
 // Long lists come in pages, by job id, so that they hold up nobody else. A page may be empty and not the last.
@@ -38,7 +53,9 @@ struct ListJobs {
   JobFilter filter;
   JobId after{};
   bool with_steps{};  // The running ones.
-  MUSTER_FIELDS(filter, after, with_steps)
+  bool with_estimates{};
+  bool with_priorities{};
+  MUSTER_FIELDS(filter, after, with_steps, with_estimates, with_priorities)
 };
 
 // Every job there has been that existed at some time between `from` and `until`.
@@ -87,7 +104,8 @@ struct AwaitJob {
   JobId job{};
   Milestone milestone{};
   bool take_over{};
-  MUSTER_FIELDS(job, milestone, take_over)
+  std::optional<std::uint32_t> attempt;  // Also answered when the job has gone on to a later one than this.
+  MUSTER_FIELDS(job, milestone, take_over, attempt)
 };
 
 // Answered once the step's end is stored.
@@ -120,7 +138,9 @@ struct ClusterView {
   Settings settings;
   std::vector<HostView> hosts;
   std::vector<PartitionView> partitions;
-  MUSTER_FIELDS(settings, hosts, partitions)
+  std::vector<Reservation> reservations;  // Those that are not over.
+  TimePoint time;
+  MUSTER_FIELDS(settings, hosts, partitions, reservations, time)
 };
 
 struct DescribeCluster {

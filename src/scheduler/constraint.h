@@ -6,9 +6,6 @@
 
 namespace muster {
 
-// One flag for each host.
-using HostSet = std::vector<bool>;
-
 // A --constraint, worked out against the hosts' features.
 struct Constraint {
   struct Quota {

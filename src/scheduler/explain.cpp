@@ -37,67 +37,123 @@ Explanation find_obstacle(const Resources& resources, const Queue& queue, const 
           .unavailable_hosts = inventory.hostlist(std::vector(unavailable.begin(), unavailable.end()))};
 }
 
+Explanation for_limit(const Applicant& applicant, const Limit& limit, const Policy& policy) {
+  const auto index = static_cast<std::uint32_t>(&limit - policy.limits.data());
+  return {.reason = Reason::kLimit,
+          .counter = *std::ranges::find(applicant.counters, index, &Counter::limit),
+          .applicant = applicant};
+}
+
+// Of the reasons in a job's partitions, the one that is likely to pass soonest is shown.
+int persistence(Reason reason) {
+  switch (reason) {
+    case Reason::kPriority: return 0;
+    case Reason::kBeyondQuota: return 1;
+    case Reason::kLimit: return 2;
+    case Reason::kHostsReserved:
+    case Reason::kMaintenance: return 3;
+    default: return 4;
+  }
+}
+
 }  // namespace
+
+const Planner& Explainer::planner() {
+  if (planner_) return *planner_;
+  planner_.emplace(cluster_, now_);
+  for (const JobId id : cluster_.booked()) {
+    const Job& job = *cluster_.find(id);
+    const auto is_there = [&](const HostShare& share) { return cluster_.inventory.index_of(share.host).has_value(); };
+    const std::optional<Applicant> applicant = planner_->booked_applicant(job);
+    if (!applicant || !std::ranges::all_of(job.booking->allocation, is_there)) continue;
+    planner_->timeline().book(planner_->claim(*applicant, job.booking->time, job.booking->allocation));
+  }
+  return *planner_;
+}
 
 Explanation Explainer::explain(const Job& job) {
   if (job.state != JobState::kPending) return {.reason = job.end_reason};
   if (!job.eligible_time) return {.reason = why_not_eligible(job)};
   if (tasks_allowed(cluster_, job) == 0) return {.reason = Reason::kArrayTaskLimit};
-  const Explanation& found = obstacle(job.spec->resources, cluster_.queues().at(job.spec->resources));
-  if (found.reason != Reason::kNone) return found;
-  return {.reason = is_first_in_line(job) ? Reason::kResources : Reason::kPriority};
+  const Queue& queue = cluster_.queues().at(job.spec->resources);
+  if (const Explanation& lasting = lasting_obstacle(job.spec->resources, queue); lasting.reason != Reason::kNone)
+    return lasting;
+  if (job.booking) {
+    Explanation own = examine(job, *queue.demand);
+    if (own.reason == Reason::kPriority) own.reason = Reason::kResources;
+    return own;
+  }
+  const auto [entry, added] = lines_.try_emplace(&queue.lines.at(Terms::of(job)));
+  if (added) entry->second = examine(job, *queue.demand);
+  Explanation shared = entry->second;
+  if (shared.applicant) shared.applicant->job = &job;
+  if (shared.reason == Reason::kPriority && cluster_.booked().empty()) shared.reason = Reason::kResources;
+  return shared;
 }
 
-const Explanation& Explainer::obstacle(const Resources& resources, const Queue& queue) {
-  const auto [entry, added] = obstacles_.try_emplace(&queue);
+const Explanation& Explainer::lasting_obstacle(const Resources& resources, const Queue& queue) {
+  const auto [entry, added] = lasting_.try_emplace(&queue);
   if (added) entry->second = find_obstacle(resources, queue, cluster_.inventory);
   return entry->second;
 }
 
-bool Explainer::is_first_in_line(const Job& job) {
-  if (!first_in_line_) {
-    first_in_line_.emplace();
-    for (const auto& [resources, queue] : cluster_.queues()) {
-      const auto front = std::ranges::find_if(
-          queue.jobs, [&](const Rank& rank) { return tasks_allowed(cluster_, *cluster_.find(rank.job)) > 0; });
-      if (front == queue.jobs.end() || !queue.demand) continue;
-      for (const Partition* partition : open_partitions(resources, cluster_.inventory)) {
-        const auto first = first_in_line_->find(partition);
-        if (first != first_in_line_->end() && first->second < *front) continue;
-        if (!place_when_idle(*queue.demand, *partition, cluster_.inventory, Hosts::kInService)) continue;
-        (*first_in_line_)[partition] = *front;
-      }
+Explanation Explainer::examine(const Job& job, const Demand& demand) {
+  std::optional<Explanation> best;
+  for (const Partition* partition : open_partitions(job.spec->resources, cluster_.inventory)) {
+    const bool is_booked_there = job.booking && job.booking->partition == partition->config.name;
+    const std::optional<Applicant> applicant =
+        is_booked_there ? planner().booked_applicant(job) : planner().applicant(job, demand, *partition);
+    if (!applicant) {
+      const ReservedHosts* own = cluster_.inventory.find_reservation(job.spec->reservation());
+      return {.reason = own != nullptr && own->config.next_span(now_) ? Reason::kReservationToCome
+                                                                      : Reason::kReservationDeleted};
     }
+    Explanation here = examine(*applicant);
+    if (is_booked_there) return here;
+    if (!best || persistence(here.reason) < persistence(best->reason)) best = std::move(here);
   }
-  return std::ranges::any_of(*first_in_line_, [&](const auto& entry) { return entry.second.job == job.id; });
+  return *best;
 }
 
-StartEstimate estimate_start(const ClusterState& cluster, const Resources& resources, TimePoint earliest) {
-  const Inventory& inventory = cluster.inventory;
-  const Result<Demand> demand = make_demand(resources, inventory);
-  if (!demand) return {};
-  std::vector<Room> rooms;
-  std::set<std::pair<TimePoint, JobId>> ends;
-  for (const Host& host : inventory.hosts()) {
-    rooms.push_back(host.free);
-    for (const JobId id : host.jobs) {
-      const Job& job = *cluster.find(id);
-      if (const auto end = job.end_time ? job.end_time : job.limit_time()) ends.emplace(*end, id);
-    }
+Explanation Explainer::examine(const Applicant& applicant) {
+  const Planner& plan = planner();
+  const Inventory& inventory = cluster_.inventory;
+  HostSet hosts = plan.usable_hosts(applicant);
+  if (!plan.fits_when_idle(applicant, hosts)) {
+    std::vector<HostIndex> lacking = applicant.partition->hosts;
+    std::erase_if(lacking, [&](HostIndex host) -> bool { return hosts[host]; });
+    return {.reason = Reason::kHostsUnavailable, .unavailable_hosts = inventory.hostlist(lacking)};
   }
-  const auto room_of = [&](HostIndex index, const Host& host) { return host.takes_jobs() ? &rooms[index] : nullptr; };
-  for (TimePoint when = earliest;; ends.erase(ends.begin())) {
-    for (const Partition* partition : open_partitions(resources, inventory)) {
-      if (auto allocation = place(*demand, offers_in(*partition, inventory, room_of))) {
-        return {.time = when, .partition = partition->config.name, .allocation = *std::move(allocation)};
-      }
-    }
-    if (ends.empty()) return {.partition = resources.partitions.at(0)};
-    when = std::max(when, ends.begin()->first);
-    for (const HostShare& share : cluster.find(ends.begin()->second)->allocation) {
-      if (!share.released) rooms[*inventory.index_of(share.host)].give_back(share);
-    }
+  if (const Counter* counter = plan.full_counter(applicant))
+    return {.reason = Reason::kLimit, .counter = *counter, .applicant = applicant};
+
+  const ReservedHosts* in_way = nullptr;
+  for (const HostIndex host : applicant.partition->hosts) {
+    const ReservedHosts* reserved =
+        hosts[host] ? plan.reservation_in_way(applicant, host, plan.span_from(applicant, now_)) : nullptr;
+    if (reserved == nullptr) continue;
+    hosts[host] = false;
+    if (in_way == nullptr || reserved->config.maintenance) in_way = reserved;
   }
+  const Placed placed = plan.place_at(applicant, now_, {.no_bookings = true});
+  if (!placed && placed.error() != nullptr) return for_limit(applicant, *placed.error(), cluster_.policy());
+  if (!placed && in_way != nullptr &&
+      (!plan.fits_when_idle(applicant, hosts) ||
+       plan.place_at(applicant, now_, {.no_bookings = true, .no_reservations = true}))) {
+    return {.reason = in_way->config.maintenance ? Reason::kMaintenance : Reason::kHostsReserved,
+            .reservation = in_way,
+            .applicant = applicant};
+  }
+  if (const Limit* limit = limit_never_met(*applicant.job, *applicant.demand, *applicant.partition, inventory)) {
+    return for_limit(applicant, *limit, cluster_.policy());
+  }
+  const bool beyond = !applicant.level.firm && !has_preemptible_qos(*applicant.job, cluster_.policy());
+  return {.reason = beyond ? Reason::kBeyondQuota : Reason::kPriority, .applicant = applicant};
+}
+
+std::string reason_word(const Explanation& explanation, const Policy& policy) {
+  return explanation.counter ? reason_for(policy.limits[explanation.counter->limit])
+                             : std::string(name_of(explanation.reason));
 }
 
 }  // namespace muster

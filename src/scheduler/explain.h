@@ -3,34 +3,42 @@
 #include <map>
 #include <optional>
 
-#include "model/commands.h"
-#include "scheduler/state.h"
+#include "scheduler/planner.h"
 
 namespace muster {
 
 struct Explanation {
   Reason reason{};
   std::string unavailable_hosts;
+  std::optional<Counter> counter;      // With Reason::kLimit.
+  const ReservedHosts* reservation{};  // Another's that is in the way.
+  std::optional<Applicant> applicant;  // In the partition that the reason is about.
 };
 
-// Says why jobs wait, through the checks that schedule() makes. It remembers what it works out for each queue,
+// Says why jobs wait, through the checks that schedule() makes. It remembers what it works out for each line,
 // so make one for a whole listing, and a new one when the state has changed.
 class Explainer {
  public:
-  explicit Explainer(const ClusterState& cluster) : cluster_(cluster) {}
+  Explainer(const ClusterState& cluster, TimePoint now) : cluster_(cluster), now_(now) {}
 
   [[nodiscard]] Explanation explain(const Job& job);
 
+  // With the state's bookings.
+  [[nodiscard]] const Planner& planner();
+
  private:
-  const Explanation& obstacle(const Resources& resources, const Queue& queue);
-  [[nodiscard]] bool is_first_in_line(const Job& job);
+  [[nodiscard]] const Explanation& lasting_obstacle(const Resources& resources, const Queue& queue);
+  [[nodiscard]] Explanation examine(const Job& job, const Demand& demand);
+  [[nodiscard]] Explanation examine(const Applicant& applicant);
 
   const ClusterState& cluster_;
-  std::map<const Queue*, Explanation> obstacles_;
-  std::optional<std::map<const Partition*, Rank>> first_in_line_;
+  TimePoint now_;
+  std::optional<Planner> planner_;
+  std::map<const Queue*, Explanation> lasting_;
+  std::map<const Line*, Explanation> lines_;
 };
 
-// When and where a request would start if running jobs used all their time. It does not count waiting jobs.
-[[nodiscard]] StartEstimate estimate_start(const ClusterState& cluster, const Resources& resources, TimePoint earliest);
+// Slurm's word.
+[[nodiscard]] std::string reason_word(const Explanation& explanation, const Policy& policy);
 
 }  // namespace muster

@@ -22,7 +22,20 @@ void Room::add(const HostShare& share, int sign) {
   }
 }
 
-Inventory::Inventory(const Config& config) : settings_(config.settings) {
+void Room::keep_within(const Room& other) {
+  cpus = std::min(cpus, other.cpus);
+  memory = std::min(memory, other.memory);
+  for (std::size_t i = 0; i < devices.size(); ++i) devices[i] = std::min(devices[i], other.devices[i]);
+}
+
+bool Room::has(const HostShare& share) const {
+  const auto has_device = [&](const DeviceShare& d) {
+    return d.index < devices.size() && devices[d.index] >= d.amount;
+  };
+  return share.cpus <= cpus && share.memory <= memory && std::ranges::all_of(share.devices, has_device);
+}
+
+Inventory::Inventory(const Config& config) : settings_(config.settings), policy_(config.policy) {
   for (const HostConfig& host : config.hosts) {
     indices_.emplace(host.name, hosts_.size());
     most_host_cpus_ = std::max(most_host_cpus_, host.cpus);
@@ -40,6 +53,28 @@ Inventory::Inventory(const Config& config) : settings_(config.settings) {
     Partition& partition = partitions_.emplace_back(Partition{.config = declared});
     for (const std::string& name : declared.hosts) partition.hosts.push_back(indices_.at(name));
     std::ranges::sort(partition.hosts);
+    for (const HostIndex index : partition.hosts)
+      hosts_[index].top_tier = std::max(hosts_[index].top_tier, declared.policy.tier);
+    has_tiers_ = has_tiers_ || declared.policy.tier != config.partitions.front().policy.tier;
+  }
+  for (const Reservation& reservation : policy_.reservations) {
+    HostSet hosts(hosts_.size(), reservation.hosts.empty());
+    for (const std::string& name : reservation.hosts) {
+      if (const auto index = index_of(name)) hosts[*index] = true;
+    }
+    reservations_.push_back({.config = reservation, .hosts = std::move(hosts)});
+  }
+}
+
+const ReservedHosts* Inventory::find_reservation(std::string_view name) const {
+  const auto found = std::ranges::find_if(reservations_, [&](const ReservedHosts& r) { return r.config.name == name; });
+  return found == reservations_.end() ? nullptr : &*found;
+}
+
+void Inventory::vacate() {
+  for (Host& host : hosts_) {
+    host.free = host.in_service;
+    host.jobs.clear();
   }
 }
 

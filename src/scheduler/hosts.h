@@ -17,6 +17,9 @@ namespace muster {
 // A host's place in the configuration.
 using HostIndex = std::uint32_t;
 
+// One flag for each host.
+using HostSet = std::vector<bool>;
+
 // What is free on a host.
 struct Room {
   Milli cpus;
@@ -27,6 +30,8 @@ struct Room {
   [[nodiscard]] static Room all_of(const HostConfig& host);
   void take(const HostShare& share) { add(share, -1); }
   void give_back(const HostShare& share) { add(share, 1); }
+  void keep_within(const Room& other);
+  [[nodiscard]] bool has(const HostShare& share) const;
 
  private:
   void add(const HostShare& share, int sign);
@@ -38,8 +43,9 @@ struct Host {
   Room whole;
   Room in_service;  // Without the devices that are out of it.
   Room free;
-  std::set<JobId> jobs;  // Those that hold something here.
-  bool ready{};          // Its agent is connected, and has no stale attempt left to kill.
+  std::set<JobId> jobs;      // Those that hold something here.
+  std::uint32_t top_tier{};  // Among its partitions.
+  bool ready{};              // Its agent is connected, and has no stale attempt left to kill.
 
   [[nodiscard]] bool takes_jobs() const { return ready && status.service == Service::kUp; }
 };
@@ -54,7 +60,12 @@ struct Partition {
   [[nodiscard]] Seconds default_time() const { return config.default_time.value_or(config.max_time); }
 };
 
-// The cluster's hosts and partitions.
+struct ReservedHosts {
+  Reservation config;
+  HostSet hosts;
+};
+
+// The cluster's hosts, partitions and reservations, and the policy for them.
 class Inventory {
  public:
   explicit Inventory(const Config& config);
@@ -62,6 +73,9 @@ class Inventory {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] std::span<const Host> hosts() const { return hosts_; }
   [[nodiscard]] std::span<const Partition> partitions() const { return partitions_; }
+  [[nodiscard]] std::span<const ReservedHosts> reservations() const { return reservations_; }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+  [[nodiscard]] bool has_tiers() const { return has_tiers_; }
   [[nodiscard]] Milli most_host_cpus() const { return most_host_cpus_; }
 
   [[nodiscard]] std::optional<HostIndex> index_of(std::string_view host) const;
@@ -69,6 +83,10 @@ class Inventory {
   [[nodiscard]] Host* find_host(std::string_view name);
   [[nodiscard]] const Partition* find_partition(std::string_view name) const;
   [[nodiscard]] Partition* find_partition(std::string_view name);
+  [[nodiscard]] const ReservedHosts* find_reservation(std::string_view name) const;
+
+  // As if no job held anything.
+  void vacate();
 
   // The hosts of a hostlist, ascending; an unknown name is an error.
   [[nodiscard]] Result<std::vector<HostIndex>> resolve(std::string_view hostlist) const;
@@ -79,6 +97,9 @@ class Inventory {
   Settings settings_;
   std::vector<Host> hosts_;
   std::vector<Partition> partitions_;
+  std::vector<ReservedHosts> reservations_;
+  Policy policy_;
+  bool has_tiers_ = false;
   std::map<std::string, HostIndex, std::less<>> indices_;
   Milli most_host_cpus_;
 };

@@ -142,7 +142,7 @@ std::optional<Allocation> place_within(const Demand& demand, std::span<const Off
 
 }  // namespace
 
-std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers) {
+std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers, const RequestMix* /*mix*/) {
   for (const HostSet& allowed : demand.constraint.alternatives) {
     if (auto allocation = place_within(demand, offers, allowed)) return allocation;
   }

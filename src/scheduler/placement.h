@@ -5,13 +5,15 @@
 #include <vector>
 
 #include "scheduler/fit.h"
+#include "scheduler/packing.h"
 
 namespace muster {
 
 // Chooses hosts among the offers, and what to take on each. Jobs and their steps are both placed by this.
 // It prefers the fewest hosts, and among those the fullest, which keeps empty ones free for large jobs.
 // The allocation is in host order.
-[[nodiscard]] std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers);
+[[nodiscard]] std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers,
+                                              const RequestMix* mix = nullptr);
 
 // Offers of a partition's hosts. `room_of(index, host)` gives each one's room, or null to leave it out.
 [[nodiscard]] std::vector<Offer> offers_in(const Partition& partition, const Inventory& inventory,

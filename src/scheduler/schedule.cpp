@@ -1,105 +1,374 @@
 #include "scheduler/schedule.h"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
+#include <queue>
 
-#include "scheduler/placement.h"
+#include "scheduler/diary.h"
+#include "scheduler/priority.h"
 
 namespace muster {
 namespace {
 
+// Lower goes first.
+struct Rank {
+  bool soft{};
+  std::int64_t depth{};  // Its tier, negated.
+  bool ordinary{};       // Before these come expedited jobs, and then a turn at the booking for overdue ones.
+  std::int64_t lag{};    // Its priority negated, or if overdue when it became eligible.
+  Arrival arrival;
+  auto operator<=>(const Rank&) const = default;
+};
+
+// A line's next job, in its partitions of one tier.
+struct Turn {
+  Rank rank;
+  const Demand* demand{};
+  const Line* line{};
+  std::span<const Partition* const> partitions;
+  bool overdue{};
+
+  friend bool operator>(const Turn& a, const Turn& b) { return a.rank > b.rank; }
+};
+
 class Pass {
  public:
-  explicit Pass(const ClusterState& cluster) : cluster_(cluster), inventory_(cluster.inventory) {}
+  Pass(const ClusterState& cluster, TimePoint now)
+      : cluster_(cluster), now_(now), planner_(cluster, now), diary_(planner_), fair_share_(cluster, now) {}
 
   Plan run() {
-    const auto has_free_cpu = [](const Host& host) { return host.takes_jobs() && host.free.cpus >= kWhole; };
-    if (std::ranges::none_of(inventory_.hosts(), has_free_cpu)) return {};
-
-    // Merges the queues by rank, dropping each at its first job that does not fit.
-    std::map<Rank, const Queue*> fronts;
-    for (const auto& [resources, queue] : cluster_.queues()) {
-      if (queue.demand) fronts.emplace(*queue.jobs.begin(), &queue);
+    start_due_jobs();
+    if (!plan_.unfinished) line_up();
+    while (!turns_.empty() && !plan_.unfinished) take_next_turn();
+    // A booked job may stand behind a twin that could not start.
+    for (const JobId id : cluster_.booked()) {
+      if (const Diary::Entry* entry = diary_.find(id); entry != nullptr && !plan_.unfinished && !served_.contains(id)) {
+        serve(*cluster_.find(id), {entry->applicant});
+      }
     }
-    while (!fronts.empty()) {
-      const auto [rank, queue] = *fronts.begin();
-      fronts.erase(fronts.begin());
-      if (!start_tasks(*cluster_.find(rank.job), *queue->demand)) continue;
-      if (const auto next = queue->jobs.upper_bound(rank); next != queue->jobs.end()) fronts.emplace(*next, queue);
-    }
+    plan_.unfinished = plan_.unfinished || !diary_.all_hold();
+    note_bookings();
     return std::move(plan_);
   }
 
  private:
-  // Returns whether there was room for all of the record's tasks that may start.
-  bool start_tasks(const Job& job, const Demand& demand) {
-    const std::vector<const Partition*> partitions = open_partitions(job.spec->resources, inventory_);
-    std::uint32_t& starting = starting_[job.submission()];
-    for (std::uint32_t left = std::min(job.task_count(), tasks_allowed(cluster_, job, starting)); left > 0; --left) {
-      if (std::ranges::none_of(partitions, [&](const Partition* p) { return start_in(*p, job, demand); })) {
-        for (const Partition* partition : partitions) claim_in(*partition, demand);
-        return false;
+  void start_due_jobs() {
+    for (const JobId id : cluster_.booked()) {
+      const Diary::Entry* entry = diary_.find(id);
+      if (entry == nullptr) continue;
+      const Applicant applicant = entry->applicant;
+      if (tasks_left(*applicant.job) == 0) {
+        diary_.erase(id);
+      } else if (entry->booking.time <= now_) {
+        Placed placed = planner_.place_at(applicant, now_);
+        if (!placed && planner_.holds(applicant, entry->booking, true)) placed = entry->booking.allocation;
+        if (placed) start(applicant, *std::move(placed));
+        plan_.unfinished = !plan_.starts.empty();
       }
-      ++starting;
-    }
-    return true;
-  }
-
-  bool start_in(const Partition& partition, const Job& job, const Demand& demand) {
-    auto allocation = place(demand, offers_in(partition, inventory_, [&](HostIndex index, const Host& host) {
-                              const auto changed = rooms_.find(index);
-                              const Room* room = changed == rooms_.end() ? &host.free : &changed->second;
-                              return host.takes_jobs() ? room : nullptr;
-                            }));
-    if (!allocation) return false;
-    set_aside(*allocation);
-    plan_.starts.push_back({.job = job.id, .partition = partition.config.name, .allocation = *std::move(allocation)});
-    return true;
-  }
-
-  // The claim falls on the same hosts in every pass, so they empty for it sooner or later.
-  void claim_in(const Partition& partition, const Demand& demand) {
-    if (claimed_.contains(&partition)) return;
-    Demand least = demand;
-    least.wants_most_nodes = false;
-    if (const auto allocation = place_when_idle(least, partition, inventory_, Hosts::kInService)) {
-      set_aside(*allocation);
-      claimed_.insert(&partition);
     }
   }
 
-  void set_aside(const Allocation& allocation) {
-    for (const HostShare& share : allocation) {
-      const HostIndex index = *inventory_.index_of(share.host);
-      rooms_.try_emplace(index, inventory_.hosts()[index].free).first->second.take(share);
+  void line_up() {
+    const auto tier = [](const Partition* partition) { return partition->config.policy.tier; };
+    for (const auto& [resources, queue] : cluster_.queues()) {
+      if (!queue.demand) continue;
+      const auto& open = partitions_.emplace_back(open_partitions(resources, cluster_.inventory));
+      for (auto first = open.begin(); first != open.end();) {
+        const auto last = std::ranges::upper_bound(open, tier(*first), std::greater(), tier);
+        for (const auto& [terms, line] : queue.lines)
+          enter({.demand = &*queue.demand, .line = &line, .partitions = {first, last}}, line.begin(), true);
+        first = last;
+      }
+    }
+  }
+
+  // Gives a turn to the first job from `next` on that may start.
+  void enter(Turn turn, Line::const_iterator next, bool mind_overdue) {
+    const auto may_start = [&](const Arrival& arrival) { return tasks_left(*cluster_.find(arrival.job)) > 0; };
+    next = std::find_if(next, turn.line->end(), may_start);
+    if (next == turn.line->end()) return;
+    const Job& job = *cluster_.find(next->job);
+    turn.rank = rank_of(job, turn);
+    turns_.push(turn);
+    if (mind_overdue && is_overdue(job)) {
+      turn.overdue = true;
+      turn.rank = rank_of(job, turn);
+      turns_.push(turn);
+    }
+  }
+
+  // A backlog would otherwise put its owner ahead of everyone, whatever the shares.
+  [[nodiscard]] bool is_overdue(const Job& job) const {
+    const Scheduling& rules = cluster_.policy().scheduling;
+    return now_ - *job.eligible_time >= rules.overdue_after && job.spec->nice <= 0 && !job.spec->priority &&
+           !fair_share_.holds_too_much(Payer::of(job, cluster_.policy()));
+  }
+
+  [[nodiscard]] std::uint32_t priority_of(const Job& job) const {
+    return sum_of(priority_parts(job, fair_share_, cluster_.policy(), now_));
+  }
+
+  [[nodiscard]] Rank rank_of(const Job& job, const Turn& turn) const {
+    const Level level = planner_.level_of(job, turn.partitions.front());
+    return {.soft = !level.firm,
+            .depth = -std::int64_t{level.tier},
+            .ordinary = !turn.overdue && !is_expedited(*job.spec),
+            .lag = turn.overdue ? job.eligible_time->time_since_epoch().count() : -std::int64_t{priority_of(job)},
+            .arrival = Arrival::of(job)};
+  }
+
+  void take_next_turn() {
+    Turn turn = turns_.top();
+    turns_.pop();
+    const Job& job = *cluster_.find(turn.rank.arrival.job);
+    // Its owner's starts in this pass may have cost it its place.
+    if (const Rank rank = plan_.starts.empty() ? turn.rank : rank_of(job, turn); rank > turn.rank) {
+      turn.rank = rank;
+      turns_.push(turn);
+      return;
+    }
+    const bool done = tasks_left(job) == 0;
+    if (turn.overdue) {
+      if (!done && diary_.find(job.id) == nullptr && is_overdue(job)) serve_overdue(applicants_for(job, turn));
+    } else if (done || serve(job, applicants_for(job, turn))) {
+      enter(turn, turn.line->find(turn.rank.arrival), false);
+    } else if (const Diary::Entry* entry = diary_.find(job.id); entry != nullptr && can_preempt_) {
+      // While it waits for its victims to leave, its twins may choose theirs.
+      enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
+    }
+  }
+
+  [[nodiscard]] std::vector<Applicant> applicants_for(const Job& job, const Turn& turn) const {
+    std::vector<Applicant> applicants;
+    for (const Partition* partition : turn.partitions) {
+      if (auto applicant = planner_.applicant(job, *turn.demand, *partition))
+        applicants.push_back(*std::move(applicant));
+    }
+    return applicants;
+  }
+
+  void serve_overdue(const std::vector<Applicant>& applicants) {
+    std::vector<Applicant> allowed;
+    for (const Applicant& applicant : applicants) {
+      if (const Counter* counter = planner_.full_counter(applicant)) {
+        if (diary_.find(applicant.job->id) == nullptr) diary_.request_under(*counter, applicant);
+      } else {
+        if (diary_.has_place_for(applicant) && try_to_start(applicant)) return;
+        allowed.push_back(applicant);
+      }
+    }
+    passed_over_ = true;
+    if (!allowed.empty() && diary_.find(allowed.front().job->id) == nullptr) diary_.request(allowed);
+  }
+
+  // Returns whether one of the record's tasks has been seen to, so that the next can have a turn.
+  bool serve(const Job& job, std::vector<Applicant> applicants) {
+    served_.insert(job.id);
+    const Diary::Entry* entry = diary_.find(job.id);
+    if (entry == nullptr)
+      std::erase_if(applicants, [&](const Applicant& each) { return planner_.full_counter(each) != nullptr; });
+    for (Applicant& applicant : applicants) {
+      if (entry != nullptr && entry->applicant.partition == applicant.partition)
+        applicant.level = entry->applicant.level;
+      if (try_to_start(applicant)) return true;
+    }
+    if (can_preempt_ && std::ranges::any_of(applicants, [&](const Applicant& each) { return try_to_preempt(each); }))
+      return true;
+    if (diary_.find(job.id) != nullptr) {
+      for (const Applicant& applicant : applicants) try_to_advance(applicant);
+    } else {
+      diary_.request(applicants);
+    }
+    for (const Applicant& applicant : applicants) {
+      if (!cluster_.policy().scheduling.backfill) halt_at(applicant);
+      passed_over_ = true;
+    }
+    return false;
+  }
+
+  // Without backfill, no job passes one that waits for the same hosts.
+  void halt_at(const Applicant& applicant) {
+    const HostSet usable = planner_.usable_hosts(applicant);
+    if (!planner_.fits_when_idle(applicant, usable)) return;
+    halted_.resize(usable.size());
+    for (std::size_t i = 0; i < usable.size(); ++i) halted_[i] = halted_[i] || usable[i];
+  }
+
+  bool try_to_start(Applicant applicant) {
+    const std::tuple shape(applicant.demand, applicant.partition, applicant.reservation);
+    if (without_room_.contains(shape)) return false;
+    const auto hosts_where = [&](const auto& suits) {
+      std::vector<HostIndex> hosts;
+      std::ranges::copy_if(applicant.partition->hosts, std::back_inserter(hosts),
+                           [&](HostIndex host) { return (halted_.empty() || !halted_[host]) && suits(host); });
+      return hosts;
+    };
+    const std::vector<HostIndex> hosts = hosts_where([](HostIndex) { return true; });
+    if (hosts.empty()) return false;
+
+    // A guest goes where no owner will want the room back, if it can.
+    if (cluster_.inventory.has_tiers() && !applicant.demand->wants_most_nodes) {
+      const auto safe = hosts_where(
+          [&](HostIndex host) { return cluster_.inventory.hosts()[host].top_tier <= applicant.level.tier; });
+      Placed placed = safe.empty() || safe == hosts ? std::unexpected(nullptr)
+                                                    : planner_.place_at(applicant, now_, {.hosts = safe});
+      if (placed) return start(applicant, *std::move(placed));
+    }
+    if (Placed placed = planner_.place_at(applicant, now_, {.hosts = hosts}))
+      return start(applicant, *std::move(placed));
+    if (!planner_.place_at(applicant, now_, {.no_bookings = true, .no_reservations = true, .no_limits = true})) {
+      without_room_.insert(shape);
+      return false;
+    }
+    Placed placed = planner_.place_at(applicant, now_, {.no_bookings = true, .hosts = hosts});
+    if (placed && diary_.make_way_for(applicant, *placed)) return start(applicant, *std::move(placed));
+
+    for (const Seconds limit : shorter_limits(applicant)) {
+      applicant.time_limit = limit;
+      if ((placed = planner_.place_at(applicant, now_, {.hosts = hosts}))) return start(applicant, *std::move(placed));
+    }
+    return false;
+  }
+
+  // With --time-min: the whole minutes until each barrier, the longest first.
+  [[nodiscard]] std::set<Seconds, std::greater<>> shorter_limits(const Applicant& applicant) const {
+    std::set<Seconds, std::greater<>> limits;
+    const std::optional<Seconds>& least = applicant.job->spec->time_min;
+    for (const TimePoint barrier : least ? planner_.barriers(applicant) : std::vector<TimePoint>()) {
+      const Seconds limit = std::chrono::floor<std::chrono::minutes>(barrier - now_);
+      if (limit >= *least && limit < applicant.time_limit && is_known(barrier, now_)) limits.insert(limit);
+    }
+    return limits;
+  }
+
+  bool start(const Applicant& applicant, Allocation allocation) {
+    const Job& job = *applicant.job;
+    const auto length = std::chrono::ceil<Seconds>(planner_.span_from(applicant, now_).until - now_);
+    const std::uint32_t priority = priority_of(job);
+    use_up_task(job);
+    ++starting_[job.submission()];
+    planner_.start(applicant, allocation);
+    fair_share_.charge(Payer::of(job, cluster_.policy()), cost_of(allocation, cluster_.policy().scheduling));
+    plan_.starts.push_back({.job = job.id,
+                            .partition = applicant.partition->config.name,
+                            .allocation = std::move(allocation),
+                            .time_limit = std::min(length, kUnlimited),
+                            .priority = priority});
+    return true;
+  }
+
+  bool try_to_preempt(const Applicant& applicant) {
+    const Job& job = *applicant.job;
+    const std::tuple shape(applicant.demand, applicant.partition, applicant.level, applicant.time_limit);
+    const Diary::Entry* entry = diary_.find(job.id);
+    const bool is_typical = entry == nullptr && applicant.counters.empty() && applicant.reservation == nullptr;
+    if ((is_typical && without_victims_.contains(shape)) || planner_.full_counter(applicant) != nullptr) return false;
+    std::optional<Takeover> takeover =
+        plan_takeover(planner_, applicant, entry != nullptr ? entry->booking.time : TimePoint::max());
+    if (!takeover) {
+      if (is_typical) without_victims_.insert(shape);
+      return false;
+    }
+    use_up_task(job);
+    for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
+    if (auto sooner = planner_.earliest_booking(applicant, takeover->booking.time))
+      takeover->booking = *std::move(sooner);
+    Timeline::Claim claim = planner_.claim(applicant, takeover->booking.time, takeover->booking.allocation);
+    claim.job = {};  // It binds the record's other tasks too.
+    planner_.timeline().book(std::move(claim));
+    ++starting_[job.submission()];
+    plan_.takeovers.emplace_back(job.id, *std::move(takeover));
+    return true;
+  }
+
+  void try_to_advance(const Applicant& applicant) {
+    const Diary::Entry& entry = *diary_.find(applicant.job->id);
+    if (applicant.level < entry.applicant.level) return;
+    if (std::optional<Booking> sooner = planner_.earliest_booking(applicant, entry.booking.time)) {
+      diary_.put(applicant, *std::move(sooner));
+      plan_.unfinished = passed_over_;
+    }
+  }
+
+  void use_up_task(const Job& job) {
+    ++used_up_[job.id];
+    if (diary_.find(job.id) == nullptr) return;
+    diary_.erase(job.id);
+    plan_.unfinished = passed_over_ || (job.array && job.array->throttle != 0);
+  }
+
+  [[nodiscard]] std::uint32_t tasks_left(const Job& job) const {
+    const auto count = [](const std::map<JobId, std::uint32_t>& counts, JobId id) {
+      const auto found = counts.find(id);
+      return found == counts.end() ? 0 : found->second;
+    };
+    return std::min(job.task_count() - count(used_up_, job.id),
+                    tasks_allowed(cluster_, job, count(starting_, job.submission())));
+  }
+
+  void note_bookings() {
+    for (const JobId id : cluster_.booked()) {
+      if (diary_.find(id) != nullptr || used_up_.contains(id)) continue;
+      plan_.bookings.emplace_back(id, std::nullopt);
+      plan_.unfinished = true;  // It may have been holding a place under its array's throttle.
+    }
+    for (const auto& [id, entry] : diary_.entries()) {
+      if (used_up_.contains(id) || entry.applicant.job->booking != entry.booking)
+        plan_.bookings.emplace_back(id, entry.booking);
     }
   }
 
   const ClusterState& cluster_;
-  const Inventory& inventory_;
+  TimePoint now_;
+  Planner planner_;
+  Diary diary_;
+  FairShare fair_share_;
+  bool can_preempt_ = has_levels(cluster_.inventory);
   Plan plan_;
-  std::map<HostIndex, Room> rooms_;  // Only those that this pass has changed. A claim may take one below zero.
-  std::map<JobId, std::uint32_t> starting_;
-  std::set<const Partition*> claimed_;
+
+  std::deque<std::vector<const Partition*>> partitions_;  // For the turns to point into.
+  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
+  std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
+  std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
+  std::set<JobId> served_;
+  bool passed_over_ = false;  // Some job has been left waiting.
+  HostSet halted_;
+
+  // Room only shrinks during a pass, so what has failed once is not tried again.
+  std::set<std::tuple<const Demand*, const Partition*, const ReservedHosts*>> without_room_;
+  std::set<std::tuple<const Demand*, const Partition*, Level, Seconds>> without_victims_;
 };
 
 }  // namespace
 
-Plan schedule(const ClusterState& cluster) { return Pass(cluster).run(); }
+Plan schedule(const ClusterState& cluster, TimePoint now) {
+  return cluster.queues().empty() ? Plan{} : Pass(cluster, now).run();
+}
+
+std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoint now) {
+  if (cluster.queues().empty()) return std::nullopt;
+  std::optional<TimePoint> next;
+  const auto mind = [&](TimePoint time) {
+    if (time > now && is_known(time, now)) next = earliest(next, time);
+  };
+  for (const JobId id : cluster.booked()) mind(cluster.find(id)->booking->time);
+  for (const ReservedHosts& reserved : cluster.inventory.reservations()) {
+    if (const std::optional<Span> span = reserved.config.next_span(now))
+      mind(span->from > now ? span->from : span->until);
+  }
+  for (const auto& [key, grant] : cluster.quota_grants) mind(grant.until.value_or(now));
+  return next;
+}
 
 std::uint32_t tasks_allowed(const ClusterState& cluster, const Job& job, std::uint32_t starting) {
   if (!job.array || job.array->throttle == 0) return std::numeric_limits<std::uint32_t>::max();
-  const std::uint32_t running = cluster.find_array(job.submission())->running + starting;
-  return job.array->throttle - std::min(running, job.array->throttle);
-}
-
-std::vector<const Partition*> open_partitions(const Resources& resources, const Inventory& inventory) {
-  std::vector<const Partition*> open;
-  for (const std::string& name : resources.partitions) {
-    const Partition* partition = inventory.find_partition(name);
-    if (partition != nullptr && partition->starts_jobs()) open.push_back(partition);
+  std::uint32_t running = cluster.find_array(job.submission())->running + starting;
+  // Booked tasks keep their places, the later ones first.
+  for (const JobId id : cluster.booked()) {
+    if ((!job.booking || id > job.id) && cluster.find(id)->submission() == job.submission()) ++running;
   }
-  return open;
+  return job.array->throttle - std::min(running, job.array->throttle);
 }
 
 }  // namespace muster

@@ -1,30 +1,39 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "scheduler/state.h"
+#include "scheduler/preemption.h"
 
 namespace muster {
 
-// For a record of several array tasks, each start takes the first that is left.
+// For a record of several array tasks, each start and each takeover is for the first that is left.
 struct Start {
   JobId job{};
   std::string partition;
   Allocation allocation;
+  Seconds time_limit{};
+  std::uint32_t priority{};
 };
 
+// To be carried out in this order. A start or a takeover uses up the record's booking.
 struct Plan {
   std::vector<Start> starts;
+  std::vector<std::pair<JobId, Takeover>> takeovers;
+  std::vector<std::pair<JobId, std::optional<Booking>>> bookings;  // Those that change.
+  bool unfinished{};  // What it does gives jobs that it has passed over another chance: schedule again.
+
+  [[nodiscard]] bool empty() const { return starts.empty() && takeovers.empty() && bookings.empty(); }
 };
 
-// Starts jobs in order of priority. The first job of each partition that does not fit claims what it needs, so
-// that it cannot starve; jobs behind it start in whatever is left. Same state, same plan.
-[[nodiscard]] Plan schedule(const ClusterState& cluster);
+// Goes through the waiting jobs by level and priority. Each starts if that delays no booking; if not, it preempts
+// jobs that it outranks, or is booked the earliest time that requested times allow. Same state and time, same plan.
+[[nodiscard]] Plan schedule(const ClusterState& cluster, TimePoint now);
+
+// When the plan may next change with no event: a booking is due, a reservation begins or ends, or a grant runs out.
+[[nodiscard]] std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoint now);
 
 // How many more of the record's tasks its array's throttle lets start, given `starting` that are about to.
 [[nodiscard]] std::uint32_t tasks_allowed(const ClusterState& cluster, const Job& job, std::uint32_t starting = 0);
-
-// The partitions of a request that start jobs now, in the order given.
-[[nodiscard]] std::vector<const Partition*> open_partitions(const Resources& resources, const Inventory& inventory);
 
 }  // namespace muster

@@ -13,16 +13,16 @@ std::uint32_t* counter_for(ArrayTally& tally, const Job& job) {
   return job.state == JobState::kCompleted ? nullptr : &tally.unsuccessful;
 }
 
-// What a job holds now. A suspended one has lent out its CPUs, and a device may have got another index since.
-HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& share) {
-  HostShare held{.cpus = job.suspended_since ? Milli{} : share.cpus, .memory = share.memory};
-  for (const DeviceShare& device : share.devices) {
-    const auto place = device.id.empty()
-                           ? device.index
-                           : std::ranges::find(host.devices, device.id, &Device::id) - host.devices.begin();
-    held.devices.push_back({.index = static_cast<std::uint32_t>(place), .amount = device.amount});
-  }
-  return held;
+Terms terms_of(Uid uid, const JobSpec& spec) {
+  return {.uid = uid,
+          .time_limit = spec.time_limit,
+          .time_min = spec.time_min,
+          .deadline = spec.deadline,
+          .nice = spec.nice,
+          .priority = spec.priority,
+          .account = spec.account,
+          .qos = std::string(spec.qos()),
+          .reservation = std::string(spec.reservation())};
 }
 
 void for_each_holding(Inventory& inventory, const Job& job, const auto& visit) {
@@ -34,11 +34,37 @@ void for_each_holding(Inventory& inventory, const Job& job, const auto& visit) {
 
 }  // namespace
 
-Rank Rank::of(const Job& job) {
-  return {.urgency = -std::int64_t{job.priority()},
-          .submission = job.submission(),
-          .first_task = job.array ? job.array->tasks.front() : 0,
-          .job = job.id};
+HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& share) {
+  HostShare held{.cpus = job.suspended_since ? Milli{} : share.cpus, .memory = share.memory};
+  for (const DeviceShare& device : share.devices) {
+    const auto place = device.id.empty()
+                           ? device.index
+                           : std::ranges::find(host.devices, device.id, &Device::id) - host.devices.begin();
+    held.devices.push_back({.index = static_cast<std::uint32_t>(place), .amount = device.amount});
+  }
+  return held;
+}
+
+Arrival Arrival::of(const Job& job) {
+  return {.submission = job.submission(), .first_task = job.array ? job.array->tasks.front() : 0, .job = job.id};
+}
+
+Terms Terms::of(const Job& job) { return terms_of(job.uid, *job.spec); }
+
+ClusterState::ClusterState(const ClusterState& original, std::span<const Job* const> jobs)
+    : inventory(original.inventory), usage(original.usage), quota_grants(original.quota_grants), mix_(original.mix_) {
+  inventory.vacate();
+  for (const Job* job : jobs) jobs_.emplace(job->id, *job);
+  index_all();
+}
+
+std::vector<const Job*> ClusterState::gpu_jobs_of(Uid uid) const {
+  std::vector<const Job*> jobs;
+  for (auto at = gpu_jobs_.lower_bound({uid, TimePoint::min(), {}}); at != gpu_jobs_.end() && std::get<Uid>(*at) == uid;
+       ++at) {
+    jobs.push_back(find(std::get<JobId>(*at)));
+  }
+  return jobs;
 }
 
 const Job* ClusterState::find(JobId id) const {
@@ -75,13 +101,28 @@ std::vector<const Job*> ClusterState::records_of(JobId id) const {
 
 void ClusterState::reconfigure(const Config& config) {
   inventory = Inventory(config);
+  index_all();
+}
+
+void ClusterState::index_all() {
   queues_.clear();
   arrays_.clear();
+  limits_ = {};
+  usage.forget_running();
   for (const auto& [id, job] : jobs_) index(job);
+}
+
+// A booking is for the request as it was made.
+void ClusterState::mind_booking(Job& job, const std::shared_ptr<const JobSpec>& spec_before) {
+  const bool changed =
+      spec_before && spec_before != job.spec &&
+      (spec_before->resources != job.spec->resources || terms_of(job.uid, *spec_before) != Terms::of(job));
+  if (changed || !is_queued(job)) job.booking.reset();
 }
 
 void ClusterState::insert(Job job) {
   const JobId id = job.id;
+  mix_.note(job, inventory);
   index(jobs_.emplace(id, std::move(job)).first->second);
 }
 
@@ -94,7 +135,13 @@ void ClusterState::index(const Job& job) {
   if (is_queued(job)) {
     const auto [entry, added] = queues_.try_emplace(job.spec->resources);
     if (added) entry->second.demand = make_demand(job.spec->resources, inventory);
-    entry->second.jobs.insert(Rank::of(job));
+    entry->second.lines[Terms::of(job)].insert(Arrival::of(job));
+    if (job.booking) booked_.insert(job.id);
+  }
+  limits_.add(job, policy());
+  if (is_active(job.state)) {
+    usage.add_running(job, policy());
+    if (gpus_in(job.allocation) != Milli{}) gpu_jobs_.emplace(job.uid, *job.start_time, job.id);
   }
   for_each_holding(inventory, job, [&](Host& host, const HostShare& share) {
     host.free.take(share);
@@ -113,8 +160,16 @@ void ClusterState::index(const Job& job) {
 void ClusterState::unindex(const Job& job) {
   if (is_queued(job)) {
     const auto entry = queues_.find(job.spec->resources);
-    entry->second.jobs.erase(Rank::of(job));
-    if (entry->second.jobs.empty()) queues_.erase(entry);
+    const auto line = entry->second.lines.find(Terms::of(job));
+    line->second.erase(Arrival::of(job));
+    if (line->second.empty()) entry->second.lines.erase(line);
+    if (entry->second.lines.empty()) queues_.erase(entry);
+    booked_.erase(job.id);
+  }
+  limits_.remove(job, policy());
+  if (is_active(job.state)) {
+    usage.remove_running(job, policy());
+    gpu_jobs_.erase({job.uid, *job.start_time, job.id});
   }
   for_each_holding(inventory, job, [&](Host& host, const HostShare& share) {
     host.free.give_back(share);

@@ -6,25 +6,46 @@
 
 #include "model/job.h"
 #include "scheduler/demand.h"
+#include "scheduler/limit_book.h"
+#include "scheduler/packing.h"
+#include "scheduler/usage_book.h"
 
 namespace muster {
 
-// A waiting job's place in line: lower goes first.
-struct Rank {
-  std::int64_t urgency{};  // Its priority, negated.
+// A waiting job's place in the order of submission.
+struct Arrival {
   JobId submission{};
   std::uint32_t first_task{};
   JobId job{};
-  auto operator<=>(const Rank&) const = default;
+  auto operator<=>(const Arrival&) const = default;
 
-  [[nodiscard]] static Rank of(const Job& job);
+  [[nodiscard]] static Arrival of(const Job& job);
 };
 
-// The eligible jobs that ask for the same thing. When the first does not fit, none does, so a pass looks at
-// queues and not at every job.
+// All that the scheduler minds of a job, beside its resources.
+struct Terms {
+  Uid uid{};
+  std::optional<Seconds> time_limit;
+  std::optional<Seconds> time_min;
+  std::optional<TimePoint> deadline;
+  std::int32_t nice{};
+  std::optional<std::uint32_t> priority;
+  std::string account;
+  std::string qos;
+  std::string reservation;
+  auto operator<=>(const Terms&) const = default;
+
+  [[nodiscard]] static Terms of(const Job& job);
+};
+
+// Eligible jobs that the scheduler cannot tell apart. When the first cannot start, none can, so a pass looks at lines
+// and not at every job.
+using Line = std::set<Arrival>;
+
+// The eligible jobs that ask for the same resources.
 struct Queue {
   Result<Demand> demand;  // An error if the configuration has changed so that it no longer makes sense.
-  std::set<Rank> jobs;
+  std::map<Terms, Line> lines;
 };
 
 // Counts over an array's records. An array stays whole in the state until all of it has ended.
@@ -45,10 +66,23 @@ class ClusterState {
  public:
   explicit ClusterState(const Config& config) : inventory(config) {}
 
-  Inventory inventory;
+  // The same cluster with only some of its jobs.
+  ClusterState(const ClusterState& original, std::span<const Job* const> jobs);
 
+  Inventory inventory;
+  UsageBook usage;
+  std::map<std::pair<Uid, std::uint64_t>, Petition> quota_grants;  // By user and id.
+
+  [[nodiscard]] const Policy& policy() const { return inventory.policy(); }
   [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<Resources, Queue>& queues() const { return queues_; }
+  [[nodiscard]] const std::set<JobId>& booked() const { return booked_; }
+  [[nodiscard]] const LimitBook& limits() const { return limits_; }
+  [[nodiscard]] const RequestMix& mix() const { return mix_; }
+
+  // The user's active jobs that hold GPUs, the earliest started first.
+  [[nodiscard]] std::vector<const Job*> gpu_jobs_of(Uid uid) const;
+
   [[nodiscard]] const Job* find(JobId id) const;
   [[nodiscard]] const ArrayTally* find_array(JobId id) const;
   [[nodiscard]] const Job* find_task(JobId array, std::uint32_t index) const;
@@ -64,17 +98,28 @@ class ClusterState {
   void update(JobId id, const auto& change) {
     Job& job = jobs_.at(id);
     unindex(job);
+    const std::shared_ptr<const JobSpec> spec = job.booking ? job.spec : nullptr;
     change(job);
+    if (job.booking) mind_booking(job, spec);
     index(job);
   }
 
  private:
   void index(const Job& job);
   void unindex(const Job& job);
+  void index_all();
+  static void mind_booking(Job& job, const std::shared_ptr<const JobSpec>& spec_before);
 
   std::map<JobId, Job> jobs_;
   std::map<Resources, Queue> queues_;
   std::map<JobId, ArrayTally> arrays_;
+  std::set<JobId> booked_;
+  std::set<std::tuple<Uid, TimePoint, JobId>> gpu_jobs_;
+  LimitBook limits_;
+  RequestMix mix_;
 };
+
+// What a job holds on a host now. A suspended one has lent out its CPUs, and a device may have got another index.
+[[nodiscard]] HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& share);
 
 }  // namespace muster

@@ -29,5 +29,9 @@ template struct Stored<Checkup>;
 template struct Stored<AuditEntry>;
 template struct Stored<HostDevices>;
 template struct Stored<JobUsage>;
+template struct Stored<PastUsage>;
+template struct Stored<Petition>;
+template struct Stored<Reservation>;
+template struct Stored<Notice>;
 
 }  // namespace muster::store

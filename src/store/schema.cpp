@@ -58,6 +58,12 @@ INSERT INTO retired_submissions
                                                               R"sql(
 CREATE TABLE devices (host BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE usage (job INTEGER NOT NULL, attempt INTEGER NOT NULL, record BLOB NOT NULL, PRIMARY KEY (job, attempt));
+)sql",
+                                                              R"sql(
+CREATE TABLE past_usage (account BLOB, uid INTEGER, record BLOB NOT NULL, PRIMARY KEY (account, uid)) WITHOUT ROWID;
+CREATE TABLE petitions (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
+CREATE TABLE reservations (name BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
+CREATE TABLE notices (serial INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT NULL);
 )sql"});
 
 }  // namespace

@@ -54,6 +54,9 @@ class SqliteStore final : public Store {
     MUSTER_TRY(db_.run("SELECT record FROM invitations", {}, collect_into(snapshot.invitations)));
     MUSTER_TRY(db_.run("SELECT record FROM checkups", {}, collect_into(snapshot.checkups)));
     MUSTER_TRY(db_.run("SELECT record FROM devices", {}, collect_into(snapshot.devices)));
+    MUSTER_TRY(db_.run("SELECT record FROM past_usage", {}, collect_into(snapshot.past_usage)));
+    MUSTER_TRY(db_.run("SELECT record FROM petitions", {}, collect_into(snapshot.petitions)));
+    MUSTER_TRY(db_.run("SELECT record FROM reservations", {}, collect_into(snapshot.reservations)));
     return snapshot;
   }
 
@@ -192,7 +195,25 @@ class SqliteStore final : public Store {
           db_.run("INSERT INTO audit VALUES (NULL, ?, ?)", {number(entry.time), Stored<AuditEntry>::encode(entry)}));
     }
     for (const JobId id : changes.retired) MUSTER_TRY(retire(id));
-    return {};
+    return write_sharing(changes);
+  }
+
+  Result<> write_sharing(const Changes& changes) {
+    for (const PastUsage& past : changes.past_usage) {
+      MUSTER_TRY(db_.run("REPLACE INTO past_usage VALUES (?, ?, ?)",
+                         {past.account, number(past.uid), Stored<PastUsage>::encode(past)}));
+    }
+    for (const Petition& petition : changes.petitions) {
+      MUSTER_TRY(db_.run("REPLACE INTO petitions VALUES (?, ?)",
+                         {static_cast<std::int64_t>(petition.id), Stored<Petition>::encode(petition)}));
+    }
+    for (const std::string& name : changes.forgotten_reservations) {
+      MUSTER_TRY(db_.run("DELETE FROM reservations WHERE name = ?", {name}));
+    }
+    for (const Notice& notice : changes.notices) {
+      MUSTER_TRY(db_.run("INSERT INTO notices VALUES (NULL, ?)", {Stored<Notice>::encode(notice)}));
+    }
+    return put_each("REPLACE INTO reservations VALUES (?, ?)", changes.reservations, &Reservation::name);
   }
 
   template <class Record>

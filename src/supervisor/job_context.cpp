@@ -60,6 +60,7 @@ std::string JobContext::stop_notice(std::optional<StepId> step, StopCause cause)
     case StopCause::kHostFailure: why = " DUE TO NODE FAILURE"; break;
     case StopCause::kDeviceFailure: why = " DUE TO DEVICE FAILURE"; break;
     case StopCause::kIdleDevices: why = " DUE TO IDLE GPUS"; break;
+    case StopCause::kPreempted: why = " DUE TO PREEMPTION"; break;
     case StopCause::kStale: return "";  // The output may be a later attempt's by now.
   }
   const std::string subject = step ? fmt::format("STEP {}.{}", job().id, *step) : fmt::format("JOB {}", job().id);

@@ -9,20 +9,24 @@
 #include "model/commands.h"
 #include "model/device_requests.h"
 #include "model/orders.h"
+#include "model/policy_requests.h"
 #include "model/queries.h"
 
 // The controller's protocol. A connection carries Requests and Replies. After an AgentHello has been answered
 // with Done, it carries Reports and Orders instead.
 namespace muster::wire {
 
-using RequestBody = std::variant<std::monostate, Ping, Submit, FinishJob, ChangeJobs, CreateStep, SetHostService,
-                                 SetPartitionState, ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep,
-                                 DescribeCluster, AgentHello, ListSteps, Invite, RemoveHosts, ListHosts, RecheckHosts,
-                                 GetConfiguration, Reload, ListAudit, NoteAction, GetLive, GetUsage, SetDeviceService>;
+using RequestBody =
+    std::variant<std::monostate, Ping, Submit, FinishJob, ChangeJobs, CreateStep, SetHostService, SetPartitionState,
+                 ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster, AgentHello, ListSteps, Invite,
+                 RemoveHosts, ListHosts, RecheckHosts, GetConfiguration, Reload, ListAudit, NoteAction, GetLive,
+                 GetUsage, SetDeviceService, ExplainJob, DescribePolicy, ChangeReservation, FilePetition,
+                 DecidePetition, ListPetitions, GetStanding>;
 
-using ReplyBody = std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated,
-                               JobPage, Payload, JobView, Step, ClusterView, StepPage, Invited, HostPage,
-                               ConfigurationText, Reloaded, AuditPage, LivePage, JobUsage>;
+using ReplyBody =
+    std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated, JobPage, Payload,
+                 JobView, Step, ClusterView, StepPage, Invited, HostPage, ConfigurationText, Reloaded, AuditPage,
+                 LivePage, JobUsage, Diagnosis, PolicyView, ReservationChanged, Petition, PetitionPage, Standing>;
 
 // A connection has one request open at a time: a new one withdraws an earlier one that still waits.
 struct Request {

@@ -11,10 +11,10 @@
 
 namespace muster::test {
 
-World::World() {
+World::World(Config config) : config_(std::move(config)) {
+  for (const HostConfig& host : config_.hosts) agents_[host.name] = {};
   restart_controller();
-  connect("n1");
-  connect("n2");
+  for (const HostConfig& host : config_.hosts) connect(host.name);
 }
 
 Snapshot World::snapshot() const {
@@ -26,6 +26,9 @@ Snapshot World::snapshot() const {
     if (!has_ended(step.state)) snapshot.steps.push_back(step);
   }
   for (const auto& [name, host] : hosts_) snapshot.hosts.push_back(host);
+  for (const auto& [payer, past] : past_usage_) snapshot.past_usage.push_back(past);
+  for (const auto& [id, petition] : petitions_) snapshot.petitions.push_back(petition);
+  for (const auto& [name, reservation] : reservations_) snapshot.reservations.push_back(reservation);
   return snapshot;
 }
 
@@ -33,7 +36,7 @@ std::string World::status(JobId id) {
   const Job& job = stored(id);
   std::string text(name_of(job.state));
   if (job.state != JobState::kPending) return text;
-  return text + " " + std::string(name_of(Explainer(core().state()).explain(core().job(id)).reason));
+  return text + " " + std::string(name_of(Explainer(core().state(), now_).explain(core().job(id)).reason));
 }
 
 Result<JobId> World::try_submit(Submit request, const cluster::Caller& caller) {
@@ -115,6 +118,10 @@ void World::reboot(const std::string& host) {
 
 void World::restart_controller() {
   core_ = std::make_unique<cluster::Core>(config_, snapshot(), now_);
+  core_->look_up = [](Uid uid) -> Person {
+    if (uid == kAlice.uid) return {.uid = uid, .name = "alice", .groups = {"vision"}};
+    return {.uid = uid, .name = uid == kBob.uid ? "bob" : std::to_string(uid)};
+  };
   for (auto& [host, at] : agents_) at.connected = false;
   settle();
 }
@@ -125,6 +132,11 @@ void World::store(const Changes& changes) {
   for (const Job& job : changes.jobs) jobs_[job.id] = job;
   for (const Step& step : changes.steps) steps_[{step.attempt, step.id}] = step;
   for (const HostStatus& host : changes.hosts) hosts_[host.name] = host;
+  for (const PastUsage& past : changes.past_usage) past_usage_[{past.account, past.uid}] = past;
+  for (const Petition& petition : changes.petitions) petitions_[petition.id] = petition;
+  for (const std::string& name : changes.forgotten_reservations) reservations_.erase(name);
+  for (const Reservation& reservation : changes.reservations) reservations_[reservation.name] = reservation;
+  notices_.insert(notices_.end(), changes.notices.begin(), changes.notices.end());
   for (const JobId submission : changes.retired) live_.erase(submission);
 }
 

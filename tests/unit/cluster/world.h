@@ -12,7 +12,7 @@ inline const cluster::Caller kAdmin{.admin = true};
 inline const cluster::Caller kAlice{.uid = 1001, .gid = 1001};
 inline const cluster::Caller kBob{.uid = 1002, .gid = 1002};
 
-// The real core, with a clock, a store and agents that are plain values.
+// The real core, with a clock, a store and agents that are plain values. It knows alice, in the group vision, and bob.
 class World {
  public:
   struct Agent {
@@ -24,7 +24,7 @@ class World {
     std::vector<SendSignal> signals;
   };
 
-  World();
+  explicit World(Config config = two_hosts());
 
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] Agent& agent(const std::string& host) { return agents_.at(host); }
@@ -32,6 +32,7 @@ class World {
   // The last stored form of a job, retired or not.
   [[nodiscard]] const Job& stored(JobId id) const { return jobs_.at(id); }
   [[nodiscard]] const std::map<JobId, Job>& history() const { return jobs_; }
+  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
   [[nodiscard]] Snapshot snapshot() const;
 
   // Attempts that some host has started more than once.
@@ -62,10 +63,10 @@ class World {
   void store(const Changes& changes);
   void obey(const std::string& host, const Order& order);
 
-  Config config_ = two_hosts();
+  Config config_;
   TimePoint now_{Seconds{1'800'000'000}};
   std::unique_ptr<cluster::Core> core_;
-  std::map<std::string, Agent> agents_{{"n1", {}}, {"n2", {}}};
+  std::map<std::string, Agent> agents_;
   std::set<std::pair<std::string, AttemptKey>> launched_;
   std::size_t repeated_launches_ = 0;
 
@@ -74,6 +75,10 @@ class World {
   std::set<JobId> live_;
   std::map<std::pair<AttemptKey, StepId>, Step> steps_;
   std::map<std::string, HostStatus> hosts_;
+  std::map<std::pair<std::string, Uid>, PastUsage> past_usage_;
+  std::map<std::uint64_t, Petition> petitions_;
+  std::map<std::string, Reservation> reservations_;
+  std::vector<Notice> notices_;
 };
 
 }  // namespace muster::test

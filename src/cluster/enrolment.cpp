@@ -1,0 +1,55 @@
+#include "cluster/enrolment.h"
+
+#include <algorithm>
+
+namespace muster::cluster {
+namespace {
+
+bool has_been_let_in(const Core& core, Uid uid, std::string_view account) {
+  return std::ranges::any_of(core.petitions(), [&](const auto& entry) {
+    const Petition& petition = entry.second;
+    return petition.uid == uid && petition.kind == PetitionKind::kAccess && petition.account == account &&
+           petition.is_in_force(core.now());
+  });
+}
+
+// Each of the two comes from the nearest account that gives it.
+void add_qos(const Policy& policy, Enrolment& enrolment) {
+  for (const AccountConfig* account : policy.lineage(enrolment.account)) {
+    if (enrolment.qos.empty()) enrolment.qos = account->qos;
+    if (enrolment.default_qos.empty()) enrolment.default_qos = account->default_qos;
+  }
+  if (enrolment.qos.empty()) {
+    for (const QosConfig& qos : policy.qos) enrolment.qos.push_back(qos.name);
+  }
+  const auto is_allowed = [&](const std::string& name) { return std::ranges::count(enrolment.qos, name) > 0; };
+  if (enrolment.qos.empty() || is_allowed(enrolment.default_qos)) return;
+  const auto usual = std::ranges::find_if(policy.qos, &QosConfig::is_default);
+  enrolment.default_qos = usual != policy.qos.end() && is_allowed(usual->name) ? usual->name : enrolment.qos.front();
+}
+
+}  // namespace
+
+std::vector<Enrolment> enrolments_of(const Core& core, const Person& person) {
+  const Policy& policy = core.policy();
+  std::vector<Enrolment> found;
+  std::optional<Enrolment> open_to_all;
+  for (const AccountConfig& account : policy.accounts) {
+    Enrolment enrolment{.account = account.name,
+                        .user = person.name,
+                        .uid = person.uid,
+                        .sponsor = std::ranges::count(account.sponsors, person.name) > 0};
+    if (enrolment.sponsor || policy.includes({.users = account.members, .groups = account.groups}, person, {}) ||
+        has_been_let_in(core, person.uid, account.name)) {
+      found.push_back(std::move(enrolment));
+    } else if (account.name == policy.default_account) {
+      open_to_all = std::move(enrolment);
+    }
+  }
+  if (open_to_all) found.push_back(*std::move(open_to_all));
+  for (Enrolment& enrolment : found) add_qos(policy, enrolment);
+  if (!found.empty()) found.front().is_default = true;
+  return found;
+}
+
+}  // namespace muster::cluster

@@ -1,0 +1,195 @@
+#include "scheduler/diary.h"
+
+#include <algorithm>
+
+#include "scheduler/priority.h"
+
+namespace muster {
+namespace {
+
+// Each is checked in every pass.
+constexpr std::size_t kMostBookings = 64;
+
+// A booking that is further off does not stand in the way of one that is nearer.
+constexpr std::chrono::days kNear{7};
+
+bool has_expedited_jobs(const ClusterState& cluster) {
+  return std::ranges::any_of(cluster.queues(), [](const auto& entry) {
+    return std::ranges::any_of(entry.second.lines, [](const auto& line) { return is_expedited(line.first); });
+  });
+}
+
+void take_out(HostSet& hosts, const HostSet& others) {
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    if (others[i]) hosts[i] = false;
+  }
+}
+
+auto shape_of(const Applicant& applicant) {
+  return std::tuple(std::pair(applicant.level, applicant.reservation), applicant.demand, applicant.partition);
+}
+
+}  // namespace
+
+Diary::Diary(Planner& planner) : planner_(planner) {
+  const ClusterState& cluster = planner.cluster();
+  if (cluster.booked().empty()) return;
+  const bool overruled = has_expedited_jobs(cluster);
+  std::vector<Applicant> booked;
+  for (const JobId id : cluster.booked()) {
+    const Job& job = *cluster.find(id);
+    // These are decided afresh: no time was promised, the owner has given way, or an admin has stepped in.
+    if (!is_known(job.booking->time, planner.now()) || job.spec->nice > 0 || (overruled && !is_expedited(*job.spec)))
+      continue;
+    if (std::optional<Applicant> applicant = planner.booked_applicant(job)) booked.push_back(*std::move(applicant));
+  }
+  std::ranges::stable_sort(booked, [](const Applicant& a, const Applicant& b) {
+    return std::tie(b.level, a.job->booking->time) < std::tie(a.level, b.job->booking->time);
+  });
+  // Those that hold come first, so that mending one breaks no other of its level.
+  for (auto first = booked.begin(); first != booked.end();) {
+    const auto last =
+        std::find_if(first, booked.end(), [&](const Applicant& next) { return next.level != first->level; });
+    for (const Applicant& applicant : std::span(first, last)) {
+      if (planner.holds(applicant, *applicant.job->booking)) put(applicant, *applicant.job->booking);
+    }
+    for (const Applicant& applicant : std::span(first, last)) {
+      if (entries_.contains(applicant.job->id)) continue;
+      const TimePoint promised = std::max(applicant.job->booking->time, planner.timeline().soon());
+      if (Placed elsewhere = planner.place_at(applicant, promised)) {
+        put(applicant, {.time = promised,
+                        .partition = applicant.partition->config.name,
+                        .allocation = *std::move(elsewhere),
+                        .firm = applicant.level.firm});
+      } else if (std::optional<Booking> later = planner.earliest_booking(applicant)) {
+        put(applicant, *std::move(later));
+      }
+    }
+    first = last;
+  }
+}
+
+const Diary::Entry* Diary::find(JobId job) const {
+  const auto found = entries_.find(job);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+void Diary::put(const Applicant& applicant, Booking booking) {
+  Entry entry{.applicant = applicant, .booking = std::move(booking)};
+  const JobId job = applicant.job->id;
+  erase(job);
+  entry.ticket =
+      planner_.timeline().book(planner_.claim(entry.applicant, entry.booking.time, entry.booking.allocation));
+  entries_.emplace(job, std::move(entry));
+}
+
+void Diary::erase(JobId job) {
+  if (const auto entry = entries_.extract(job)) planner_.timeline().cancel(entry.mapped().ticket);
+}
+
+const HostSet& Diary::usable_hosts(const Applicant& applicant) {
+  const auto [entry, added] = usable_.try_emplace(shape_of(applicant));
+  if (added) entry->second = planner_.usable_hosts(applicant);
+  return entry->second;
+}
+
+Diary::Reach Diary::reach_of(const Applicant& applicant) {
+  const Contest contest(applicant.level, applicant.reservation);
+  if (refused_.contains(shape_of(applicant))) return Reach::kNone;
+  HostSet open = usable_hosts(applicant);
+  if (const auto closed = closed_.find(contest); closed != closed_.end()) take_out(open, closed->second);
+  std::vector<const Applicant*> distant;
+  std::size_t rivals = 0;
+  for (const auto& [job, entry] : entries_) {
+    const Applicant& rival = entry.applicant;
+    if (Contest(rival.level, rival.reservation) != contest || planner_.full_counter(rival) != nullptr) continue;
+    ++rivals;
+    if (entry.booking.time > planner_.now() + kNear) {
+      distant.push_back(&rival);
+    } else {
+      take_out(open, usable_hosts(rival));
+    }
+  }
+  const auto fits = [&] {
+    return std::ranges::find(open, true) != open.end() && planner_.fits_when_idle(applicant, open);
+  };
+  if (rivals >= kMostBookings || !fits()) return Reach::kNone;
+  for (const Applicant* rival : distant) take_out(open, usable_hosts(*rival));
+  return distant.empty() || fits() ? Reach::kAnyTime : Reach::kNear;
+}
+
+void Diary::close_hosts(const Applicant& applicant) {
+  if (!refused_.insert(shape_of(applicant)).second) return;
+  const HostSet& usable = usable_hosts(applicant);
+  HostSet& closed = closed_.try_emplace({applicant.level, applicant.reservation}, usable.size()).first->second;
+  HostSet open = usable;
+  take_out(open, closed);
+  // One that waits for a host to be mended must not hold up the others.
+  if (std::ranges::find(open, true) == open.end() || !planner_.fits_when_idle(applicant, usable)) return;
+  for (std::size_t i = 0; i < usable.size(); ++i) closed[i] = closed[i] || usable[i];
+}
+
+bool Diary::has_place_for(const Applicant& applicant) { return reach_of(applicant) != Reach::kNone; }
+
+void Diary::request(std::span<const Applicant> applicants) {
+  const Applicant* chosen = nullptr;
+  std::optional<Booking> best;
+  std::vector<const Applicant*> refused;
+  for (const Applicant& applicant : applicants) {
+    const Reach reach = reach_of(applicant);
+    TimePoint before = reach == Reach::kNear ? planner_.now() + kNear : TimePoint::max();
+    if (best) before = std::min(before, best->time);
+    if (std::optional<Booking> found =
+            reach == Reach::kNone ? std::nullopt : planner_.earliest_booking(applicant, before)) {
+      best = std::move(found);
+      chosen = &applicant;
+    } else if (reach != Reach::kAnyTime) {
+      refused.push_back(&applicant);
+    }
+  }
+  if (chosen != nullptr) {
+    put(*chosen, *std::move(best));
+    return;
+  }
+  for (const Applicant* applicant : refused) close_hosts(*applicant);
+}
+
+void Diary::request_under(const Counter& counter, const Applicant& applicant) {
+  std::size_t under_limits = 0;
+  for (const auto& [job, entry] : entries_) {
+    const Counter* full = planner_.full_counter(entry.applicant);
+    if (full != nullptr && (*full == counter || ++under_limits == kMostBookings)) return;
+  }
+  if (std::optional<Booking> booking = planner_.earliest_booking(applicant)) put(applicant, *std::move(booking));
+}
+
+bool Diary::make_way_for(const Applicant& applicant, const Allocation& allocation) {
+  Timeline& timeline = planner_.timeline();
+  Timeline::Claim claim = planner_.claim(applicant, planner_.now(), allocation);
+  claim.level = {.firm = true, .tier = UINT32_MAX};
+  const Timeline::Ticket trial = timeline.book(std::move(claim));
+
+  std::vector<Entry> moved;
+  for (auto at = entries_.begin(); at != entries_.end();) {
+    const Entry& entry = (at++)->second;
+    if (entry.applicant.job == applicant.job || entry.applicant.level < applicant.level ||
+        planner_.holds(entry.applicant, entry.booking))
+      continue;
+    Placed elsewhere = planner_.place_at(entry.applicant, std::max(entry.booking.time, timeline.soon()));
+    if (!elsewhere || entry.booking.time < timeline.soon()) break;
+    Booking booking = moved.emplace_back(entry).booking;
+    booking.allocation = *std::move(elsewhere);
+    put(moved.back().applicant, std::move(booking));
+  }
+  timeline.cancel(trial);
+  if (planner_.holds(applicant, {.time = planner_.now(), .allocation = allocation}, true)) return true;
+  for (const Entry& entry : moved) put(entry.applicant, entry.booking);
+  return false;
+}
+
+bool Diary::all_hold() const {
+  return std::ranges::all_of(
+      entries_, [&](const auto& entry) { return planner_.holds(entry.second.applicant, entry.second.booking); });
+}
+
+}  // namespace muster

@@ -1,0 +1,110 @@
+#include "scheduler/limit_check.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace muster {
+namespace {
+
+constexpr std::string_view kPhrase =
+    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
+
+const Limit* first_broken(std::span<const Allowance> allowances, const Allocation& allocation) {
+  for (const auto& [limit, left] : allowances) {
+    if (const std::int64_t amount = amount_of(*limit, allocation); amount > 0 && amount > left) return limit;
+  }
+  return nullptr;
+}
+
+// Takes the GPUs of a type out of the offers. `rooms` keeps what they then point to.
+bool withhold(std::string_view type, std::vector<Offer>& offers, std::map<HostIndex, Room>& rooms) {
+  bool any = false;
+  for (Offer& offer : offers) {
+    for (std::size_t index = 0; index < offer.host->devices.size(); ++index) {
+      if (offer.room->devices[index] <= Milli{} || !equals_ignoring_case(offer.host->devices[index].type, type))
+        continue;
+      Room& room = rooms.try_emplace(offer.index, *offer.room).first->second;
+      room.devices[index] = {};
+      offer.room = &room;
+      any = true;
+    }
+  }
+  return any;
+}
+
+Result<> check_submissions(const ClusterState& cluster, const Job& job, const Job* before) {
+  const Policy& policy = cluster.policy();
+  const std::vector<Counter> counted =
+      before != nullptr ? submission_counters_of(*before, policy) : std::vector<Counter>();
+  for (const Counter& counter : submission_counters_of(job, policy)) {
+    const Limit& limit = policy.limits[counter.limit];
+    const std::int64_t used = cluster.limits().tally(counter).amount;
+    if (std::ranges::count(counted, counter) > 0 || used + job.task_count() <= limit.most) continue;
+    const bool ever = job.task_count() <= limit.most;
+    return fail(ever ? Errc::kTooLarge : Errc::kNeverFits,
+                fmt::format("{}: {}: the limit is {}, and this would make {}", kPhrase, reason_for(limit),
+                            describe(limit), used + job.task_count()),
+                ever ? "submit it when others have ended" : "each task of an array counts, so use a smaller one");
+  }
+  return {};
+}
+
+}  // namespace
+
+Placed place_within_limits(const Demand& demand, std::vector<Offer> offers, std::span<const Allowance> allowances,
+                           const RequestMix* mix) {
+  std::optional<Allocation> allocation = place(demand, offers, mix);
+  if (!allocation) return std::unexpected(nullptr);
+  const Limit* const broken = first_broken(allowances, *allocation);
+  if (broken == nullptr) return *std::move(allocation);
+
+  // The least that will do may be allowed, or GPUs of another type.
+  Demand least = demand;
+  least.wants_most_nodes = false;
+  std::map<HostIndex, Room> rooms;
+  while ((allocation = place(least, offers))) {
+    const Limit* limit = first_broken(allowances, *allocation);
+    if (limit == nullptr) return *std::move(allocation);
+    if (limit->gpu_type.empty() || !withhold(limit->gpu_type, offers, rooms)) break;
+  }
+  return std::unexpected(broken);
+}
+
+const Limit* limit_never_met(const Job& job, const Demand& demand, const Partition& partition,
+                             const Inventory& inventory) {
+  std::vector<Allowance> allowances;
+  for (const Counter& counter : counters_of(job, partition.config.name, inventory.policy())) {
+    const Limit& limit = inventory.policy().limits[counter.limit];
+    if (least_amount_of(limit, job) > most_of(limit)) return &limit;
+    allowances.push_back({.limit = &limit, .left = most_of(limit)});
+  }
+  if (allowances.empty()) return nullptr;
+  const auto whole_host = [](HostIndex, const Host& host) { return &host.whole; };
+  const Placed placed = place_within_limits(demand, offers_in(partition, inventory, whole_host), allowances, nullptr);
+  return placed ? nullptr : placed.error();
+}
+
+Result<> check_limits(const ClusterState& cluster, const Job& job, const Job* before) {
+  if (cluster.policy().limits.empty()) return {};
+  MUSTER_TRY(check_submissions(cluster, job, before));
+  MUSTER_ASSIGN(const Demand demand, make_demand(job.spec->resources, cluster.inventory));
+  const Limit* limit = nullptr;
+  for (const std::string& name : job.spec->resources.partitions) {
+    const Partition* partition = cluster.inventory.find_partition(name);
+    if (partition == nullptr || !place_when_idle(demand, *partition, cluster.inventory, Hosts::kAll)) continue;
+    limit = limit_never_met(job, demand, *partition, cluster.inventory);
+    if (limit == nullptr) break;
+  }
+  if (limit == nullptr) return {};
+  const std::int64_t least = in_whole_units(*limit, least_amount_of(*limit, job));
+  return fail(
+      Errc::kNeverFits,
+      fmt::format("{}: {}: the limit is {}, and it needs {}", kPhrase, reason_for(*limit), describe(*limit),
+                  least > limit->most ? describe_amount(*limit, least) : "more on any hosts that it could have"),
+      "ask for less, or use another partition, account or QOS; `muster quota` lists your limits");
+}
+
+}  // namespace muster

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "scheduler/limit_check.h"
+#include "scheduler/quota.h"
+#include "scheduler/timeline.h"
+
+namespace muster {
+
+// A waiting job, as it would run in one of its partitions.
+struct Applicant {
+  const Job* job{};
+  const Demand* demand{};
+  const Partition* partition{};
+  const ReservedHosts* reservation{};
+  Level level;
+  Seconds time_limit{};
+  std::vector<Counter> counters;
+};
+
+// What to suppose in trying a job out.
+struct Supposing {
+  bool no_bookings{};  // Of hosts. What they count under limits stands.
+  bool no_reservations{};
+  bool no_limits{};
+  std::span<const JobId> gone;
+  std::span<const HostIndex> hosts;  // Only these of the partition's, if any are given.
+};
+
+// The checks that decide where and when a job can run. The pass makes its plan with them, and reasons come from them.
+class Planner {
+ public:
+  Planner(const ClusterState& cluster, TimePoint now) : cluster_(cluster), now_(now), timeline_(cluster, now) {}
+
+  [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
+  [[nodiscard]] TimePoint now() const { return now_; }
+  [[nodiscard]] Timeline& timeline() { return timeline_; }
+  [[nodiscard]] const Timeline& timeline() const { return timeline_; }
+
+  // Of a waiting job if it started there now, or of a running one.
+  [[nodiscard]] Level level_of(const Job& job, const Partition* partition) const;
+  [[nodiscard]] bool is_within_quota(const Job& job, const Partition* partition, Milli gpus) const;
+  [[nodiscard]] const QuotaUse& quota_use_of(Uid uid) const;
+
+  // Absent if the job's reservation is not on.
+  [[nodiscard]] std::optional<Applicant> applicant(const Job& job, const Demand& demand,
+                                                   const Partition& partition) const;
+  [[nodiscard]] std::optional<Applicant> booked_applicant(const Job& job) const;
+
+  // From a start to the end of the time limit, or of what a deadline or its reservation leaves.
+  [[nodiscard]] Span span_from(const Applicant& applicant, TimePoint start) const;
+  [[nodiscard]] Timeline::Claim claim(const Applicant& applicant, TimePoint start, Allocation allocation) const;
+
+  // The first limit that leaves too little for the job to start now, whatever hosts it got.
+  [[nodiscard]] const Counter* full_counter(const Applicant& applicant) const;
+
+  [[nodiscard]] Placed place_at(const Applicant& applicant, TimePoint start, const Supposing& supposing = {}) const;
+  [[nodiscard]] std::optional<Booking> earliest_booking(const Applicant& applicant,
+                                                        TimePoint before = TimePoint::max()) const;
+
+  // Whether the booking can still be kept; `to_the_moment` allows nothing for jobs that are slow to end.
+  [[nodiscard]] bool holds(const Applicant& applicant, const Booking& booking, bool to_the_moment = false) const;
+
+  // Those in service that could carry a part of it.
+  [[nodiscard]] HostSet usable_hosts(const Applicant& applicant) const;
+  [[nodiscard]] bool fits_when_idle(const Applicant& applicant, const HostSet& hosts) const;
+
+  // The starts of the bookings and reservations that a job has to end before, in no order.
+  [[nodiscard]] std::vector<TimePoint> barriers(const Applicant& applicant) const;
+
+  // Another's reservation of the host that reaches into the span.
+  [[nodiscard]] const ReservedHosts* reservation_in_way(const Applicant& applicant, HostIndex host, Span span) const;
+
+  void start(const Applicant& applicant, const Allocation& allocation);
+
+ private:
+  [[nodiscard]] bool may_use(const Applicant& applicant, HostIndex host, Span span,
+                             const Supposing& supposing = {}) const;
+  [[nodiscard]] std::vector<Allowance> allowances(const Applicant& applicant, Span span,
+                                                  const Timeline::View& view) const;
+  [[nodiscard]] std::vector<Span> reserved_spans(const Applicant& applicant, TimePoint from) const;
+
+  const ClusterState& cluster_;
+  TimePoint now_;
+  Timeline timeline_;
+  mutable std::map<Uid, QuotaUse> quota_uses_;
+};
+
+// The partitions of a request that start jobs now, the highest tier first and otherwise in the order given.
+[[nodiscard]] std::vector<const Partition*> open_partitions(const Resources& resources, const Inventory& inventory);
+
+}  // namespace muster

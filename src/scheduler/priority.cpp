@@ -1,0 +1,41 @@
+#include "scheduler/priority.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace muster {
+namespace {
+
+std::int64_t points(std::uint32_t weight, double factor) { return std::llround(weight * std::clamp(factor, 0.0, 1.0)); }
+
+// Both of these fall by the same step with each doubling, so that a minute and an hour differ as an hour and days do.
+double fair_share_factor(double ratio) { return (8 - std::log2(ratio + (1.0 / 16))) / 12; }
+double shortness_factor(Seconds limit) {
+  return 1 - (std::log2(std::max(static_cast<double>(limit.count()) / 60, 1.0)) / 16);
+}
+
+}  // namespace
+
+PriorityParts priority_parts(const Job& job, const FairShare& fair_share, const Policy& policy, TimePoint now) {
+  const JobSpec& spec = *job.spec;
+  if (spec.priority) return {.base = *spec.priority};
+  const QosConfig* qos = policy.find_qos(spec.qos());
+  PriorityParts parts{.base = kUsualPriority, .qos = qos != nullptr ? qos->priority : 0, .nice = spec.nice};
+  const Scheduling& rules = policy.scheduling;
+  if (rules.order == QueueOrder::kArrival) return parts;
+
+  const std::chrono::duration<double> waited = now - job.eligible_time.value_or(now);
+  parts.base -= std::int64_t{rules.age_weight} + rules.fair_share_weight + rules.shortness_weight;
+  parts.age = points(rules.age_weight, waited / rules.overdue_after);
+  parts.fair_share = points(rules.fair_share_weight, fair_share_factor(fair_share.ratio(Payer::of(job, policy))));
+  parts.shortness = points(rules.shortness_weight, shortness_factor(job.time_limit));
+  return parts;
+}
+
+std::uint32_t sum_of(const PriorityParts& parts) {
+  const std::int64_t sum = parts.base + parts.age + parts.fair_share + parts.shortness + parts.qos - parts.nice;
+  return static_cast<std::uint32_t>(std::clamp<std::int64_t>(sum, 1, std::numeric_limits<std::uint32_t>::max()));
+}
+
+}  // namespace muster

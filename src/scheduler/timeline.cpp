@@ -1,0 +1,161 @@
+#include "scheduler/timeline.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+
+namespace muster {
+
+bool is_known(TimePoint time, TimePoint now) { return time <= now + std::chrono::days(limits::kDays); }
+
+Timeline::Timeline(const ClusterState& cluster, TimePoint now)
+    : cluster_(cluster), now_(now), hosts_(cluster.inventory.hosts().size()) {}
+
+TimePoint Timeline::release_time(const Job& job) const {
+  TimePoint time = job.limit_time().value_or(*job.start_time + kUnlimited);
+  if (job.eviction) {
+    time = std::min(time, job.eviction->deadline);
+    if (job.state == JobState::kCompleting) time = job.eviction->deadline;
+  } else if (job.state == JobState::kCompleting) {
+    time = now_;
+  }
+  return std::max(time, soon());
+}
+
+TimePoint Timeline::hastened(TimePoint time, JobId job) const {
+  const auto found = hastened_.find(job);
+  return found == hastened_.end() ? time : std::min(time, found->second);
+}
+
+bool Timeline::is_released(TimePoint time, JobId job, TimePoint moment, const View& view) const {
+  return hastened(time, job) <= (view.without_stragglers ? std::max(moment, soon()) : moment) ||
+         std::ranges::count(view.gone, job) > 0;
+}
+
+const std::vector<Timeline::Release<HostShare>>& Timeline::releases_on(HostIndex host) const {
+  HostPlan& plan = hosts_[host];
+  if (std::exchange(plan.has_running, true)) return plan.releases;
+  const Host& actual = cluster_.inventory.hosts()[host];
+  plan.releases.reserve(plan.releases.size() + actual.jobs.size());
+  for (const JobId id : actual.jobs) {
+    const Job& job = *cluster_.find(id);
+    plan.releases.push_back({.time = release_time(job),
+                             .job = id,
+                             .amount = holding_on(actual.config, job, *share_on(job.allocation, actual.config.name))});
+  }
+  return plan.releases;
+}
+
+Room Timeline::room_at(HostIndex host, TimePoint moment, const View& view) const {
+  const HostPlan& plan = hosts_[host];
+  Room room = plan.free ? *plan.free : cluster_.inventory.hosts()[host].free;
+  if (moment > now_ || view.without_stragglers || !view.gone.empty()) {
+    for (const auto& release : releases_on(host)) {
+      if (is_released(release.time, release.job, moment, view)) room.give_back(release.amount);
+    }
+  }
+  for (const auto& [ticket, share] : plan.bookings) {
+    const Claim& booking = bookings_.at(ticket);
+    if (binds(booking, view) && booking.span.contains(moment)) room.take(*share);
+  }
+  return room;
+}
+
+// Room shrinks only when a booking begins, so those are the moments to look at.
+const Room& Timeline::room(HostIndex host, Span span, const View& view, Room& scratch) const {
+  const HostPlan& plan = hosts_[host];
+  if (span.from == now_ && plan.bookings.empty() && view.gone.empty() && !view.without_stragglers) {
+    return plan.free ? *plan.free : cluster_.inventory.hosts()[host].free;
+  }
+  scratch = room_at(host, span.from, view);
+  for (const auto& [ticket, share] : plan.bookings) {
+    const Claim& booking = bookings_.at(ticket);
+    if (binds(booking, view) && span.contains(booking.span.from))
+      scratch.keep_within(room_at(host, booking.span.from, view));
+  }
+  return scratch;
+}
+
+std::vector<Timeline::Release<std::int64_t>> Timeline::releases_under(const Counter& counter) const {
+  const auto started = started_.find(counter);
+  auto releases = started == started_.end() ? std::vector<Release<std::int64_t>>() : started->second;
+  for (const auto& [id, amount] : cluster_.limits().tally(counter).holders) {
+    releases.push_back({.time = release_time(*cluster_.find(id)), .job = id, .amount = amount});
+  }
+  return releases;
+}
+
+std::int64_t Timeline::used_at(const Counter& counter, TimePoint moment, const View& view) const {
+  std::int64_t used = 0;
+  if (moment == now_ && !view.without_stragglers && view.gone.empty()) {
+    used = cluster_.limits().tally(counter).amount;
+    if (const auto started = started_.find(counter); started != started_.end()) {
+      for (const auto& release : started->second) used += release.amount;
+    }
+  } else {
+    for (const auto& release : releases_under(counter)) {
+      if (!is_released(release.time, release.job, moment, view)) used += release.amount;
+    }
+  }
+  for (const auto& [ticket, booking] : bookings_) {
+    if (binds(booking, view) && booking.span.contains(moment) && std::ranges::count(booking.counters, counter) > 0) {
+      used += amount_of(cluster_.policy().limits[counter.limit], booking.allocation);
+    }
+  }
+  return used;
+}
+
+std::int64_t Timeline::most_used(const Counter& counter, Span span, const View& view) const {
+  if (cluster_.policy().limits[counter.limit].per == LimitPer::kJob) return 0;
+  std::int64_t most = used_at(counter, span.from, view);
+  for (const auto& [ticket, booking] : bookings_) {
+    if (binds(booking, view) && span.contains(booking.span.from) && std::ranges::count(booking.counters, counter) > 0) {
+      most = std::max(most, used_at(counter, booking.span.from, view));
+    }
+  }
+  return most;
+}
+
+std::vector<TimePoint> Timeline::releases(std::span<const HostIndex> hosts, std::span<const Counter> counters) const {
+  std::vector<TimePoint> times;
+  for (const HostIndex host : hosts) {
+    for (const auto& release : releases_on(host)) times.push_back(hastened(release.time, release.job));
+  }
+  for (const Counter& counter : counters) {
+    for (const auto& release : releases_under(counter)) times.push_back(hastened(release.time, release.job));
+  }
+  for (const auto& [ticket, booking] : bookings_) times.push_back(booking.span.until);
+  return times;
+}
+
+void Timeline::start(const Claim& claim) {
+  for (const HostShare& share : claim.allocation) {
+    const HostIndex host = *cluster_.inventory.index_of(share.host);
+    HostPlan& plan = hosts_[host];
+    if (!plan.free) plan.free = cluster_.inventory.hosts()[host].free;
+    plan.free->take(share);
+    plan.releases.push_back({.time = claim.span.until, .amount = share});
+  }
+  for (const Counter& counter : claim.counters) {
+    started_[counter].push_back(
+        {.time = claim.span.until, .amount = amount_of(cluster_.policy().limits[counter.limit], claim.allocation)});
+  }
+}
+
+Timeline::Ticket Timeline::book(Claim claim) {
+  const Ticket ticket = next_ticket_++;
+  for (const HostShare& share : bookings_.emplace(ticket, std::move(claim)).first->second.allocation) {
+    hosts_[*cluster_.inventory.index_of(share.host)].bookings.emplace_back(ticket, &share);
+  }
+  return ticket;
+}
+
+void Timeline::cancel(Ticket ticket) {
+  for (const HostShare& share : bookings_.at(ticket).allocation) {
+    std::erase_if(hosts_[*cluster_.inventory.index_of(share.host)].bookings,
+                  [&](const auto& part) { return part.first == ticket; });
+  }
+  bookings_.erase(ticket);
+}
+
+}  // namespace muster
