@@ -46,6 +46,6 @@ if(NOT MUSTER_SANITIZE)
 endif()
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-foreach(command sacct salloc sbatch scancel scontrol sinfo squeue srun sstat)
+foreach(command sacct sacctmgr salloc sbatch scancel scontrol sinfo sprio squeue srun sshare sstat)
   file(CREATE_LINK muster ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} SYMBOLIC)
 endforeach()

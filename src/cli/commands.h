@@ -14,6 +14,16 @@ int squeue(Arguments arguments);
 int sinfo(Arguments arguments);
 int sacct(Arguments arguments);
 int sstat(Arguments arguments);
+int sacctmgr(Arguments arguments);
+int sshare(Arguments arguments);
+int sprio(Arguments arguments);
+
+int why(Arguments arguments);
+int wait_for_jobs(Arguments arguments);
+int logs(Arguments arguments);
+int quota(Arguments arguments);
+int account_access(Arguments arguments);
+int usage_report(Arguments arguments);
 
 int top(Arguments arguments);
 int gpus(Arguments arguments);

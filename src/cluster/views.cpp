@@ -149,9 +149,12 @@ JobPage list_jobs(const Core& core, const ListJobs& query) {
   return finished;
 }
 
-Result<std::optional<JobView>> reached(const Core& core, JobId id, Milestone milestone) {
+Result<std::optional<JobView>> reached(const Core& core, const AwaitJob& query) {
+  const JobId id = query.job;
+  const Milestone milestone = query.milestone;
   const Job* job = core.state().find(id);
   if (job == nullptr) return unknown_job({.id = id});
+  if (query.attempt && job->attempt > *query.attempt) return JobView{.job = *job};
   if (const ArrayTally* array = core.state().find_array(id); array != nullptr && milestone == Milestone::kEnded) {
     if (!array->has_ended()) return std::nullopt;
     job = worst_record(core, id);

@@ -46,7 +46,7 @@ bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::
 [[nodiscard]] JobPage list_jobs(const Core& core, const ListJobs& query);
 
 // Absent while the job has not got there.
-[[nodiscard]] Result<std::optional<JobView>> reached(const Core& core, JobId id, Milestone milestone);
+[[nodiscard]] Result<std::optional<JobView>> reached(const Core& core, const AwaitJob& query);
 
 [[nodiscard]] HostView describe_host(const Core& core, const Host& host);
 [[nodiscard]] ClusterView describe_cluster(const Core& core);

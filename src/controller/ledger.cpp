@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cluster/advance.h"
+#include "controller/people.h"
 
 namespace muster::controller {
 namespace {
@@ -58,6 +59,7 @@ Result<> Ledger::roll_back() { return load(core_->config()); }
 Result<> Ledger::load(Config config) {
   MUSTER_ASSIGN(Snapshot snapshot, store_->load());
   core_ = std::make_unique<cluster::Core>(std::move(config), std::move(snapshot), current_time());
+  core_->look_up = look_up_person;
   return {};
 }
 

@@ -8,6 +8,9 @@
 #include "cluster/hosts.h"
 #include "cluster/job_actions.h"
 #include "cluster/members.h"
+#include "cluster/petitions.h"
+#include "cluster/reservations.h"
+#include "cluster/standing.h"
 #include "cluster/steps.h"
 #include "cluster/submit.h"
 #include "cluster/views.h"
@@ -15,6 +18,7 @@
 #include "controller/gateway.h"
 #include "controller/history.h"
 #include "controller/host_list.h"
+#include "controller/people.h"
 #include "controller/telemetry.h"
 #include "model/job_edit.h"
 
@@ -152,7 +156,7 @@ Outcome handle(RequestContext& context, const GetPayload& query) { return answer
 Outcome handle(RequestContext& context, const AwaitJob& query) {
   const cluster::Core& core = context.ledger.core();
   if (const Result<> recalled = context.ledger.recall(query.job); !recalled) return recalled.error();
-  auto view = reached(core, query.job, query.milestone);
+  auto view = reached(core, query);
   if (!view) return view.error();
   if (query.take_over && check_owner(context.caller, core.job(query.job))) {
     context.owners.assign(query.job, context.client);
@@ -213,6 +217,30 @@ Outcome handle(RequestContext& context, const ListAudit& query) {
 Outcome handle(RequestContext& context, const GetLive& query) { return answer(context.telemetry.live(query)); }
 Outcome handle(RequestContext& context, const GetUsage& query) { return answer(context.telemetry.usage(query)); }
 
+Outcome handle(RequestContext& context, const ChangeReservation& request) {
+  return answer(change_reservation(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, const FilePetition& request) {
+  return answer(file_petition(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, const DecidePetition& request) {
+  return answer(decide_petition(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, const ListPetitions& query) {
+  return answer(list_petitions(context.ledger.core(), context.caller, query));
+}
+
+Outcome handle(RequestContext& context, const GetStanding& query) {
+  return answer(standing_of(context.ledger.core(), context.caller, query));
+}
+
+Outcome handle(RequestContext& context, const DescribePolicy& query) {
+  return describe_policy(context.ledger.core(), context.caller, query);
+}
+
 // The audit log takes it from there, as for any admin's request.
 Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
   if (const Result<> allowed = check_admin(context.caller, "add to the audit log"); !allowed) return allowed.error();
@@ -223,7 +251,8 @@ Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
 
 bool is_query(const wire::RequestBody& request) {
   return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster, ListHosts,
-                   GetConfiguration, ListAudit, GetLive, GetUsage>(request);
+                   GetConfiguration, ListAudit, GetLive, GetUsage, ExplainJob, DescribePolicy, ListPetitions,
+                   GetStanding>(request);
 }
 
 Outcome perform(RequestContext& context, wire::RequestBody& request) {

@@ -25,7 +25,7 @@ bool describes_hosts(const wire::RequestBody& request) {
 // What every user of the cluster may read, and a site's scripts do as root.
 bool is_public(const wire::RequestBody& request) {
   const auto* await = std::get_if<AwaitJob>(&request);
-  return is_one_of<ListJobs, ListHistory, ListSteps, AwaitStep, GetUsage>(request) ||
+  return is_one_of<ListJobs, ListHistory, ListSteps, AwaitStep, GetUsage, DescribePolicy>(request) ||
          (await != nullptr && !await->take_over);
 }
 

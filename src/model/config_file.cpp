@@ -16,6 +16,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "model/config_entry.h"
+#include "model/notice_rules.h"
 #include "model/requirements.h"
 #include "model/resources.h"
 
@@ -26,8 +27,8 @@ using Entry = ConfigEntry;
 
 constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would let an extra one fit.
 
-constexpr auto kFileKeys =
-    std::to_array<std::string_view>({"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks"});
+constexpr auto kFileKeys = std::to_array<std::string_view>(
+    {"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks", "notices"});
 constexpr auto kClusterKeys =
     std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait", "host_lost_wait",
                                      "ended_job_wait", "history_retention", "confine"});
@@ -125,6 +126,8 @@ class ConfigReader {
     if (const Entry* jobs = file.find("jobs")) MUSTER_TRY(read_job_setup(*jobs, config_.settings.jobs));
     if (const Entry* network = file.find("network")) MUSTER_TRY(read_network(*network, config_.network.emplace()));
     MUSTER_TRY(check_requirements(file));
+    MUSTER_ASSIGN(NoticeRules notices, read_notice_rules(file.find("notices")));
+    config_.notices = std::make_shared<const NoticeRules>(std::move(notices));
 
     const std::span<const Entry> groups = file.elements_of("hosts");
     for (const Entry& group : groups) MUSTER_TRY(read_hosts(group, groups.size() == 1 && !config_.network));

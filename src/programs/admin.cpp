@@ -17,6 +17,8 @@ constexpr auto kCommands = std::to_array<std::pair<std::string_view, int (*)(cli
     {"import", import_settings},
     {"backup", backup},
     {"restore", restore},
+    {"simulate", simulate},
+    {"notices", notices},
 });
 
 int dispatch(cli::Arguments words) {

@@ -35,6 +35,12 @@ int hand_over(Arguments arguments) {
 }
 
 constexpr auto kOwnCommands = std::to_array<Command>({
+    {"why", why, "say why a job waits or ended, and what would start it sooner"},
+    {"wait", wait_for_jobs, "wait for jobs to start or end"},
+    {"logs", logs, "show or follow a job's output"},
+    {"quota", quota, "show your standing, or ask for more GPUs"},
+    {"access", account_access, "ask to join an account, or decide who does"},
+    {"usage", usage_report, "show device-hours by user and account"},
     {"top", top, "watch the cluster, a host or a job"},
     {"gpus", gpus, "show which GPUs are free, and who has the rest"},
     {"report", report_job, "compare what a job asked for with what it used"},
@@ -50,6 +56,8 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"hosts", hosts, "list hosts, or remove some"},
     {"doctor", hand_over, "check that this host is fit to run jobs"},
     {"import", hand_over, "translate slurm.conf, or Deep Learning Impact's variables"},
+    {"simulate", hand_over, "replay a trace or the history under a policy"},
+    {"notices", hand_over, "send a trial of the mail and webhooks"},
     {"backup", hand_over, "copy the cluster's state to a file"},
     {"restore", hand_over, "put such a copy back"},
     {"audit", audit, "show what admins have done"},
@@ -65,6 +73,9 @@ constexpr auto kSlurmCommands = std::to_array<Command>({
     {"scontrol", scontrol, "show and change jobs, hosts and partitions"},
     {"sacct", sacct, "show the history of jobs"},
     {"sstat", sstat, "show what a running job's steps are using"},
+    {"sacctmgr", sacctmgr, "list accounts, their users and QOS"},
+    {"sshare", sshare, "show shares and usage"},
+    {"sprio", sprio, "show what the priorities of waiting jobs are made of"},
 });
 
 const Command* find(std::span<const Command> commands, std::string_view name) {

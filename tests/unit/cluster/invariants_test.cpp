@@ -181,7 +181,7 @@ void check_the_store_holds_the_whole_state(World& world) {
 void check_limits_and_progress(World& world) {
   const ClusterState& state = world.core().state();
   RC_ASSERT(world.repeated_launches() == 0U);
-  RC_ASSERT(schedule(state, core.now()).starts.empty());
+  RC_ASSERT(schedule(state, world.core().now()).starts.empty());
   for (const auto& [id, job] : state.jobs()) {
     if (job.start_time) RC_ASSERT(job.dependencies.verdict() == Verdict::kFulfilled);
     if (!job.array || job.array->throttle == 0) continue;
