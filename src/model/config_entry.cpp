@@ -19,6 +19,43 @@ using Type = ConfigEntry::Type;
 
 constexpr const char* kSpanExamples = R"(write one such as "30s", "45m", "4h", "2d" or "2-00:00:00")";
 
+std::string iso_text(const toml::date_time& written) {
+  const auto& [date, time, offset] = written;
+  std::string text = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", date.year, date.month, date.day, time.hour,
+                                 time.minute, time.second);
+  if (!offset) return text;
+  const int minutes = std::abs(offset->minutes);
+  return fmt::format("{}{}{:02}:{:02}", text, offset->minutes < 0 ? '-' : '+', minutes / 60, minutes % 60);
+}
+
+// In `shape`, a 0 stands for any digit.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text, shape, [](char c, char wanted) { return wanted == '0' ? is_digit(c) : c == wanted; });
+}
+
+// Unlike "tomorrow", these mean the same whenever the file is read.
+std::optional<TimePoint> parse_iso_time(std::string text) {
+  constexpr std::string_view kShape = "0000-00-00T00:00:00";
+  const auto number = [&](std::size_t at, std::size_t digits) {
+    return static_cast<int>(parse_signed(std::string_view(text).substr(at, digits)).value_or(0));
+  };
+  if (text.size() > 10 && text[10] == ' ') text[10] = 'T';
+  if (text.ends_with('Z')) text.replace(text.size() - 1, 1, "+00:00");
+  std::optional<std::chrono::minutes> offset;
+  if (const std::size_t at = text.find_first_of("+-", 10); at != std::string::npos) {
+    if (!has_shape(std::string_view(text).substr(at + 1), "00:00")) return std::nullopt;
+    offset = std::chrono::minutes((text[at] == '-' ? -1 : 1) * (number(at + 1, 2) * 60 + number(at + 4, 2)));
+    text.resize(at);
+  }
+  if (text.size() == 10 || text.size() == 16) text += kShape.substr(text.size());
+  if (!has_shape(text, kShape)) return std::nullopt;
+  const Result<TimePoint> local = parse_date_time(text, {}, Tense::kFuture);
+  if (!local) return std::nullopt;
+  if (!offset) return *local;
+  const std::chrono::sys_days day = std::chrono::year(number(0, 4)) / number(5, 2) / number(8, 2);
+  return day + Seconds(number(11, 2) * 3600 + number(14, 2) * 60 + number(17, 2)) - *offset;
+}
+
 ConfigEntry convert(std::string_view key, std::uint32_t line, const toml::node& node) {
   ConfigEntry entry{.key = std::string(key), .line = std::max(line, 1U), .type = Type::kOther};
   if (const toml::table* table = node.as_table()) {
@@ -36,6 +73,9 @@ ConfigEntry convert(std::string_view key, std::uint32_t line, const toml::node& 
   } else if (node.is_integer() || node.is_boolean()) {
     entry.type = node.is_integer() ? Type::kInteger : Type::kBoolean;
     entry.integer = node.is_integer() ? node.as_integer()->get() : static_cast<int>(node.as_boolean()->get());
+  } else if (node.is_date() || node.is_date_time()) {
+    entry.type = Type::kDateTime;
+    entry.text = iso_text(node.is_date() ? toml::date_time(node.as_date()->get()) : node.as_date_time()->get());
   }
   return entry;
 }
@@ -132,6 +172,11 @@ const ConfigEntry* ConfigEntry::find(std::string_view wanted) const {
   return child == children.end() ? nullptr : &*child;
 }
 
+const ConfigEntry& ConfigEntry::place_of(std::string_view wanted) const {
+  const ConfigEntry* entry = find(wanted);
+  return entry != nullptr ? *entry : *this;
+}
+
 Result<> ConfigEntry::require(std::string_view wanted, std::string_view example) const {
   if (find(wanted) != nullptr) return {};
   return mistake(fmt::format("this entry of {} has no {}", key, wanted), fmt::format("add {} = {}", wanted, example));
@@ -156,6 +201,23 @@ Result<std::uint32_t> ConfigEntry::as_count() const {
   return mistake(fmt::format("{} must be a whole number from 1 to {}", key, limits::kCount), "write it without quotes");
 }
 
+Result<std::uint32_t> ConfigEntry::as_amount() const {
+  if (type == Type::kInteger && integer >= 0 && integer <= limits::kCount) return static_cast<std::uint32_t>(integer);
+  return mistake(fmt::format("{} must be a whole number from 0 to {}", key, limits::kCount), "write it without quotes");
+}
+
+Result<std::int32_t> ConfigEntry::as_signed() const {
+  constexpr std::int64_t kMost = limits::kCount;
+  if (type == Type::kInteger && integer >= -kMost && integer <= kMost) return static_cast<std::int32_t>(integer);
+  return mistake(fmt::format("{0} must be a whole number from -{1} to {1}", key, kMost), "write it without quotes");
+}
+
+Result<std::string> ConfigEntry::as_remark() const {
+  if (type == Type::kText && text.size() <= limits::kLabelBytes && printable(text) == text) return text;
+  return mistake(fmt::format("{} must be one line of text, of at most {} bytes", key, limits::kLabelBytes),
+                 "write it in quotes, without control characters");
+}
+
 Result<std::string> ConfigEntry::as_name() const {
   if (!is_name(text)) return bad_name(*this, text);
   return text;
@@ -165,6 +227,19 @@ Result<std::vector<std::string>> ConfigEntry::as_names() const {
   std::vector<std::string> names;
   for (const ConfigEntry& element : elements()) {
     MUSTER_ASSIGN(names.emplace_back(), element.as_name());
+  }
+  return names;
+}
+
+Result<std::vector<std::string>> ConfigEntry::as_logins() const {
+  std::vector<std::string> names;
+  for (const ConfigEntry& element : elements()) {
+    const std::string& name = element.text;
+    if (name.empty() || name.find_first_of(",:") != std::string::npos || trim(name) != name || !element.as_remark()) {
+      return element.mistake(fmt::format("{} is not a valid name for {}", quoted(name), key),
+                             R"(put each name in quotes of its own, as in ["ana", "bo"])");
+    }
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return names;
 }
@@ -219,6 +294,12 @@ Result<Seconds> ConfigEntry::as_wait() const {
   Result<Seconds> span = as_duration();
   if (span == Seconds{0}) return mistake(fmt::format("{} is zero", key), "give it at least \"1s\"");
   return span;
+}
+
+Result<TimePoint> ConfigEntry::as_time() const {
+  if (const std::optional<TimePoint> time = parse_iso_time(text)) return *time;
+  return mistake(fmt::format("{} must be a date and time, and {} is not one", key, quoted(text)),
+                 R"(write one such as "2027-01-05T08:00")");
 }
 
 }  // namespace muster

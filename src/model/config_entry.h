@@ -15,7 +15,7 @@ namespace muster {
 // One value of a TOML file, with its key and line for messages. This keeps the TOML library, which is slow to
 // compile, apart from the rules about what the keys mean.
 struct ConfigEntry {
-  enum class Type : std::uint8_t { kTable, kList, kText, kInteger, kBoolean, kOther };
+  enum class Type : std::uint8_t { kTable, kList, kText, kInteger, kBoolean, kDateTime, kOther };
 
   std::string key;
   std::uint32_t line{};
@@ -43,6 +43,9 @@ struct ConfigEntry {
     return {};
   }
 
+  // The entry to blame for a key: its own, or this table's if it is left out.
+  [[nodiscard]] const ConfigEntry& place_of(std::string_view wanted) const;
+
   [[nodiscard]] Result<> require(std::string_view wanted, std::string_view example) const;
 
   // None if this table lacks the key.
@@ -52,9 +55,13 @@ struct ConfigEntry {
   [[nodiscard]] std::span<const ConfigEntry> elements() const;
 
   [[nodiscard]] Result<bool> as_boolean() const;
-  [[nodiscard]] Result<std::uint32_t> as_count() const;  // From 1.
-  [[nodiscard]] Result<std::string> as_name() const;     // Letters, digits and . _ -
+  [[nodiscard]] Result<std::uint32_t> as_count() const;   // From 1.
+  [[nodiscard]] Result<std::uint32_t> as_amount() const;  // From 0.
+  [[nodiscard]] Result<std::int32_t> as_signed() const;
+  [[nodiscard]] Result<std::string> as_remark() const;  // One line of any text.
+  [[nodiscard]] Result<std::string> as_name() const;    // Letters, digits and . _ -
   [[nodiscard]] Result<std::vector<std::string>> as_names() const;
+  [[nodiscard]] Result<std::vector<std::string>> as_logins() const;  // Of users or groups, as "ana@lab" may be.
   [[nodiscard]] Result<std::vector<std::string>> as_hostlist() const;
   [[nodiscard]] Result<std::string> as_path() const;                    // Absolute.
   [[nodiscard]] Result<std::vector<std::string>> as_addresses() const;  // Host names or IP addresses.
@@ -62,6 +69,7 @@ struct ConfigEntry {
   [[nodiscard]] Result<Mebibytes> as_memory() const;
   [[nodiscard]] Result<Seconds> as_duration() const;  // "30s", "5m", "2h", "7d", or any of Slurm's spellings.
   [[nodiscard]] Result<Seconds> as_wait() const;      // The same, but not zero.
+  [[nodiscard]] Result<TimePoint> as_time() const;  // ISO 8601, with or without quotes; local unless it has an offset.
 };
 
 // "30s", "5m", "2h" or "7d", or any of Slurm's spellings but a bare number.

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "model/config_entry.h"
 #include "model/notice_rules.h"
+#include "model/policy_file.h"
 #include "model/requirements.h"
 #include "model/resources.h"
 
@@ -27,11 +28,12 @@ using Entry = ConfigEntry;
 
 constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would let an extra one fit.
 
-constexpr auto kFileKeys = std::to_array<std::string_view>(
-    {"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks", "notices"});
+constexpr auto kFileKeys =
+    std::to_array<std::string_view>({"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks",
+                                     "notices", "scheduling", "quota", "limits", "accounts", "qos", "reservations"});
 constexpr auto kClusterKeys =
     std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait", "host_lost_wait",
-                                     "ended_job_wait", "history_retention", "confine"});
+                                     "ended_job_wait", "history_retention", "confine", "default_account"});
 constexpr auto kNetworkKeys = std::to_array<std::string_view>({"address", "port", "certificate_lifetime"});
 constexpr auto kJobKeys = std::to_array<std::string_view>(
     {"prolog", "epilog", "prolog_time_limit", "epilog_time_limit", "scratch", "max_processes", "container_runtime"});
@@ -40,7 +42,9 @@ constexpr auto kHostKeys =
     std::to_array<std::string_view>({"names", "cpus", "memory", "features", "gpus", "local", "shards_per_gpu"});
 constexpr auto kGpuKeys = std::to_array<std::string_view>({"type", "count"});
 constexpr auto kPartitionKeys =
-    std::to_array<std::string_view>({"name", "hosts", "default", "max_time", "default_time", "idle_gpus"});
+    std::to_array<std::string_view>({"name", "hosts", "default", "max_time", "default_time", "idle_gpus", "users",
+                                     "groups", "accounts", "qos", "limits", "tier", "preemption", "grace", "quota",
+                                     "default_gpus", "default_cpus_per_gpu", "default_memory_per_gpu"});
 
 Result<> read_settings(const Entry& table, Settings& settings) {
   MUSTER_TRY(table.expect_keys(kClusterKeys));
@@ -141,6 +145,7 @@ class ConfigReader {
     for (const Entry& partition : file.elements_of("partitions")) MUSTER_TRY(read_partition(partition));
     if (config_.partitions.empty()) config_.partitions.push_back({.name = "general", .hosts = all_hosts_});
     if (!has_default()) config_.partitions.front().is_default = true;
+    MUSTER_TRY(read_policy(file, config_));
     return std::move(config_);
   }
 
@@ -175,7 +180,7 @@ class ConfigReader {
   }
 
   Result<> check_host(const Entry& table, const HostConfig& host) {
-    const Entry& names = table.find("names") != nullptr ? *table.find("names") : table;
+    const Entry& names = table.place_of("names");
     if (!host_names_.insert(host.name).second) {
       return names.mistake(fmt::format("the host {} is declared twice", host.name), "keep it in one [[hosts]] entry");
     }
