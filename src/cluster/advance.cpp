@@ -35,7 +35,7 @@ std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
   }
 
   const bool begun = job.spec->begin.value_or(core.now()) <= core.now();
-  const bool eligible = begun && job.hold == Hold::kNone && verdict == Verdict::kFulfilled;
+  const bool eligible = begun && job.hold == Hold::kNone && !job.is_barred() && verdict == Verdict::kFulfilled;
   if (eligible != job.eligible_time.has_value()) {
     core.change_job(job.id, [&](Job& j) { j.eligible_time = eligible ? std::optional(core.now()) : std::nullopt; });
   }

@@ -101,7 +101,8 @@ struct JobFailure {
 struct JobsChanged {
   std::vector<std::string> changed;
   std::vector<JobFailure> failures;
-  MUSTER_FIELDS(changed, failures)
+  std::vector<std::string> warnings;
+  MUSTER_FIELDS(changed, failures, warnings)
 };
 
 // A filter that names no jobs reaches only unfinished ones, and only the caller's own unless an admin asks.

@@ -131,6 +131,9 @@ struct Job {
   // The state as the history has it, where a completing job already shows its outcome.
   [[nodiscard]] JobState settled_state() const { return state == JobState::kCompleting ? outcome : state; }
 
+  // Its account, QOS or partition was taken from its owner while it waited: see cluster/review.h.
+  [[nodiscard]] bool is_barred() const { return state == JobState::kPending && !problem.empty(); }
+
   // As it is shown; 0 while held. The scheduler works out its own: see scheduler/priority.h.
   [[nodiscard]] std::uint32_t priority() const;
 

@@ -50,6 +50,17 @@ struct RecordedOption {
   MUSTER_FIELDS(name, value)
 };
 
+// The parts of a request that the policy has supplied. They are worked out afresh when the job is edited.
+struct Defaulted {
+  bool account{};
+  bool qos{};
+  bool time_limit{};
+  bool gpus{};
+  bool cpus{};
+  bool memory{};
+  MUSTER_FIELDS(account, qos, time_limit, gpus, cpus, memory)
+};
+
 // What every user may know of a request. The tasks of an array share one.
 struct JobSpec {
   JobKind kind{};
@@ -75,9 +86,11 @@ struct JobSpec {
   std::vector<RecordedOption> recorded;
   bool in_reservation{};             // The one that it names was there when it was submitted.
   std::uint32_t timeout_requeues{};  // --requeue-on-timeout: how many times at most.
+  bool declines_gpus{};              // --gres=none: a partition's default_gpus is not for it.
+  Defaulted defaulted;
   MUSTER_FIELDS(kind, name, resources, time_limit, time_min, begin, deadline, nice, priority, requeue,
                 kill_on_invalid_dependency, survive_host_loss, warning, layout, streams, command, work_dir, submit_host,
-                account, comment, recorded, in_reservation, timeout_requeues)
+                account, comment, recorded, in_reservation, timeout_requeues, declines_gpus, defaulted)
 
   // Empty if the option was not given.
   [[nodiscard]] std::string_view recorded_value(std::string_view option) const;

@@ -77,6 +77,7 @@ enum class Reason : std::uint8_t {
   kMaintenance,
   kBeyondQuota,
   kPreempted,
+  kBarred,  // The policy has changed, and no longer lets it run. Job::problem says why.
 };
 
 // Slurm's word: "JobHeldUser".

@@ -10,6 +10,7 @@ namespace muster {
 namespace {
 
 Reason why_not_eligible(const Job& job) {
+  if (job.is_barred()) return Reason::kBarred;
   if (job.hold != Hold::kNone) return job.hold == Hold::kByUser ? Reason::kHeldByUser : Reason::kHeldByAdmin;
   switch (job.dependencies.verdict()) {
     case Verdict::kFailed: return Reason::kDependencyNeverSatisfied;
