@@ -47,6 +47,25 @@ const Job* worst_record(const Core& core, JobId id) {
   return std::ranges::max(core.state().records_of(id), {}, badness);
 }
 
+bool is_preemptible(const Partition& partition, const Inventory& inventory) {
+  const Policy& policy = inventory.policy();
+  const PartitionPolicy& own = partition.config.policy;
+  const auto is_outranked = [&](HostIndex host) { return inventory.hosts()[host].top_tier > own.tier; };
+  const bool has_quota =
+      policy.quota || std::ranges::any_of(policy.accounts, [](const auto& each) { return each.quota.has_value(); });
+  return own.preemption != Preemption::kNever &&
+         ((has_quota && !own.outside_quota) || std::ranges::any_of(policy.qos, &QosConfig::preemptible) ||
+          std::ranges::any_of(partition.hosts, is_outranked));
+}
+
+void mark_planned(const Core& core, std::span<HostView> hosts) {
+  for (const JobId id : core.state().booked()) {
+    for (const HostShare& share : core.job(id).booking->allocation) {
+      if (const auto index = core.inventory().index_of(share.host)) hosts[*index].planned = hosts[*index].jobs == 0;
+    }
+  }
+}
+
 }  // namespace
 
 PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
@@ -177,14 +196,24 @@ HostView describe_host(const Core& core, const Host& host) {
                  .memory_used = host.whole.memory - host.free.memory};
   for (std::size_t i = 0; i < host.free.devices.size(); ++i)
     shown.devices_used.push_back(host.in_service.devices[i] - host.free.devices[i]);
+  for (const ReservedHosts& reserved : core.inventory().reservations()) {
+    const std::optional<Span> span = reserved.config.next_span(core.now());
+    if (shown.maintenance || !span || !span->contains(core.now())) continue;
+    if (!reserved.hosts[*core.inventory().index_of(host.config.name)]) continue;
+    shown.reservation = reserved.config.name;
+    shown.maintenance = reserved.config.maintenance;
+  }
   return shown;
 }
 
 ClusterView describe_cluster(const Core& core) {
   ClusterView view{.settings = core.settings()};
   for (const Host& host : core.inventory().hosts()) view.hosts.push_back(describe_host(core, host));
+  mark_planned(core, view.hosts);
   for (const Partition& partition : core.inventory().partitions()) {
-    view.partitions.push_back({.config = partition.config, .state = partition.state});
+    view.partitions.push_back({.config = partition.config,
+                               .state = partition.state,
+                               .preemptible = is_preemptible(partition, core.inventory())});
   }
   view.time = core.now();
   std::ranges::copy_if(core.policy().reservations, std::back_inserter(view.reservations),

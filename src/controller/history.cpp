@@ -10,14 +10,14 @@ namespace {
 
 // Whether the job was in that state at some time in the query's window; with no window, whether it is now.
 bool was_in_state(const Job& job, JobState state, const ListHistory& query) {
-  if (!query.from && !query.until) return job.settled_state() == state;
+  if (!query.from && !query.until) return state_in_history(job) == state;
   const auto overlaps = [&](std::optional<TimePoint> start, std::optional<TimePoint> end) {
     return start && *start <= query.until.value_or(TimePoint::max()) &&
            end.value_or(TimePoint::max()) >= query.from.value_or(TimePoint::min());
   };
   if (state == JobState::kPending) return overlaps(job.submit_time, job.start_time ? job.start_time : job.end_time);
   if (state == JobState::kRunning) return overlaps(job.start_time, job.end_time);
-  return job.settled_state() == state && (!job.end_time || overlaps(job.end_time, job.end_time));
+  return state_in_history(job) == state && (!job.end_time || overlaps(job.end_time, job.end_time));
 }
 
 }  // namespace

@@ -71,6 +71,12 @@ struct ListHistory {
   MUSTER_FIELDS(filter, after, with_steps, with_earlier_attempts, with_submit_line, from, until)
 };
 
+// A preempted attempt shows as that only once the next has begun, since clients take the state for a final one.
+[[nodiscard]] inline JobState state_in_history(const Job& job) {
+  const bool gave_way = job.state == JobState::kRequeued && job.end_reason == Reason::kPreempted;
+  return gave_way ? JobState::kPreempted : job.settled_state();
+}
+
 struct StepPage {
   std::vector<Step> steps;
   std::optional<StepId> more_from;
@@ -125,13 +131,18 @@ struct HostView {
   Milli cpus_used;
   Mebibytes memory_used;
   std::vector<Milli> devices_used;  // By index.
-  MUSTER_FIELDS(config, status, responding, completing, jobs, cpus_used, memory_used, devices_used)
+  std::string reservation;          // The one that holds it now; of several, that for maintenance.
+  bool maintenance{};
+  bool planned{};  // It is idle, and booked for a waiting job.
+  MUSTER_FIELDS(config, status, responding, completing, jobs, cpus_used, memory_used, devices_used, reservation,
+                maintenance, planned)
 };
 
 struct PartitionView {
   PartitionConfig config;
   PartitionState state{};
-  MUSTER_FIELDS(config, state)
+  bool preemptible{};  // The policy lets some of its jobs be preempted.
+  MUSTER_FIELDS(config, state, preemptible)
 };
 
 struct ClusterView {
