@@ -37,5 +37,6 @@ int reload(Arguments arguments);
 int invite(Arguments arguments);
 int hosts(Arguments arguments);
 int audit(Arguments arguments);
+int notices(Arguments arguments);
 
 }  // namespace muster::cli

@@ -171,10 +171,11 @@ JobPage list_jobs(const Core& core, const ListJobs& query) {
 Result<std::optional<JobView>> reached(const Core& core, const AwaitJob& query) {
   const JobId id = query.job;
   const Milestone milestone = query.milestone;
-  const Job* job = core.state().find(id);
-  if (job == nullptr) return unknown_job({.id = id});
+  const Job* job = query.task ? core.state().find_task(id, *query.task) : core.state().find(id);
+  if (job == nullptr) return unknown_job({.id = id, .tasks = query.task ? IndexSet(*query.task) : IndexSet()});
   if (query.attempt && job->attempt > *query.attempt) return JobView{.job = *job};
-  if (const ArrayTally* array = core.state().find_array(id); array != nullptr && milestone == Milestone::kEnded) {
+  const ArrayTally* array = query.task ? nullptr : core.state().find_array(id);
+  if (array != nullptr && milestone == Milestone::kEnded) {
     if (!array->has_ended()) return std::nullopt;
     job = worst_record(core, id);
   }

@@ -43,6 +43,7 @@ Result<Ledger> Ledger::open(const std::string& folder, Config config) {
 Result<cluster::Output> Ledger::commit() {
   advance(*core_, reserve_.held() ? cluster::Starts::kAllowed : cluster::Starts::kWithheld);
   cluster::Output output = core_->take_output();
+  if (screen_notices && !output.changes.notices.empty()) screen_notices(output.changes.notices);
   if (output.changes.empty()) return output;
   Result<> stored = store_->commit(output.changes);
   if (!stored && reserve_.held()) {

@@ -17,6 +17,9 @@ class Ledger {
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] store::Store& store() { return *store_; }
 
+  // Sees each turn's notices before they are stored, and may change them.
+  std::function<void(std::vector<Notice>&)> screen_notices;
+
   // Advances the core and stores what has changed. If that fails, the core is ahead of the store: roll back.
   [[nodiscard]] Result<cluster::Output> commit();
 

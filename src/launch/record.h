@@ -28,7 +28,8 @@ struct Assignment {
   Tracking tracking;
   std::optional<Identity> identity;  // Otherwise the supervisor looks it up, and tells the agent.
   Allotment allotment;
-  MUSTER_FIELDS(launch, host, home, tools_folder, script_path, tracking, identity, allotment)
+  std::string stop_path;  // Where the job can read why it is being stopped.
+  MUSTER_FIELDS(launch, host, home, tools_folder, script_path, tracking, identity, allotment, stop_path)
 };
 
 // Whether anything is owed after the job, even if its supervisor dies.
@@ -83,7 +84,8 @@ class Record {
 inline constexpr std::string_view kSupervisorLost = "its supervisor died, or the host restarted";
 
 // From agent to supervisor; an AttachStep comes with srun's connection.
-using Instruction = std::variant<std::monostate, ExpectStep, Stop, SendSignal, SetSuspended, wire::AttachStep, Notify>;
+using Instruction =
+    std::variant<std::monostate, ExpectStep, Stop, SendSignal, SetSuspended, wire::AttachStep, Notify, ForetellStop>;
 
 // From supervisor to agent. Every StepEnded is repeated to each agent that calls.
 using News = std::variant<std::monostate, StepEnded, Identity, ScriptEnded>;

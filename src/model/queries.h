@@ -111,7 +111,8 @@ struct AwaitJob {
   Milestone milestone{};
   bool take_over{};
   std::optional<std::uint32_t> attempt;  // Also answered when the job has gone on to a later one than this.
-  MUSTER_FIELDS(job, milestone, take_over, attempt)
+  std::optional<std::uint32_t> task;     // Of the array `job`: only this one, whatever id it comes to have.
+  MUSTER_FIELDS(job, milestone, take_over, attempt, task)
 };
 
 // Answered once the step's end is stored.

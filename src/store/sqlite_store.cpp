@@ -137,6 +137,26 @@ class SqliteStore final : public Store {
                    {static_cast<std::int64_t>(after), number(from.value_or(TimePoint::min()))}, on_row);
   }
 
+  Result<std::vector<Notice>> notices() override {
+    std::vector<Notice> found;
+    MUSTER_TRY(db_.run("SELECT record, serial FROM notices ORDER BY serial", {}, [&](const Row& row) -> Result<bool> {
+      MUSTER_ASSIGN(found.emplace_back(), Stored<Notice>::decode(row.bytes(0)));
+      found.back().serial = row.integer(1);
+      return true;
+    }));
+    return found;
+  }
+
+  Result<> revise_notices(std::span<const Notice> changed, std::span<const std::uint64_t> erased) override {
+    return db_.transaction([&]() -> Result<> {
+      for (const Notice& notice : changed) MUSTER_TRY(put_notice(notice));
+      for (const std::uint64_t serial : erased) {
+        MUSTER_TRY(db_.run("DELETE FROM notices WHERE serial = ?", {static_cast<std::int64_t>(serial)}));
+      }
+      return {};
+    });
+  }
+
  private:
   // Some of one job's steps, and the job if they were its last. An array's own record and its script go at the very
   // end, since its tasks cannot be recalled without them. Returns whether there was anything to erase.
@@ -210,10 +230,13 @@ class SqliteStore final : public Store {
     for (const std::string& name : changes.forgotten_reservations) {
       MUSTER_TRY(db_.run("DELETE FROM reservations WHERE name = ?", {name}));
     }
-    for (const Notice& notice : changes.notices) {
-      MUSTER_TRY(db_.run("INSERT INTO notices VALUES (NULL, ?)", {Stored<Notice>::encode(notice)}));
-    }
+    for (const Notice& notice : changes.notices) MUSTER_TRY(put_notice(notice));
     return put_each("REPLACE INTO reservations VALUES (?, ?)", changes.reservations, &Reservation::name);
+  }
+
+  Result<> put_notice(const Notice& notice) {
+    const Value serial = notice.serial != 0 ? Value(static_cast<std::int64_t>(notice.serial)) : nullptr;
+    return db_.run("REPLACE INTO notices VALUES (?, ?)", {serial, Stored<Notice>::encode(notice)});
   }
 
   template <class Record>

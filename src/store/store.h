@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "model/changes.h"
@@ -50,6 +51,11 @@ class Store {
   // In order of serial, for as long as `take` returns true.
   [[nodiscard]] virtual Result<> scan_audit(std::uint64_t after, std::optional<TimePoint> from,
                                             const std::function<bool(AuditEntry)>& take) = 0;
+
+  // Those that have not been delivered, in order of serial.
+  [[nodiscard]] virtual Result<std::vector<Notice>> notices() = 0;
+  [[nodiscard]] virtual Result<> revise_notices(std::span<const Notice> changed,
+                                                std::span<const std::uint64_t> erased) = 0;
 };
 
 // Creates the store or migrates it. One from a newer release is refused, and left as it was.
