@@ -1,16 +1,18 @@
 #include "cluster/enrolment.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace muster::cluster {
 namespace {
 
-bool has_been_let_in(const Core& core, Uid uid, std::string_view account) {
-  return std::ranges::any_of(core.petitions(), [&](const auto& entry) {
-    const Petition& petition = entry.second;
-    return petition.uid == uid && petition.kind == PetitionKind::kAccess && petition.account == account &&
-           petition.is_in_force(core.now());
-  });
+std::set<std::string_view> granted_accounts(const Core& core, Uid uid) {
+  std::set<std::string_view> accounts;
+  for (const auto& [id, petition] : core.petitions()) {
+    if (petition.uid == uid && petition.kind == PetitionKind::kAccess && petition.is_in_force(core.now()))
+      accounts.insert(petition.account);
+  }
+  return accounts;
 }
 
 // Each of the two comes from the nearest account that gives it.
@@ -32,20 +34,26 @@ void add_qos(const Policy& policy, Enrolment& enrolment) {
 
 std::vector<Enrolment> enrolments_of(const Core& core, const Person& person) {
   const Policy& policy = core.policy();
+  if (policy.accounts.empty()) return {};
+  const std::set<std::string_view> granted = granted_accounts(core, person.uid);
   std::vector<Enrolment> found;
+  std::vector<Enrolment> by_grant;  // These come after the file's, so that a member's default stays.
   std::optional<Enrolment> open_to_all;
   for (const AccountConfig& account : policy.accounts) {
     Enrolment enrolment{.account = account.name,
                         .user = person.name,
                         .uid = person.uid,
                         .sponsor = std::ranges::count(account.sponsors, person.name) > 0};
-    if (enrolment.sponsor || policy.includes({.users = account.members, .groups = account.groups}, person, {}) ||
-        has_been_let_in(core, person.uid, account.name)) {
+    if (enrolment.sponsor || std::ranges::count(account.members, person.name) > 0 ||
+        std::ranges::find_first_of(account.groups, person.groups) != account.groups.end()) {
       found.push_back(std::move(enrolment));
+    } else if (granted.contains(account.name)) {
+      by_grant.push_back(std::move(enrolment));
     } else if (account.name == policy.default_account) {
       open_to_all = std::move(enrolment);
     }
   }
+  std::ranges::move(by_grant, std::back_inserter(found));
   if (open_to_all) found.push_back(*std::move(open_to_all));
   for (Enrolment& enrolment : found) add_qos(policy, enrolment);
   if (!found.empty()) found.front().is_default = true;

@@ -9,21 +9,11 @@
 
 #include <fmt/core.h>
 
+#include "launch/groups.h"
 #include "launch/process_table.h"
 
 namespace muster::launch {
 namespace {
-
-std::vector<Gid> groups_of(const std::string& user, Gid usual) {
-  std::vector<Gid> groups;
-  int count = 64;
-  for (bool complete = false; !complete;) {
-    groups.resize(count);
-    complete = ::getgrouplist(user.c_str(), usual, groups.data(), &count) >= 0;
-  }
-  groups.resize(count);
-  return groups;
-}
 
 void set_soft_limit(int resource, rlim_t soft) {
   rlimit limit{};
