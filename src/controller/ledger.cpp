@@ -61,6 +61,7 @@ Result<> Ledger::load(Config config) {
   MUSTER_ASSIGN(Snapshot snapshot, store_->load());
   core_ = std::make_unique<cluster::Core>(std::move(config), std::move(snapshot), current_time());
   core_->look_up = look_up_person;
+  outlook_ = {};
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cluster/core.h"
+#include "controller/outlook.h"
 #include "controller/space_reserve.h"
 #include "store/store.h"
 
@@ -16,6 +17,7 @@ class Ledger {
 
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] store::Store& store() { return *store_; }
+  [[nodiscard]] Outlook& outlook() { return outlook_; }
 
   // Sees each turn's notices before they are stored, and may change them.
   std::function<void(std::vector<Notice>&)> screen_notices;
@@ -44,6 +46,7 @@ class Ledger {
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<cluster::Core> core_;
   SpaceReserve reserve_;
+  Outlook outlook_;
 };
 
 }  // namespace muster::controller

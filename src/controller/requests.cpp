@@ -62,11 +62,30 @@ Result<> choose_group(const cluster::Caller& caller, Submit& request) {
   return {};
 }
 
-Result<Submitted> accept(RequestContext& context, Submit request) {
+Result<> prepare(RequestContext& context, Submit& request) {
   MUSTER_TRY(context.ledger.check_space());
   MUSTER_TRY(choose_group(context.caller, request));
-  MUSTER_TRY(recall_named_in(context.ledger, request.dependency));
-  const bool owned = request.spec.kind != JobKind::kBatch && !request.trial;
+  return recall_named_in(context.ledger, request.dependency);
+}
+
+Result<Diagnosis> try_out(RequestContext& context, Submit request, cluster::Effort wanted) {
+  MUSTER_TRY(prepare(context, request));
+  return context.ledger.outlook().within_means(wanted, [&](cluster::Effort effort) {
+    return diagnose(context.ledger.core(), context.caller, std::move(request), effort);
+  });
+}
+
+Result<Submitted> accept(RequestContext& context, Submit request) {
+  if (request.trial) {
+    MUSTER_ASSIGN(Diagnosis tried, try_out(context, std::move(request), cluster::Effort::kEstimate));
+    return Submitted{
+        .job = tried.job.submission(),
+        .cluster = context.ledger.core().settings().name,
+        .warnings = std::move(tried.warnings),
+        .estimate = tried.estimate.value_or(StartEstimate{.partition = tried.job.spec->resources.partitions.front()})};
+  }
+  MUSTER_TRY(prepare(context, request));
+  const bool owned = request.spec.kind != JobKind::kBatch;
   MUSTER_ASSIGN(Submitted submitted, submit(context.ledger.core(), context.caller, std::move(request)));
   if (owned) context.owners.assign(submitted.job, context.client);
   return submitted;
@@ -131,8 +150,43 @@ Outcome handle(RequestContext& context, ListJobs& query) {
     const bool could_start = view.reason == Reason::kResources || view.reason == Reason::kPriority;
     if (could_start && context.ledger.is_short_of_space()) view.reason = Reason::kStoreFull;
   }
+  if (query.with_estimates) context.ledger.outlook().add_estimates(context.ledger.core(), page);
   return page;
 }
+
+Result<> add_earlier_attempts(store::Store& store, Diagnosis& diagnosis) {
+  constexpr std::size_t kMostAttempts = 5;
+  const Job& job = diagnosis.job;
+  if (job.attempt == 0) return {};
+  const auto take = [&](const Job& attempt) -> Result<> {
+    if (attempt.attempt < job.attempt && job.attempt - attempt.attempt <= kMostAttempts)
+      diagnosis.earlier_attempts.push_back(attempt);
+    return {};
+  };
+  return store.scan({.filter = {.jobs = {{.id = job.id}}}, .with_earlier_attempts = true},
+                    {.wants = [](JobId) { return true; },
+                     .take = [&](const Job& each) { return each.id == job.id ? take(each) : Result<>(); }});
+}
+
+Result<Diagnosis> explain(RequestContext& context, ExplainJob& query) {
+  if (query.unsubmitted) return try_out(context, *std::move(query.unsubmitted), cluster::Effort::kSuggestions);
+  Ledger& ledger = context.ledger;
+  MUSTER_TRY(ledger.recall(query.job.id));
+  const auto ask = [&](cluster::Effort effort) { return diagnose(ledger.core(), query.job, effort); };
+  const bool stalled = ledger.is_short_of_space();
+  MUSTER_ASSIGN(Diagnosis diagnosis, ledger.outlook().within_means(
+                                         stalled ? cluster::Effort::kCauseOnly : cluster::Effort::kSuggestions, ask));
+  if (stalled && diagnosis.job.state == JobState::kPending && diagnosis.job.eligible_time) {
+    diagnosis = {.time = diagnosis.time,
+                 .job = diagnosis.job,
+                 .reason = std::string(name_of(Reason::kStoreFull)),
+                 .cause = "the controller's disk is full, and no job starts until an admin frees some of it"};
+  }
+  MUSTER_TRY(add_earlier_attempts(ledger.store(), diagnosis));
+  return diagnosis;
+}
+
+Outcome handle(RequestContext& context, ExplainJob& query) { return answer(explain(context, query)); }
 
 Outcome handle(RequestContext& context, ListHistory& query) {
   if (const Result<> checked = query.filter.consolidate(); !checked) return checked.error();

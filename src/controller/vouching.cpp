@@ -25,7 +25,9 @@ bool describes_hosts(const wire::RequestBody& request) {
 // What every user of the cluster may read, and a site's scripts do as root.
 bool is_public(const wire::RequestBody& request) {
   const auto* await = std::get_if<AwaitJob>(&request);
-  return is_one_of<ListJobs, ListHistory, ListSteps, AwaitStep, GetUsage, DescribePolicy>(request) ||
+  const auto* explain = std::get_if<ExplainJob>(&request);
+  return (explain != nullptr && !explain->unsubmitted) ||
+         is_one_of<ListJobs, ListHistory, ListSteps, AwaitStep, GetUsage, DescribePolicy>(request) ||
          (await != nullptr && !await->take_over);
 }
 
