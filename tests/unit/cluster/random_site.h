@@ -18,7 +18,7 @@ class RandomSite {
   [[nodiscard]] Submit request();
   [[nodiscard]] Uid user() { return 1001 + below(3); }
 
-  [[nodiscard]] std::uint32_t below(std::uint32_t bound) { return random_() % bound; }
+  [[nodiscard]] std::uint32_t below(std::uint32_t bound) { return static_cast<std::uint32_t>(random_() % bound); }
   [[nodiscard]] bool one_in(std::uint32_t count) { return below(count) == 0; }
 
  private:

@@ -1,0 +1,259 @@
+#include <csignal>
+
+#include "cluster/diagnosis.h"
+#include "cluster/lab.h"
+#include "scheduler/fair_share.h"
+
+namespace muster::test {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::days;
+using ::testing::Contains;
+using ::testing::HasSubstr;
+using ::testing::SizeIs;
+
+double cpu_hours_of(World& world, const cluster::Caller& user) {
+  const cluster::Core& core = world.core();
+  const auto& entry = core.state().usage.entries().at({.uid = user.uid});
+  return entry.cpu_seconds(core.now(), core.policy().scheduling.half_life) / 3600;
+}
+
+Diagnosis why(World& world, JobId job) {
+  return diagnose(world.core(), {.id = job}, cluster::Effort::kSuggestions).value();
+}
+
+// "2 hours instead of 2 days: 0s"
+std::vector<std::string> suggestions_of(const Diagnosis& diagnosis) {
+  std::vector<std::string> lines;
+  lines.reserve(diagnosis.suggestions.size());
+  for (const Suggestion& each : diagnosis.suggestions)
+    lines.push_back(each.change + ": " + std::to_string((each.start - diagnosis.time) / 1s) + "s");
+  return lines;
+}
+
+TEST(FairShare, WhoeverHasUsedLessGoesFirst) {
+  World world;
+  const JobId first = world.submit(gpu_job(8, 10h));
+  const JobId booked = world.submit(gpu_job(8, 1h));
+  const JobId alices = world.submit(gpu_job(8, 1h));
+  const JobId bobs = world.submit(gpu_job(8, 1h), kBob);
+  world.pass(5h);
+  world.exit_script(first);
+  world.exit_script(booked);
+  EXPECT_EQ(world.status(bobs), "RUNNING");
+  EXPECT_EQ(world.status(alices), "PENDING Resources");
+}
+
+TEST(FairShare, AccountsGetTheClusterInProportionToTheirShares) {
+  World world(two_hosts_with([](Policy& policy) {
+    policy.accounts = {{.name = "vision", .shares = 3, .members = {"alice"}}, {.name = "speech", .members = {"bob"}}};
+  }));
+  for (const cluster::Caller& user : {kAlice, kBob}) {
+    Submit sweep = gpu_job(1, 1h);
+    sweep.array = "1-1000";
+    world.submit(sweep, user);
+  }
+  // Past a day, both backlogs are overdue.
+  for (int hour = 0; hour < 40; ++hour) {
+    world.pass(1h);
+    world.finish_stopping();
+  }
+  std::map<Uid, double> started;
+  for (const auto& [id, job] : world.history()) started[job.uid] += job.start_time ? 1 : 0;
+  EXPECT_NEAR(started[kAlice.uid] / started[kBob.uid], 3, 0.3);
+}
+
+TEST(FairShare, UsageHalvesInAHalfLifeAndSurvivesARestart) {
+  World world;
+  const JobId job = world.submit(gpu_job(1, 2h));
+  world.pass(1h);
+  world.restart_controller();
+  EXPECT_NEAR(cpu_hours_of(world, kAlice), 17, 0.05);  // A CPU, and a GPU that counts as 16.
+  world.exit_script(job);
+  world.pass(days(7));
+  world.restart_controller();
+  EXPECT_NEAR(cpu_hours_of(world, kAlice), 8.5, 0.05);
+}
+
+TEST(Backfill, OnlyAJobThatEndsInTimePassesTheBookedOne) {
+  World world;
+  const JobId running = world.submit(gpu_job(6, 3h));
+  const JobId large = world.submit(gpu_job(8, 1h));
+  EXPECT_EQ(world.status(world.submit(gpu_job(1, 3h + 1min), kBob)), "PENDING Priority");
+  const JobId filler = world.submit(gpu_job(1, 3h), kBob);
+  EXPECT_EQ(world.status(filler), "RUNNING");
+  world.restart_controller();
+  world.pass(3h);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(running), "TIMEOUT");
+  EXPECT_EQ(world.status(large), "RUNNING");
+}
+
+TEST(Backfill, ABookingOfOneTypeLeavesTheOtherFree) {
+  World world;
+  const auto typed = [](std::uint32_t count, const char* type) {
+    return with(gpu_job(0, 5h),
+                [&](JobSpec& spec) { spec.resources.devices = gpus(count, DeviceScope::kPerNode, type); });
+  };
+  world.submit(typed(3, "a100"));
+  EXPECT_EQ(world.status(world.submit(typed(4, "a100"))), "PENDING Resources");
+  world.pass(1min);
+  EXPECT_EQ(world.status(world.submit(typed(1, "a100"))), "PENDING Priority");
+  EXPECT_EQ(world.status(world.submit(typed(4, "a6000"))), "RUNNING");
+}
+
+TEST(Backfill, TimeMinShortensAJobToFitTheGap) {
+  World world;
+  world.submit(gpu_job(6, 3h));
+  world.submit(gpu_job(8, 1h));
+  const JobId elastic = world.submit(with(gpu_job(1, 24h), [](JobSpec& spec) { spec.time_min = 1h; }));
+  EXPECT_EQ(world.status(elastic), "RUNNING");
+  EXPECT_EQ(world.stored(elastic).time_limit, 3h);
+}
+
+TEST(Backfill, ALongJobGetsItsTurnAmongEndlessShortOnes) {
+  World world;
+  Submit stream = gpu_job(8, 30min);
+  stream.array = "1-500";
+  world.submit(stream, kBob);
+  const JobId long_job = world.submit(gpu_job(8, 48h));
+  for (int i = 0; i < 52 && world.status(long_job) != "RUNNING"; ++i) {
+    world.pass(30min);
+    world.finish_stopping();
+  }
+  EXPECT_EQ(world.status(long_job), "RUNNING");
+}
+
+TEST(Preemption, TakesTheVictimsThatLoseTheLeastWork) {
+  World world(owned_host());
+  const JobId old = world.submit(gpu_job(1, 24h));
+  world.pass(5h);
+  const JobId pair = world.submit(gpu_job(2, 24h));
+  world.pass(1h);
+  const JobId young = world.submit(gpu_job(1, 24h));
+  world.pass(1min);
+  // The youngest is not enough by itself, and is not needed beside the pair.
+  const JobId owners = world.submit(gpu_job(2, 1h, "lab"), kBob);
+  EXPECT_EQ(why(world, owners).cause, "job 2 is being stopped to make room for it");
+  world.finish_stopping();
+  EXPECT_EQ(world.status(owners), "RUNNING");
+  EXPECT_EQ(world.status(old), "RUNNING");
+  EXPECT_EQ(world.status(young), "RUNNING");
+  EXPECT_EQ(world.status(pair), "PENDING Resources");
+  world.exit_script(owners);
+  EXPECT_EQ(world.status(pair), "RUNNING");
+  EXPECT_TRUE(world.stored(pair).resumed);
+}
+
+TEST(Preemption, FollowsThePartitionAndTheJob) {
+  const auto fate = [](Preemption mode, bool requeue) {
+    World world(owned_host({.preemption = mode}));
+    const JobId guest = world.submit(with(gpu_job(4, 24h), [&](JobSpec& spec) { spec.requeue = requeue; }));
+    world.submit(gpu_job(1, 1h, "lab"), kBob);
+    world.finish_stopping();
+    return world.status(guest);
+  };
+  EXPECT_EQ(fate(Preemption::kRequeue, true), "PENDING Resources");
+  EXPECT_EQ(fate(Preemption::kRequeue, false), "PREEMPTED");
+  EXPECT_EQ(fate(Preemption::kCancel, true), "PREEMPTED");
+  EXPECT_EQ(fate(Preemption::kNever, true), "RUNNING");
+}
+
+TEST(Preemption, AJobWithASignalRunsThroughItsGraceEvenOverARestart) {
+  World world(owned_host({.grace = 5min}));
+  const JobId guest = world.submit(
+      with(gpu_job(4, 24h), [](JobSpec& spec) { spec.warning = Warning{.signal = SIGUSR1, .before = 60s}; }));
+  const JobId owners = world.submit(gpu_job(1, 1h, "lab"), kBob);
+  EXPECT_THAT(world.agent("n1").signals, SizeIs(1));
+  world.restart_controller();
+  world.pass(299s);
+  EXPECT_EQ(world.status(guest), "RUNNING");
+  world.pass(1s);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(owners), "RUNNING");
+  EXPECT_EQ(world.stored(guest).attempt, 1U);
+}
+
+TEST(Preemption, SparesAGuestThatEndsWithinTheGrace) {
+  World world(owned_host({.grace = 5min}));
+  const JobId guest = world.submit(gpu_job(4, 4min));
+  world.submit(gpu_job(1, 1h, "lab"), kBob);
+  EXPECT_EQ(world.status(guest), "RUNNING");
+  EXPECT_FALSE(world.stored(guest).eviction);
+}
+
+TEST(Quota, BeyondItJobsGetOnlyIdleGpusAndGoFirst) {
+  World world(two_hosts_with([](Policy& policy) { policy.quota = 4; }));
+  const JobId within = world.submit(gpu_job(4, 24h));
+  world.pass(1min);
+  const JobId beyond = world.submit(gpu_job(4, 24h));
+  EXPECT_EQ(world.status(beyond), "RUNNING");
+  const JobId bobs = world.submit(gpu_job(4, 24h), kBob);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(within), "RUNNING");
+  EXPECT_EQ(world.status(bobs), "RUNNING");
+  EXPECT_EQ(world.status(beyond), "PENDING BeyondQuota");
+}
+
+TEST(Quota, AGrantProtectsJobsUntilItRunsOut) {
+  World world(two_hosts_with([](Policy& policy) { policy.quota = 4; }));
+  world.core().put_petition(
+      {.id = 1, .state = PetitionState::kGranted, .uid = kAlice.uid, .gpus = 8, .until = world.core().now() + 2h});
+  const JobId large = world.submit(gpu_job(8, 24h));
+  const JobId bobs = world.submit(gpu_job(1, 1h), kBob);
+  world.restart_controller();
+  world.pass(2h - 1s);
+  EXPECT_EQ(world.status(large), "RUNNING");
+  world.pass(1s);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(bobs), "RUNNING");
+}
+
+TEST(Time, ACheckpointingJobContinuesAsOftenAsItAsked) {
+  World world;
+  const JobId job = world.submit({.spec = {.time_limit = 1h, .timeout_requeues = 2}});
+  for (const std::uint32_t attempt : {0U, 1U, 2U}) {
+    EXPECT_EQ(world.status(job), "RUNNING");
+    EXPECT_EQ(world.stored(job).attempt, attempt);
+    world.pass(1h);
+    world.finish_stopping();
+  }
+  EXPECT_EQ(world.status(job), "TIMEOUT");
+}
+
+TEST(Why, NamesTheBookingAndTheLongestTimeThatWouldStartNow) {
+  World world;
+  world.submit(gpu_job(6, 150min));
+  world.submit(gpu_job(8, 1h));
+  const Diagnosis diagnosis = why(world, world.submit(gpu_job(1, 48h), kBob));
+  EXPECT_EQ(diagnosis.cause,
+            "there is room for it now, but with a time limit of 2 days it would delay job 2, which is booked to start "
+            "there in 2 hours 30 minutes");
+  EXPECT_EQ(diagnosis.estimate.value().time, diagnosis.time + 210min);
+  EXPECT_THAT(suggestions_of(diagnosis), Contains("2 hours instead of 2 days: 0s"));
+}
+
+TEST(Why, NamesTheLimitAndTheJobsThatFillIt) {
+  World world(two_hosts_with(
+      [](Policy& policy) { policy.limits = {{.per = LimitPer::kUser, .measure = Measure::kGpus, .most = 3}}; }));
+  world.submit(gpu_job(2, 1h));
+  const Diagnosis diagnosis = why(world, world.submit(gpu_job(2, 1h)));
+  EXPECT_THAT(diagnosis.cause, HasSubstr("of which job 1 has 2, and it needs 2 GPUs"));
+  EXPECT_THAT(suggestions_of(diagnosis), Contains("1 GPU instead of 2: 0s"));
+}
+
+TEST(Why, JudgesAScriptWithoutSubmittingIt) {
+  World world;
+  world.submit(gpu_job(8, 1h));
+  Submit script = gpu_job(1, 1h);
+  script.spec.work_dir = "/";
+  script.payload.script = "#!/bin/sh";
+  const Diagnosis diagnosis = diagnose(world.core(), kBob, script, cluster::Effort::kSuggestions).value();
+  EXPECT_EQ(diagnosis.cause, "it needs 1 GPU, and the hosts that could run it have none free");
+  EXPECT_EQ(diagnosis.estimate.value().time, diagnosis.time + 1h);
+  EXPECT_EQ(world.submit(), JobId{2});
+}
+
+}  // namespace
+}  // namespace muster::test
