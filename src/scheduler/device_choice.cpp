@@ -76,6 +76,7 @@ Indices with_room_for(const Offer& offer, const DeviceRequest& request, Milli am
     const Device& device = offer.host->devices[index];
     if (offer.room->devices[index] >= amount && matches(request, device.kind, device.type) &&
         std::ranges::count(taken, index, &DeviceShare::index) == 0) {
+      free.reserve(offer.host->devices.size());
       free.push_back(index);
     }
   }
@@ -127,6 +128,7 @@ bool take_devices(const Offer& offer, const DeviceRequest& request, std::int64_t
 }
 
 Distance spread_of(const HostConfig& host, const std::vector<DeviceShare>& devices) {
+  if (devices.size() < 2) return Distance::kUnknown;
   Indices group;
   for (const DeviceShare& share : devices) group.push_back(share.index);
   return static_cast<Distance>(std::get<0>(cost_of(host, group, {})));

@@ -108,6 +108,11 @@ std::optional<Load> capacity(const Demand& demand, const Offer& offer) {
               .pooled_devices = largest(least.pooled_devices, pool, carries_devices)};
 }
 
+Load likely_load(const Demand& demand, Load most) {
+  return demand.devices_per_job ? Load{.tasks = demand.least_tasks_per_node, .pooled_devices = most.pooled_devices}
+                                : most;
+}
+
 std::optional<HostShare> fit(const Demand& demand, const Offer& offer, Load load) {
   return fit_with(demand, offer, load, Care::kNearTogether);
 }

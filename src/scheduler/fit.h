@@ -25,6 +25,9 @@ struct Load {
 // The most tasks and the most pooled devices that the offer can carry, each with the other at its least.
 [[nodiscard]] std::optional<Load> capacity(const Demand& demand, const Offer& offer);
 
+// What the host would carry if it were the first to be chosen.
+[[nodiscard]] Load likely_load(const Demand& demand, Load most);
+
 // The CPUs, memory and devices that carry the load, if the offer has them.
 [[nodiscard]] std::optional<HostShare> fit(const Demand& demand, const Offer& offer, Load load);
 

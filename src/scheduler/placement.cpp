@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "scheduler/appraiser.h"
 #include "scheduler/device_choice.h"
 
 namespace muster {
@@ -12,16 +13,36 @@ struct Candidate {
   const Offer* offer{};
   Load most;
   Distance spread{};  // Of the devices that it would give.
+  Milli loss;         // To the jobs that are likely to come.
   bool chosen{};
 };
 
-Distance best_spread(const Demand& demand, const Offer& offer, Load most) {
+// Absent if the offer can carry no part of the demand.
+std::optional<Candidate> try_out(const Demand& demand, const Offer& offer, const Appraiser* appraiser) {
+  const std::optional<Load> most = capacity(demand, offer);
+  if (!most) return std::nullopt;
+  Candidate candidate{.offer = &offer, .most = *most};
   const bool wants_devices = demand.devices_per_job || demand.devices_per_task || !demand.devices_per_node.empty();
-  if (!wants_devices) return {};
-  const Load load =
-      demand.devices_per_job ? Load{.tasks = demand.least_tasks_per_node, .pooled_devices = most.pooled_devices} : most;
-  const std::optional<HostShare> share = fit(demand, offer, load);
-  return share ? spread_of(*offer.host, share->devices) : Distance::kFar;
+  if (!wants_devices && (appraiser == nullptr || offer.host->devices.empty())) return candidate;
+  const std::optional<HostShare> share = fit(demand, offer, likely_load(demand, *most));
+  if (wants_devices) candidate.spread = share ? spread_of(*offer.host, share->devices) : Distance::kFar;
+  if (share && appraiser != nullptr) candidate.loss = appraiser->loss(offer, *share);
+  return candidate;
+}
+
+std::vector<Candidate> candidates_for(const Demand& demand, std::span<const Offer> offers, const HostSet& allowed,
+                                      const Appraiser* appraiser) {
+  // Most hosts of a large cluster are like the last one of their build: idle, or full in the same way.
+  std::vector<std::pair<const Room*, std::optional<Candidate>>> latest(appraiser != nullptr ? appraiser->builds() : 1);
+  std::vector<Candidate> candidates;
+  for (const Offer& offer : offers) {
+    if (!allowed[offer.index]) continue;
+    auto& [room, outcome] = latest[appraiser != nullptr ? appraiser->build_of(offer.index) : 0];
+    if (appraiser == nullptr || room == nullptr || *room != *offer.room) outcome = try_out(demand, offer, appraiser);
+    room = offer.room;
+    if (outcome) candidates.emplace_back(*outcome).offer = &offer;
+  }
+  return candidates;
 }
 
 // Picks hosts until the demand's counts are covered.
@@ -74,11 +95,13 @@ class Selection {
     return true;
   }
 
-  // Lower is better: what it would leave uncovered, then how far apart its devices are, then what it has free.
+  // Lower is better: what it would leave uncovered, then how far apart its devices are, then the GPUs that it would
+  // put out of others' reach, then what it has free.
   [[nodiscard]] auto cost(const Candidate& candidate) const {
     const auto left = [](std::int64_t missing, std::int64_t most) { return std::max<std::int64_t>(missing - most, 0); };
     return std::tuple(left(missing_devices_, candidate.most.pooled_devices), left(missing_tasks_, candidate.most.tasks),
                       demand_.in_host_order ? Distance{} : candidate.spread,
+                      demand_.in_host_order ? Milli{} : candidate.loss,
                       demand_.in_host_order ? Milli{} : candidate.offer->room->cpus);
   }
 
@@ -115,13 +138,7 @@ void hand_out(std::uint32_t total, std::uint32_t Load::* count, Spread spread, s
   }
 }
 
-std::optional<Allocation> place_within(const Demand& demand, std::span<const Offer> offers, const HostSet& allowed) {
-  std::vector<Candidate> candidates;
-  for (const Offer& offer : offers) {
-    if (!allowed[offer.index]) continue;
-    if (const auto most = capacity(demand, offer))
-      candidates.push_back({.offer = &offer, .most = *most, .spread = best_spread(demand, offer, *most)});
-  }
+std::optional<Allocation> place_among(const Demand& demand, std::vector<Candidate> candidates) {
   if (candidates.size() < demand.min_nodes) return std::nullopt;
   const std::vector<Candidate> hosts = Selection(demand, std::move(candidates)).make();
   if (hosts.empty()) return std::nullopt;
@@ -142,9 +159,16 @@ std::optional<Allocation> place_within(const Demand& demand, std::span<const Off
 
 }  // namespace
 
-std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers, const RequestMix* /*mix*/) {
+std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers, const RequestMix* mix) {
+  const Appraiser* appraiser = mix != nullptr && offers.size() > 1 ? mix->appraiser() : nullptr;
   for (const HostSet& allowed : demand.constraint.alternatives) {
-    if (auto allocation = place_within(demand, offers, allowed)) return allocation;
+    std::vector<Candidate> candidates = candidates_for(demand, offers, allowed, appraiser);
+    if (appraiser != nullptr) {
+      if (auto allocation = place_among(demand, candidates)) return allocation;
+      // Hosts are picked greedily, and whether a job fits must not depend on the mix.
+      for (Candidate& candidate : candidates) candidate.loss = {};
+    }
+    if (auto allocation = place_among(demand, std::move(candidates))) return allocation;
   }
   return std::nullopt;
 }

@@ -101,6 +101,7 @@ std::vector<const Job*> ClusterState::records_of(JobId id) const {
 
 void ClusterState::reconfigure(const Config& config) {
   inventory = Inventory(config);
+  mix_.digest(inventory);
   index_all();
 }
 

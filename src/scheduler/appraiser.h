@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "scheduler/fit.h"
+
+namespace muster {
+
+// Puts a worth on what is free on a host: the GPUs there that a job drawn from the mix could use. One that does not
+// fit could use none, so GPUs behind used-up CPUs or memory are worth nothing, and nor is a sliver that is too thin.
+// The idea is that of Weng and others, "Beware of Fragmentation" (USENIX ATC 2023).
+class Appraiser {
+ public:
+  Appraiser(const std::map<Resources, double>& mix, const Inventory& inventory);
+
+  // By how much the worth falls if the share is taken. Differences that are too slight to matter are rounded away.
+  [[nodiscard]] Milli loss(const Offer& offer, const HostShare& share) const;
+
+  // Hosts of one build differ in nothing that placement minds. The numbers run from 0.
+  [[nodiscard]] std::size_t build_of(HostIndex host) const { return hosts_[host].build; }
+  [[nodiscard]] std::size_t builds() const { return builds_; }
+
+  // What a kind of request takes on one host.
+  struct Shape {
+    Milli each_gpu;
+    std::int64_t gpus{};
+    double cpus{};
+    double memory{};
+    double weight{};  // Its part of the mix.
+    double gpus_per_cpu{};
+    double gpus_per_memory{};
+  };
+
+ private:
+  // For hosts that the same requests can use in much the same way.
+  struct Table {
+    std::vector<std::uint32_t> gpus;  // Their indices.
+    std::vector<Shape> shapes;        // In order of each_gpu.
+  };
+  struct Entry {
+    std::size_t table{};
+    std::size_t build{};
+  };
+
+  [[nodiscard]] static double worth(const Table& table, const Room& room, const HostShare& taken);
+
+  std::vector<Table> tables_;
+  std::vector<Entry> hosts_;
+  std::size_t builds_ = 0;
+};
+
+}  // namespace muster
