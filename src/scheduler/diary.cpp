@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
 #include "scheduler/priority.h"
 
 namespace muster {
@@ -10,8 +11,12 @@ namespace {
 // Each is checked in every pass.
 constexpr std::size_t kMostBookings = 64;
 
-// A booking that is further off does not stand in the way of one that is nearer.
-constexpr std::chrono::days kNear{7};
+// A booking that is further off does not stand in the way of one that is nearer. In order of arrival, any with a
+// known time does.
+TimePoint horizon(const Planner& planner) {
+  const bool by_arrival = planner.cluster().policy().scheduling.order == QueueOrder::kArrival;
+  return planner.now() + std::chrono::days(by_arrival ? limits::kDays : 7);
+}
 
 bool has_expedited_jobs(const ClusterState& cluster) {
   return std::ranges::any_of(cluster.queues(), [](const auto& entry) {
@@ -104,7 +109,7 @@ Diary::Reach Diary::reach_of(const Applicant& applicant) {
     const Applicant& rival = entry.applicant;
     if (Contest(rival.level, rival.reservation) != contest || planner_.full_counter(rival) != nullptr) continue;
     ++rivals;
-    if (entry.booking.time > planner_.now() + kNear) {
+    if (entry.booking.time > horizon(planner_)) {
       distant.push_back(&rival);
     } else {
       take_out(open, usable_hosts(rival));
@@ -137,7 +142,7 @@ void Diary::request(std::span<const Applicant> applicants) {
   std::vector<const Applicant*> refused;
   for (const Applicant& applicant : applicants) {
     const Reach reach = reach_of(applicant);
-    TimePoint before = reach == Reach::kNear ? planner_.now() + kNear : TimePoint::max();
+    TimePoint before = reach == Reach::kNear ? horizon(planner_) : TimePoint::max();
     if (best) before = std::min(before, best->time);
     if (std::optional<Booking> found =
             reach == Reach::kNone ? std::nullopt : planner_.earliest_booking(applicant, before)) {

@@ -102,7 +102,7 @@ class Pass {
   [[nodiscard]] bool is_overdue(const Job& job) const {
     const Scheduling& rules = cluster_.policy().scheduling;
     return now_ - *job.eligible_time >= rules.overdue_after && job.spec->nice <= 0 && !job.spec->priority &&
-           !fair_share_.holds_too_much(Payer::of(job, cluster_.policy()));
+           (rules.order == QueueOrder::kArrival || !fair_share_.holds_too_much(Payer::of(job, cluster_.policy())));
   }
 
   [[nodiscard]] std::uint32_t priority_of(const Job& job) const {
