@@ -22,8 +22,9 @@ muster_folder(fitness muster_launch Hwloc::hwloc)
 muster_folder(controller muster_cluster muster_store muster_network muster_launch)
 muster_folder(agent muster_monitor muster_network)
 muster_folder(supervisor muster_containers)
+muster_folder(sim muster_cluster ZLIB::ZLIB)
 muster_folder(cli muster_containers)
-muster_folder(admin muster_cli muster_devices muster_fitness muster_store muster_network)
+muster_folder(admin muster_cli muster_sim muster_devices muster_fitness muster_store muster_network)
 
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 
