@@ -6,6 +6,7 @@
 #include "cluster/dependencies.h"
 #include "cluster/hosts.h"
 #include "cluster/lifecycle.h"
+#include "cluster/reservations.h"
 #include "cluster/steps.h"
 #include "cluster/submit.h"
 
@@ -127,6 +128,7 @@ void carry_out(Core& core, Plan& plan) {
 
 void advance(Core& core, Starts starts) {
   while (const auto host = core.host_alarms.take_due(core.now())) give_up_host(core, *host);
+  forget_ended_reservations(core);
   settle(core);
   if (core.turning_point && *core.turning_point <= core.now()) {
     core.turning_point.reset();

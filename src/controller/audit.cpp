@@ -191,6 +191,14 @@ Wording word(const Asker& /*asker*/, const SetPartitionState& request) {
                      state < kStates.size() ? kStates.at(state) : "an unknown state");
 }
 
+Wording word(const Asker& /*asker*/, const ChangeReservation& request) {
+  const Reservation& reservation = request.reservation;
+  const std::string which = reservation.name.empty() ? "a reservation" : "the reservation " + quoted(reservation.name);
+  if (request.verb == ReservationVerb::kDelete) return "delete " + which;
+  return fmt::format("{} {}, from {} to {}", request.verb == ReservationVerb::kCreate ? "create" : "update", which,
+                     format_time(reservation.start), format_time(reservation.end));
+}
+
 Wording word(const Asker& /*asker*/, const Invite& request) {
   return fmt::format("invite {} {} host{}{}, for {}", request.uses, request.role == Role::kLogin ? "login" : "compute",
                      request.uses == 1 ? "" : "s", request.admin ? " with admin rights" : "",

@@ -10,6 +10,7 @@
 #include "cli/admin/json.h"
 #include "cli/admin/summary.h"
 #include "cli/commands.h"
+#include "cli/report/reservation_values.h"
 #include "wire/client.h"
 
 namespace muster::cli {
@@ -60,6 +61,15 @@ Json to_json(const Result<Findings>& found, const wire::Home& home) {
                              {"memory_mib", host.config.memory.value},
                              {"gpus", std::ranges::count(host.config.devices, kGpu, &Device::kind)}});
   }
+  json["reservations"] = Json::array();
+  for (const Reservation& reservation : found->cluster.reservations) {
+    const Span span = shown_span(reservation, found->cluster.time);
+    json["reservations"].push_back({{"name", reservation.name},
+                                    {"hosts", reserved_hosts(reservation, found->cluster)},
+                                    {"start", json_time(span.from)},
+                                    {"end", json_time(span.until)},
+                                    {"maintenance", reservation.maintenance}});
+  }
   if (!controller.store_problem.empty()) json["problem"] = controller.store_problem;
   return json;
 }
@@ -81,6 +91,13 @@ void print_text(const Findings& found, const wire::Home& home) {
   line("Folder", home.path);
   line("Has", summarise(hosts));
   for (const auto& [state, names] : by_state) line("Hosts", fmt::format("{}: {}", state, compress_hostlist(names)));
+  for (const Reservation& reservation : found.cluster.reservations) {
+    const Span span = shown_span(reservation, found.cluster.time);
+    line("Reserved",
+         fmt::format("{} for {}{}, from {} to {}", compress_hostlist(reserved_hosts(reservation, found.cluster)),
+                     reservation.name, reservation.maintenance ? " (maintenance)" : "", format_time(span.from),
+                     format_time(span.until)));
+  }
   line("Jobs", fmt::format("{} running, {} waiting", controller.running_jobs, controller.waiting_jobs));
   if (!controller.store_problem.empty()) line("Problem", controller.store_problem);
 }

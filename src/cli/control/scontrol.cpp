@@ -66,10 +66,11 @@ int scontrol(Arguments arguments) {
   const Result<CommandLine> line = parse_command_line(arguments, flags, Operands::kAnywhere);
   if (!line) return report(line.error());
   ControlOptions options{
-      .help = format_help("scontrol [OPTION]... [COMMAND]",
-                          "Shows and changes jobs, nodes and partitions. With no command, it reads them from "
-                          "standard input.",
-                          flags)};
+      .help =
+          format_help("scontrol [OPTION]... [COMMAND]",
+                      "Shows and changes jobs, nodes, partitions and reservations. With no command, it reads them from "
+                      "standard input.",
+                      flags)};
   for (const FlagUse& use : line->flags) {
     const FlagVerb& flag = kFlags.at(use.index);
     std::vector<std::string> words{std::string(flag.verb)};

@@ -8,51 +8,11 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/control/pairs.h"
 #include "model/job_edit.h"
 
 namespace muster::cli {
 namespace {
-
-// Hands out the Key=value pairs of a command, each once.
-class Pairs {
- public:
-  static Result<Pairs> parse(Arguments words) {
-    Pairs pairs;
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      auto [key, value] = cut(words[i], '=');
-      if (!value && i == 0 && words.size() > 1 && !words[1].contains('=')) value = words[++i];  // "job 12"
-      if (!value || key.empty()) {
-        return fail(Errc::kBadValue, fmt::format("Invalid input: {}", quoted(words[i])),
-                    "write Key=value, with quotes around a value that has blanks");
-      }
-      // "TimeLimit+=10" is "TimeLimit=+10".
-      const std::size_t sign = key.size() - (key.ends_with('+') || key.ends_with('-') ? 1 : 0);
-      pairs.rest_.push_back({std::string(key.substr(0, sign)), fmt::format("{}{}", key.substr(sign), *value)});
-    }
-    return pairs;
-  }
-
-  std::optional<std::string> take(std::string_view name, std::size_t shortest) {
-    const auto pair =
-        std::ranges::find_if(rest_, [&](const JobEdit& edit) { return abbreviates(edit.key, name, shortest); });
-    if (pair == rest_.end()) return std::nullopt;
-    std::string value = std::move(pair->value);
-    rest_.erase(pair);
-    return value;
-  }
-
-  [[nodiscard]] const std::vector<JobEdit>& rest() const { return rest_; }
-
-  [[nodiscard]] Result<> refuse_rest(std::string_view changeable) const {
-    if (rest_.empty()) return {};
-    return fail(Errc::kBadValue,
-                fmt::format("Update of this parameter is not supported: {}", quoted(rest_.front().key)),
-                fmt::format("only {} can be changed here; the rest is set in muster.toml", changeable));
-  }
-
- private:
-  std::vector<JobEdit> rest_;
-};
 
 template <class State>
 struct NamedState {
@@ -132,10 +92,6 @@ Result<Update> update_partition(std::string partition, Pairs& pairs) {
 
 }  // namespace
 
-bool abbreviates(std::string_view word, std::string_view name, std::size_t shortest) {
-  return word.size() >= shortest && equals_ignoring_case(word, name.substr(0, word.size()));
-}
-
 Result<Update> parse_update(Arguments words) {
   MUSTER_ASSIGN(Pairs pairs, Pairs::parse(words));
   if (const auto ids = pairs.take("JobId", 3)) {
@@ -146,7 +102,7 @@ Result<Update> parse_update(Arguments words) {
   if (const auto hosts = pairs.take("NodeName", 3)) return update_hosts(*hosts, pairs);
   if (const auto partition = pairs.take("PartitionName", 3)) return update_partition(*partition, pairs);
   return fail(Errc::kBadValue, "No valid entity in update command",
-              "say what to change with JobId=, JobName=, NodeName= or PartitionName=");
+              "say what to change with JobId=, JobName=, NodeName=, PartitionName= or ReservationName=");
 }
 
 Result<JobFilter> parse_job_selection(Arguments words) {

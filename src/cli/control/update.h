@@ -15,7 +15,4 @@ using Update = std::variant<ChangeJobs, SetHostService, SetPartitionState>;
 // Reads the jobs that a verb such as hold names: "12,13 14_2", "JobId=12" or "JobName=fit".
 [[nodiscard]] Result<JobFilter> parse_job_selection(Arguments words);
 
-// Whether `word` is `name`, or at least `shortest` letters of it, in any case.
-[[nodiscard]] bool abbreviates(std::string_view word, std::string_view name, std::size_t shortest);
-
 }  // namespace muster::cli

@@ -14,6 +14,8 @@
 #include "base/text.h"
 #include "cli/admin/reload.h"
 #include "cli/common/connection.h"
+#include "cli/control/pairs.h"
+#include "cli/control/reservation_request.h"
 #include "cli/control/update.h"
 
 namespace muster::cli {
@@ -53,7 +55,24 @@ Result<int> act_despite_term(ControlOptions& options, Arguments words) {
   return act<Action>(options, words);
 }
 
+template <ReservationVerb Change>
+Result<int> change_reservation(ControlOptions&, Arguments words) {
+  if (!is_about_reservation(words)) {
+    return fail(Errc::kBadValue, "only a reservation can be created or deleted here",
+                "add ReservationName=NAME; for nodes and partitions, edit muster.toml and run `muster reload`");
+  }
+  MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
+  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ChangeReservation request, parse_reservation_request(Change, words, cluster));
+  MUSTER_ASSIGN(const ReservationChanged changed, client.call(request));
+  if (Change == ReservationVerb::kCreate) print(fmt::format("Reservation created: {}\n", printable(changed.name)));
+  if (Change == ReservationVerb::kUpdate) print("Reservation updated.\n");
+  std::ranges::for_each(changed.warnings, warn);
+  return 0;
+}
+
 Result<int> update(ControlOptions& options, Arguments words) {
+  if (is_about_reservation(words)) return change_reservation<ReservationVerb::kUpdate>(options, words);
   MUSTER_ASSIGN(const Update request, parse_update(words));
   return std::visit(Overloaded{[&](const ChangeJobs& jobs) { return change_jobs(options, jobs); },
                                [](const auto& setting) -> Result<int> {
@@ -155,14 +174,17 @@ struct Verb {
   std::string_view operands;                         // Empty if it takes none.
 };
 
-constexpr std::string_view kEditConfig = "edit muster.toml, and run `muster reload`";
 constexpr std::string_view kDrainFirst = "drain the node with `scontrol update`, and reboot it when it is empty";
 constexpr std::string_view kOneCluster = "leave it out: there is one cluster";
 constexpr std::string_view kSeeLog = "see musterd.log in the cluster's folder";
 
 constexpr auto kVerbs = std::to_array<Verb>({
-    {"show", 3, show, "describe a job, step, node, partition, config, hostnames or hostlist", "WHAT [NAME]"},
-    {"update", 1, update, "change a JobId=, a NodeName= or a PartitionName=", "Key=value..."},
+    {"show", 3, show, "describe a job, step, node, partition, reservation, config, hostnames or hostlist",
+     "WHAT [NAME]"},
+    {"update", 1, update, "change a JobId=, NodeName=, PartitionName= or ReservationName=", "Key=value..."},
+    {"create", 2, change_reservation<ReservationVerb::kCreate>, "keep nodes for some users, or for maintenance",
+     "reservation Key=value..."},
+    {"delete", 3, change_reservation<ReservationVerb::kDelete>, "give a reservation's nodes back", "reservation NAME"},
     {"hold", 4, act<HoldJob{}>, "keep waiting jobs from starting", "JOBS"},
     {"uhold", 5, act<HoldJob{.as_user = true}>, "the same, but their owner may release them", "JOBS"},
     {"release", 3, act<ReleaseJob{}>, "let held jobs start", "JOBS"},
@@ -187,9 +209,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"exit", 2, set<&ControlOptions::done>},
     {"quit", 4, set<&ControlOptions::done>},
 
-    {"create", 2, nullptr, kEditConfig},
-    {"delete", 3, nullptr, kEditConfig},
-    {"fsdampeningfactor", 3, nullptr, "jobs start in order of priority and submission; change one with Nice="},
+    {"fsdampeningfactor", 3, nullptr, "set fair_share_weight in muster.toml, and run `muster reload`"},
     {"shutdown", 8, nullptr, "use `muster down`"},
     {"abort", 5, nullptr, "use `muster down --cancel`"},
     {"takeover", 8, nullptr, "there is one controller; start it with `muster up`"},
@@ -213,7 +233,7 @@ Result<int> help(ControlOptions& options, Arguments) {
   print(options.help + "\nCommands (JOBS is a list such as 12,13_2, or JobName=NAME):\n");
   for (const Verb& verb : kVerbs) {
     if (verb.run == nullptr || verb.text.empty()) continue;
-    print(fmt::format("  {:30}{}\n", fmt::format("{} {}", verb.name, verb.operands), verb.text));
+    print(fmt::format("  {:33}{}\n", fmt::format("{} {}", verb.name, verb.operands), verb.text));
   }
   return 0;
 }

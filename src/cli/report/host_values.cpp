@@ -32,16 +32,23 @@ bool is_idle(Host host) { return occupancy_of(host) == Occupancy::kIdle; }
 bool is_mixed(Host host) { return occupancy_of(host) == Occupancy::kMixed && !has_drain_flag(host); }
 bool is_completing(Host host) { return host.completing; }
 bool is_silent(Host host) { return !host.responding; }
+bool is_reserved(Host host) { return !host.reservation.empty(); }
+bool is_in_maintenance(Host host) { return host.maintenance; }
+bool is_planned(Host host) { return host.planned; }
 bool never(Host) { return false; }
 
 StateName state_name(Host host) {
+  if (host.maintenance && is_idle(host) && !has_drain_flag(host)) return {"maint", "maint"};
   if (is_draining(host)) return {"drng", "draining"};
   if (is_drained(host)) return {"drain", "drained"};
   if (host.completing && host.jobs <= 1 && !is_down(host)) return {"comp", "completing"};
+  if (is_idle(host) && is_reserved(host)) return {"resv", "reserved"};
+  if (is_idle(host) && host.planned) return {"plnd", "planned"};
   return kOccupancies.at(std::to_underlying(occupancy_of(host)));
 }
 
 std::string with_suffix(std::string_view name, Host host) {
+  if (host.maintenance && name != "maint") return fmt::format("{}$", name);
   if (!host.responding) return fmt::format("{}*", name);
   return fmt::format("{}{}", name, host.completing && name.starts_with("alloc") ? "+" : "");
 }
@@ -67,18 +74,19 @@ constexpr auto kStateTests = std::to_array<StateTest>({
     {"fail", never},
     {"future", never},
     {"futr", never},
-    {"maint", never},
+    {"maint", is_in_maintenance},
     {"npc", never},
     {"perfctrs", never},
-    {"planned", never},
+    {"planned", is_planned},
+    {"plnd", is_planned},
     {"power_down", never},
     {"powered_down", never},
     {"powering_down", never},
     {"powering_up", never},
     {"reboot_issued", never},
     {"reboot_requested", never},
-    {"reserved", never},
-    {"resv", never},
+    {"reserved", is_reserved},
+    {"resv", is_reserved},
     {"unknown", never},
 });
 
@@ -122,13 +130,15 @@ std::string compact_state(const HostView& host) { return with_suffix(state_name(
 std::string long_state(const HostView& host) { return with_suffix(state_name(host).full, host); }
 
 std::string complete_state(const HostView& host) {
-  return fmt::format("{}{}{}{}", to_upper(kOccupancies.at(std::to_underlying(occupancy_of(host))).full),
+  return fmt::format("{}{}{}{}{}{}{}", to_upper(kOccupancies.at(std::to_underlying(occupancy_of(host))).full),
                      host.completing ? "+COMPLETING" : "", has_drain_flag(host) ? "+DRAIN" : "",
-                     host.responding ? "" : "+NOT_RESPONDING");
+                     host.maintenance ? "+MAINTENANCE" : "", is_reserved(host) ? "+RESERVED" : "",
+                     host.responding ? "" : "+NOT_RESPONDING", host.planned ? "+PLANNED" : "");
 }
 
 std::int64_t state_rank(const HostView& host) {
-  return (host.responding ? 0 : 32) + (host.completing ? 16 : 0) + (has_drain_flag(host) ? 8 : 0) +
+  return (host.planned ? 256 : 0) + (host.maintenance ? 128 : 0) + (host.responding ? 0 : 64) +
+         (host.completing ? 32 : 0) + (has_drain_flag(host) ? 16 : 0) + (is_reserved(host) ? 8 : 0) +
          std::to_underlying(occupancy_of(host));
 }
 
@@ -142,8 +152,9 @@ Result<StateFilter> StateFilter::parse(std::string_view text) {
     const auto* const known =
         std::ranges::find_if(kStateTests, [&](const StateTest& state) { return state.name.starts_with(name); });
     if (known == kStateTests.end()) {
-      return fail(Errc::kBadValue, fmt::format("Bad state string: \"{}\"", word),
-                  "use idle, mixed, allocated, completing, drain, drained, draining, down or no_respond");
+      return fail(
+          Errc::kBadValue, fmt::format("Bad state string: \"{}\"", word),
+          "use idle, mixed, allocated, completing, drain, drained, draining, down, maint, resv, planned or no_respond");
     }
     filter.tests_.push_back(known->test);
   }
@@ -203,6 +214,11 @@ std::string_view name_of(PartitionState state) {
     case PartitionState::kInactive: return "INACTIVE";
   }
   return "UNKNOWN";
+}
+
+std::string_view preempt_mode(const PartitionView& partition) {
+  if (!partition.preemptible) return "OFF";
+  return partition.config.policy.preemption == Preemption::kCancel ? "CANCEL" : "REQUEUE";
 }
 
 Topology topology_of(const HostView& host) {

@@ -54,6 +54,7 @@ class StateFilter {
 [[nodiscard]] const HostView* find_host(const ClusterView& cluster, std::string_view name);
 [[nodiscard]] std::string list_hosts(const ClusterView& cluster);
 
-[[nodiscard]] std::string_view name_of(PartitionState state);  // "UP"
+[[nodiscard]] std::string_view name_of(PartitionState state);                 // "UP"
+[[nodiscard]] std::string_view preempt_mode(const PartitionView& partition);  // "REQUEUE"
 
 }  // namespace muster::cli

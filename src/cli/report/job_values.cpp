@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "base/text.h"
 #include "cli/report/spelling.h"
 
 namespace muster::cli {
@@ -38,13 +39,15 @@ std::int64_t job_rank(const Job& job, std::optional<std::uint32_t> task) {
 }
 
 std::string reason_text(const JobView& view) {
+  if (!view.reason_word.empty()) return view.reason_word;
   if (view.unavailable_hosts.empty()) return std::string(name_of(view.reason));
   return fmt::format("{}, UnavailableNodes:{}", name_of(view.reason), view.unavailable_hosts);
 }
 
-Reason blocking_reason(const JobView& view) {
+std::string_view blocking_reason(const JobView& view) {
   const bool in_line = view.reason == Reason::kResources || view.reason == Reason::kPriority;
-  return view.job.state == JobState::kPending && !in_line ? view.reason : Reason::kNone;
+  if (view.job.state != JobState::kPending || in_line) return name_of(Reason::kNone);
+  return view.reason_word.empty() ? cut(name_of(view.reason), ',').first : std::string_view(view.reason_word);
 }
 
 std::string_view scheduling_flag(const Job& job) { return job.start_time ? "SchedMain" : ""; }
@@ -70,17 +73,29 @@ std::optional<TimePoint> expected_eligible_time(const Job& job) {
   return job.eligible_time ? job.eligible_time : job.spec->begin;
 }
 
-std::optional<TimePoint> expected_start(const Job& job, TimePoint now) {
+std::optional<TimePoint> expected_start(const JobView& view, TimePoint now) {
+  const Job& job = view.job;
   if (job.start_time) return job.start_time;
   if (job.end_time) return job.end_time;
+  if (view.estimate && view.estimate->time) return view.estimate->time;
   return job.spec->begin > now ? job.spec->begin : std::nullopt;
 }
 
-std::optional<TimePoint> expected_end(const Job& job, TimePoint now) {
+std::optional<TimePoint> expected_end(const JobView& view, TimePoint now) {
+  const Job& job = view.job;
   if (job.end_time) return job.end_time;
-  const std::optional<TimePoint> start = expected_start(job, now);
-  if (!start || job.time_limit == kUnlimited) return std::nullopt;
-  return *start + job.suspended_for + job.time_limit;
+  const std::optional<TimePoint> start = expected_start(view, now);
+  const std::optional<TimePoint> evicted = job.eviction ? std::optional(job.eviction->deadline) : std::nullopt;
+  if (!start || job.time_limit == kUnlimited) return evicted;
+  return earliest(evicted, *start + job.suspended_for + job.time_limit);
+}
+
+std::string expected_hosts(const JobView& view) {
+  return view.estimate && view.estimate->time ? hostlist_of(view.estimate->allocation) : "";
+}
+
+std::optional<TimePoint> preempt_time(const Job& job) {
+  return job.eviction ? std::optional(job.eviction->time) : std::nullopt;
 }
 
 Seconds step_elapsed(const Step& step, TimePoint now) {

@@ -27,10 +27,10 @@ namespace muster::cli {
 
 [[nodiscard]] std::string reason_text(const JobView& view);
 
-// What it waits for, other than its turn.
-[[nodiscard]] Reason blocking_reason(const JobView& view);
+// What it waits for, other than its turn; else "None".
+[[nodiscard]] std::string_view blocking_reason(const JobView& view);
 
-// Which scheduler started it. Muster has one.
+// Which scheduler started it. Muster has one, which backfills too.
 [[nodiscard]] std::string_view scheduling_flag(const Job& job);
 
 // What it holds or held; for a job that has not started, what it asks for.
@@ -44,10 +44,16 @@ namespace muster::cli {
 // While it completes, only the hosts that it has not left yet.
 [[nodiscard]] Allocation occupied_hosts(const Job& job);
 
-// The actual time, or else the one that --begin and the time limit imply.
+// The actual time, or else the one that the scheduler expects, or that --begin and the time limit imply.
 [[nodiscard]] std::optional<TimePoint> expected_eligible_time(const Job& job);
-[[nodiscard]] std::optional<TimePoint> expected_start(const Job& job, TimePoint now);
-[[nodiscard]] std::optional<TimePoint> expected_end(const Job& job, TimePoint now);
+[[nodiscard]] std::optional<TimePoint> expected_start(const JobView& view, TimePoint now);
+[[nodiscard]] std::optional<TimePoint> expected_end(const JobView& view, TimePoint now);
+
+// Where a waiting job is expected to run; empty if that is not known.
+[[nodiscard]] std::string expected_hosts(const JobView& view);
+
+// When it was told to make room.
+[[nodiscard]] std::optional<TimePoint> preempt_time(const Job& job);
 
 [[nodiscard]] Seconds step_elapsed(const Step& step, TimePoint now);
 

@@ -25,10 +25,10 @@ void add_rows(std::vector<JobRow>& rows, JobRow row, bool row_per_task) {
 bool is_waiting_task(const JobView& view) { return view.job.array && view.job.state == JobState::kPending; }
 
 void fold_waiting_tasks(std::vector<JobView>& jobs) {
-  std::map<std::tuple<JobId, std::string, Reason>, std::vector<JobView*>> groups;
+  std::map<std::tuple<JobId, std::string, std::string>, std::vector<JobView*>> groups;
   for (JobView& view : jobs) {
     if (!is_waiting_task(view)) continue;
-    groups[{view.job.submission(), partition_text(view.job), view.reason}].push_back(&view);
+    groups[{view.job.submission(), partition_text(view.job), reason_text(view)}].push_back(&view);
   }
   for (const auto& [key, group] : groups) {
     const auto remainder = std::ranges::find_if(group, [](const JobView* view) { return !sole_task(view->job, {}); });

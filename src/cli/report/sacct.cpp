@@ -71,7 +71,7 @@ bool is_wanted(const JobView& view, const Settings& settings) {
   return !is_hidden(job, settings.filter) && has_wanted_limit(job, settings) &&
          (settings.groups.empty() || std::ranges::count(settings.groups, job.gid) > 0) &&
          std::ranges::all_of(settings.constraints, is_asked_of_hosts) && lists(settings.flags, scheduling_flag(job)) &&
-         lists(settings.qos, qos_of(*job.spec)) && lists(settings.reasons, name_of(blocking_reason(view))) &&
+         lists(settings.qos, qos_of(*job.spec)) && lists(settings.reasons, blocking_reason(view)) &&
          within(settings.cpus, count_of(job_totals(job).cpus)) && within(settings.nodes, job_totals(job).nodes);
 }
 

@@ -225,7 +225,7 @@ std::string raw_job_id(Row r) {
 
 std::string state(Row r) {
   if (r.step != nullptr) return std::string(name_of(step_state(r.job(), *r.step)));
-  const JobState settled = r.job().settled_state();
+  const JobState settled = state_in_history(r.job());
   if (settled == JobState::kCancelled && r.job().cancelled_by) {
     return fmt::format("CANCELLED by {}", *r.job().cancelled_by);
   }
@@ -260,12 +260,13 @@ std::string time_limit_minutes(Row r) {
   return to_string(std::chrono::ceil<std::chrono::minutes>(r.job().time_limit).count());
 }
 
-std::string reason(Row r) { return std::string(name_of(blocking_reason(*r.view))); }
+std::string reason(Row r) { return std::string(blocking_reason(*r.view)); }
 
 // Slurm closes a job's record when it is told to stop, so only its steps show the signal.
 bool was_stopped(Row r) {
   const JobState settled = r.job().settled_state();
-  return settled == JobState::kCancelled || settled == JobState::kTimeout || settled == JobState::kRequeued;
+  return settled == JobState::kCancelled || settled == JobState::kTimeout || settled == JobState::kRequeued ||
+         settled == JobState::kPreempted;
 }
 
 std::string exit_code(Row r) {

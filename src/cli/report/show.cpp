@@ -16,6 +16,7 @@
 #include "cli/common/connection.h"
 #include "cli/report/host_values.h"
 #include "cli/report/job_values.h"
+#include "cli/report/reservation_values.h"
 #include "cli/report/show_records.h"
 #include "cli/report/table.h"
 
@@ -50,7 +51,7 @@ struct FoundJobs {
 
 Result<FoundJobs> find_jobs(const Request& request, bool with_steps) {
   constexpr std::string_view kPhrase = "slurm_load_jobs error: Invalid job id specified";
-  ListJobs query{.with_steps = with_steps};
+  ListJobs query{.with_steps = with_steps, .with_estimates = !with_steps};
   if (request.name) {
     const Result<JobRef> ref = parse_job_ref(*request.name);
     if (!ref) return fail(Errc::kBadValue, std::string(kPhrase), ref.error().remedy);
@@ -127,7 +128,8 @@ Outcome partitions(const Request& request) {
 Outcome configuration(const Request&) {
   MUSTER_ASSIGN(const ClusterView cluster, ask(DescribeCluster{}));
   MUSTER_ASSIGN(const ControllerStatus status, ask(Ping{}));
-  print(show_config(cluster, status, current_time()));
+  MUSTER_ASSIGN(const PolicyView shared, ask(DescribePolicy{}));
+  print(show_config(cluster, shared.policy, status, current_time()));
   return 0;
 }
 
@@ -162,8 +164,15 @@ Outcome hostlist(const Request& request) {
 }
 
 Outcome reservations(const Request& request) {
-  if (request.name) return not_found("Reservation", *request.name, "this cluster has no reservations");
-  print("No reservations in the system\n");
+  MUSTER_ASSIGN(const ClusterView cluster, ask(DescribeCluster{}));
+  bool any = false;
+  for (const Reservation& reservation : cluster.reservations) {
+    if (request.name.value_or(reservation.name) != reservation.name) continue;
+    print(show_reservation(reservation, cluster, request.options.one_line));
+    any = true;
+  }
+  if (!any && request.name) return not_found("Reservation", *request.name, "`sinfo -T` lists those that are not over");
+  if (!any) print(kNoReservations);
   return 0;
 }
 
@@ -206,7 +215,8 @@ constexpr auto kEntities = std::to_array<Entity>({
 });
 
 Outcome show(Arguments words, ShowOptions options) {
-  constexpr std::string_view kRemedy = "show job, step, node, partition, config, hostnames, hostlist or hostlistsorted";
+  constexpr std::string_view kRemedy =
+      "show job, step, node, partition, reservation, config, hostnames, hostlist or hostlistsorted";
   if (words.empty()) return fail(Errc::kBadValue, "too few arguments for keyword:show", std::string(kRemedy));
   const auto [word, joined_name] = cut(words.front(), '=');
   if (words.size() > (joined_name ? 1 : 2)) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include <fmt/core.h>
@@ -46,6 +47,38 @@ std::string device_kinds(const ClusterView& cluster) {
 
 std::string seconds_text(Seconds span) { return fmt::format("{} sec", span.count()); }
 
+std::string or_all(std::span<const std::string> names) { return or_else(join(names, ","), "ALL"); }
+
+std::string job_defaults(const PartitionPolicy& policy) {
+  std::vector<std::string> items;
+  if (policy.default_cpus_per_gpu > 0) items.push_back(fmt::format("DefCpuPerGPU={}", policy.default_cpus_per_gpu));
+  if (policy.default_mebibytes_per_gpu > 0)
+    items.push_back(fmt::format("DefMemPerGPU={}", policy.default_mebibytes_per_gpu));
+  if (policy.default_gpus > 0) items.push_back(fmt::format("DefGPUs={}", policy.default_gpus));
+  return or_null(join(items, ","));
+}
+
+std::string enforcement(const Policy& policy) {
+  std::vector<std::string> parts;
+  if (!policy.accounts.empty()) parts.emplace_back("associations");
+  if (!policy.limits.empty()) parts.emplace_back("limits");
+  if (!policy.qos.empty()) parts.emplace_back("qos");
+  return or_else(join(parts, ","), "none");
+}
+
+std::string_view first_preempt_mode(const ClusterView& cluster) {
+  const auto found = std::ranges::find_if(cluster.partitions, &PartitionView::preemptible);
+  return found == cluster.partitions.end() ? "OFF" : preempt_mode(*found);
+}
+
+std::string_view preempt_type(const ClusterView& cluster) {
+  const auto tier_of = [](const PartitionView& partition) { return partition.config.policy.tier; };
+  if (std::ranges::none_of(cluster.partitions, &PartitionView::preemptible)) return "preempt/none";
+  const bool one_tier =
+      std::ranges::adjacent_find(cluster.partitions, std::not_equal_to{}, tier_of) == cluster.partitions.end();
+  return one_tier ? "preempt/qos" : "preempt/partition_prio";
+}
+
 }  // namespace
 
 std::string show_host(const HostView& host, std::span<const std::string> partitions, ShowOptions options) {
@@ -82,14 +115,18 @@ std::string show_host(const HostView& host, std::span<const std::string> partiti
 std::string show_partition(const PartitionView& partition, const ClusterView& cluster, ShowOptions options) {
   const PartitionConfig& config = partition.config;
   const Totals totals = partition_capacity(config, cluster);
+  const PartitionPolicy& policy = config.policy;
   Record record(options.one_line);
   record.line({{"PartitionName", config.name}});
-  record.line({{"AllowGroups", "ALL"}, {"AllowAccounts", "ALL"}, {"AllowQos", "ALL"}});
+  record.line({{"AllowGroups", or_all(policy.open_to.groups)},
+               {"AllowAccounts", or_all(policy.open_to.accounts)},
+               {"AllowQos", or_all(policy.qos)}});
+  record.line_if_set("AllowUsers", join(policy.open_to.users, ","));
   record.line({{"AllocNodes", "ALL"}, {"Default", config.is_default ? "YES" : "NO"}, {"QoS", "N/A"}});
   record.line({{"DefaultTime", config.default_time ? format_padded_duration(*config.default_time) : "NONE"},
                {"DisableRootJobs", "NO"},
                {"ExclusiveUser", "NO"},
-               {"GraceTime", 0},
+               {"GraceTime", partition.preemptible ? policy.grace.count() : 0},
                {"Hidden", "NO"}});
   record.line({{"MaxNodes", "UNLIMITED"},
                {"MaxTime", format_padded_duration(config.max_time)},
@@ -97,23 +134,30 @@ std::string show_partition(const PartitionView& partition, const ClusterView& cl
                {"LLN", "NO"},
                {"MaxCPUsPerNode", "UNLIMITED"}});
   record.line({{"Nodes", or_null(compress_hostlist(config.hosts))}});
-  record.line(
-      {{"PriorityJobFactor", 1}, {"PriorityTier", 1}, {"RootOnly", "NO"}, {"ReqResv", "NO"}, {"OverSubscribe", "NO"}});
-  record.line({{"OverTimeLimit", "NONE"}, {"PreemptMode", "OFF"}});
+  record.line({{"PriorityJobFactor", 1},
+               {"PriorityTier", policy.tier},
+               {"RootOnly", "NO"},
+               {"ReqResv", "NO"},
+               {"OverSubscribe", "NO"}});
+  record.line({{"OverTimeLimit", "NONE"}, {"PreemptMode", preempt_mode(partition)}});
   record.line({{"State", name_of(partition.state)},
                {"TotalCPUs", count_of(totals.cpus)},
                {"TotalNodes", totals.nodes},
                {"SelectTypeParameters", "NONE"}});
-  record.line({{"JobDefaults", "(null)"}}).line({{"DefMemPerNode", "UNLIMITED"}, {"MaxMemPerNode", "UNLIMITED"}});
+  record.line({{"JobDefaults", job_defaults(policy)}})
+      .line({{"DefMemPerNode", "UNLIMITED"}, {"MaxMemPerNode", "UNLIMITED"}});
   return record.line({{"TRES", or_null(format_tres(totals, true))}}).text();
 }
 
 // The settings that tools read, each as what Slurm would need in order to behave as Muster does.
-std::string show_config(const ClusterView& cluster, const ControllerStatus& status, TimePoint now) {
+std::string show_config(const ClusterView& cluster, const Policy& policy, const ControllerStatus& status,
+                        TimePoint now) {
   const Settings& settings = cluster.settings;
   const std::int64_t memory = settings.default_memory_per_cpu.value;
+  const Scheduling& rules = policy.scheduling;
+  const bool weighs = rules.order == QueueOrder::kPriority;
   const std::initializer_list<Pair> pairs = {
-      {"AccountingStorageEnforce", "none"},
+      {"AccountingStorageEnforce", enforcement(policy)},
       {"AccountingStorageTRES", "cpu,mem,node,billing,gres/gpu"},
       {"BOOT_TIME", format_timestamp(status.started, "")},
       {"ClusterName", settings.name},
@@ -135,10 +179,17 @@ std::string show_config(const ClusterView& cluster, const ControllerStatus& stat
       {"MpiDefault", "none"},
       {"MUSTER_VERSION", status.version},
       {"OverTimeLimit", "0 min"},
-      {"PreemptMode", "OFF"},
-      {"PriorityType", "priority/basic"},
+      {"PreemptMode", first_preempt_mode(cluster)},
+      {"PreemptType", preempt_type(cluster)},
+      {"PriorityDecayHalfLife", format_padded_duration(rules.half_life)},
+      {"PriorityMaxAge", format_padded_duration(rules.overdue_after)},
+      {"PriorityType", weighs ? "priority/multifactor" : "priority/basic"},
+      {"PriorityWeightAge", weighs ? rules.age_weight : 0},
+      {"PriorityWeightFairShare", weighs ? rules.fair_share_weight : 0},
+      {"PriorityWeightJobSize", weighs ? rules.shortness_weight : 0},
       {"PrivateData", "none"},
       {"PropagateResourceLimits", "ALL"},
+      {"SchedulerType", rules.backfill ? "sched/backfill" : "sched/builtin"},
       {"SelectType", "select/cons_tres"},
       {"SelectTypeParameters", "CR_CPU_MEMORY"},
       {"SlurmUser", fmt::format("{}({})", user_name(status.owner), status.owner)},

@@ -59,7 +59,8 @@ void add_state(Record& record, const JobView& view, bool details) {
   if (details) record.line({{"DerivedExitCode", format_exit(job.worst_step_exit)}});
 }
 
-void add_times(Record& record, const Job& job, TimePoint now) {
+void add_times(Record& record, const JobView& view, TimePoint now) {
+  const Job& job = view.job;
   const JobSpec& spec = *job.spec;
   const std::string eligible = format_timestamp(expected_eligible_time(job), "Unknown");
   record.line({{"RunTime", format_padded_duration(job.elapsed(now))},
@@ -67,21 +68,30 @@ void add_times(Record& record, const Job& job, TimePoint now) {
                {"TimeMin", spec.time_min ? format_padded_duration(*spec.time_min) : "N/A"}});
   record.line({{"SubmitTime", format_timestamp(job.submit_time, "")}, {"EligibleTime", eligible}});
   record.line({{"AccrueTime", eligible}});
-  record.line({{"StartTime", format_timestamp(expected_start(job, now), "Unknown")},
-               {"EndTime", format_timestamp(expected_end(job, now), "Unknown")},
+  record.line({{"StartTime", format_timestamp(expected_start(view, now), "Unknown")},
+               {"EndTime", format_timestamp(expected_end(view, now), "Unknown")},
                {"Deadline", format_timestamp(spec.deadline, "N/A")}});
+  if (job.eviction) {
+    record.line({{"PreemptEligibleTime", format_timestamp(job.start_time, "")},
+                 {"PreemptTime", format_timestamp(preempt_time(job), "")}});
+  }
   record.line({{"SuspendTime", format_timestamp(job.suspended_since, "None")},
                {"SecsPreSuspend", job.suspended_since ? job.elapsed(now).count() : 0},
                {"LastSchedEval", "Unknown"},
                {"Scheduler", "Main"}});
 }
 
-void add_placement(Record& record, const Job& job) {
+void add_placement(Record& record, const JobView& view) {
+  const Job& job = view.job;
   const JobSpec& spec = *job.spec;
   record.line({{"Partition", partition_text(job)}, {"AllocNode:Sid", spec.submit_host + ":0"}});
   record.line({{"ReqNodeList", or_null(spec.resources.required_hosts)},
                {"ExcNodeList", or_null(spec.resources.excluded_hosts)}});
-  record.line({{"NodeList", hostlist_of(occupied_hosts(job))}});
+  if (const std::string expected = expected_hosts(view); !expected.empty()) {
+    record.line({{"NodeList", ""}, {"SchedNodeList", expected}});
+  } else {
+    record.line({{"NodeList", hostlist_of(occupied_hosts(job))}});
+  }
   if (!job.allocation.empty()) record.line({{"BatchHost", job.allocation.front().host}});
 }
 
@@ -200,8 +210,8 @@ std::string show_job(const JobRow& row, ShowOptions options) {
   Record record(options.one_line);
   add_identity(record, job, row.task);
   add_state(record, *row.view, options.details);
-  add_times(record, job, row.context->now);
-  add_placement(record, job);
+  add_times(record, *row.view, row.context->now);
+  add_placement(record, *row.view);
   add_counts(record, job, row.context->most_host_cpus);
   if (options.details && !job.allocation.empty()) add_shares(record, job.allocation);
   add_needs(record, job);

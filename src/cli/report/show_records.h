@@ -15,6 +15,7 @@ namespace muster::cli {
 [[nodiscard]] std::string show_host(const HostView& host, std::span<const std::string> partitions, ShowOptions options);
 [[nodiscard]] std::string show_partition(const PartitionView& partition, const ClusterView& cluster,
                                          ShowOptions options);
-[[nodiscard]] std::string show_config(const ClusterView& cluster, const ControllerStatus& status, TimePoint now);
+[[nodiscard]] std::string show_config(const ClusterView& cluster, const Policy& policy, const ControllerStatus& status,
+                                      TimePoint now);
 
 }  // namespace muster::cli

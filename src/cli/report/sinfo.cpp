@@ -6,6 +6,7 @@
 #include "cli/report/host_rows.h"
 #include "cli/report/host_values.h"
 #include "cli/report/report_options.h"
+#include "cli/report/reservation_values.h"
 
 namespace muster::cli {
 namespace {
@@ -120,7 +121,7 @@ Result<> run(const Settings& settings) {
   return run_listing(settings, [&](wire::Client& client) -> Result<> {
     MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
     if (settings.reservations) {
-      print("No reservations in the system\n");
+      print(list_reservations(cluster, !settings.no_header));
       return {};
     }
     const std::vector<HostRow> rows = host_rows(cluster, choices, layout.columns);

@@ -114,6 +114,8 @@ std::string default_time_text(Row r) {
   return r.partition->config.default_time ? limit_text(Seconds{default_time(r)}) : "n/a";
 }
 
+Number tier(Row r) { return r.partition->config.policy.tier; }
+std::string groups(Row r) { return or_else(join(r.partition->config.policy.open_to.groups, ","), "all"); }
 std::string availability(Row r) { return to_lower(name_of(r.partition->state)); }
 std::string marked_partition(Row r) { return r.partition->config.name + (r.partition->config.is_default ? "*" : ""); }
 
@@ -136,7 +138,7 @@ constexpr auto kEntries = std::to_array<Entry>({
     {{{"FreeMem", 'e', "FREE_MEM"}, always<"N/A">}},
     {{{"Gres", 'G', "GRES"}, shared<gres_text>}},
     {{{"GresUsed", 0, "GRES_USED"}, shared<gres_used_text>}},
-    {{{"Groups", 'g', "GROUPS"}, always<"all">}},
+    {{{"Groups", 'g', "GROUPS"}, groups}},
     {{{"MaxCPUsPerNode", 'B', "MAX_CPUS_PER_NODE"}, always<"UNLIMITED">}},
     amount<memory>({"Memory", 'm', "MEMORY"}),
     {{{"NodeAddr", 'o', "NODE_ADDR"}, shared<host_name, "">}},
@@ -149,10 +151,10 @@ constexpr auto kEntries = std::to_array<Entry>({
     {{{"Partition", 'P', "PARTITION", Cut::kBeforeStar}, marked_partition}},
     {{{"PartitionName", 'R', "PARTITION"}, [](Row r) { return r.partition->config.name; }}},
     {{{"Port", 0, "PORT"}, always<"0">}},
-    {{{"PreemptMode", 'M', "PREEMPT_MODE"}, always<"OFF">}},
-    {{{"Priority", 0, "PRIO_TIER"}, always<"1">}},
+    {{{"PreemptMode", 'M', "PREEMPT_MODE"}, [](Row r) { return std::string(preempt_mode(*r.partition)); }}},
+    {number_field<HostRow, tier>({"Priority", 0, "PRIO_TIER"})},
     {{{"PriorityJobFactor", 'I', "PRIO_JOB_FACTOR"}, always<"1">}},
-    {{{"PriorityTier", 'p', "PRIO_TIER"}, always<"1">}},
+    {number_field<HostRow, tier>({"PriorityTier", 'p', "PRIO_TIER"})},
     {{{"Reason", 'E', "REASON"}, shared<reason, "none">}},
     {{{"Root", 'r', "ROOT"}, always<"no">}},
     {{{"Size", 's', "JOB_SIZE"}, always<"1-infinite">}},

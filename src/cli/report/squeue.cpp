@@ -71,7 +71,7 @@ constexpr auto kOptions = std::to_array<Option<Settings>>({
     {{"reservation", 'R', "NAME", "only jobs that ask for this reservation"}, keep_list<&Settings::reservations>},
     {{"sibling", 0, "", ""}, already_so},
     {{"sort", 'S', "LIST", "field letters, with - for descending: P,t,-p"}, keep_text<&Settings::sort>},
-    {{"start", 0, "", "waiting jobs, by their start times where known"}, enable<&Settings::start>},
+    {{"start", 0, "", "waiting jobs, by when they should start"}, enable<&Settings::start>},
     {{"states", 't', "LIST", "only jobs in these states, or all"}, keep_list<&Settings::states>},
     {{"steps", 's', "[LIST]", "steps in place of jobs: all, or 12.0,13.1"}, keep_text<&Settings::steps>},
     {{"usage", 0, "", ""}, enable<&Settings::help>},
@@ -236,7 +236,10 @@ Result<> list(const Listing<Row>& listing, const Settings& settings) {
   const std::vector<FieldName> names = names_of(listing.fields);
   const Layout layout = choose_layout(settings, listing.usual_format, names, listing.subject);
   const std::vector<SortKey> order = choose_order(settings.sort.value_or(std::string(listing.usual_sort)), names);
-  MUSTER_ASSIGN(const ListJobs query, make_query(settings));
+  MUSTER_ASSIGN(ListJobs query, make_query(settings));
+  const auto is_forecast = [&](const auto& use) { return needs_estimates(names[use.field]); };
+  query.with_estimates =
+      !settings.steps && (std::ranges::any_of(layout.columns, is_forecast) || std::ranges::any_of(order, is_forecast));
   const RowChoices choices{query.filter.jobs, settings.array, settings.priority};
   return run_listing(settings, [&](wire::Client& client) -> Result<> {
     Table<Row> table(listing.fields, layout, order);

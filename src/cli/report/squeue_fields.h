@@ -43,4 +43,7 @@ struct StepRow {
 [[nodiscard]] Fields<JobRow> job_fields();
 [[nodiscard]] Fields<StepRow> step_fields();
 
+// Whether a field of jobs shows the scheduler's forecast, which the controller makes only when asked.
+[[nodiscard]] bool needs_estimates(const FieldName& field);
+
 }  // namespace muster::cli

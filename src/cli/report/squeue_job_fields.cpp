@@ -89,8 +89,9 @@ Number max_nodes(Row r) {
 
 std::optional<TimePoint> submit_time(Row r) { return r.job().submit_time; }
 std::optional<TimePoint> eligible_time(Row r) { return expected_eligible_time(r.job()); }
-std::optional<TimePoint> start_time(Row r) { return expected_start(r.job(), r.context->now); }
-std::optional<TimePoint> end_time(Row r) { return expected_end(r.job(), r.context->now); }
+std::optional<TimePoint> start_time(Row r) { return expected_start(*r.view, r.context->now); }
+std::optional<TimePoint> end_time(Row r) { return expected_end(*r.view, r.context->now); }
+std::optional<TimePoint> preempted(Row r) { return preempt_time(r.job()); }
 std::optional<TimePoint> deadline(Row r) { return r.spec().deadline; }
 
 Seconds time_limit(Row r) { return r.job().time_limit; }
@@ -209,7 +210,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{"Partition", 'P', "PARTITION"},
      [](Row r) { return r.partition.empty() ? partition_text(r.job()) : std::string(r.partition); }},
     number<pending_seconds>({"PendingTime", 0, "PENDING_TIME"}),
-    {{"PreemptTime", 0, "PREEMPT_TIME"}, always<"N/A">},
+    timestamp<preempted>({"PreemptTime", 0, "PREEMPT_TIME"}),
     {{"Prefer", 0, "PREFER"}, recorded<"prefer", "(null)">},
     {{"Priority", 'p', "PRIORITY"}, priority_fraction, priority_rank},
     {{"PriorityLong", 'Q', "PRIORITY"}, [](Row r) { return std::to_string(priority(r)); }, priority_rank},
@@ -224,7 +225,7 @@ constexpr auto kFields = std::to_array<Field<JobRow>>({
     {{"Reservation", 'v', "RESERVATION"}, recorded<"reservation", "(null)">},
     {{"ResizeTime", 0, "RESIZE_TIME"}, always<"N/A">},
     number<restarts>({"RestartCnt", 0, "RESTART_COUNT"}),
-    {{"SchedNodes", 'Y', "SCHEDNODES"}, always<"(null)">},
+    {{"SchedNodes", 'Y', "SCHEDNODES"}, [](Row r) { return or_null(expected_hosts(*r.view)); }},
     {{"SCT", 'z', "S:C:T"}, [](Row r) { return fmt::format("{}:{}:{}", kSockets(r), kCores(r), kThreads(r)); }},
     {{"SelectJobInfo", 's', ""}, always<"">},
     {{"SiblingsActive", 0, "ACTIVE_SIBLINGS"}, always<"NA">},
@@ -268,5 +269,9 @@ std::array<std::int64_t, 2> JobRow::natural_order() const {
 }
 
 Fields<JobRow> job_fields() { return kFields; }
+
+bool needs_estimates(const FieldName& field) {
+  return field.letter == 'S' || field.letter == 'e' || field.letter == 'Y';
+}
 
 }  // namespace muster::cli

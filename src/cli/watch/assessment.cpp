@@ -119,7 +119,7 @@ class Adviser {
         ceilings_(ceilings),
         completed_(those(runs, [](const Run& run) { return run.job.state == JobState::kCompleted; })) {}
 
-  Suggestion advise() && {
+  Advice advise() && {
     const bool running = std::ranges::any_of(runs_, [](const Run* run) { return !has_ended(run->job.state); });
     if (!late_.empty()) more_time();
     if (!starved_.empty()) more_memory();
@@ -180,6 +180,10 @@ class Adviser {
   }
 
   void fit_time() {
+    if (std::ranges::any_of(completed_, [](const Run* run) { return run->job.resumed; })) {
+      say("It went on from an attempt that was stopped, so this one does not show how long it needs.");
+      return;
+    }
     const std::int64_t needed = divide_up(highest(runs_, &Run::elapsed).count() * 5 / 4, 60);
     const minutes time{round_up(std::max<std::int64_t>(needed, 1), needed > 120 ? 30 : 5)};
     ask_time(std::min<Seconds>(time, ceilings_.time));
@@ -241,7 +245,7 @@ class Adviser {
   Runs starved_;
   Ceilings ceilings_;
   Runs completed_;
-  Suggestion advice_;
+  Advice advice_;
 };
 
 }  // namespace
@@ -256,7 +260,22 @@ Run assess(const JobView& view, JobUsage usage, TimePoint now) {
   return run;
 }
 
-Suggestion suggest(std::span<const Run> runs, const Ceilings& ceilings) { return Adviser(runs, ceilings).advise(); }
+Ceilings ceilings_of(const ClusterView& cluster, std::string_view partition_name) {
+  Ceilings ceilings;
+  for (const PartitionView& partition : cluster.partitions) {
+    if (partition.config.name != partition_name) continue;
+    ceilings.time = partition.config.max_time;
+    std::vector<std::string> names = partition.config.hosts;
+    std::ranges::sort(names);
+    for (const HostView& host : cluster.hosts) {
+      if (!std::ranges::binary_search(names, host.config.name)) continue;
+      ceilings.memory = std::max(ceilings.memory.value_or(Mebibytes{}), host.config.memory);
+    }
+  }
+  return ceilings;
+}
+
+Advice suggest(std::span<const Run> runs, const Ceilings& ceilings) { return Adviser(runs, ceilings).advise(); }
 
 std::vector<Comparison> compare(std::span<const Run> runs) {
   const auto size = [](std::int64_t amount) { return memory_figure(Mebibytes{amount}); };

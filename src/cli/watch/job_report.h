@@ -35,13 +35,15 @@ struct Ceilings {
   std::optional<Mebibytes> memory;
 };
 
-struct Suggestion {
+[[nodiscard]] Ceilings ceilings_of(const ClusterView& cluster, std::string_view partition_name);
+
+struct Advice {
   std::vector<std::string> flags;
   std::vector<std::string> notes;
 };
 
 // It asks for less only on the word of runs that completed, and only of what was measured in them.
-[[nodiscard]] Suggestion suggest(std::span<const Run> runs, const Ceilings& ceilings);
+[[nodiscard]] Advice suggest(std::span<const Run> runs, const Ceilings& ceilings);
 
 // One resource, over all the runs.
 struct Comparison {
@@ -64,7 +66,7 @@ struct JobReport {
   std::map<JobState, std::uint32_t> states;  // Of all its tasks, started or not.
   bool is_array{};
   std::vector<Run> runs;  // Never empty.
-  Suggestion suggestion;
+  Advice suggestion;
 };
 
 [[nodiscard]] Lines report_lines(const JobReport& report, bool unicode);

@@ -44,7 +44,7 @@ LiveDevice scheduled_device(const LiveHost& host, std::uint32_t index) {
     device.holders.push_back(&tenant);
     held_shards += share->shards == 0 ? device.shards : share->shards;
   }
-  const bool open = view.responding && view.status.service == Service::kUp;
+  const bool open = view.responding && view.status.service == Service::kUp && !view.maintenance;
   if (open && device.reason.empty()) device.free_shards = device.shards - std::min(held_shards, device.shards);
   if (!device.reason.empty()) {
     device.state = DeviceState::kOutOfService;
@@ -125,6 +125,12 @@ std::vector<LiveDevice> devices_of(const LiveHost& host) {
 }
 
 std::string_view state_of(const LiveHost& host) { return state_word(host.host.status.service, host.host.responding); }
+
+std::string state_in_words(const LiveHost& host) {
+  const HostView& view = host.host;
+  if (view.reservation.empty()) return std::string(state_of(host));
+  return fmt::format("{}, {} ({})", state_of(host), view.maintenance ? "in maintenance" : "reserved", view.reservation);
+}
 
 std::string job_of(const DeviceProcess& process, const LiveHost& host) {
   if (!process.attempt) return {};

@@ -52,6 +52,9 @@ struct LiveDevice {
 // "up", "drained", "down" or "not responding"
 [[nodiscard]] std::string_view state_of(const LiveHost& host);
 
+// The same with any reservation: "up, in maintenance (upgrade)"
+[[nodiscard]] std::string state_in_words(const LiveHost& host);
+
 // "12_3.0", or as much of it as is known. Empty for a process outside every job.
 [[nodiscard]] std::string job_of(const DeviceProcess& process, const LiveHost& host);
 

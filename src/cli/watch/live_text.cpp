@@ -109,7 +109,7 @@ Cells tenant_row(const Tenant& tenant, const LiveHost& host, TimePoint now) {
 std::string host_heading(const LiveHost& host, TimePoint now) {
   const HostView& view = host.host;
   std::string text = fmt::format(
-      "{}: {}, {} of {} busy, memory {}, {}", view.config.name, state_of(host),
+      "{}: {}, {} of {} busy, memory {}, {}", view.config.name, state_in_words(host),
       cpu_figure(host.sample ? host.sample->cpu_load : std::nullopt), counted(count_of(view.config.cpus), "CPU"),
       fraction(memory_figure(host.sample ? host.sample->memory_used : std::nullopt), memory_figure(view.config.memory)),
       counted(host.tenants.size(), "job"));
@@ -224,7 +224,7 @@ Lines inventory_lines(const Inventory& inventory) {
   for (const HostStock& host : inventory.hosts) {
     const std::string& name = host.host->host.config.name;
     for (const auto& [type, stock] : host.types) {
-      hosts.emplace_back(stock_cells({name, type}, stock, with_shards)).emplace_back(state_of(*host.host));
+      hosts.emplace_back(stock_cells({name, type}, stock, with_shards)).push_back(state_in_words(*host.host));
     }
     for (const LiveDevice& device : host.out_of_service) faults.push_back({name, device_name(device), device.reason});
     for (const VendorProblem& problem : host.host->found.problems) faults.push_back({name, "-", problem_text(problem)});

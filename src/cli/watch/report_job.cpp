@@ -131,22 +131,6 @@ bool locale_is_unicode() {
   return false;
 }
 
-Result<Ceilings> ceilings_of(wire::Client& client, const Job& job) {
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
-  Ceilings ceilings;
-  for (const PartitionView& partition : cluster.partitions) {
-    if (partition.config.name != job.partition) continue;
-    ceilings.time = partition.config.max_time;
-    std::vector<std::string> names = partition.config.hosts;
-    std::ranges::sort(names);
-    for (const HostView& host : cluster.hosts) {
-      if (!std::ranges::binary_search(names, host.config.name)) continue;
-      ceilings.memory = std::max(ceilings.memory.value_or(Mebibytes{}), host.config.memory);
-    }
-  }
-  return ceilings;
-}
-
 Result<> add_job(JobReport& report, wire::Client& client, const JobView& view) {
   const Job& job = view.job;
   report.is_array = !report.states.empty() || job.task_count() > 1;
@@ -171,13 +155,13 @@ Result<JobReport> make_report(const JobRef& ref) {
   if (report.states.empty()) return fail(Errc::kNotFound, "there is no job " + report.id, "sacct lists your jobs");
   if (report.runs.empty()) {
     return fail(Errc::kWrongState, fmt::format("job {} has not run, so it has used nothing", report.id),
-                fmt::format("`sacct -j {}` shows its state", report.id));
+                fmt::format("`muster why {}` says why", report.id));
   }
   const Job& job = report.runs.front().job;
   report.name = job.spec->name;
   report.uid = job.uid;
-  MUSTER_ASSIGN(const Ceilings ceilings, ceilings_of(client, job));
-  report.suggestion = suggest(report.runs, ceilings);
+  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  report.suggestion = suggest(report.runs, ceilings_of(cluster, job.partition));
   return report;
 }
 
@@ -210,7 +194,7 @@ Lines report_lines(const JobReport& report, bool unicode) {
     append_section(lines, device_table(report.runs.front()));
     append_charts(lines, report.runs.front(), unicode);
   }
-  const Suggestion& suggestion = report.suggestion;
+  const Advice& suggestion = report.suggestion;
   Lines advice{suggestion.flags.empty() ? "No request is suggested."
                                         : "Suggested request: " + printable(join(suggestion.flags, " "))};
   for (const std::string& text : suggestion.notes) append_wrapped(advice, text, kWidth, 2);

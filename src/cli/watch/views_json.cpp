@@ -85,6 +85,8 @@ Json host_json(const LiveHost& host, const std::optional<JobRef>& job, TimePoint
       {"name", host.host.config.name},
       {"state", state_of(host)},
       {"reason", known(host.host.status.reason)},
+      {"reservation", known(host.host.reservation)},
+      {"maintenance", host.host.maintenance},
       {"sample_age_seconds", sample ? Json(thousandths((now - sample->time).count())) : Json()},
       {"cpus", count_of(host.host.config.cpus)},
       {"cpus_busy", sample ? known(sample->cpu_load) : Json()},
@@ -113,6 +115,8 @@ Json host_stock_json(const HostStock& stock) {
   };
   return {{"name", stock.host->host.config.name},
           {"state", state_of(*stock.host)},
+          {"reservation", known(stock.host->host.reservation)},
+          {"maintenance", stock.host->host.maintenance},
           {"types", list_of(stock.types, stock_json)},
           {"out_of_service", list_of(stock.out_of_service, fault_json)},
           {"problems", list_of(stock.host->found.problems, problem_json)}};

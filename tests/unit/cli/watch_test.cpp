@@ -147,7 +147,7 @@ JobUsage sampled(Milliseconds span = 1h, std::int64_t memory = 4000) {
           .peak_host_memory = Mebibytes{memory}};
 }
 
-Suggestion advice_on(const JobView& view, const JobUsage& usage, const Ceilings& ceilings = {}) {
+Advice advice_on(const JobView& view, const JobUsage& usage, const Ceilings& ceilings = {}) {
   return suggest(std::vector{assess(view, usage, kNow)}, ceilings);
 }
 
