@@ -1,0 +1,177 @@
+#include "cli/why/story.h"
+
+#include <algorithm>
+#include <csignal>
+#include <iterator>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/why/endings.h"
+#include "cli/why/phrases.h"
+
+namespace muster::cli {
+namespace {
+
+std::string subject_of(const Facts& facts) {
+  const Job& job = facts.diagnosis.job;
+  return facts.unsubmitted ? "This job" : fmt::format("Job {} ({})", argument_for(job), job.spec->name);
+}
+
+// "now", or "at 14:30 today (in 2 hours)"
+std::string start_phrase(TimePoint start, TimePoint now) {
+  return start <= now ? "now" : "at " + moment_phrase(start, now);
+}
+
+std::string place_of(const StartEstimate& estimate, const Job& job) {
+  if (estimate.allocation.empty()) return {};
+  const bool had_choice = job.spec->resources.partitions.size() > 1;
+  return " on " + hostlist_of(estimate.allocation) + (had_choice ? " in the partition " + estimate.partition : "");
+}
+
+std::string forecast_of(const Diagnosis& diagnosis) {
+  const Job& job = diagnosis.job;
+  if (!diagnosis.estimate || !diagnosis.estimate->time) return "No start time can be given for it yet.";
+  const TimePoint time = *diagnosis.estimate->time;
+  const std::string start = fmt::format("{} should start{}", job.task_count() > 1 ? "The first of these tasks" : "It",
+                                        place_of(*diagnosis.estimate, job));
+  if (time <= diagnosis.time) return start + " at any moment.";
+  const std::string when = moment_phrase(time, diagnosis.time);
+  if (job.booking && job.booking->firm && std::chrono::abs(job.booking->time - time) < std::chrono::minutes{1})
+    return fmt::format("{} by {}. That time is booked for it.", start, when);
+  return fmt::format("{} at {}, if jobs use all their time and no new one goes ahead of it.", start, when);
+}
+
+Proposal proposal_of(const Suggestion& suggestion, const Facts& facts) {
+  const Diagnosis& diagnosis = facts.diagnosis;
+  Proposal proposal{
+      .sentence = fmt::format("{} would start {}", suggestion.change, start_phrase(suggestion.start, diagnosis.time)),
+      .action = facts.unsubmitted ? suggestion.command : command_for(suggestion, diagnosis.job)};
+  if (proposal.action.empty() && !suggestion.options.empty())
+    proposal.action = (facts.unsubmitted ? "submit it with " : "submit it anew with ") + suggestion.options;
+  return proposal;
+}
+
+void tell_waiting(Story& story, const Facts& facts) {
+  const Diagnosis& diagnosis = facts.diagnosis;
+  if (facts.unsubmitted && diagnosis.cause.empty()) {
+    story.answer = fmt::format("This job would start now{}.",
+                               diagnosis.estimate ? place_of(*diagnosis.estimate, diagnosis.job) : "");
+    return;
+  }
+  story.answer = fmt::format("{} {} because {}.", subject_of(facts), facts.unsubmitted ? "would wait" : "is waiting",
+                             diagnosis.cause);
+  story.details.push_back(forecast_of(diagnosis));
+  for (const Suggestion& suggestion : diagnosis.suggestions) story.proposals.push_back(proposal_of(suggestion, facts));
+  if (facts.look_alikes.empty()) return;
+  std::vector<std::string> ids;
+  ids.reserve(facts.look_alikes.size());
+  for (const JobId id : facts.look_alikes) ids.push_back(fmt::format("{}", id));
+  story.details.push_back(
+      fmt::format("Waiting with the same request: {} {}.", ids.size() == 1 ? "job" : "jobs", some_of(ids)));
+}
+
+void tell_preempted(Story& story, const Facts& facts) {
+  const Job& job = facts.diagnosis.job;
+  const TimePoint now = facts.diagnosis.time;
+  story.answer = fmt::format("{} is being preempted {}.", subject_of(facts), eviction_phrase(*job.eviction, facts));
+  const bool has_time = job.eviction->deadline > now;
+  const int signal = is_active(job.state) && job.spec->warning ? job.spec->warning->signal : SIGTERM;
+  story.details.push_back(has_time ? fmt::format("It was sent {}, and has until {} to save its work and exit.",
+                                                 signal_phrase(signal), moment_phrase(job.eviction->deadline, now))
+                                   : "Its time to save its work is over, and its processes are being ended.");
+  const bool returns = is_active(job.state) ? job.spec->kind == JobKind::kBatch && job.spec->requeue &&
+                                                  facts.preemption != Preemption::kCancel
+                                            : job.outcome == JobState::kRequeued;
+  story.details.emplace_back(returns ? "Then it goes back into the queue, to run again." : "It will not run again.");
+}
+
+void tell_running(Story& story, const Facts& facts) {
+  const Job& job = facts.diagnosis.job;
+  const TimePoint now = facts.diagnosis.time;
+  const std::string hosts = hostlist_of(job.allocation);
+  if (job.state == JobState::kSuspended) {
+    story.answer = fmt::format("{} was suspended on {} at {}.", subject_of(facts), hosts,
+                               moment_phrase(job.suspended_since.value_or(now), now));
+    story.details.push_back(fmt::format("An admin can let it go on with `scontrol resume {}`.", argument_for(job)));
+    return;
+  }
+  const std::optional<TimePoint> limit = job.limit_time();
+  story.answer = fmt::format("{} is running on {}, {}.", subject_of(facts), hosts,
+                             limit ? "and may until " + moment_phrase(*limit, now) : "with no time limit");
+  story.details.push_back(fmt::format("It started at {}.", moment_phrase(*job.start_time, now)));
+  if (!job.problem.empty()) story.details.push_back("Note: " + job.problem);
+}
+
+bool has_run(const Job& job) { return job.start_time && job.end_reason != Reason::kLaunchFailure; }
+
+std::string run_phrase(const Job& job, TimePoint now) {
+  return fmt::format("ran for {} on {}", span_phrase(job.elapsed(now)), hostlist_of(job.allocation));
+}
+
+void tell_ended(Story& story, const Facts& facts) {
+  const Job& job = facts.diagnosis.job;
+  const TimePoint now = facts.diagnosis.time;
+  story.answer = fmt::format("{} {}.", subject_of(facts), ending_phrase(job, facts));
+  const std::string end = moment_phrase(job.end_time.value_or(now), now);
+  story.details.push_back(has_run(job) ? fmt::format("It {}, until {}.", run_phrase(job, now), end)
+                                       : fmt::format("That was at {}.", end));
+  if (job.state == JobState::kCompleting) {
+    story.details.push_back(fmt::format("Its processes are still being ended{}.",
+                                        job.outcome == JobState::kRequeued ? ", and then it will run again" : ""));
+  }
+  if (job.settled_state() != JobState::kRequeued)
+    std::ranges::move(remedies_for(facts), std::back_inserter(story.details));
+}
+
+std::string attempt_line(const Job& attempt, const Facts& facts) {
+  const TimePoint now = facts.diagnosis.time;
+  return fmt::format("Attempt {} {}{}, at {}.", attempt.attempt + 1,
+                     has_run(attempt) ? run_phrase(attempt, now) + " and " : "", ending_phrase(attempt, facts),
+                     clock_phrase(attempt.end_time.value_or(now), now));
+}
+
+}  // namespace
+
+std::string command_for(const Suggestion& suggestion, const Job& job) {
+  if (suggestion.edits.empty()) return suggestion.command;
+  std::string command = "scontrol update JobId=" + shell_word(argument_for(job));
+  for (const JobEdit& edit : suggestion.edits)
+    command += fmt::format(" {}={}", edit.key, edit.value.empty() ? "" : shell_word(edit.value));
+  return command;
+}
+
+Story story_of(const Facts& facts) {
+  const Job& job = facts.diagnosis.job;
+  const bool is_leaving =
+      is_active(job.state) || (job.state == JobState::kCompleting && job.end_reason == Reason::kPreempted);
+  Story story;
+  if (facts.unsubmitted || job.state == JobState::kPending) {
+    tell_waiting(story, facts);
+  } else if (job.eviction && is_leaving) {
+    tell_preempted(story, facts);
+  } else if (is_active(job.state)) {
+    tell_running(story, facts);
+  } else {
+    tell_ended(story, facts);
+  }
+  for (const Job& attempt : facts.diagnosis.earlier_attempts)
+    story.earlier_attempts.push_back(attempt_line(attempt, facts));
+  return story;
+}
+
+Lines story_lines(const Story& story) {
+  Lines lines{story.answer};
+  lines.insert(lines.end(), story.details.begin(), story.details.end());
+  if (!story.proposals.empty()) lines.insert(lines.end(), {"", "To start sooner:"});
+  for (const Proposal& proposal : story.proposals) {
+    lines.push_back("  " + proposal.sentence);
+    if (!proposal.action.empty()) lines.push_back("    " + proposal.action);
+  }
+  if (!story.earlier_attempts.empty()) lines.insert(lines.end(), {"", "Earlier:"});
+  for (const std::string& attempt : story.earlier_attempts) lines.push_back("  " + attempt);
+  std::ranges::transform(lines, lines.begin(), printable);
+  return lines;
+}
+
+}  // namespace muster::cli
