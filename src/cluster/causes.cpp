@@ -1,10 +1,10 @@
 #include "cluster/causes.h"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cluster/shortage.h"
 #include "scheduler/admission.h"
@@ -38,7 +38,8 @@ Cause for_dependencies(const Core& core, const Job& job, Verdict verdict) {
   const std::string other =
       first.task ? fmt::format("{}_{}", first.job, *first.task) : fmt::format("{}", cause.blockers.front());
   const std::string more = open.conditions.size() > 1
-                               ? fmt::format(" (and {})", counted(std::ssize(open.conditions) - 1, "more condition"))
+                               ? fmt::format(" ({} {})", open.any ? "or" : "and",
+                                             counted(std::ssize(open.conditions) - 1, "other condition"))
                                : "";
   const auto needed = [&] {
     switch (first.kind) {
@@ -198,19 +199,6 @@ Cause for_unavailable_hosts(const Core& core, const std::string& hostlist) {
 
 std::string counted(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string in_words(Seconds span) {
-  constexpr auto kUnits = std::to_array<std::pair<std::int64_t, std::string_view>>(
-      {{86'400, "day"}, {3600, "hour"}, {60, "minute"}, {1, "second"}});
-  // Past a few minutes, seconds are only noise.
-  std::int64_t left = (span > Seconds{120} ? Seconds(std::chrono::round<std::chrono::minutes>(span)) : span).count();
-  const auto* unit =
-      std::ranges::find_if(kUnits, [&](const auto& each) { return left >= each.first || each.first == 1; });
-  std::string text = counted(left / unit->first, unit->second);
-  left %= unit->first;
-  if (++unit != kUnits.end() && left >= unit->first) text += " " + counted(left / unit->first, unit->second);
-  return text;
 }
 
 Cause cause_of_waiting(const Core& core, const Job& job, const Explanation& explanation, const Planner& planner) {

@@ -17,9 +17,6 @@ struct Cause {
 // Of a running job. Empty if nothing can.
 [[nodiscard]] std::string why_it_can_be_preempted(const Core& core, const Job& job);
 
-// "2 days", "1 hour 30 minutes": the largest two units.
-[[nodiscard]] std::string in_words(Seconds span);
-
 // "1 GPU", "4 GPUs"
 [[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "cluster/causes.h"
 #include "cluster/enrolment.h"
 #include "cluster/forecast.h"
@@ -65,7 +66,8 @@ Idea with_gpus(std::string change, const DeviceRequest& request) {
   const std::string value =
       request.type.empty() ? std::to_string(request.count) : fmt::format("{}:{}", request.type, request.count);
   if (request.scope == DeviceScope::kPerJob) return choose(std::move(change), "gpus", "TresPerJob", value);
-  return choose(std::move(change), "gres", "Gres", "gpu:" + value);
+  // Unlike --gres, this option prevails over either spelling in a script.
+  return edit(std::move(change), "--gpus-per-node=" + value, "Gres", "gpu:" + value);
 }
 
 void add_other_gpus(const Resources& resources, std::vector<Ladder>& ladders) {

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/admin/summary.h"
@@ -34,10 +35,10 @@ int signal_behind(ExitStatus exit) {
 bool had_less_time(const Job& job) { return job.spec->time_limit > job.time_limit; }
 
 std::string timeout_phrase(const Job& job) {
-  const std::string limit = span_phrase(job.time_limit);
+  const std::string limit = in_words(job.time_limit);
   if (had_less_time(job)) {
     return fmt::format("was stopped after the {} that it was given in place of {}", limit,
-                       *job.spec->time_limit == kUnlimited ? "no limit" : span_phrase(*job.spec->time_limit));
+                       *job.spec->time_limit == kUnlimited ? "no limit" : in_words(*job.spec->time_limit));
   }
   return "was stopped at its time limit of " + limit;
 }

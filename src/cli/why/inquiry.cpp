@@ -67,11 +67,14 @@ Result<> look_into_run(wire::Client& client, Facts& facts) {
 
 Result<Facts> facts_about(wire::Client& client, const Job& job) {
   Facts facts;
-  MUSTER_ASSIGN(facts.diagnosis, client.call(ExplainJob{.job = first_task_of(job)}));
-  // Changes are offered for the tasks that were asked about, and for no others.
-  Job& explained = facts.diagnosis.job;
-  if (explained.array && explained.id == job.id && explained.state == JobState::kPending)
-    explained.array->tasks = job.array->tasks;
+  const Job& explained = facts.diagnosis.job;
+  // An id alone has changes tried on all the tasks of one record, but in an array the controller picks the record.
+  if (job.task_count() > 1) {
+    MUSTER_ASSIGN(facts.diagnosis, client.call(ExplainJob{.job = {.id = job.id}}));
+  }
+  if (!explained.array || explained.array->tasks != job.array->tasks) {
+    MUSTER_ASSIGN(facts.diagnosis, client.call(ExplainJob{.job = first_task_of(job)}));
+  }
   MUSTER_TRY(find_rivals(client, facts));
   if (explained.start_time && !explained.allocation.empty()) MUSTER_TRY(look_into_run(client, facts));
   return facts;

@@ -1,35 +1,15 @@
 #include "cli/why/phrases.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/text.h"
-#include "cli/admin/summary.h"
 #include "model/job_filter.h"
 
 namespace muster::cli {
-
-std::string span_phrase(Seconds span) {
-  struct Unit {
-    std::string_view name;
-    std::uint64_t seconds;
-  };
-  constexpr auto kUnits = std::to_array<Unit>({{"day", 86'400}, {"hour", 3600}, {"minute", 60}, {"second", 1}});
-  const auto seconds = static_cast<std::uint64_t>(std::max<std::int64_t>(span.count(), 0));
-  for (std::size_t i = 0; i + 1 < kUnits.size(); ++i) {
-    const Unit& large = kUnits.at(i);
-    const Unit& small = kUnits.at(i + 1);
-    if (seconds < large.seconds) continue;
-    const std::uint64_t rounded = (seconds + small.seconds / 2) / small.seconds * small.seconds;
-    if (rounded != seconds) return span_phrase(Seconds{rounded});
-    const std::uint64_t rest = seconds % large.seconds / small.seconds;
-    return counted(seconds / large.seconds, large.name) + (rest == 0 ? "" : " " + counted(rest, small.name));
-  }
-  return counted(seconds, "second");
-}
 
 std::string clock_phrase(TimePoint time, TimePoint now) {
   constexpr std::chrono::days kDay{1};
@@ -44,11 +24,9 @@ std::string clock_phrase(TimePoint time, TimePoint now) {
 }
 
 std::string moment_phrase(TimePoint time, TimePoint now) {
-  Seconds gap = std::chrono::round<Seconds>(std::chrono::abs(time - now));
-  if (gap >= std::chrono::minutes{5}) gap = std::chrono::round<std::chrono::minutes>(gap);
+  const Seconds gap = std::chrono::round<Seconds>(std::chrono::abs(time - now));
   if (gap == Seconds{0}) return clock_phrase(time, now) + " (just now)";
-  return fmt::format("{} ({})", clock_phrase(time, now),
-                     time > now ? "in " + span_phrase(gap) : span_phrase(gap) + " ago");
+  return fmt::format("{} ({})", clock_phrase(time, now), time > now ? "in " + in_words(gap) : in_words(gap) + " ago");
 }
 
 std::string signal_phrase(int signal) {

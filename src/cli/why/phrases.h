@@ -8,9 +8,6 @@
 // Times, signals and jobs as a sentence has them.
 namespace muster::cli {
 
-// In its two largest units: "45 seconds", "2 hours 10 minutes", "3 days".
-[[nodiscard]] std::string span_phrase(Seconds span);
-
 // "14:30 today", "09:00 tomorrow", "08:00 on Tuesday 5 January"
 [[nodiscard]] std::string clock_phrase(TimePoint time, TimePoint now);
 

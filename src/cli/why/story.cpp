@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cli/why/endings.h"
 #include "cli/why/phrases.h"
@@ -44,9 +45,11 @@ std::string forecast_of(const Diagnosis& diagnosis) {
 
 Proposal proposal_of(const Suggestion& suggestion, const Facts& facts) {
   const Diagnosis& diagnosis = facts.diagnosis;
-  Proposal proposal{
-      .sentence = fmt::format("{} would start {}", suggestion.change, start_phrase(suggestion.start, diagnosis.time)),
-      .action = facts.unsubmitted ? suggestion.command : command_for(suggestion, diagnosis.job)};
+  // "2 hours instead of 2 days would start now", but "leaving out --nodelist would start it now".
+  const bool is_deed = cut(suggestion.change, ' ').first.ends_with("ing");
+  Proposal proposal{.sentence = fmt::format("{} would start {}{}", suggestion.change, is_deed ? "it " : "",
+                                            start_phrase(suggestion.start, diagnosis.time)),
+                    .action = command_for(suggestion, facts)};
   if (proposal.action.empty() && !suggestion.options.empty())
     proposal.action = (facts.unsubmitted ? "submit it with " : "submit it anew with ") + suggestion.options;
   return proposal;
@@ -100,13 +103,15 @@ void tell_running(Story& story, const Facts& facts) {
   story.answer = fmt::format("{} is running on {}, {}.", subject_of(facts), hosts,
                              limit ? "and may until " + moment_phrase(*limit, now) : "with no time limit");
   story.details.push_back(fmt::format("It started at {}.", moment_phrase(*job.start_time, now)));
+  if (!facts.diagnosis.cause.empty())
+    story.details.push_back(fmt::format("It can be preempted, because {}.", facts.diagnosis.cause));
   if (!job.problem.empty()) story.details.push_back("Note: " + job.problem);
 }
 
 bool has_run(const Job& job) { return job.start_time && job.end_reason != Reason::kLaunchFailure; }
 
 std::string run_phrase(const Job& job, TimePoint now) {
-  return fmt::format("ran for {} on {}", span_phrase(job.elapsed(now)), hostlist_of(job.allocation));
+  return fmt::format("ran for {} on {}", in_words(job.elapsed(now)), hostlist_of(job.allocation));
 }
 
 void tell_ended(Story& story, const Facts& facts) {
@@ -133,7 +138,10 @@ std::string attempt_line(const Job& attempt, const Facts& facts) {
 
 }  // namespace
 
-std::string command_for(const Suggestion& suggestion, const Job& job) {
+std::string command_for(const Suggestion& suggestion, const Facts& facts) {
+  const Job& job = facts.diagnosis.job;
+  // The command that releases a job names it, and a script has no id yet.
+  if (facts.unsubmitted) return job.hold == Hold::kNone ? suggestion.command : "";
   if (suggestion.edits.empty()) return suggestion.command;
   std::string command = "scontrol update JobId=" + shell_word(argument_for(job));
   for (const JobEdit& edit : suggestion.edits)

@@ -35,7 +35,7 @@ struct Story {
 [[nodiscard]] Story story_of(const Facts& facts);
 [[nodiscard]] Lines story_lines(const Story& story);
 
-// The command that applies a suggestion to a waiting job. Empty if it must be submitted anew.
-[[nodiscard]] std::string command_for(const Suggestion& suggestion, const Job& job);
+// The command that applies a suggestion. Empty if only sbatch's options can.
+[[nodiscard]] std::string command_for(const Suggestion& suggestion, const Facts& facts);
 
 }  // namespace muster::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -79,12 +80,11 @@ Json to_json(const Facts& facts) {
             {"run", facts.unsubmitted || job.state == JobState::kPending ? Json() : run_json(job)},
             {"earlier_attempts", Json::array()}};
   for (const Suggestion& suggestion : diagnosis.suggestions) {
-    json["suggestions"].push_back(
-        {{"change", suggestion.change},
-         {"start", json_time(suggestion.start)},
-         {"starts_now", suggestion.start <= diagnosis.time},
-         {"command", text_json(facts.unsubmitted ? suggestion.command : command_for(suggestion, job))},
-         {"options", text_json(suggestion.options)}});
+    json["suggestions"].push_back({{"change", suggestion.change},
+                                   {"start", json_time(suggestion.start)},
+                                   {"starts_now", suggestion.start <= diagnosis.time},
+                                   {"command", text_json(command_for(suggestion, facts))},
+                                   {"options", text_json(suggestion.options)}});
   }
   for (std::size_t i = 0; i < story.earlier_attempts.size(); ++i) {
     json["earlier_attempts"].emplace_back(run_json(diagnosis.earlier_attempts[i]))["answer"] =
@@ -94,6 +94,14 @@ Json to_json(const Facts& facts) {
 }
 
 void show(std::span<const Findings> all, bool as_json) {
+  std::set<std::string_view> warned;
+  for (const Findings& findings : all) {
+    for (const Facts& facts : findings.jobs) {
+      for (const std::string& warning : facts.diagnosis.warnings) {
+        if (warned.insert(warning).second) warn(warning);
+      }
+    }
+  }
   if (as_json) {
     Json json{{"jobs", Json::array()}, {"remarks", Json::array()}};
     for (const Findings& findings : all) {
@@ -129,11 +137,9 @@ Checked<int> explain_script(std::vector<std::string> words, bool as_json) {
   MUSTER_ASSIGN(std::optional<JobOptions> options, batch_request(words));
   if (!options) return 0;
   MUSTER_ASSIGN(wire::Client client, connect_for(*options));
-  options->submit.trial = true;
   Result<Diagnosis> diagnosis = client.call(ExplainJob{.unsubmitted = options->submit});
   if (!diagnosis && diagnosis.error().code == Errc::kUnreachable) return std::unexpected(diagnosis.error());
   if (!diagnosis) return fail_within("sbatch would refuse this job", diagnosis.error());
-  std::ranges::for_each(diagnosis->warnings, warn);
   const Findings findings{.jobs = {Facts{.diagnosis = *std::move(diagnosis), .unsubmitted = true}}};
   show({&findings, 1}, as_json);
   return 0;

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cli/common/words.h"
 #include "cli/why/phrases.h"
@@ -40,11 +41,11 @@ Facts after_an_hour(JobState state, Reason reason, JobSpec spec = {.name = "fit"
 std::string told(const Facts& facts) { return join(story_lines(story_of(facts)), "\n"); }
 
 TEST(Phrases, ASpanHasItsTwoLargestUnits) {
-  EXPECT_EQ(span_phrase(0s), "0 seconds");
-  EXPECT_EQ(span_phrase(61s), "1 minute 1 second");
-  EXPECT_EQ(span_phrase(2h + 10min + 29s), "2 hours 10 minutes");
-  EXPECT_EQ(span_phrase(24h - 1s), "1 day");
-  EXPECT_EQ(span_phrase(49h + 31min), "2 days 2 hours");
+  EXPECT_EQ(in_words(0s), "0 seconds");
+  EXPECT_EQ(in_words(61s), "1 minute 1 second");
+  EXPECT_EQ(in_words(2h + 10min + 29s), "2 hours 10 minutes");
+  EXPECT_EQ(in_words(24h - 1s), "1 day");
+  EXPECT_EQ(in_words(49h + 31min), "2 days 1 hour");
   EXPECT_THAT(moment_phrase(kAsked + 24h, kAsked), EndsWith(" tomorrow (in 1 day)"));
   EXPECT_THAT(moment_phrase(kAsked - 10min - 5s, kAsked), EndsWith(" (10 minutes ago)"));
 }
