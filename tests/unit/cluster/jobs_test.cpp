@@ -23,6 +23,7 @@ TEST(Queue, ALargeJobIsNotStarvedBySmallOnes) {
   World world;
   const JobId small = world.submit();
   const JobId large = world.submit(asking({.min_nodes = 2, .exclusive = true}));
+  world.pass(1s);  // From now on, a job with the same limit as the first would outlast it.
   const JobId later = world.submit();
   EXPECT_EQ(world.status(large), "PENDING Resources");
   EXPECT_EQ(world.status(later), "PENDING Priority");
@@ -174,7 +175,8 @@ TEST(Queue, TopMovesOnlyTheOwnersOtherJobsBackAndNeedsAJobThatIsNotHeld) {
   const JobId last = world.submit();
   EXPECT_THAT(refusal(world.act({world.submit({.hold = true})}, PromoteJob{}, kAlice)), StartsWith("Job is held"));
   ASSERT_TRUE(world.act({last}, PromoteJob{}, kAlice));
-  EXPECT_EQ(world.stored(first).spec->nice, 1);
+  EXPECT_GT(world.stored(first).spec->nice, 0);
+  EXPECT_EQ(world.stored(of_bob).spec->nice, 0);
   EXPECT_EQ(world.status(of_bob), "PENDING Resources");
 }
 

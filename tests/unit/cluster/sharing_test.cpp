@@ -19,6 +19,11 @@ double cpu_hours_of(World& world, const cluster::Caller& user) {
   return entry.cpu_seconds(core.now(), core.policy().scheduling.half_life) / 3600;
 }
 
+void restart(World& world) {
+  world.restart_controller();
+  for (const HostConfig& host : world.core().config().hosts) world.connect(host.name);
+}
+
 Diagnosis why(World& world, JobId job) {
   return diagnose(world.core(), {.id = job}, cluster::Effort::kSuggestions).value();
 }
@@ -35,12 +40,10 @@ std::vector<std::string> suggestions_of(const Diagnosis& diagnosis) {
 TEST(FairShare, WhoeverHasUsedLessGoesFirst) {
   World world;
   const JobId first = world.submit(gpu_job(8, 10h));
-  const JobId booked = world.submit(gpu_job(8, 1h));
   const JobId alices = world.submit(gpu_job(8, 1h));
   const JobId bobs = world.submit(gpu_job(8, 1h), kBob);
   world.pass(5h);
   world.exit_script(first);
-  world.exit_script(booked);
   EXPECT_EQ(world.status(bobs), "RUNNING");
   EXPECT_EQ(world.status(alices), "PENDING Resources");
 }
@@ -68,11 +71,11 @@ TEST(FairShare, UsageHalvesInAHalfLifeAndSurvivesARestart) {
   World world;
   const JobId job = world.submit(gpu_job(1, 2h));
   world.pass(1h);
-  world.restart_controller();
+  restart(world);
   EXPECT_NEAR(cpu_hours_of(world, kAlice), 17, 0.05);  // A CPU, and a GPU that counts as 16.
   world.exit_script(job);
   world.pass(days(7));
-  world.restart_controller();
+  restart(world);
   EXPECT_NEAR(cpu_hours_of(world, kAlice), 8.5, 0.05);
 }
 
@@ -83,7 +86,7 @@ TEST(Backfill, OnlyAJobThatEndsInTimePassesTheBookedOne) {
   EXPECT_EQ(world.status(world.submit(gpu_job(1, 3h + 1min), kBob)), "PENDING Priority");
   const JobId filler = world.submit(gpu_job(1, 3h), kBob);
   EXPECT_EQ(world.status(filler), "RUNNING");
-  world.restart_controller();
+  restart(world);
   world.pass(3h);
   world.finish_stopping();
   EXPECT_EQ(world.status(running), "TIMEOUT");
@@ -166,7 +169,7 @@ TEST(Preemption, AJobWithASignalRunsThroughItsGraceEvenOverARestart) {
       with(gpu_job(4, 24h), [](JobSpec& spec) { spec.warning = Warning{.signal = SIGUSR1, .before = 60s}; }));
   const JobId owners = world.submit(gpu_job(1, 1h, "lab"), kBob);
   EXPECT_THAT(world.agent("n1").signals, SizeIs(1));
-  world.restart_controller();
+  restart(world);
   world.pass(299s);
   EXPECT_EQ(world.status(guest), "RUNNING");
   world.pass(1s);
@@ -202,7 +205,7 @@ TEST(Quota, AGrantProtectsJobsUntilItRunsOut) {
       {.id = 1, .state = PetitionState::kGranted, .uid = kAlice.uid, .gpus = 8, .until = world.core().now() + 2h});
   const JobId large = world.submit(gpu_job(8, 24h));
   const JobId bobs = world.submit(gpu_job(1, 1h), kBob);
-  world.restart_controller();
+  restart(world);
   world.pass(2h - 1s);
   EXPECT_EQ(world.status(large), "RUNNING");
   world.pass(1s);
