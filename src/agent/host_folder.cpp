@@ -93,6 +93,8 @@ Result<HostFolder> HostFolder::take(const wire::Home& home, std::string host) {
   }
   MUSTER_ASSIGN(folder.lock_, std::move(lock));
 
+  MUSTER_TRY(make_passage(folder.path_ + "/stops", 0755));
+
   // The id lives with the records, so that it cannot outlast them.
   MUSTER_TRY(make_passage(folder.path_ + "/jobs", 0711));
   MUSTER_ASSIGN(folder.folder_id_, read_or_make_id(folder.path_ + "/jobs/id"));
@@ -102,6 +104,10 @@ Result<HostFolder> HostFolder::take(const wire::Home& home, std::string host) {
 }
 
 std::string HostFolder::record(AttemptKey attempt) const { return fmt::format("{}/jobs/{}", path_, name_of(attempt)); }
+
+std::string HostFolder::stop_file(AttemptKey attempt) const {
+  return fmt::format("{}/stops/{}", path_, name_of(attempt));
+}
 
 launch::Tracking HostFolder::tracking(AttemptKey attempt, const launch::Controllers& parents) const {
   return launch::Tracking::for_attempt(cgroup_, fmt::format("muster-{}-{}", folder_id_, name_of(attempt)), parents);
@@ -128,7 +134,8 @@ Result<> HostFolder::launch(const Launch& order, const launch::Allotment& allotm
                                 .script_path = script(attempt),
                                 .tracking = tracking,
                                 .identity = std::move(identity),
-                                .allotment = allotment};
+                                .allotment = allotment,
+                                .stop_path = stop_file(attempt)};
   if (order.payload) assignment.launch.payload->script.clear();
   Result<> launched = record_and_spawn(order, assignment);
   if (!launched) remove(attempt);
@@ -154,7 +161,8 @@ Result<> HostFolder::spawn(AttemptKey attempt, const launch::Record& locked) con
 
 void HostFolder::remove(AttemptKey attempt) const {
   // The record is made first and removed last, so that it leads a later agent to the rest.
-  for (const std::string& path : {script(attempt), socket(attempt), record(attempt)}) ::unlink(path.c_str());
+  for (const std::string& path : {stop_file(attempt), script(attempt), socket(attempt), record(attempt)})
+    ::unlink(path.c_str());
 }
 
 }  // namespace muster::agent

@@ -8,7 +8,8 @@
 
 namespace muster::agent {
 
-// hosts/NAME/ of the cluster's folder. In jobs/, each attempt has a record, a socket and perhaps a script.
+// hosts/NAME/ of the cluster's folder. In jobs/, each attempt has a record, a socket and perhaps a script. Stop files
+// are apart, in stops/, which containers mount.
 class HostFolder {
  public:
   // Errc::kBusy if another agent has it.
@@ -36,6 +37,7 @@ class HostFolder {
   HostFolder() = default;
   // Scripts look for this ending in $0, to tell that they run as a job's copy.
   [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".slurm_script"; }
+  [[nodiscard]] std::string stop_file(AttemptKey attempt) const;
   [[nodiscard]] Result<> record_and_spawn(const Launch& order, const launch::Assignment& assignment) const;
   [[nodiscard]] Result<> spawn(AttemptKey attempt, const launch::Record& locked) const;
 

@@ -100,6 +100,11 @@ std::vector<Mount> wanted_mounts(const Blueprint& blueprint) {
   if (const std::string scratch(environment_value("MUSTER_SCRATCH").value_or("")); is_folder(scratch)) {
     all.push_back({scratch, scratch});
   }
+  // The file itself is yet to appear. A runtime's list of mounts has no place for a path with these characters.
+  if (const std::string stop(environment_value("MUSTER_STOP_FILE").value_or(""));
+      stop.starts_with('/') && stop.find_first_of(",:\\\"") == std::string::npos && is_folder(parent_of(stop))) {
+    all.push_back({parent_of(stop), parent_of(stop), {"ro"}});
+  }
   all.insert(all.end(), blueprint.devices.mounts.begin(), blueprint.devices.mounts.end());
   all.insert(all.end(), request.mounts.begin(), request.mounts.end());
 

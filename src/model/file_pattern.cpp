@@ -67,6 +67,10 @@ bool names_many_files(std::string_view pattern) {
   return many;
 }
 
+bool appends(const Job& job, OpenMode mode) {
+  return mode == OpenMode::kAppend || (mode == OpenMode::kDefault && job.resumed);
+}
+
 StreamPaths batch_stream_paths(const Job& job, std::string_view user) {
   const StreamOwner owner{.user = user,
                           .host = job.allocation.empty() ? "%N" : std::string_view(job.allocation[0].host)};

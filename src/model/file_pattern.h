@@ -25,6 +25,9 @@ struct StreamOwner {
 // Whether tasks or hosts each get a file of their own.
 [[nodiscard]] bool names_many_files(std::string_view pattern);
 
+// Whether this attempt adds to its output files. If not, it empties them first.
+[[nodiscard]] bool appends(const Job& job, OpenMode mode);
+
 struct StreamPaths {
   std::string input;
   std::string output;

@@ -18,7 +18,7 @@ Result<BatchScript> BatchScript::start(JobContext& context) {
   spec.work_dir = job.spec->work_dir;
   const StreamPaths paths = batch_stream_paths(job, context.identity.account.name);
   spec.streams = {{{.path = paths.input}, {.path = paths.output}, {.path = paths.error}}};
-  spec.append = job.spec->streams.open_mode == OpenMode::kAppend;
+  spec.append = appends(job, job.spec->streams.open_mode);
   const Reach reach = context.reach();
   reach.set_variables(spec.environment, reach.hides_others(job.spec->recorded));
   wrap_in_container(spec, context, job.spec->recorded, reach.devices());

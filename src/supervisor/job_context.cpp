@@ -46,6 +46,7 @@ launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) con
                            .tools_folder = assignment.tools_folder};
   spec.environment.set("MUSTER_HOME", assignment.home);
   spec.environment.set("SLURM_JOB_USER", identity.account.name);
+  spec.environment.set("MUSTER_STOP_FILE", assignment.stop_path);
   give_scratch(spec.environment, assignment.launch.setup.scratch.empty() ? "" : scratch().path());
   return spec;
 }
@@ -68,6 +69,16 @@ std::string JobContext::stop_notice(std::optional<StepId> step, StopCause cause)
                                                           assignment.host, format_time(current_time()), why));
 }
 
+std::string JobContext::preemption_warning(Seconds left) const {
+  return launch::job_message(assignment.host,
+                             fmt::format("*** JOB {} ON {} WILL BE STOPPED AT {} DUE TO PREEMPTION ***", job().id,
+                                         assignment.host, format_time(current_time() + left)));
+}
+
+std::string JobContext::remark(std::string_view text) const {
+  return fmt::format("muster-{}: {}\n", assignment.host, printable(text));
+}
+
 std::string JobContext::memory_notice(StepId step, const launch::MemoryUse& use) const {
   if (use.kills == 0) return "";
   const auto peak_of = [](const launch::MemoryUse& of) {
@@ -86,6 +97,11 @@ std::string JobContext::memory_notice(StepId step, const launch::MemoryUse& use)
                   "of {}; {}",
                   use.kills, job().id, step_name(step), format_memory(peak_of(culprit)), own ? "step" : "job",
                   format_memory(culprit.limit), remedy));
+}
+
+bool has_children() {
+  siginfo_t any{};
+  return ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
 std::optional<ChildExit> reap_child() {

@@ -37,6 +37,12 @@ struct JobContext {
   // The line that tells a job's or step's output why it is being stopped; empty if the cause needs none.
   [[nodiscard]] std::string stop_notice(std::optional<StepId> step, StopCause cause) const;
 
+  // The line for a preempted job that runs on until its grace period is over.
+  [[nodiscard]] std::string preemption_warning(Seconds left) const;
+
+  // A line that is no error.
+  [[nodiscard]] std::string remark(std::string_view text) const;
+
   // The line that says how much memory the script or step had when some of it was killed; empty if none was.
   [[nodiscard]] std::string memory_notice(StepId step, const launch::MemoryUse& use) const;
 
@@ -59,6 +65,9 @@ struct ChildExit {
   ExitStatus status;
   Usage usage;
 };
+
+// The supervisor adopts orphans, so without children it has no descendants.
+[[nodiscard]] bool has_children();
 
 // A child that has exited, if there is one.
 [[nodiscard]] std::optional<ChildExit> reap_child();

@@ -9,10 +9,10 @@
 #include <fmt/core.h>
 
 #include "base/overloaded.h"
-#include "base/text.h"
 #include "supervisor/batch_script.h"
 #include "supervisor/site_setup.h"
 #include "supervisor/step_run.h"
+#include "supervisor/stop_file.h"
 #include "wire/socket.h"
 
 namespace muster::supervisor {
@@ -44,10 +44,12 @@ class Supervisor {
   void receive(std::string_view bytes);
   void attach(const wire::AttachStep& call, Fd connection);
   void expect(ExpectStep order);
+  void foretell(const ForetellStop& order);
   void stop(const Stop& order);
   void send_signal(const SendSignal& order);
   void set_suspended(bool suspended);
-  void notify(const Notify& order);
+  void tell_script_and_steps(const std::string& lines);
+  void tell_once(const std::string& lines);
   [[nodiscard]] Result<> repair_limits();
   void reap();
   void kill_everything();
@@ -73,6 +75,7 @@ class Supervisor {
   std::map<StepId, StepRun> steps_;
   bool suspended_ = false;
   bool killing_ = false;
+  bool saving_work_ = false;  // What the script has started keeps its time until KILL, even once the script has gone.
 
   wire::SignalWatch signals_;
   wire::Watch listener_;
@@ -194,7 +197,8 @@ void Supervisor::receive(std::string_view bytes) {
                         [&](SetSuspended& order) {
                           if (order.suspended != suspended_) set_suspended(order.suspended);
                         },
-                        [&](Notify& order) { notify(order); }, [](const auto&) {}},
+                        [&](Notify& order) { tell_script_and_steps(context_.remark(order.text)); },
+                        [&](ForetellStop& order) { foretell(order); }, [](const auto&) {}},
              instruction);
   advance();
 }
@@ -226,6 +230,15 @@ void Supervisor::expect(ExpectStep order) {
   if (context_.stopping || killing_) run->announce_stop(StopCause::kFinished);
 }
 
+void Supervisor::foretell(const ForetellStop& order) {
+  if (context_.stopping || killing_) return;
+  write_stop_file(context_.assignment.stop_path,
+                  {.cause = order.cause, .foretold = true, .left = order.left, .detail = order.detail});
+  if (order.cause != StopCause::kPreempted) return;
+  tell_once(context_.preemption_warning(order.left) +
+            context_.remark(fmt::format("{}; TERM follows in {} s", order.detail, order.left.count())));
+}
+
 void Supervisor::stop(const Stop& order) {
   if (order.step && order.step != StepId::kBatch) {
     if (const auto found = steps_.find(*order.step); found != steps_.end()) {
@@ -237,12 +250,18 @@ void Supervisor::stop(const Stop& order) {
   if (order.cause == StopCause::kStale) kill_everything();
   if (killing_ || std::exchange(context_.stopping, true)) return;
   retries_.reset();  // A script that has not started never will.
+  const Seconds wait = order.wait.value_or(context_.assignment.launch.kill_wait);
+  write_stop_file(context_.assignment.stop_path, {.cause = order.cause, .left = wait, .detail = order.detail});
   if (script_) script_->announce(context_.stop_notice(std::nullopt, order.cause));
   for (auto& [id, step] : steps_) step.announce_stop(order.cause);
+  if (!order.detail.empty())
+    tell_once(context_.remark(fmt::format("{}; KILL follows in {} s", order.detail, wait.count())));
   if (!script_ && steps_.empty()) return;
+  saving_work_ = order.cause == StopCause::kPreempted ||
+                 (order.cause == StopCause::kTimeLimit && context_.job().spec->timeout_requeues > 0);
   set_suspended(false);
   signal_job(SIGTERM);
-  kill_timer_.start(context_.assignment.launch.kill_wait, [this] {
+  kill_timer_.start(wait, [this] {
     kill_everything();
     advance();
   });
@@ -285,10 +304,18 @@ void Supervisor::set_suspended(bool suspended) {
   context_.processes.signal(suspended ? SIGSTOP : SIGCONT);
 }
 
-void Supervisor::notify(const Notify& order) {
-  const std::string line = fmt::format("muster-{}: {}\n", context_.assignment.host, printable(order.text));
-  if (script_ && script_->running()) script_->announce(line);
-  for (StepTasks* step : context_.running_steps) step->announce(line);
+void Supervisor::tell_script_and_steps(const std::string& lines) {
+  if (script_ && script_->running()) script_->announce(lines);
+  for (StepTasks* step : context_.running_steps) step->announce(lines);
+}
+
+// The steps of a batch job mostly write to the same file as its script.
+void Supervisor::tell_once(const std::string& lines) {
+  if (context_.job().spec->kind != JobKind::kBatch) {
+    tell_script_and_steps(lines);
+  } else if (script_) {
+    script_->announce(lines);
+  }
 }
 
 Result<> Supervisor::repair_limits() {
@@ -330,7 +357,8 @@ void Supervisor::advance() {
     }
     return true;
   });
-  if (context_.stopping && (script_over || !script_) && steps_.empty()) kill_everything();
+  const bool may_linger = saving_work_ && stage_ == Stage::kRunning && has_children();
+  if (context_.stopping && (script_over || !script_) && steps_.empty() && !may_linger) kill_everything();
 
   if (!killing_ || stage_ == Stage::kPreparing || stage_ == Stage::kCleaning) return;
   // If the job never ran, a child that is left is a prolog that cannot be killed.

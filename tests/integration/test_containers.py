@@ -359,3 +359,14 @@ def test_the_ipu_example_compiles_and_runs_a_model_with_a_stand_in_for_poprt(sit
         assert alice.finish(job) == "COMPLETED|0:0", alice.output(job)
         assert "--input_model model.onnx" in alice.output(job) and nodes in alice.output(job)
     assert (alice.folder / "out/executable.popef").owner() == "alice"
+
+
+@on_both
+def test_the_stop_file_appears_inside_the_container(site, image, runtime):
+    alice = site(runtime)
+    script = """trap 'cat "$MUSTER_STOP_FILE" >seen; exit' TERM; touch up; while :; do sleep 0.05 & wait $!; done"""
+    job = alice.submit(script, image, *shared(alice))
+    alice.await_file("up")
+    alice.run("scancel", job)
+    alice.finish(job)
+    assert 'stop_cause="cancelled"' in alice.read("seen")

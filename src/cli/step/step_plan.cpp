@@ -61,7 +61,7 @@ Result<> plan_streams(const StepCreated& created, const Streams& streams, StepPl
   const std::uint32_t tasks = totals_of(created.step.allocation).tasks;
   const OpenMode mode =
       streams.open_mode == OpenMode::kDefault ? created.job.spec->streams.open_mode : streams.open_mode;
-  request.append = mode == OpenMode::kAppend;
+  request.append = appends(created.job, mode);
   request.input = parse_route(streams.input, tasks);
   request.output = parse_route(streams.output, tasks);
   request.error = streams.error.empty() ? request.output : parse_route(streams.error, tasks);

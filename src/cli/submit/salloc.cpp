@@ -84,6 +84,10 @@ class CommandRun {
     if (view && (*view)->job.settled_state() == JobState::kTimeout) {
       inform(options_, fmt::format("Job {} has exceeded its time limit", watch_.job()));
     }
+    if (view && (*view)->job.end_reason == Reason::kPreempted && (*view)->job.eviction) {
+      inform(options_, fmt::format("Job {} is stopped DUE TO PREEMPTION: job {} needs the room", watch_.job(),
+                                   (*view)->job.eviction->for_job));
+    }
     inform(options_, fmt::format("Job allocation {} has been revoked.", watch_.job()));
     if (options_.kill_signal) command.signal(*options_.kill_signal);
   }
