@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +14,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "containers/tools.h"
+#include "launch/local_disk.h"
 
 namespace muster::containers {
 namespace {
@@ -35,14 +35,8 @@ std::string name_of(Key key) { return fmt::format("{:015x}", std::to_underlying(
 
 // Network file systems know nothing of user namespaces, and cannot hold an overlay's changes.
 bool is_local(const std::string& path) {
-  // ext4, XFS, Btrfs, ZFS, F2FS, bcachefs, tmpfs, overlay
-  constexpr auto kLocal = std::to_array<std::uint32_t>(
-      {0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0xca451a4e, 0x01021994, 0x794c7630});
-  std::string existing = path;
-  while (!path_exists(existing) && existing.size() > 1) existing = parent_of(existing);
-  struct statfs status{};
-  return ::statfs(existing.c_str(), &status) == 0 && ::access(existing.c_str(), W_OK) == 0 &&
-         std::ranges::count(kLocal, static_cast<std::uint32_t>(status.f_type)) != 0;
+  const std::string existing = launch::nearest_existing(path);
+  return launch::is_on_local_disk(existing) && ::access(existing.c_str(), W_OK) == 0;
 }
 
 // Runtimes' options give these characters a meaning.

@@ -56,7 +56,11 @@ Result<std::optional<JobView>> JobWatch::await(Milestone milestone, const Interr
   TimePoint last_loss;
   while (client_ || reconnect(interruption, announce)) {
     if (awaited_ != milestone) {
-      const AwaitJob question{.job = job_, .milestone = milestone, .take_over = kind_ == JobKind::kInteractive};
+      const AwaitJob question{.job = job_,
+                              .milestone = milestone,
+                              .take_over = kind_ == JobKind::kInteractive,
+                              .attempt = attempt_,
+                              .task = task_};
       if (!client_->send(question)) {
         client_.reset();
         continue;
@@ -79,6 +83,13 @@ Result<std::optional<JobView>> JobWatch::await(Milestone milestone, const Interr
     client_.reset();
   }
   return std::nullopt;
+}
+
+void JobWatch::turn_to(JobId job, std::optional<std::uint32_t> task, std::optional<std::uint32_t> attempt) {
+  job_ = job;
+  task_ = task;
+  attempt_ = attempt;
+  awaited_.reset();
 }
 
 template <class Question>

@@ -24,6 +24,9 @@ class JobWatch {
   // Gives nothing if interrupted; calling again then goes on with the same wait.
   [[nodiscard]] Result<std::optional<JobView>> await(Milestone milestone, const Interruption& interruption = {});
 
+  // From here on it follows another job, or one task of an array. With `attempt`, a later one ends a wait too.
+  void turn_to(JobId job, std::optional<std::uint32_t> task, std::optional<std::uint32_t> attempt);
+
   // Ends an interactive job with its command's status.
   [[nodiscard]] Result<> finish(ExitStatus exit);
   [[nodiscard]] Result<> cancel();
@@ -40,6 +43,8 @@ class JobWatch {
   std::optional<wire::Client> client_;  // Absent while the controller is away.
   JobId job_;
   JobKind kind_;
+  std::optional<std::uint32_t> task_;
+  std::optional<std::uint32_t> attempt_;
   std::optional<Milestone> awaited_;  // Asked on this connection, and not yet answered.
 };
 
