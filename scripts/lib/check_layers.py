@@ -17,7 +17,7 @@ LAYERS = [
     ["network"],
     ["launch"],
     ["devices"],
-    ["containers", "fitness", "monitor"],
+    ["containers", "courier", "fitness", "monitor"],
     ["controller", "agent", "supervisor"],
     ["sim"],
     ["modules", "cli", "web"],

@@ -13,6 +13,5 @@ int import_settings(cli::Arguments arguments);
 int backup(cli::Arguments arguments);
 int restore(cli::Arguments arguments);
 int simulate(cli::Arguments arguments);
-int notices(cli::Arguments arguments);
 
 }  // namespace muster::admin

@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "agent/helper_program.h"
 #include "base/log.h"
+#include "launch/helper_program.h"
 #include "model/check_round.h"
 
 namespace muster::agent {
@@ -17,10 +17,10 @@ std::string excuse(const Error& error) {
   return encode_round_news({.checkup = missed_round(Grade::kFail, error), .wait = kPauseAfterFault});
 }
 
-Result<HelperProgram> start_doctor(const wire::Home& home, const std::string& host, bool thorough) {
+Result<launch::HelperProgram> start_doctor(const wire::Home& home, const std::string& host, bool thorough) {
   std::vector<std::string> command{"muster-admin", "doctor", "--for-agent=" + home.path, "--host=" + host};
   if (!thorough) command.emplace_back("--routine");
-  return start_helper(std::move(command), excuse);
+  return launch::start_helper(std::move(command), excuse);
 }
 
 }  // namespace

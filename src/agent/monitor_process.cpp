@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "agent/helper_program.h"
+#include "launch/helper_program.h"
 
 namespace muster::agent {
 namespace {
@@ -52,7 +52,7 @@ void MonitorProcess::dismiss() {
 }
 
 Result<> MonitorProcess::start() {
-  MUSTER_ASSIGN(HelperProgram helper, start_helper({"muster-monitor", subject_}, excuse));
+  MUSTER_ASSIGN(launch::HelperProgram helper, launch::start_helper({"muster-monitor", subject_}, excuse));
   pid_ = helper.pid;
   const auto on_close = [this](const Error&) {
     give_up({.cause = fmt::format("the monitor of the host's {} has died", subject_), .remedy = kRemedy});

@@ -210,6 +210,8 @@ Wording word(const Asker& /*asker*/, const RemoveHosts& request) {
 }
 
 Wording word(const Asker& /*asker*/, const Reload& /*request*/) { return "reload the configuration"; }
+Wording word(const Asker& /*asker*/, const TestNotices& /*request*/) { return "send trial notices"; }
+Wording word(const Asker& /*asker*/, const RetryNotices& /*request*/) { return "have notices tried again"; }
 Wording word(const Asker& /*asker*/, const NoteAction& request) { return request.action; }
 
 // `muster doctor --cluster` asks this for anyone, and makes do with a refusal.

@@ -1,5 +1,6 @@
 #include "controller/controller.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/files.h"
@@ -14,6 +15,7 @@
 #include "controller/audit.h"
 #include "controller/live_config.h"
 #include "controller/orphans.h"
+#include "controller/postroom.h"
 #include "controller/requests.h"
 #include "controller/retention.h"
 #include "controller/rights.h"
@@ -61,10 +63,12 @@ class Service final : public Controller {
                    if (!store_failure_) abandon_job(begin_event(), job);
                  }),
         retention_(loop, ledger_),
+        postroom_(loop, ledger_),
         store_retry_(loop) {}
 
   [[nodiscard]] Result<> begin() {
     MUSTER_TRY(config_.begin());
+    MUSTER_TRY(postroom_.begin());
     retention_.look_again();
     orphans_.await_all();
     request_turn();
@@ -126,6 +130,7 @@ class Service final : public Controller {
   [[nodiscard]] Result<Reloaded> reload() {
     Result<Reloaded> reloaded = config_.reload();
     retention_.look_again();
+    if (reloaded) std::ranges::move(postroom_.look_again(), std::back_inserter(reloaded->warnings));
     return reloaded;
   }
 
@@ -183,11 +188,22 @@ class Service final : public Controller {
                            .identity = identity_,
                            .caller = caller.value_or(cluster::Caller{}),
                            .client = call.client};
-    Outcome outcome = caller ? perform(context, call.request.body) : caller.error();
+    Outcome outcome = caller ? serve(context, call.request.body) : caller.error();
     if (auto* reply = std::get_if<wire::ReplyBody>(&outcome)) {
       mind_denials(visitor, caller && !caller->admin && config_.admins().contains(visitor.uid), *reply);
       if (action) record_action(core(), visitor, *std::move(action), *reply);
     }
+    return outcome;
+  }
+
+  [[nodiscard]] Outcome serve(RequestContext& context, wire::RequestBody& request) {
+    if (std::optional<wire::ReplyBody> reply = postroom_.serve(context.caller, request)) return *std::move(reply);
+    const auto* submit = std::get_if<Submit>(&request);
+    std::vector<std::string> warnings;
+    if (submit != nullptr) warnings = postroom_.warnings_for(submit->spec);
+    Outcome outcome = perform(context, request);
+    if (auto* submitted = std::get_if<Submitted>(std::get_if<wire::ReplyBody>(&outcome)))
+      std::ranges::move(warnings, std::back_inserter(submitted->warnings));
     return outcome;
   }
 
@@ -251,11 +267,13 @@ class Service final : public Controller {
       if (auto* expect = std::get_if<ExpectStep>(&order); expect != nullptr && gateway() != nullptr)
         expect->pass = gateway()->pass_for(expect->step);
       if (const auto* notice = std::get_if<Notify>(&order)) tell_owner(*notice);
+      if (const auto* stop = std::get_if<ForetellStop>(&order)) warn_owner(host, *stop);
       agents_.send(host, std::move(order));
     }
     for (Call& call : parked_.wake(output->changes)) clients_.retry(std::move(call));
     if (telemetry_.follow(output->changes)) request_turn();
     orphans_.follow(output->changes);
+    postroom_.follow(std::move(output->changes.notices));
     for (const Member& member : output->changes.members) {
       if (member.removed) cut_off(member.name);
     }
@@ -266,6 +284,15 @@ class Service final : public Controller {
     const JobId job = notice.attempt.job;
     if (!owners_.has_owner(job) || !core().steps_of(job).empty() || core().job(job).state != JobState::kRunning) return;
     clients_.answer(owners_.owner_of(job), {.body = Error{.code = Errc::kBusy, .cause = notice.text}});
+  }
+
+  void warn_owner(const std::string& host, const ForetellStop& stop) {
+    if (stop.cause != StopCause::kPreempted || !owners_.has_owner(stop.attempt.job)) return;
+    const Job* job = core().state().find(stop.attempt.job);
+    if (job == nullptr || job->state != JobState::kRunning || job->allocation.front().host != host) return;
+    tell_owner({.attempt = stop.attempt,
+                .text = fmt::format("job {} will be stopped in {} s DUE TO PREEMPTION: {}", job->id, stop.left.count(),
+                                    stop.detail)});
   }
 
   void cut_off(const std::string& host) {
@@ -335,6 +362,7 @@ class Service final : public Controller {
   TimePoint alarm_time_;
   Orphans orphans_;
   Retention retention_;
+  Postroom postroom_;
   wire::Timer store_retry_;
   std::optional<Error> store_failure_;  // For a moment after a failed commit, only queries are served.
 };

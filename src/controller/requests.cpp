@@ -306,7 +306,7 @@ Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
 bool is_query(const wire::RequestBody& request) {
   return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster, ListHosts,
                    GetConfiguration, ListAudit, GetLive, GetUsage, ExplainJob, DescribePolicy, ListPetitions,
-                   GetStanding>(request);
+                   GetStanding, ListNotices>(request);
 }
 
 Outcome perform(RequestContext& context, wire::RequestBody& request) {

@@ -18,7 +18,6 @@ constexpr auto kCommands = std::to_array<std::pair<std::string_view, int (*)(cli
     {"backup", backup},
     {"restore", restore},
     {"simulate", simulate},
-    {"notices", notices},
 });
 
 int dispatch(cli::Arguments words) {

@@ -57,7 +57,7 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"doctor", hand_over, "check that this host is fit to run jobs"},
     {"import", hand_over, "translate slurm.conf, or Deep Learning Impact's variables"},
     {"simulate", hand_over, "replay a trace or the history under a policy"},
-    {"notices", hand_over, "send a trial of the mail and webhooks"},
+    {"notices", notices, "list mail and webhook posts that wait, or send a trial"},
     {"backup", hand_over, "copy the cluster's state to a file"},
     {"restore", hand_over, "put such a copy back"},
     {"audit", audit, "show what admins have done"},

@@ -31,6 +31,9 @@ A_WORD_OF_ITS_HELP = {
     "muster backup": "FILE",
     "muster restore": "FILE",
     "muster audit": "--since",
+    "muster notices": "--webhook",
+    "muster wait": "--timeout",
+    "muster logs": "--follow",
 }
 
 

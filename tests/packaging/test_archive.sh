@@ -23,15 +23,15 @@ archive_runs_a_job_for_an_ordinary_user() {
 
 archive_carries_its_libraries_and_their_licences() {
   prints '' find "$ROOT/usr/lib" -name 'libsqlite3*' -o -name 'libhwloc*'
-  local program library
+  local program library package licences=$ROOT$UNPACKED/share/doc/muster/licences
   for program in "$ROOT$UNPACKED"/bin/muster*; do
     # Whatever the host has besides glibc, the archive's own copy is the one in use.
     as_ada ldd "${program#"$ROOT"}" >"$CONTAINED_DIR/loaded"
-    failing grep -vE "=> $UNPACKED/|vdso|/ld(-linux|64)|lib(c|m|dl|rt|util|pthread)\.so" "$CONTAINED_DIR/loaded"
+    failing grep -vE "=> $UNPACKED/|vdso|/ld(-linux|64)|lib(c|m|dl|rt|util|pthread|resolv)\.so" "$CONTAINED_DIR/loaded"
   done
   for library in "$ROOT$UNPACKED"/lib/*.so*; do
-    library=${library##*/lib} library=${library%%[.0-9]*}
-    prints "*${library/crypto/ssl}*" ls "$ROOT$UNPACKED/share/doc/muster/licences"
+    package=$(awk -v name="${library##*/}" '$1 == name { print $2 }' "$licences/LIBRARIES")
+    prints '?*' ls "$licences/${package:-$library}"
   done
 }
 

@@ -19,6 +19,9 @@ def main(environment: Path, destination: Path, wanted: list[str]) -> None:
             sys.exit(f"package: {unpacked}, which has a licence, is gone; remove {environment} and run this again")
         folder = destination / record["name"]
         folder.mkdir(exist_ok=True)
+        if word != record["name"]:
+            with open(destination / "LIBRARIES", "a") as index:
+                print(Path(word).name, record["name"], file=index)
         about = f"{record['name']} {record['version']}, as built by conda-forge. Licence: {record['license']}\n"
         (folder / "README").write_text(about)
         for text in [*unpacked.glob("info/licenses/**/*"), *unpacked.glob("share/licenses/**/*")]:

@@ -41,9 +41,10 @@ add_debian_notices() {
   done
 }
 
-# add_debian_notice_for TREE LIBRARY
+# add_debian_notice_for TREE LIBRARY. The file LIBRARIES says which folder has the licence of each.
 add_debian_notice_for() {
   local owner
   owner=$(dpkg-query --search "*/$(basename "$(realpath "$2")")" | sed -n '1s/:.*//p')
   add_debian_notices "$1" "$owner"
+  echo "${2##*/} $owner" >>"$1/$NOTICES/LIBRARIES"
 }

@@ -88,7 +88,7 @@ constexpr auto kClusterRules = std::to_array<Rule>({
     {"Topology*", kNoEquivalent, "placement does not consider the network", "none topology/default topology/flat"},
     {"TaskPluginParam CpuFreq* GpuFreqDef AllowSpecResourcesUsage", kNoEquivalent, kNoBinding, "none no 0"},
     {"AcctGather* ExtSensors* Metrics*", kNoEquivalent, "Muster does not gather energy use or profiles", "none 0"},
-    {"Mail*", kNoEquivalent, "Muster sends no mail"},
+    {"Mail*", kNoEquivalent, "mail goes through sendmail: set sendmail and mail_domain in [notices]"},
     {"Licenses LicenseParameters", kNoEquivalent, "licences are not counted, so jobs do not wait for them", "", true},
     {"TmpFS JobContainerType Namespace*", kNoEquivalent, "to give each job a folder of its own, set [jobs] scratch",
      "none"},

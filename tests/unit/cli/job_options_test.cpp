@@ -92,7 +92,7 @@ TEST(OptionTable, NoCommandHasANameLetterOrVariableTwice) {
 }
 
 TEST(OptionTable, EveryOptionThatDoesNotWorkIsNamedToTheUser) {
-  const std::map<std::string_view, std::string> samples{{"mail-type", "END"}, {"hint", "memory_bound"}};
+  const std::map<std::string_view, std::string> samples{{"hint", "memory_bound"}};
   for (const Submitter submitter : {kSbatch, kSalloc, kSrun}) {
     for (const JobOption* row : options_of(submitter).rows) {
       if (row->support == Support::kWorks) continue;

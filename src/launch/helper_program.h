@@ -8,9 +8,9 @@
 #include "base/fd.h"
 #include "base/result.h"
 
-namespace muster::agent {
+namespace muster::launch {
 
-// One of Muster's programs, doing for the agent what might hang. It leads a session, and dies with the agent.
+// One of Muster's programs, doing for musterd what might hang. It leads a session, and dies with musterd.
 struct HelperProgram {
   pid_t pid{};
   Fd socket;  // To its standard output.
@@ -21,4 +21,4 @@ struct HelperProgram {
 [[nodiscard]] Result<HelperProgram> start_helper(std::vector<std::string> command,
                                                  std::string (*excuse)(const Error& error));
 
-}  // namespace muster::agent
+}  // namespace muster::launch

@@ -1,4 +1,4 @@
-#include "agent/helper_program.h"
+#include "launch/helper_program.h"
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -12,24 +12,24 @@
 #include "launch/user_programs.h"
 #include "wire/frame_stream.h"
 
-namespace muster::agent {
+namespace muster::launch {
 namespace {
 
 [[noreturn]] void become(std::vector<std::string> command, Fd socket, std::string (*excuse)(const Error&)) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::setsid();
   ::dup2(socket.release(), STDOUT_FILENO);
-  launch::close_all_except({});
+  close_all_except({});
   for (int signal = 1; signal < NSIG; ++signal) (void)std::signal(signal, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 
-  ::execv(command.front().c_str(), launch::pointers_to(command).data());
+  ::execv(command.front().c_str(), pointers_to(command).data());
   const Error error = fail_errno("cannot run " + quoted(command.front()), "install Muster again").error();
-  wire::FrameStream agent{Fd(STDOUT_FILENO)};
-  agent.queue(excuse(error));
-  (void)agent.write_some();
+  wire::FrameStream daemon{Fd(STDOUT_FILENO)};
+  daemon.queue(excuse(error));
+  (void)daemon.write_some();
   ::_exit(1);
 }
 
@@ -50,4 +50,4 @@ Result<HelperProgram> start_helper(std::vector<std::string> command, std::string
   return HelperProgram{.pid = pid, .socket = std::move(ours)};
 }
 
-}  // namespace muster::agent
+}  // namespace muster::launch

@@ -1,0 +1,40 @@
+#include "model/mail_request.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "model/notice_rules.h"
+
+namespace muster {
+
+MailTypes mail_types_of(const JobSpec& spec) {
+  const std::string_view given = spec.recorded_value("mail-type");
+  if (given.empty()) return {};
+  const std::vector<std::string> words = split_list(to_upper(given));
+  const auto has = [&](std::string_view word) { return std::ranges::count(words, word) > 0; };
+  const bool all = has("ALL");
+  MailTypes types{.begin = all || has("BEGIN"),
+                  .end = all || has("END"),
+                  .fail = all || has("FAIL"),
+                  .requeue = all || has("REQUEUE"),
+                  .invalid_dependency = all || has("INVALID_DEPEND"),
+                  .time_limit = has("TIME_LIMIT"),
+                  .array_tasks = has("ARRAY_TASKS")};
+  for (const std::uint32_t percent : {50, 80, 90}) {
+    if (has("TIME_LIMIT_" + std::to_string(percent))) types.percents.push_back(percent);
+  }
+  return types;
+}
+
+MailUsers mail_users_of(const JobSpec& spec) {
+  MailUsers users;
+  for (std::string& word : split_list(spec.recorded_value("mail-user"))) {
+    users.named = true;
+    if (std::ranges::count(users.addresses, word) > 0) continue;
+    const bool usable = is_mail_address(word) && users.addresses.size() < MailUsers::kMost;
+    (usable ? users.addresses : users.passed_over).push_back(std::move(word));
+  }
+  return users;
+}
+
+}  // namespace muster
