@@ -133,8 +133,8 @@ std::vector<JobId> victims_of(const Core& core, const Job& job) {
 Cause for_room(const Core& core, const Applicant& applicant, const Planner& planner) {
   const Job& job = *applicant.job;
   if (std::vector<JobId> victims = job.booking ? victims_of(core, job) : std::vector<JobId>(); !victims.empty()) {
-    return {.text = fmt::format("{} {} being stopped to make room for it", name_jobs(core, victims),
-                                victims.size() == 1 ? "is" : "are"),
+    return {.text = fmt::format("{} {} to be stopped first, to make room for it", name_jobs(core, victims),
+                                victims.size() == 1 ? "has" : "have"),
             .blockers = std::move(victims)};
   }
   const HostSet usable = planner.usable_hosts(applicant);
@@ -163,12 +163,11 @@ Cause for_room(const Core& core, const Applicant& applicant, const Planner& plan
                         ? "the controller has yet to start it"
                         : "jobs that go before it are waiting for the same hosts, and backfill is off"};
   }
-  return {
-      .text = fmt::format(
-          "there is room for it now, but with {} it would delay {}, which is booked to start there {}",
-          applicant.time_limit == kUnlimited ? "no time limit" : "a time limit of " + in_words(applicant.time_limit),
-          name_jobs(core, {delayed.front()->job}), from_now(core, delayed.front()->span.from)),
-      .blockers = {delayed.front()->job}};
+  return {.text = fmt::format("with {} it would delay {}, which is booked to start on the same hosts {}",
+                              applicant.time_limit == kUnlimited ? "no time limit"
+                                                                 : "a time limit of " + in_words(applicant.time_limit),
+                              name_jobs(core, {delayed.front()->job}), from_now(core, delayed.front()->span.from)),
+          .blockers = {delayed.front()->job}};
 }
 
 Cause for_quota(const Core& core, const Applicant& applicant, const Planner& planner) {
@@ -180,9 +179,12 @@ Cause for_quota(const Core& core, const Applicant& applicant, const Planner& pla
   return cause;
 }
 
-Cause for_unavailable_hosts(const Core& core, const std::string& hostlist) {
+Cause for_unavailable_hosts(const Core& core, const Job& job, const std::string& hostlist) {
   Cause cause{.text = "it cannot run without hosts or devices that are out of service"};
-  const auto hosts = core.inventory().resolve(hostlist);
+  auto hosts = core.inventory().resolve(hostlist);
+  // Hosts outside a job's reservation are of no use to it, however fit they are.
+  if (const ReservedHosts* own = core.inventory().find_reservation(job.spec->reservation()); hosts && own != nullptr)
+    std::erase_if(*hosts, [&](HostIndex host) { return !own->hosts[host]; });
   if (!hosts || hosts->empty()) return {.text = "its reservation does not have the hosts that it needs"};
   const Host& first = core.inventory().hosts()[hosts->front()];
   const auto broken =
@@ -190,7 +192,7 @@ Cause for_unavailable_hosts(const Core& core, const std::string& hostlist) {
   std::string why = first.status.reason;
   if (why.empty())
     why = !first.ready ? "it is not responding" : (broken != first.config.devices.end() ? broken->out_of_service : "");
-  cause.text += fmt::format(", on {}", hostlist);
+  cause.text += fmt::format(", on {}", core.inventory().hostlist(*hosts));
   if (!why.empty()) cause.text += fmt::format(" ({}: {})", first.config.name, why);
   return cause;
 }
@@ -212,7 +214,7 @@ Cause cause_of_waiting(const Core& core, const Job& job, const Explanation& expl
       return {.text = "its --begin time comes " + from_now(core, job.spec->begin.value_or(core.now()))};
     case Reason::kArrayTaskLimit:
       return {.text = fmt::format("its array may run only {} at once", counted(job.array->throttle, "task"))};
-    case Reason::kHostsUnavailable: return for_unavailable_hosts(core, explanation.unavailable_hosts);
+    case Reason::kHostsUnavailable: return for_unavailable_hosts(core, job, explanation.unavailable_hosts);
     case Reason::kPartitionDown:
       return {.text = fmt::format("an admin has stopped the partition {} from starting jobs", partition_text(job))};
     case Reason::kBadConstraints:

@@ -42,6 +42,13 @@ def too_large_for_now(cluster):
     return ["--cpus-per-task=8", "--time=1:00:00"]
 
 
+def short_of_gpus(cluster):
+    add_to_file(cluster, '\n[[hosts]]\nnames = "g1"\ncpus = 8\nmemory = "16000M"\ngpus = "a100:4"\n')
+    cluster.start_daemons("g1")
+    running(cluster, "--gpus=2", "--time=3:00:00")
+    return ["--gpus-per-node=4", "--time=1:00:00"]
+
+
 def before_maintenance(cluster):
     cluster.run("scontrol", "create", "res", "start=now+3hours", "duration=60", "nodes=ALL", "flags=maint")
     return ["--time=1-0"]
@@ -51,7 +58,7 @@ def held(cluster):
     return ["--hold", "--time=5"]
 
 
-@pytest.mark.parametrize("obstacle", [behind_a_booking, too_large_for_now, before_maintenance, held])
+@pytest.mark.parametrize("obstacle", [behind_a_booking, too_large_for_now, short_of_gpus, before_maintenance, held])
 def test_each_change_said_to_start_a_job_now_does(cluster, obstacle):
     flags = obstacle(cluster)
     others = cluster.queue()
@@ -81,6 +88,15 @@ def test_each_change_said_to_start_a_job_now_does(cluster, obstacle):
         clear(job)
 
 
+def test_a_change_to_an_array_leaves_its_running_tasks_alone(cluster):
+    array = cluster.submit(GATE, "--array=1-3%1", "--time=60")
+    until_equal(lambda: cluster.queue("--states=RUNNING"), [f"{array}_1"])
+    (change,) = why(cluster, array)["suggestions"]
+    assert f"JobId='{array}_[2-3]'" in change["command"]
+    cluster.run("sh", "-c", change["command"])
+    assert cluster.queue(fields="%T") == ["RUNNING"] * 3
+
+
 def test_every_report_gives_the_same_start(cluster):
     first = running(cluster, "--nodelist=n1", "--exclusive", "--time=60")
     second = cluster.submit(GATE, "--nodes=2", "--exclusive", "--time=30")
@@ -94,7 +110,7 @@ def test_every_report_gives_the_same_start(cluster):
     assert why(cluster, second)["estimate"]["start"].startswith(free)
     mine = why(cluster)
     assert (mine["id"], mine["same_request"]) == (second, [third])
-    assert f"is running on n1, and may until {free[11:16]}" in cluster.run("muster", "why", first)
+    assert f"is running on n1, until {free[11:16]}" in cluster.run("muster", "why", first)
 
 
 def test_a_script_is_explained_and_not_submitted(cluster):
@@ -127,7 +143,7 @@ def test_ended_jobs_are_explained_after_the_controller_has_let_them_go(new_clust
         unwritable: ["could not be started", "/proc/nowhere"],
         careless: ["completed", f"step {careless}.0 (sh) exited with code 3"],
         array: ["2 COMPLETED, 1 FAILED", f"Job {array}_2 (wrap) failed"],
-        cancelled: ["was cancelled while it waited by its owner"],
+        cancelled: ["was cancelled by its owner", "before it started"],
     }.items():
         text = cluster.run("muster", "why", job)
         assert all(phrase in text for phrase in phrases), text

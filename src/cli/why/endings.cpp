@@ -51,11 +51,11 @@ std::string memory_phrase(const Job& job) {
 }
 
 std::string cancellation_phrase(const Job& job) {
-  const std::string_view when = job.start_time ? "" : " while it waited";
+  const std::string_view when = job.start_time ? "" : ", before it started";
   if (!job.cancelled_by) return fmt::format("was cancelled{}", when);
   const std::string& name = user_name(*job.cancelled_by);
-  if (job.cancelled_by != job.uid) return fmt::format("was cancelled{} by {}, an admin", when, name);
-  return fmt::format("was cancelled{} by its owner, {}{}", when, name,
+  if (job.cancelled_by != job.uid) return fmt::format("was cancelled by {}, an admin{}", name, when);
+  return fmt::format("was cancelled by its owner, {}{}{}", name, when,
                      job.spec->kind == JobKind::kInteractive ? ", or lost the srun or salloc that asked for it" : "");
 }
 

@@ -100,8 +100,8 @@ Result<Findings> inquire_about(wire::Client& client, const JobRef& ref) {
     const Job& job = view.job;
     ++records;
     states[job.state] += job.task_count();
-    const auto [kind, added] =
-        kinds.try_emplace({job.state, reason_text(view), job.exit.shell_status(), job.eviction.has_value()}, job);
+    const int status = job.state == JobState::kFailed ? job.exit.shell_status() : 0;
+    const auto [kind, added] = kinds.try_emplace({job.state, reason_text(view), status, job.eviction.has_value()}, job);
     if (job_rank(job, std::nullopt) < job_rank(kind->second, std::nullopt)) kind->second = job;
   }));
   if (kinds.empty()) {

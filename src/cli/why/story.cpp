@@ -16,7 +16,8 @@ namespace {
 
 std::string subject_of(const Facts& facts) {
   const Job& job = facts.diagnosis.job;
-  return facts.unsubmitted ? "This job" : fmt::format("Job {} ({})", argument_for(job), job.spec->name);
+  if (facts.unsubmitted) return job.array ? "The first task of this array" : "This job";
+  return fmt::format("Job {} ({})", argument_for(job), job.spec->name);
 }
 
 // "now", or "at 14:30 today (in 2 hours)"
@@ -55,16 +56,30 @@ Proposal proposal_of(const Suggestion& suggestion, const Facts& facts) {
   return proposal;
 }
 
+// For when the scheduler has no change to offer.
+std::string next_step(const Diagnosis& diagnosis) {
+  const Job& job = diagnosis.job;
+  if (!diagnosis.suggestions.empty()) return {};
+  if (job.hold == Hold::kByAdmin) return "Only an admin can release it.";
+  if (!job.eligible_time && !diagnosis.blockers.empty())
+    return fmt::format("`muster why {}` says how that job stands.", diagnosis.blockers.front());
+  const bool has_looked = diagnosis.estimate && diagnosis.warnings.empty();
+  if (!has_looked || !job.eligible_time || diagnosis.estimate->time < diagnosis.time + std::chrono::minutes{5})
+    return {};
+  return "No smaller or different request that was tried would start sooner.";
+}
+
 void tell_waiting(Story& story, const Facts& facts) {
   const Diagnosis& diagnosis = facts.diagnosis;
   if (facts.unsubmitted && diagnosis.cause.empty()) {
-    story.answer = fmt::format("This job would start now{}.",
+    story.answer = fmt::format("{} would start now{}.", subject_of(facts),
                                diagnosis.estimate ? place_of(*diagnosis.estimate, diagnosis.job) : "");
     return;
   }
   story.answer = fmt::format("{} {} because {}.", subject_of(facts), facts.unsubmitted ? "would wait" : "is waiting",
                              diagnosis.cause);
   story.details.push_back(forecast_of(diagnosis));
+  if (std::string next = next_step(diagnosis); !next.empty()) story.details.push_back(std::move(next));
   for (const Suggestion& suggestion : diagnosis.suggestions) story.proposals.push_back(proposal_of(suggestion, facts));
   if (facts.look_alikes.empty()) return;
   std::vector<std::string> ids;
@@ -101,7 +116,7 @@ void tell_running(Story& story, const Facts& facts) {
   }
   const std::optional<TimePoint> limit = job.limit_time();
   story.answer = fmt::format("{} is running on {}, {}.", subject_of(facts), hosts,
-                             limit ? "and may until " + moment_phrase(*limit, now) : "with no time limit");
+                             limit ? "until " + moment_phrase(*limit, now) + " at the latest" : "with no time limit");
   story.details.push_back(fmt::format("It started at {}.", moment_phrase(*job.start_time, now)));
   if (!facts.diagnosis.cause.empty())
     story.details.push_back(fmt::format("It can be preempted, because {}.", facts.diagnosis.cause));

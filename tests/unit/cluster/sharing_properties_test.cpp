@@ -171,11 +171,11 @@ void check_the_cause_is_true(const Core& core, const Job& job, const Diagnosis& 
   }
   if (cause.contains("the limit is")) {
     check_a_limit_is_the_cause(core, diagnosis);
-  } else if (cause.contains("there is room for it now")) {
+  } else if (cause.contains("it would delay")) {
     RC_ASSERT(in_some_partition(true) && core.job(diagnosis.blockers.at(0)).booking.has_value());
   } else if (cause.contains("backfill is off")) {
     RC_ASSERT(!core.policy().scheduling.backfill && in_some_partition(true));
-  } else if (cause.contains("being stopped")) {
+  } else if (cause.contains("to be stopped first")) {
     RC_ASSERT(core.job(diagnosis.blockers.at(0)).eviction->for_job == job.id);
   } else if (cause.contains("--begin")) {
     RC_ASSERT(job.spec->begin > core.now());

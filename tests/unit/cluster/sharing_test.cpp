@@ -138,7 +138,7 @@ TEST(Preemption, TakesTheVictimsThatLoseTheLeastWork) {
   world.pass(1min);
   // The youngest is not enough by itself, and is not needed beside the pair.
   const JobId owners = world.submit(gpu_job(2, 1h, "lab"), kBob);
-  EXPECT_EQ(why(world, owners).cause, "job 2 is being stopped to make room for it");
+  EXPECT_EQ(why(world, owners).cause, "job 2 has to be stopped first, to make room for it");
   world.finish_stopping();
   EXPECT_EQ(world.status(owners), "RUNNING");
   EXPECT_EQ(world.status(old), "RUNNING");
@@ -231,8 +231,8 @@ TEST(Why, NamesTheBookingAndTheLongestTimeThatWouldStartNow) {
   world.submit(gpu_job(8, 1h));
   const Diagnosis diagnosis = why(world, world.submit(gpu_job(1, 48h), kBob));
   EXPECT_EQ(diagnosis.cause,
-            "there is room for it now, but with a time limit of 2 days it would delay job 2, which is booked to start "
-            "there in 2 hours 30 minutes");
+            "with a time limit of 2 days it would delay job 2, which is booked to start on the same hosts in 2 hours "
+            "30 minutes");
   EXPECT_EQ(diagnosis.estimate.value().time, diagnosis.time + 210min);
   EXPECT_THAT(suggestions_of(diagnosis), Contains("2 hours instead of 2 days: 0s"));
 }
