@@ -40,7 +40,7 @@ class Pass {
   Plan run() {
     start_due_jobs();
     if (!plan_.unfinished) line_up();
-    while (!turns_.empty() && !plan_.unfinished) take_next_turn();
+    while (!turns_.empty() && !plan_.unfinished && !at_standstill_) take_next_turn();
     // A booked job may stand behind a twin that could not start.
     for (const JobId id : cluster_.booked()) {
       if (const Diary::Entry* entry = diary_.find(id); entry != nullptr && !plan_.unfinished && !served_.contains(id)) {
@@ -89,20 +89,21 @@ class Pass {
     next = std::find_if(next, turn.line->end(), may_start);
     if (next == turn.line->end()) return;
     const Job& job = *cluster_.find(next->job);
-    turn.rank = rank_of(job, turn);
-    turns_.push(turn);
-    if (mind_overdue && is_overdue(job)) {
-      turn.overdue = true;
+    const auto push = [&](bool overdue) {
+      turn.overdue = overdue;
       turn.rank = rank_of(job, turn);
       turns_.push(turn);
-    }
+    };
+    // Without backfill a job has one turn, since nothing passes it once that has come.
+    if (!rules_.backfill) return push(is_overdue(job));
+    if (!turn.overdue) push(false);
+    if (mind_overdue && is_overdue(job)) push(true);
   }
 
   // A backlog would otherwise put its owner ahead of everyone, whatever the shares.
   [[nodiscard]] bool is_overdue(const Job& job) const {
-    const Scheduling& rules = cluster_.policy().scheduling;
-    return now_ - *job.eligible_time >= rules.overdue_after && job.spec->nice <= 0 && !job.spec->priority &&
-           (rules.order == QueueOrder::kArrival || !fair_share_.holds_too_much(Payer::of(job, cluster_.policy())));
+    return now_ - *job.eligible_time >= rules_.overdue_after && job.spec->nice <= 0 && !job.spec->priority &&
+           (rules_.order == QueueOrder::kArrival || !fair_share_.holds_too_much(Payer::of(job, cluster_.policy())));
   }
 
   [[nodiscard]] std::uint32_t priority_of(const Job& job) const {
@@ -129,13 +130,19 @@ class Pass {
       return;
     }
     const bool done = tasks_left(job) == 0;
-    if (turn.overdue) {
+    if (turn.overdue && rules_.backfill) {
+      const std::size_t starts = plan_.starts.size();
       if (!done && diary_.find(job.id) == nullptr && is_overdue(job)) serve_overdue(applicants_for(job, turn));
+      // Its twin may be the next to have arrived.
+      if (rules_.order == QueueOrder::kArrival && plan_.starts.size() > starts)
+        enter(turn, turn.line->find(turn.rank.arrival), true);
     } else if (done || serve(job, applicants_for(job, turn))) {
       enter(turn, turn.line->find(turn.rank.arrival), false);
     } else if (const Diary::Entry* entry = diary_.find(job.id); entry != nullptr && can_preempt_) {
       // While it waits for its victims to leave, its twins may choose theirs.
       enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
+    } else if (entry == nullptr && turn.overdue) {
+      serve_overdue(applicants_for(job, turn));  // It may be waiting under a limit.
     }
   }
 
@@ -181,7 +188,7 @@ class Pass {
       diary_.request(applicants);
     }
     for (const Applicant& applicant : applicants) {
-      if (!cluster_.policy().scheduling.backfill) halt_at(applicant);
+      if (!rules_.backfill) halt_at(applicant);
       passed_over_ = true;
     }
     return false;
@@ -193,6 +200,8 @@ class Pass {
     if (!planner_.fits_when_idle(applicant, usable)) return;
     halted_.resize(usable.size());
     for (std::size_t i = 0; i < usable.size(); ++i) halted_[i] = halted_[i] || usable[i];
+    at_standstill_ = !can_preempt_ && cluster_.inventory.reservations().empty() &&
+                     std::ranges::find(halted_, false) == halted_.end();
   }
 
   bool try_to_start(Applicant applicant) {
@@ -320,6 +329,7 @@ class Pass {
   }
 
   const ClusterState& cluster_;
+  const Scheduling& rules_ = cluster_.policy().scheduling;
   TimePoint now_;
   Planner planner_;
   Diary diary_;
@@ -334,6 +344,7 @@ class Pass {
   std::set<JobId> served_;
   bool passed_over_ = false;  // Some job has been left waiting.
   HostSet halted_;
+  bool at_standstill_ = false;  // No later turn can change anything.
 
   // Room only shrinks during a pass, so what has failed once is not tried again.
   std::set<std::tuple<const Demand*, const Partition*, const ReservedHosts*>> without_room_;
