@@ -11,7 +11,7 @@
 #include "base/system.h"
 #include "cli/admin/invocation.h"
 #include "cli/admin/summary.h"
-#include "launch/identity.h"
+#include "launch/groups.h"
 #include "model/config_file.h"
 #include "sim/chart.h"
 #include "sim/history.h"
@@ -221,7 +221,7 @@ Result<std::vector<Job>> fetch_attempts(wire::Client& client, ListHistory query)
 Person person_of(Uid uid) {
   Person person{.uid = uid, .name = user_name(uid)};
   if (const std::optional<Account> account = find_account(uid)) {
-    for (const Gid gid : launch::Identity::look_up(uid, account->gid).groups) person.groups.push_back(group_name(gid));
+    for (const Gid gid : launch::groups_of(account->name, account->gid)) person.groups.push_back(group_name(gid));
   }
   return person;
 }
