@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cluster/access.h"
+#include "cluster/petitions.h"
 #include "model/job_edit.h"
 #include "scheduler/admission.h"
 
@@ -207,6 +208,32 @@ Wording word(const Asker& /*asker*/, const Invite& request) {
 
 Wording word(const Asker& /*asker*/, const RemoveHosts& request) {
   return fmt::format("remove {}{}", quoted(request.hosts), request.force ? " by force" : "");
+}
+
+// "a quota of 16 until 2027-01-20T00:00:00", or "access to 'vision'"
+std::string terms_of(const auto& petition) {
+  const std::string what = petition.kind == PetitionKind::kQuota ? fmt::format("a quota of {}", petition.gpus)
+                                                                 : "access to " + quoted(petition.account);
+  return petition.until ? fmt::format("{} until {}", what, format_time(*petition.until)) : what;
+}
+
+Wording word(const Asker& asker, const FilePetition& request) {
+  if (request.grant_to) return fmt::format("grant {} {}", user_name(*request.grant_to), terms_of(request));
+  if (!is_granted_by_rule(asker.core, asker.caller.uid, request)) return std::nullopt;
+  return fmt::format("take {}, which a rule grants", terms_of(request));
+}
+
+Wording word(const Asker& asker, const DecidePetition& request) {
+  const auto found = asker.core.petitions().find(request.id);
+  if (found == asker.core.petitions().end() || found->second.kind != request.kind) return std::nullopt;
+  Petition petition = found->second;
+  if (request.state == PetitionState::kWithdrawn && petition.uid == asker.caller.uid) return std::nullopt;
+  petition.gpus = request.gpus.value_or(petition.gpus);
+  if (request.until) petition.until = request.until;
+  constexpr std::array kVerbs{"reopen", "approve", "deny", "withdraw", "revoke"};
+  const std::size_t verb = std::to_underlying(request.state);
+  return fmt::format("{} request {} of {}, for {}", verb < kVerbs.size() ? kVerbs.at(verb) : "decide", petition.id,
+                     user_name(petition.uid), terms_of(petition));
 }
 
 Wording word(const Asker& /*asker*/, const Reload& /*request*/) { return "reload the configuration"; }
