@@ -108,6 +108,10 @@ std::string HistoryLayout::line(const HistoryRow& row) const {
   return make_line(*this, std::nullopt, [&](const HistoryColumn& column) { return column.field->text(row); });
 }
 
+std::string HistoryLayout::line(const std::function<std::string(std::string_view field)>& value_of) const {
+  return make_line(*this, std::nullopt, [&](const HistoryColumn& column) { return value_of(column.field->name); });
+}
+
 bool HistoryLayout::shows(std::string_view field) const {
   return std::ranges::any_of(columns, [&](const HistoryColumn& column) { return column.field->name == field; });
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,7 @@ struct HistoryLayout {
 
   [[nodiscard]] std::string header() const;
   [[nodiscard]] std::string line(const HistoryRow& row) const;
+  [[nodiscard]] std::string line(const std::function<std::string(std::string_view field)>& value_of) const;
   [[nodiscard]] bool shows(std::string_view field) const;
 };
 
