@@ -7,6 +7,7 @@ namespace muster {
 namespace {
 
 constexpr std::size_t kTop = 0;
+constexpr std::size_t kMostWithoutBacklog = 16;
 
 // A job counts for an hour more than it has run. So of many places that come free at once, each user gets some.
 double advance_for(Milli rate) { return static_cast<double>(rate.value) / kWhole.value * 3600; }
@@ -34,7 +35,11 @@ FairShare::FairShare(const ClusterState& cluster, TimePoint now) : cluster_(clus
   }
   for (const auto& [resources, queue] : cluster.queues()) {
     for (const auto& [terms, line] : queue.lines) {
-      activate({.account = account_index(terms.account) != kTop ? terms.account : "", .uid = terms.uid});
+      const Payer payer{.account = account_index(terms.account) != kTop ? terms.account : "", .uid = terms.uid};
+      activate(payer);
+      std::size_t& waiting = active_.at(payer).waiting;
+      for (auto at = line.begin(); at != line.end() && waiting <= kMostWithoutBacklog; ++at)
+        waiting += cluster.find(at->job)->task_count();
     }
   }
 }
@@ -99,6 +104,8 @@ double FairShare::ratio_of(const Node& node) const {
 }
 
 double FairShare::ratio(const Payer& payer) const { return ratio_of(leaf(payer)); }
+
+bool FairShare::has_backlog(const Payer& payer) const { return leaf(payer).waiting > kMostWithoutBacklog; }
 
 bool FairShare::holds_too_much(const Payer& payer) const {
   const Node node = leaf(payer);

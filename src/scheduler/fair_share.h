@@ -22,6 +22,9 @@ class FairShare {
   // Whether their running jobs are more than their part of all that runs.
   [[nodiscard]] bool holds_too_much(const Payer& payer) const;
 
+  // Whether so many of their jobs wait that a long wait says more about the queue than about any one of them.
+  [[nodiscard]] bool has_backlog(const Payer& payer) const;
+
   // For a job that is about to start.
   void charge(const Payer& payer, Milli cost);
 
@@ -35,6 +38,7 @@ class FairShare {
     double usage{};
     Milli rate;
     bool active{};
+    std::size_t waiting{};   // Eligible jobs and tasks, counted as far as a backlog.
     double active_shares{};  // This and the next are sums over its active children.
     double active_usage{};
   };

@@ -27,8 +27,9 @@ PriorityParts priority_parts(const Job& job, const FairShare& fair_share, const 
 
   const std::chrono::duration<double> waited = now - job.eligible_time.value_or(now);
   parts.base -= std::int64_t{rules.age_weight} + rules.fair_share_weight + rules.shortness_weight;
-  parts.age = points(rules.age_weight, waited / rules.overdue_after);
-  parts.fair_share = points(rules.fair_share_weight, fair_share_factor(fair_share.ratio(Payer::of(job, policy))));
+  const Payer payer = Payer::of(job, policy);
+  if (!fair_share.has_backlog(payer)) parts.age = points(rules.age_weight, waited / rules.overdue_after);
+  parts.fair_share = points(rules.fair_share_weight, fair_share_factor(fair_share.ratio(payer)));
   parts.shortness = points(rules.shortness_weight, shortness_factor(job.time_limit));
   return parts;
 }

@@ -102,8 +102,10 @@ class Pass {
 
   // A backlog would otherwise put its owner ahead of everyone, whatever the shares.
   [[nodiscard]] bool is_overdue(const Job& job) const {
-    return now_ - *job.eligible_time >= rules_.overdue_after && job.spec->nice <= 0 && !job.spec->priority &&
-           (rules_.order == QueueOrder::kArrival || !fair_share_.holds_too_much(Payer::of(job, cluster_.policy())));
+    if (now_ - *job.eligible_time < rules_.overdue_after || job.spec->nice > 0 || job.spec->priority) return false;
+    const Payer payer = Payer::of(job, cluster_.policy());
+    return rules_.order == QueueOrder::kArrival || !fair_share_.has_backlog(payer) ||
+           !fair_share_.holds_too_much(payer);
   }
 
   [[nodiscard]] std::uint32_t priority_of(const Job& job) const {
