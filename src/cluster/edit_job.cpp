@@ -1,5 +1,7 @@
 #include "cluster/access.h"
 #include "cluster/dependencies.h"
+#include "cluster/entitlement.h"
+#include "cluster/job_defaults.h"
 #include "cluster/spec_check.h"
 #include "cluster/submit.h"
 #include "cluster/target.h"
@@ -8,11 +10,21 @@
 namespace muster::cluster {
 namespace {
 
-// A started job keeps its shape and its files.
-bool changes_only_what_a_started_job_may(const JobSpec& old, const EditableJob& edited) {
+// A started job keeps its shape and its files, and whatever the policy has counted it under.
+bool changes_only_what_a_started_job_may(const JobSpec& old, const EditableJob& edited, const Policy& policy) {
   const JobSpec& spec = edited.spec;
+  const bool same_reservation = spec.recorded_value("reservation") == old.recorded_value("reservation");
   return spec.resources == old.resources && spec.begin == old.begin && spec.streams == old.streams &&
-         spec.work_dir == old.work_dir && !edited.dependencies;
+         spec.work_dir == old.work_dir && !edited.dependencies &&
+         (policy.accounts.empty() || spec.account == old.account) && (policy.qos.empty() || spec.qos() == old.qos()) &&
+         (same_reservation || (policy.reservations.empty() && !old.in_reservation));
+}
+
+// Whether the two differ in nothing that admission looks at.
+bool asks_the_same(const JobSpec& a, const JobSpec& b) {
+  return a.resources == b.resources && a.declines_gpus == b.declines_gpus && a.account == b.account &&
+         a.qos() == b.qos() && a.recorded_value("reservation") == b.recorded_value("reservation") &&
+         a.time_limit == b.time_limit && a.time_min == b.time_min && a.begin == b.begin && a.deadline == b.deadline;
 }
 
 Result<> check_rights(const Target& target, const JobSpec& spec) {
@@ -27,17 +39,18 @@ Result<> check_rights(const Target& target, const JobSpec& spec) {
   return {};
 }
 
-Result<Totals> readmit(const Target& target, JobSpec& spec) {
-  const Job& job = target.job;
-  if (job.state != JobState::kPending) {
-    MUSTER_TRY(check_job_spec(spec));
-    return job.requested;
-  }
-  // An admin may grant more time than the partition allows, and an owner's other edits do not take it back.
-  const bool same_limit = spec.time_limit == job.spec->time_limit;
-  const bool same_partitions = spec.resources.partitions == job.spec->resources.partitions;
-  const bool granted = same_limit ? same_partitions : target.caller.admin;
-  return admit_spec(target.core, spec, granted ? TimeLimit::kGranted : TimeLimit::kRequested);
+// The job with the edits made to what its owner asked for, and the defaults worked out afresh.
+Result<Job> readmitted(const Target& target, const EditJob& request) {
+  Job job = target.job;
+  EditableJob edited{.spec = *job.spec, .time_limit = job.time_limit};
+  forget_default_terms(edited.spec);
+  forget_default_sizes(edited.spec);
+  MUSTER_TRY(apply_edits(edited, request.edits, target.core.now()));
+  if (!target.tasks.empty()) job.array->tasks = target.tasks;
+  MUSTER_ASSIGN(const std::vector<std::string> warnings,
+                admit_job(target.core, job, std::move(edited.spec), target.caller.admin, &target.job));
+  target.warnings.insert(warnings.begin(), warnings.end());
+  return job;
 }
 
 void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
@@ -55,14 +68,25 @@ Result<> edit_job(const Target& target, const EditJob& request) {
   EditableJob edited{.spec = *job.spec, .time_limit = job.time_limit};
   MUSTER_TRY(apply_edits(edited, request.edits, core.now()));
   JobSpec& spec = edited.spec;
-  if (job.state != JobState::kPending && !changes_only_what_a_started_job_may(*job.spec, edited)) {
+  if (job.state != JobState::kPending && !changes_only_what_a_started_job_may(*job.spec, edited, core.policy())) {
     return wrong_state("Job is no longer pending execution", "requeue and hold it first, with `scontrol requeuehold`");
   }
   if (edited.array_throttle && !job.array) return wrong_state("the job is not an array", "leave out ArrayTaskThrottle");
   MUSTER_TRY(check_rights(target, spec));
-  MUSTER_ASSIGN(const Totals requested, readmit(target, spec));
   if (edited.dependencies)
     MUSTER_TRY(check_dependencies(core, *edited.dependencies, JobRef{.id = job.id, .tasks = target.tasks}));
+  const bool readmits = job.state == JobState::kPending && !asks_the_same(spec, *job.spec);
+  Totals requested = job.requested;
+  if (readmits) {
+    MUSTER_ASSIGN(const Job admitted, readmitted(target, request));
+    spec = *admitted.spec;
+    requested = admitted.requested;
+  } else {
+    MUSTER_TRY(check_job_spec(spec));
+    if (spec.time_limit != job.spec->time_limit) spec.defaulted.time_limit = false;
+    for (std::string& warning : names_without_effect(core.policy(), spec, job.spec.get()))
+      target.warnings.insert(std::move(warning));
+  }
 
   const Job before = job;
   const JobId id = target.isolate();
@@ -71,9 +95,8 @@ Result<> edit_job(const Target& target, const EditJob& request) {
       spec.priority.reset();
       changed.hold = std::max(changed.hold, target.caller.admin ? Hold::kByAdmin : Hold::kByUser);
     }
-    if (changed.state == JobState::kPending || spec.time_limit != before.spec->time_limit) {
-      changed.time_limit = expected_time_limit(core, spec);
-    }
+    if (readmits || spec.time_limit != before.spec->time_limit) changed.time_limit = expected_time_limit(core, spec);
+    if (readmits) changed.problem.clear();
     if (changed.time_limit > before.time_limit) changed.warned = false;
     if (edited.dependencies) changed.dependencies = *edited.dependencies;
     changed.requested = requested;

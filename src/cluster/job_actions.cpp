@@ -8,9 +8,11 @@
 
 #include "cluster/access.h"
 #include "cluster/lifecycle.h"
+#include "cluster/review.h"
 #include "cluster/spec_check.h"
 #include "cluster/steps.h"
 #include "cluster/target.h"
+#include "scheduler/limit_check.h"
 #include "scheduler/priority.h"
 
 namespace muster::cluster {
@@ -97,6 +99,8 @@ Result<> act(const Target& target, const HoldJob& request) {
 Result<> act(const Target& target, ReleaseJob /*release*/) {
   MUSTER_TRY(check_changeable(target.job));
   if (target.job.hold == Hold::kByAdmin) MUSTER_TRY(check_admin(target.caller, "release a job that an admin held"));
+  review_job(target.core, target.job.id);
+  if (target.job.is_barred()) target.warnings.insert("it still cannot start: " + target.job.problem);
   if (target.job.hold != Hold::kNone) target.change([](Job& job) { job.hold = Hold::kNone; });
   return {};
 }
@@ -112,6 +116,7 @@ Result<> act(const Target& target, const RequeueJob& request) {
                        "the job has --no-requeue; `scontrol update JobId=ID Requeue=1` lifts that");
   }
   if (job.state == JobState::kPending) return still_waiting();
+  if (has_ended(job.state)) MUSTER_TRY(check_limits(target.core.state(), job));
   const JobId id = target.isolate();
   if (has_ended(job.state)) {
     requeue_ended_job(target.core, id);
@@ -191,12 +196,15 @@ class Actions {
   JobsChanged run() {
     for (const JobRef& ref : request_.filter.jobs) apply_to_named(ref);
     if (request_.filter.jobs.empty()) apply_to_matching();
+    std::ranges::copy_n(warnings_.begin(), std::min(std::ssize(warnings_), kMostWarnings),
+                        std::back_inserter(result_.warnings));
     return std::move(result_);
   }
 
  private:
   // Enough for any list of ids that a command line can hold, and it keeps the answer within a message.
   static constexpr std::size_t kMostListed = 50'000;
+  static constexpr std::ptrdiff_t kMostWarnings = 20;
 
   void apply_to_matching() {
     std::vector<const Job*> chosen;
@@ -236,7 +244,7 @@ class Actions {
 
   void apply(const Job& job, const JobRef& ref) {
     if (!request_.filter.admits(job)) return;
-    Target target{.core = core_, .caller = caller_, .job = job, .step = ref.step};
+    Target target{.core = core_, .caller = caller_, .job = job, .step = ref.step, .warnings = warnings_};
     if (!ref.tasks.empty()) target.tasks = job.array->tasks.intersection(ref.tasks);
     JobRef shown{.id = job.submission(), .tasks = target.tasks, .step = ref.step};
     if (job.array && target.tasks.empty()) shown.tasks = job.array->tasks;
@@ -258,6 +266,7 @@ class Actions {
   const Caller& caller_;
   const ChangeJobs& request_;
   JobsChanged result_;
+  std::set<std::string> warnings_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "cluster/announcements.h"
 #include "cluster/dependencies.h"
+#include "cluster/review.h"
 #include "cluster/steps.h"
 
 namespace muster::cluster {
@@ -238,6 +239,7 @@ void requeue_ended_job(Core& core, JobId id) {
               .resumed = job.eviction || (job.warned && job.spec->timeout_requeues > 0) ||
                          (job.end_reason == Reason::kTimeLimit && job.state == JobState::kRequeued)};
   });
+  review_job(core, id);
   wake_dependents(core, id);
 }
 

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "model/mail_options.h"
+#include "model/policy_rules.h"
 
 namespace muster::cluster {
 namespace {
@@ -83,12 +85,21 @@ Result<> check_job_spec(const JobSpec& spec) {
   MUSTER_TRY(check_in_range("the kind of job", spec.kind <= JobKind::kDetached));
   MUSTER_TRY(check_in_range("the time limit", is_limit(spec.time_limit) && is_limit(spec.time_min)));
   MUSTER_TRY(check_in_range("--begin or --deadline", is_time(spec.begin) && is_time(spec.deadline)));
+  MUSTER_TRY(check_in_range("--requeue-on-timeout", spec.timeout_requeues <= kMostTimeoutRequeues));
   if (spec.warning) {
     MUSTER_TRY(check_signal(spec.warning->signal));
     MUSTER_TRY(
         check_in_range("--signal's time", spec.warning->before >= Seconds{0} && spec.warning->before <= kLongest));
   }
   return check_resources(spec.resources);
+}
+
+Result<> check_mail_options(JobSpec& spec) {
+  Result<std::string> types = parse_mail_types(spec.recorded_value("mail-type"));
+  if (!types) return fail_within("Invalid --mail-type specification", std::move(types).error());
+  if (*types != spec.recorded_value("mail-type")) spec.record("mail-type", *types);
+  Result<std::string> user = parse_mail_user(spec.recorded_value("mail-user"));
+  return user ? Result<>() : fail_within("Invalid --mail-user specification", std::move(user).error());
 }
 
 Result<> check_payload(const Payload& payload) {

@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "cluster/access.h"
 #include "cluster/dependencies.h"
+#include "cluster/entitlement.h"
+#include "cluster/job_defaults.h"
+#include "cluster/reservation_fit.h"
 #include "cluster/spec_check.h"
 #include "scheduler/admission.h"
 #include "scheduler/planner.h"
@@ -47,11 +50,12 @@ Result<> check_rights(const Caller& caller, const Submit& request) {
   return {};
 }
 
-Result<> check_shape(const Core& core, const Job& job, const Submit& request) {
-  if (request.spec.kind == JobKind::kBatch && !request.payload.script.starts_with("#!")) {
+Result<> check_shape(const Core& core, const Job& job, const Payload& payload) {
+  const JobSpec& spec = *job.spec;
+  if (spec.kind == JobKind::kBatch && !payload.script.starts_with("#!")) {
     return fail(Errc::kBadValue, "This does not look like a batch script", "start it with a line such as #!/bin/bash");
   }
-  if (job.array && request.spec.kind != JobKind::kBatch) {
+  if (job.array && spec.kind != JobKind::kBatch) {
     return fail(Errc::kBadValue, "Invalid job array specification: only a batch job can be an array", "use sbatch");
   }
   if (core.relations().unfinished_jobs_of(job.uid) + job.task_count() > limits::kJobsPerUser) {
@@ -59,7 +63,7 @@ Result<> check_shape(const Core& core, const Job& job, const Submit& request) {
                 "submit more when some have ended");
   }
   const auto takes_jobs = [&](const std::string& name) { return core.inventory().find_partition(name)->takes_jobs(); };
-  if (std::ranges::none_of(request.spec.resources.partitions, takes_jobs)) {
+  if (std::ranges::none_of(spec.resources.partitions, takes_jobs)) {
     return fail(Errc::kWrongState, "Required partition not available (inactive or drain)",
                 "choose another with --partition; sinfo shows which are up");
   }
@@ -78,6 +82,38 @@ Result<> check_times(const Core& core, const JobSpec& spec) {
   return {};
 }
 
+// `spec` is the job's. It gets the defaults of its first partition.
+Result<> check_size(const Core& core, Job& job, JobSpec& spec, const Job* before) {
+  forget_default_sizes(spec);
+  add_defaults(spec, core.inventory().find_partition(spec.resources.partitions.front())->config.policy);
+  Result<> checked = [&]() -> Result<> {
+    MUSTER_ASSIGN(job.requested, admit(spec.resources, core.inventory()));
+    MUSTER_TRY(check_reservation_fit(core, spec));
+    return check_limits(core.state(), job, before);
+  }();
+  if (checked || checked.error().code == Errc::kTooLarge) return checked;
+  if (const std::string added = describe_default_sizes(spec); !added.empty()) checked.error().remedy += "; " + added;
+  return checked;
+}
+
+// One partition's defaults, or its limit on submitted jobs, must not keep a job out of the others that it names.
+Result<> settle_size(const Core& core, Job& job, JobSpec& spec, const Job* before, std::vector<std::string>& warnings) {
+  Result<> in_all = check_size(core, job, spec, before);
+  if (in_all || spec.resources.partitions.size() == 1) return in_all;
+  std::vector<std::string> kept;
+  for (const std::string& name : std::exchange(spec.resources.partitions, {})) {
+    spec.resources.partitions = {name};
+    if (const Result<> alone = check_size(core, job, spec, before)) {
+      kept.push_back(name);
+    } else {
+      warnings.push_back(fmt::format("the partition {} is left out: {}", name, alone.error().cause));
+    }
+  }
+  if (kept.empty()) return in_all;
+  spec.resources.partitions = std::move(kept);
+  return check_size(core, job, spec, before);
+}
+
 }  // namespace
 
 std::optional<TimePoint> last_chance(const JobSpec& spec) {
@@ -91,19 +127,27 @@ Seconds expected_time_limit(const Core& core, const JobSpec& spec) {
   return core.inventory().find_partition(spec.resources.partitions.at(0))->default_time();
 }
 
-Result<Totals> admit_spec(const Core& core, JobSpec& spec, TimeLimit limit) {
+Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec asked, bool by_admin,
+                                           const Job* before) {
+  const auto held = std::make_shared<JobSpec>(std::move(asked));
+  JobSpec& spec = *held;
+  job.spec = held;
   if (spec.resources.partitions.empty()) {
     const auto partitions = core.inventory().partitions();
     const auto usual = std::ranges::find_if(partitions, [](const Partition& p) { return p.config.is_default; });
     spec.resources.partitions.push_back(usual->config.name);
   }
   MUSTER_TRY(check_job_spec(spec));
-  MUSTER_ASSIGN(const Totals totals, admit(spec.resources, core.inventory()));
-  if (spec.time_limit && limit == TimeLimit::kRequested) {
-    MUSTER_TRY(check_time_limit(*spec.time_limit, spec.resources, core.inventory()));
-  }
+  const Application application{
+      .owner = job.uid, .by_admin = by_admin, .before = before != nullptr ? before->spec.get() : nullptr};
+  MUSTER_ASSIGN(std::vector<std::string> warnings, Entitlements(core).settle(spec, application));
+  MUSTER_TRY(settle_size(core, job, spec, before, warnings));
   MUSTER_TRY(check_times(core, spec));
-  return totals;
+  job.time_limit = expected_time_limit(core, spec);
+
+  std::ranges::move(names_without_effect(core.policy(), spec, application.before), std::back_inserter(warnings));
+  if (auto warning = cut_short_by_reservation(core, spec)) warnings.push_back(*std::move(warning));
+  return warnings;
 }
 
 Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
@@ -114,27 +158,30 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
   if (request.spec.kind == JobKind::kInteractive) job.origin = caller.host;
   MUSTER_TRY(check_rights(caller, request));
   MUSTER_TRY(check_payload(request.payload));
+  MUSTER_TRY(check_mail_options(request.spec));
   MUSTER_ASSIGN(job.array, parse_array(request.array));
-  MUSTER_ASSIGN(job.requested, admit_spec(core, request.spec, TimeLimit::kRequested));
+  if (request.spec.priority == 0U) request.spec.priority.reset();
+  request.spec.defaulted = {};
+  Submitted submitted{.cluster = core.settings().name};
+  const bool for_admin = caller.admin && job.uid == caller.uid;
+  MUSTER_ASSIGN(submitted.warnings, admit_job(core, job, std::move(request.spec), for_admin, nullptr));
   MUSTER_ASSIGN(job.dependencies, parse_dependencies(request.dependency));
   MUSTER_TRY(check_dependencies(core, job.dependencies, std::nullopt));
-  MUSTER_TRY(check_shape(core, job, request));
+  MUSTER_TRY(check_shape(core, job, request.payload));
 
-  Submitted submitted{.cluster = core.settings().name};
-  if (open_partitions(request.spec.resources, core.inventory()).empty()) {
+  if (open_partitions(job.spec->resources, core.inventory()).empty()) {
     submitted.warnings.emplace_back("the job's partition is down, so it will wait until an admin brings that up");
   }
+  if (job.spec->timeout_requeues > 0 && job.time_limit == kUnlimited && !job.spec->in_reservation)
+    submitted.warnings.emplace_back("--requeue-on-timeout has no effect on a job with no time limit; add --time");
   if (request.trial) {
     submitted.job = core.next_job_id();
-    submitted.estimate.emplace();  // See forecast.h.
+    submitted.estimate.emplace();  // It marks a trial, and the controller fills it in.
     return submitted;
   }
 
-  if (request.spec.priority == 0U) request.spec.priority.reset();
   submitted.job = job.id = core.new_job_id();
   if (job.array) job.array->array_id = job.id;
-  job.time_limit = expected_time_limit(core, request.spec);
-  job.spec = std::make_shared<const JobSpec>(std::move(request.spec));
   core.add_payload(job.id, std::move(request.payload));
   core.add_job(std::move(job));
   split_for_ended_partners(core, submitted.job);

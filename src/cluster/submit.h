@@ -6,11 +6,10 @@ namespace muster::cluster {
 
 [[nodiscard]] Result<Submitted> submit(Core& core, const Caller& caller, Submit request);
 
-enum class TimeLimit : bool { kRequested, kGranted };  // A granted one may exceed the partition's.
-
-// Fills in the default partition, and checks the spec as a new or edited waiting job's.
-// Returns the least that it comes to.
-[[nodiscard]] Result<Totals> admit_spec(const Core& core, JobSpec& spec, TimeLimit limit);
+// Checks the request of a new or edited waiting job, whose owner and tasks are set, and gives the job its spec, with
+// every default, its time limit and its size. `before` is the record that it replaces. Returns warnings.
+[[nodiscard]] Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec asked, bool by_admin,
+                                                         const Job* before);
 
 // The last moment at which a job with a deadline can still start.
 [[nodiscard]] std::optional<TimePoint> last_chance(const JobSpec& spec);

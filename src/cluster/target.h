@@ -11,6 +11,7 @@ struct Target {
   const Job& job;
   IndexSet tasks;  // Empty for the whole record.
   std::optional<StepId> step;
+  std::set<std::string>& warnings;  // For the caller.
 
   // The record to change. Call it only once the action is sure to go ahead, since it may split the array.
   [[nodiscard]] JobId isolate() const { return tasks.empty() ? job.id : core.split_job(job.id, tasks); }

@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cluster/access.h"
+#include "cluster/entitlement.h"
 #include "cluster/petitions.h"
 #include "model/job_edit.h"
 #include "scheduler/admission.h"
@@ -43,7 +44,8 @@ bool edit_needs_admin(const Asker& asker, const Job& job, const EditJob& request
   const Inventory& inventory = asker.core.inventory();
   const auto exists = [&](const std::string& name) { return inventory.find_partition(name) != nullptr; };
   return asker.caller.admin && std::ranges::all_of(spec.resources.partitions, exists) &&
-         !check_time_limit(*spec.time_limit, spec.resources, inventory);
+         (*spec.time_limit > cluster::longest_time(inventory.policy(), spec) ||
+          !check_time_limit(*spec.time_limit, spec.resources, inventory));
 }
 
 bool needs_admin(const Asker& asker, const Job& job, const JobAction& action) {

@@ -3,8 +3,10 @@
 #include "base/log.h"
 #include "cluster/fitness.h"
 #include "cluster/members.h"
+#include "cluster/review.h"
 #include "controller/rights.h"
 #include "model/config_file.h"
+#include "model/policy_rules.h"
 
 namespace muster::controller {
 
@@ -68,8 +70,10 @@ Result<> LiveConfig::open_gateway(const Config& config) {
 }
 
 std::vector<std::string> LiveConfig::adopt_settings() {
-  const cluster::Core& core = ledger_.core();
+  cluster::Core& core = ledger_.core();
   std::vector<std::string> warnings = config_warnings(core);
+  std::ranges::move(policy_warnings(core.config(), core.now()), std::back_inserter(warnings));
+  if (std::optional<std::string> barred = review_waiting_jobs(core)) warnings.push_back(*std::move(barred));
   if (core.config().network && !gateway_) warnings.emplace_back("no host can join until `muster init` has been run");
   admins_ = admins_of(core.settings(), warnings);
   return warnings;

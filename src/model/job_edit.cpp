@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "model/mail_options.h"
 #include "model/option_values.h"
 
 namespace muster {
@@ -79,13 +80,34 @@ Result<> set_memory(const Edit& edit, MemoryScope scope) {
   return assign(edit.resources().memory.amount, parse_memory(edit.value));
 }
 
-Result<> set_gres(const Edit& edit) {
-  MUSTER_ASSIGN(const auto requests, parse_gres(edit.value == "0" ? "" : edit.value));
-  std::vector<DeviceRequest>& devices = edit.resources().devices;
-  std::erase_if(devices, [](const DeviceRequest& request) { return request.scope == DeviceScope::kPerNode; });
-  devices.insert(devices.end(), requests.begin(), requests.end());
+Result<> record_parsed(const Edit& edit, std::string_view option, Result<std::string> (*parse)(std::string_view)) {
+  MUSTER_ASSIGN(const std::string value, parse(edit.value));
+  edit.spec().record(option, value);
   return {};
 }
+
+void replace_devices(const Edit& edit, DeviceScope scope, std::vector<DeviceRequest> requests) {
+  std::vector<DeviceRequest>& devices = edit.resources().devices;
+  std::erase_if(devices, [&](const DeviceRequest& request) { return request.scope == scope; });
+  for (DeviceRequest& request : requests) {
+    request.scope = scope;
+    if (request.count > 0) devices.push_back(std::move(request));
+  }
+  edit.spec().declines_gpus = devices.empty();
+}
+
+// "gres/gpu:a100:2", as scontrol shows it; "gpu=2" and "2" will do too.
+Result<> set_devices(const Edit& edit, DeviceScope scope) {
+  std::string text(edit.value);
+  std::ranges::replace(text, '=', ':');
+  MUSTER_ASSIGN(std::vector<DeviceRequest> requests, parse_gres(parse_unsigned(text) ? "gpu:" + text : text));
+  replace_devices(edit, scope, std::move(requests));
+  // Or SLURM_GPUS_PER_NODE would still give the old count.
+  if (scope == DeviceScope::kPerNode) edit.spec().record("gpus-per-node", "");
+  return {};
+}
+
+Result<> set_gres(const Edit& edit) { return set_devices(edit, DeviceScope::kPerNode); }
 
 Result<> set_partitions(const Edit& edit) {
   edit.resources().partitions = split_list(edit.value);
@@ -114,8 +136,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"Gres", set_gres},
     {"JobName", [](const Edit& e) { return set_text(e.spec().name, e.value); }},
     {"Licenses", [](const Edit& e) { return record(e, "licenses"); }, true},
-    {"MailType", [](const Edit& e) { return record(e, "mail-type"); }, true},
-    {"MailUser", [](const Edit& e) { return record(e, "mail-user"); }, true},
+    {"MailType", [](const Edit& e) { return record_parsed(e, "mail-type", parse_mail_types); }},
+    {"MailUser", [](const Edit& e) { return record_parsed(e, "mail-user", parse_mail_user); }},
     {"MinCPUsNode", [](const Edit& e) { return assign(e.resources().min_cpus_per_node, parse_count(e.value)); }},
     {"MinMemoryCPU", [](const Edit& e) { return set_memory(e, MemoryScope::kPerCpu); }},
     {"MinMemoryNode", [](const Edit& e) { return set_memory(e, MemoryScope::kPerNode); }},
@@ -127,10 +149,10 @@ constexpr auto kKeys = std::to_array<Key>({
     {"NumTasks", [](const Edit& e) { return assign(e.resources().tasks, parse_count(e.value)); }},
     {"Partition", set_partitions},
     {"Priority", [](const Edit& e) { return assign(e.spec().priority, parse_priority(e.value)); }},
-    {"QOS", [](const Edit& e) { return record(e, "qos"); }, true},
+    {"QOS", [](const Edit& e) { return record(e, "qos"); }},
     {"ReqNodeList", [](const Edit& e) { return set_text(e.resources().required_hosts, e.value); }},
     {"Requeue", [](const Edit& e) { return assign(e.spec().requeue, parse_switch(e.value)); }},
-    {"ReservationName", [](const Edit& e) { return record(e, "reservation"); }, true},
+    {"ReservationName", [](const Edit& e) { return record(e, "reservation"); }},
     {"StartTime", set_begin},
     {"StdErr", [](const Edit& e) { return set_text(e.spec().streams.error, e.value); }},
     {"StdIn", [](const Edit& e) { return set_text(e.spec().streams.input, e.value); }},
@@ -139,6 +161,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"TimeLimit", set_time_limit},
     {"TimeMin", [](const Edit& e) { return assign(e.spec().time_min, parse_time_limit(e.value)); }},
     {"TresPerNode", set_gres},
+    {"TresPerJob", [](const Edit& e) { return set_devices(e, DeviceScope::kPerJob); }},  // "Tres" is the one above.
+    {"TresPerTask", [](const Edit& e) { return set_devices(e, DeviceScope::kPerTask); }},
     {"WCKey", [](const Edit& e) { return record(e, "wckey"); }},
     {"WorkDir", [](const Edit& e) { return set_text(e.spec().work_dir, e.value); }},
 });

@@ -29,14 +29,41 @@ bool ever_overlap(const Reservation& a, const Reservation& b) {
 }
 
 void warn_of_strangers(std::string_view place, const Audience& named, std::vector<std::string>& warnings) {
-  const auto warn = [&](std::string_view kind, std::vector<std::string> names, const auto& look_up) {
-    std::erase_if(names, [&](const std::string& name) { return look_up(name).has_value(); });
+  const auto warn = [&](std::string_view kind, std::vector<std::string> names, const auto& is_known) {
+    std::erase_if(names, is_known);
     if (names.empty()) return;
     warnings.push_back(fmt::format("{} names the {}{} {}, which this host does not know", place, kind,
                                    names.size() == 1 ? "" : "s", some_of(names)));
   };
-  warn("user", named.users, parse_user);
-  warn("group", named.groups, parse_group);
+  // People are matched by name, so a number stands only for someone who has none.
+  warn("user", named.users, [](const std::string& name) {
+    const Result<Uid> uid = parse_user(name);
+    return uid && (!parse_unsigned(name) || user_name(*uid) == name);
+  });
+  warn("group", named.groups, [](const std::string& name) {
+    const Result<Gid> gid = parse_group(name);
+    return gid && (!parse_unsigned(name) || group_name(*gid) == name);
+  });
+}
+
+void warn_of_defaults(const Policy& policy, std::vector<std::string>& warnings) {
+  const auto is_empty = [](const AccountConfig& account) {
+    return account.members.empty() && account.groups.empty() && account.sponsors.empty();
+  };
+  if (!policy.accounts.empty() && policy.default_account.empty() && std::ranges::all_of(policy.accounts, is_empty))
+    warnings.emplace_back("no account has members, and there is no default_account: nobody can submit until let in");
+
+  const auto takes_first_qos = [&](const AccountConfig& account) {
+    const auto chooses = [](const AccountConfig* each) { return !each->qos.empty() || !each->default_qos.empty(); };
+    return std::ranges::none_of(policy.lineage(account.name), chooses);
+  };
+  if (policy.qos.empty() || policy.qos.front().name == "normal" ||
+      std::ranges::any_of(policy.qos, &QosConfig::is_default))
+    return;
+  if (policy.accounts.empty() || std::ranges::any_of(policy.accounts, takes_first_qos)) {
+    warnings.push_back(
+        fmt::format("no QOS has default = true, so jobs that name none get the first, {}", policy.qos.front().name));
+  }
 }
 
 }  // namespace
@@ -67,6 +94,7 @@ std::vector<std::string> policy_warnings(const Config& config, TimePoint now) {
     }
     warn_of_strangers("the account " + account.name, named, warnings);
   }
+  warn_of_defaults(config.policy, warnings);
   for (const PartitionConfig& partition : config.partitions)
     warn_of_strangers("the partition " + partition.name, partition.policy.open_to, warnings);
   for (const GrantRule& rule : config.policy.grant_rules) warn_of_strangers("a grant rule", rule.open_to, warnings);

@@ -10,6 +10,13 @@
 // What follows from a policy, for both the check of the file and the check of a job.
 namespace muster {
 
+// How Slurm's refusal for any limit begins.
+inline constexpr std::string_view kPolicyPhrase =
+    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
+
+// So that a job which never finishes does not go round for ever.
+inline constexpr std::uint32_t kMostTimeoutRequeues = 1000;
+
 // Of accounts, QOS, partitions or reservations.
 template <class Item>
 [[nodiscard]] std::vector<std::string> names_of(const std::vector<Item>& items) {
@@ -41,7 +48,7 @@ template <class Item>
   return repeating.repeat - std::chrono::ceil<Seconds>(repeating.end - repeating.start);
 }
 
-// Of what is valid but may be a slip: users and groups that this host does not know, and reservations that are over.
+// Of what is valid but may be a slip, such as users that this host does not know, and reservations that are over.
 [[nodiscard]] std::vector<std::string> policy_warnings(const Config& config, TimePoint now);
 
 }  // namespace muster

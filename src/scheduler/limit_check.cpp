@@ -5,12 +5,10 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "model/policy_rules.h"
 
 namespace muster {
 namespace {
-
-constexpr std::string_view kPhrase =
-    "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
 
 const Limit* first_broken(std::span<const Allowance> allowances, const Allocation& allocation) {
   for (const auto& [limit, left] : allowances) {
@@ -45,7 +43,7 @@ Result<> check_submissions(const ClusterState& cluster, const Job& job, const Jo
     if (std::ranges::count(counted, counter) > 0 || used + job.task_count() <= limit.most) continue;
     const bool ever = job.task_count() <= limit.most;
     return fail(ever ? Errc::kTooLarge : Errc::kNeverFits,
-                fmt::format("{}: {}: the limit is {}, and this would make {}", kPhrase, reason_for(limit),
+                fmt::format("{}: {}: the limit is {}, and this would make {}", kPolicyPhrase, reason_for(limit),
                             describe(limit), used + job.task_count()),
                 ever ? "submit it when others have ended" : "each task of an array counts, so use a smaller one");
   }
@@ -102,7 +100,7 @@ Result<> check_limits(const ClusterState& cluster, const Job& job, const Job* be
   const std::int64_t least = in_whole_units(*limit, least_amount_of(*limit, job));
   return fail(
       Errc::kNeverFits,
-      fmt::format("{}: {}: the limit is {}, and it needs {}", kPhrase, reason_for(*limit), describe(*limit),
+      fmt::format("{}: {}: the limit is {}, and it needs {}", kPolicyPhrase, reason_for(*limit), describe(*limit),
                   least > limit->most ? describe_amount(*limit, least) : "more on any hosts that it could have"),
       "ask for less, or use another partition, account or QOS; `muster quota` lists your limits");
 }

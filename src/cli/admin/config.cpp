@@ -9,6 +9,7 @@
 #include "cli/admin/summary.h"
 #include "cli/commands.h"
 #include "model/config_file.h"
+#include "model/policy_rules.h"
 #include "wire/home.h"
 
 namespace muster::cli {
@@ -32,9 +33,14 @@ Result<> check(const std::optional<std::string>& given) {
   for (const std::string& admin : config.settings.admins) {
     if (!parse_user(admin)) warn(fmt::format("the admin {} is not a user of this host", quoted(admin)));
   }
-  print(fmt::format("{} {}: {}, {}.\n", printable(path),
+  for (const std::string& warning : policy_warnings(config, current_time())) warn(warning);
+  std::string shared;
+  if (!config.policy.accounts.empty()) shared += ", " + counted(config.policy.accounts.size(), "account");
+  if (!config.policy.qos.empty()) shared += fmt::format(", {} QOS", config.policy.qos.size());
+  if (!config.policy.limits.empty()) shared += ", " + counted(config.policy.limits.size(), "limit");
+  print(fmt::format("{} {}: {}, {}{}.\n", printable(path),
                     path_exists(path) ? "is valid" : "does not exist, so the defaults apply", summarise(config.hosts),
-                    counted(config.partitions.size(), "partition")));
+                    counted(config.partitions.size(), "partition"), shared));
   return {};
 }
 

@@ -34,6 +34,7 @@ Result<int> change_jobs(const ControlOptions& options, ChangeJobs request) {
   MUSTER_ASSIGN(const JobsChanged outcome, client.call(std::move(request)));
   if (!options.quiet) {
     for (const JobFailure& failure : outcome.failures) report(about_job(failure));
+    for (const std::string& warning : outcome.warnings) warn(warning);
     if (!names.empty() && outcome.changed.empty() && outcome.failures.empty()) {
       warn(fmt::format("no unfinished job is called {}", quoted(names.front())));
     }

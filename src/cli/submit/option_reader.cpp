@@ -13,7 +13,8 @@ namespace muster::cli {
 namespace {
 
 // One source may give only one option of each group. Between sources, the stronger wins.
-constexpr auto kRivals = std::to_array<std::string_view>({"mem,mem-per-cpu,mem-per-gpu", "cpus-per-task,cpus-per-gpu"});
+constexpr auto kRivals = std::to_array<std::string_view>(
+    {"mem,mem-per-cpu,mem-per-gpu", "cpus-per-task,cpus-per-gpu", "no-requeue,requeue-on-timeout"});
 
 // The kinds of value in which a typographic character may be meant.
 constexpr std::string_view kFreeText = "NAME,TEXT,FILE,FOLDER,COMMAND,VARIABLES,HOSTS";

@@ -7,7 +7,9 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "model/mail_options.h"
 #include "model/option_values.h"
+#include "model/policy_rules.h"
 
 namespace muster::cli {
 namespace {
@@ -121,12 +123,29 @@ Checked<> record_hint(JobOptions& options, Given given) {
 
 // Scripts often give each type a line of its own.
 Checked<> add_mail_types(JobOptions& options, Given given) {
-  const std::string_view earlier = options.spec().recorded_value(given.option);
-  const bool adds = !earlier.empty() && !all_among(earlier, "none") && !all_among(given.value, "none");
-  options.spec().record(given.option, adds ? fmt::format("{},{}", earlier, given.value) : std::string(given.value));
-  return check_among(given,
-                     "NONE,BEGIN,END,FAIL,REQUEUE,ALL,INVALID_DEPEND,STAGE_OUT,TIME_LIMIT,TIME_LIMIT_90,TIME_LIMIT_80,"
-                     "TIME_LIMIT_50,ARRAY_TASKS");
+  Result<std::string> types =
+      parse_mail_types(fmt::format("{},{}", options.spec().recorded_value(given.option), given.value));
+  if (!types) return invalid(given, std::move(types).error());
+  return record(options, {.option = given.option, .value = *types});
+}
+
+Checked<> set_mail_user(JobOptions& options, Given given) {
+  Result<std::string> addresses = parse_mail_user(given.value);
+  if (!addresses) return invalid(given, std::move(addresses).error());
+  return record(options, {.option = given.option, .value = *addresses});
+}
+
+Checked<> set_timeout_requeues(JobOptions& options, Given given) {
+  constexpr std::uint64_t kUsual = 10;
+  const auto count = given.value.empty() ? kUsual : parse_unsigned(given.value, kMostTimeoutRequeues);
+  if (!count) {
+    return invalid(given, {.code = Errc::kBadValue,
+                           .cause = fmt::format("cannot read {}", quoted(given.value)),
+                           .remedy = fmt::format("give how many times at most, from 0 to {}", kMostTimeoutRequeues)});
+  }
+  options.spec().timeout_requeues = static_cast<std::uint32_t>(*count);
+  if (*count > 0) options.spec().requeue = true;  // Over a weaker source's --no-requeue.
+  return {};
 }
 
 Checked<> record_size(JobOptions& options, Given given) {

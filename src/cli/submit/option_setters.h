@@ -83,6 +83,7 @@ Checked<> set_memory(JobOptions& options, Given given) {
   return {};
 }
 
+Checked<> add_mail_types(JobOptions& options, Given given);
 Checked<> set_array(JobOptions& options, Given given);
 Checked<> set_cpus_per_gpu(JobOptions& options, Given given);
 Checked<> set_cpus_per_task(JobOptions& options, Given given);
@@ -90,14 +91,15 @@ Checked<> set_distribution(JobOptions& options, Given given);
 Checked<> set_exclusive(JobOptions& options, Given given);
 Checked<> set_gres(JobOptions& options, Given given);
 Checked<> set_kill_command(JobOptions& options, Given given);
+Checked<> set_mail_user(JobOptions& options, Given given);
 Checked<> set_nodes(JobOptions& options, Given given);
 Checked<> set_partitions(JobOptions& options, Given given);
+Checked<> set_timeout_requeues(JobOptions& options, Given given);
 Checked<> set_tres_per_task(JobOptions& options, Given given);
 
 // For options that are only recorded, but whose mistakes scripts expect to hear of.
 Checked<> record_hint(JobOptions& options, Given given);
 Checked<> record_size(JobOptions& options, Given given);
 Checked<> record_sockets(JobOptions& options, Given given);
-Checked<> add_mail_types(JobOptions& options, Given given);
 
 }  // namespace muster::cli

@@ -67,8 +67,10 @@ Result<> gather_devices(JobOptions& options) {
   for (const auto* more : {&options.gpus_per_node, &options.gpus, &options.gpus_per_task}) {
     devices.insert(devices.end(), more->begin(), more->end());
   }
-  // A step that asks for no GPUs declines the job's; a job has none to decline.
-  if (!options.job) std::erase_if(devices, [](const DeviceRequest& request) { return request.count == 0; });
+  // A step that asks for no GPUs declines the job's, and a job its partition's default.
+  if (options.job) return {};
+  const auto is_none = [](const DeviceRequest& request) { return request.count == 0; };
+  options.spec().declines_gpus = std::erase_if(devices, is_none) > 0 && devices.empty();
   return {};
 }
 

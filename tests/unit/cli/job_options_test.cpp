@@ -91,6 +91,38 @@ TEST(OptionTable, NoCommandHasANameLetterOrVariableTwice) {
   }
 }
 
+TEST(PolicyOptions, AreRecordedWithoutARemark) {
+  JobOptions options = accepted(kSbatch, {.line = "--mail-type=end,Fail --mail-user='a@example.org, b'",
+                                          .variables = "SBATCH_QOS=high SBATCH_RESERVATION=class",
+                                          .script = "#SBATCH --mail-type=BEGIN,END\n"});
+  EXPECT_THAT(options.remarks, IsEmpty());
+  EXPECT_EQ(options.spec().qos(), "high");
+  EXPECT_EQ(options.spec().recorded_value("reservation"), "class");
+  EXPECT_EQ(options.spec().recorded_value("mail-type"), "BEGIN,END,FAIL");
+  EXPECT_EQ(options.spec().recorded_value("mail-user"), "a@example.org,b");
+  EXPECT_THAT(accepted(kSbatch, {"--mail-type=ALL --mail-type=none"}).spec().recorded, IsEmpty());
+  EXPECT_THAT(refusal(kSbatch, {"--mail-type=END,FIAL"}), HasSubstr("255: Invalid --mail-type specification"));
+  EXPECT_THAT(refusal(kSbatch, {"--mail-user=a,-oQ"}), HasSubstr("255: Invalid --mail-user specification"));
+}
+
+TEST(PolicyOptions, RequeueOnTimeoutIsBounded) {
+  EXPECT_EQ(accepted(kSbatch, {"--requeue-on-timeout"}).spec().timeout_requeues, 10U);
+  EXPECT_EQ(accepted(kSbatch, {.variables = "SBATCH_REQUEUE_ON_TIMEOUT=3"}).spec().timeout_requeues, 3U);
+  EXPECT_THAT(refusal(kSbatch, {"--requeue-on-timeout=1001"}), HasSubstr("Invalid --requeue-on-timeout"));
+  EXPECT_THAT(refusal(kSbatch, {"--requeue-on-timeout --no-requeue"}), HasSubstr("mutually exclusive"));
+  EXPECT_TRUE(accepted(kSbatch, {.line = "--requeue-on-timeout", .script = "#SBATCH --no-requeue\n"}).spec().requeue);
+  EXPECT_FALSE(accepted(kSbatch, {.line = "--no-requeue", .script = "#SBATCH --requeue-on-timeout\n"}).spec().requeue);
+}
+
+TEST(PolicyOptions, AJobCanAskForNoGpus) {
+  for (const char* line : {"--gres=none", "--gres=gpu:0", "--gpus=0", "--gpus-per-node=0"}) {
+    JobOptions options = accepted(kSbatch, {line});
+    EXPECT_TRUE(options.spec().declines_gpus) << line;
+    EXPECT_THAT(options.resources().devices, IsEmpty()) << line;
+  }
+  EXPECT_FALSE(accepted(kSbatch, {}).spec().declines_gpus);
+}
+
 TEST(OptionTable, EveryOptionThatDoesNotWorkIsNamedToTheUser) {
   const std::map<std::string_view, std::string> samples{{"hint", "memory_bound"}};
   for (const Submitter submitter : {kSbatch, kSalloc, kSrun}) {

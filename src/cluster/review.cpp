@@ -1,0 +1,66 @@
+#include "cluster/review.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cluster/entitlement.h"
+#include "cluster/job_defaults.h"
+#include "cluster/submit.h"
+
+namespace muster::cluster {
+namespace {
+
+bool lets_everyone_run(const Core& core) {
+  const auto is_open = [](const Partition& partition) { return partition.config.policy.open_to.empty(); };
+  return core.policy().accounts.empty() && core.policy().qos.empty() &&
+         std::ranges::all_of(core.inventory().partitions(), is_open);
+}
+
+void review(Core& core, const Job& job, Entitlements& entitlements) {
+  // A partition that has left the configuration may come back, and the scheduler passes over it until then.
+  const auto is_gone = [&](const std::string& name) { return core.inventory().find_partition(name) == nullptr; };
+  JobSpec before = *job.spec;
+  std::erase_if(before.resources.partitions, is_gone);
+  if (before.resources.partitions.empty()) return;
+
+  JobSpec spec = before;
+  forget_default_terms(spec);
+  const auto settled = entitlements.settle(spec, {.owner = job.uid, .before = &before});
+  const std::string problem = settled ? "" : describe(settled.error());
+  const bool differs = settled && (spec.account != before.account || spec.qos() != before.qos() ||
+                                   spec.time_limit != before.time_limit || spec.resources != before.resources);
+  if (!differs && problem == job.problem) return;
+  core.change_job(job.id, [&](Job& changed) {
+    changed.problem = problem;
+    if (!differs) return;
+    changed.time_limit = expected_time_limit(core, spec);
+    changed.spec = std::make_shared<const JobSpec>(std::move(spec));
+  });
+}
+
+}  // namespace
+
+std::optional<std::string> review_waiting_jobs(Core& core) {
+  Entitlements entitlements(core);
+  const bool is_open = lets_everyone_run(core);
+  std::vector<std::string> barred;
+  for (const auto& [id, job] : core.state().jobs()) {
+    if (job.state != JobState::kPending || (is_open && !job.is_barred())) continue;
+    review(core, job, entitlements);
+    if (job.is_barred()) barred.push_back(display_id(job));
+  }
+  if (barred.empty()) return std::nullopt;
+  return fmt::format("the policy no longer lets the waiting job{} {} start; `muster why JOB` gives the cause",
+                     barred.size() == 1 ? "" : "s", some_of(barred));
+}
+
+void review_job(Core& core, JobId id) {
+  const Job& job = core.job(id);
+  if (job.state != JobState::kPending || (lets_everyone_run(core) && !job.is_barred())) return;
+  Entitlements entitlements(core);
+  review(core, job, entitlements);
+}
+
+}  // namespace muster::cluster
