@@ -30,6 +30,7 @@ constexpr std::string_view kUsage = "muster import [OPTION]... [SLURM.CONF]";
 struct ImportSettings {
   std::optional<std::string> slurm;
   std::optional<std::string> gres;
+  std::vector<std::string> accounting;
   bool from_env{};
   std::vector<std::string> hosts;
   bool json{};
@@ -41,6 +42,11 @@ Result<> set_gres(ImportSettings& settings, std::string_view path) {
   return {};
 }
 
+Result<> add_accounting(ImportSettings& settings, std::string_view path) {
+  settings.accounting.emplace_back(path);
+  return {};
+}
+
 Result<> set_hosts(ImportSettings& settings, std::string_view hostlist) {
   MUSTER_ASSIGN(settings.hosts, expand_hostlist(hostlist));
   if (!settings.hosts.empty() && std::ranges::all_of(settings.hosts, is_name)) return {};
@@ -49,6 +55,8 @@ Result<> set_hosts(ImportSettings& settings, std::string_view hostlist) {
 
 constexpr auto kOptions = std::to_array<cli::Option<ImportSettings>>({
     {{"gres", 0, "FILE", "read this gres.conf, not the one beside SLURM.CONF"}, set_gres},
+    {{"accounting", 0, "FILE", "read accounts from `sacctmgr dump`, or QOS from `sacctmgr -P show qos`; repeatable"},
+     add_accounting},
     {{"from-env", 0, "", "read Deep Learning Impact's variables: CLUSTERADMIN, DLI_SHARED_FS..."},
      cli::turn_on<&ImportSettings::from_env>},
     {{"hosts", 0, "HOSTS", "the hosts that the RDMA variables describe; this one by default"}, set_hosts},
@@ -74,6 +82,8 @@ Result<> choose_sources(std::span<const std::string> operands, ImportSettings& s
   if (!settings.slurm && !settings.from_env)
     return fail(Errc::kBadValue, "there is nothing to import", "name a slurm.conf, or give --from-env");
   if (settings.gres && !settings.slurm) return fail(Errc::kBadValue, "--gres needs a slurm.conf", "name that too");
+  if (!settings.accounting.empty() && !settings.slurm)
+    return fail(Errc::kBadValue, "--accounting needs a slurm.conf", "name that too");
   if (!settings.hosts.empty() && !settings.from_env)
     return fail(Errc::kBadValue, "--hosts is only for --from-env", "leave it out");
   return {};
@@ -91,7 +101,7 @@ importer::Environment this_environment() {
 Result<Translation> translate(const ImportSettings& settings, const std::string& this_host) {
   Translation whole;
   if (settings.slurm) {
-    MUSTER_ASSIGN(whole, importer::from_slurm(*settings.slurm, settings.gres, this_host));
+    MUSTER_ASSIGN(whole, importer::from_slurm(*settings.slurm, settings.gres, this_host, settings.accounting));
   }
   if (!settings.from_env) return whole;
   const std::vector<std::string> hosts = settings.hosts.empty() ? std::vector{this_host} : settings.hosts;

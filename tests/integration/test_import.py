@@ -53,7 +53,7 @@ def test_a_site_becomes_a_valid_configuration(site):
         ],
         "partitions": [
             {"name": "batch", "default": True, "max_time": "2d", "default_time": "4h"},
-            {"name": "gpu", "hosts": "gpu[1-2]", "max_time": "2d"},
+            {"name": "gpu", "hosts": "gpu[1-2]", "max_time": "2d", "groups": ["vision"]},
         ],
     }
 
@@ -65,8 +65,8 @@ def test_what_did_not_carry_over_is_listed_by_file_and_line(site):
     assert "slurm.conf:5: AuthType=auth/munge" in not_needed
     assert "nodes.conf:3: Gres=" in no_equivalent and "gres.conf:2: Cores=0-15" in no_equivalent
     assert "slurm.conf:13: HealthCheckProgram=/usr/sbin/nhc" in changed
-    assert "warning: slurm.conf:22: AllowGroups=vision: partitions have no access rules" in changed
-    assert "# WARNING: Muster does not enforce AllowGroups=vision" in result.stdout
+    assert "warning: slurm.conf:22: DenyAccounts=guests: this keeps nobody out" in changed
+    assert "# WARNING: Muster does not enforce DenyAccounts=guests" in result.stdout
     assert "hunter2" not in result.stdout + result.stderr
 
 
@@ -76,7 +76,7 @@ def test_json_holds_both_the_configuration_and_the_list(site):
     assert answer["configuration"].strip() == site.run("muster", "import", "slurm.conf")
     (warning,) = (entry for entry in answer["not_carried_over"] if entry["warning"])
     assert (warning["file"], warning["line"], warning["kind"]) == ("slurm.conf", 22, "no_equivalent")
-    assert warning["setting"] == "AllowGroups=vision" and "PartitionName=gpu" in warning["why"]
+    assert warning["setting"] == "DenyAccounts=guests" and "PartitionName=gpu" in warning["why"]
     assert result.stderr == ""
 
 
@@ -92,6 +92,24 @@ def test_gres_names_another_file(site):
     (site.folder / "other").write_text("Name=gpu Type=t4 File=/dev/nvidia0\nName=gpu Type=a100 File=/dev/nvidia[1-2]\n")
     hosts = tomllib.loads(site.run("muster", "import", "slurm.conf", "--gres", "other"))["hosts"]
     assert [gpus["type"] for gpus in hosts[1]["gpus"]] == ["t4", "a100"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_slurms_own_accounting_files_become_a_policy(site, encoding):
+    for name in ("accounts.cfg", "qos.txt"):
+        (site.folder / name).write_text((SITE / name).read_text(), encoding=encoding, newline="\r\n")
+    text = site.run("muster", "import", "--accounting=accounts.cfg", "--accounting=qos.txt", "slurm.conf")
+    policy = checked(site, text)
+    science, speech = policy["accounts"]
+    limits = {"gpus": 6, "gpu_types": {"a100": 2}, "memory": "20G", "jobs": 20, "submitted_jobs": 100}
+    assert (science["shares"], science["qos"], science["limits"]) == (10, ["normal"], {"total": limits})
+    assert speech == {"name": "speech", "parent": "science", "members": ["nobody"], "qos": ["low", "normal"]}
+    assert [(qos["name"], qos.get("max_time")) for qos in policy["qos"]] == [
+        ("normal", None),
+        ("high", "1d"),
+        ("low", None),
+    ]
+    assert policy["qos"][1]["limits"]["user"] == {"cpus": 64, "gpus": 8, "memory": "100G", "jobs": 4}
 
 
 def test_an_imported_workstation_runs_a_job(new_cluster):
@@ -153,6 +171,8 @@ def test_a_files_name_stays_inside_its_comment(site):
         (["slurm.conf", "gres.conf"], 2, "--gres"),
         (["--from-env", "--gres", "gres.conf"], 2, "needs a slurm.conf"),
         (["slurm.conf", "--hosts", "n1"], 2, "only for --from-env"),
+        (["--from-env", "--accounting", "qos.txt"], 2, "needs a slurm.conf"),
+        (["slurm.conf", "--accounting", "nodes.conf"], 1, "is not a line of a dump"),
         (["missing.conf"], 1, "missing.conf"),
         (["slurm.conf", "--gres", "missing.conf"], 1, "missing.conf"),
         (["gres.conf"], 1, "name slurm.conf itself"),

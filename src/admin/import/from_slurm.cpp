@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "admin/import/accounting_file.h"
+#include "admin/import/reconcile.h"
 #include "admin/import/slurm_cluster.h"
 #include "admin/import/slurm_partitions.h"
 #include "admin/import/toml_text.h"
@@ -56,10 +58,19 @@ Result<GresFile> read_gres(const std::optional<std::string>& path, Remarks& rema
   return GresFile::read(records, remarks);
 }
 
+Result<Accounting> read_accounting_files(std::span<const std::string> paths, const Record& settings, Remarks& remarks) {
+  std::vector<Record> records;
+  for (const std::string& path : paths) {
+    MUSTER_ASSIGN(std::vector<Record> more, read_accounting_file(path));
+    std::ranges::move(more, std::back_inserter(records));
+  }
+  return read_accounting(records, settings, remarks);
+}
+
 }  // namespace
 
 Result<Translation> from_slurm(const std::string& path, const std::optional<std::string>& gres_path,
-                               std::string_view this_host) {
+                               std::string_view this_host, std::span<const std::string> accounting_paths) {
   Remarks remarks;
   MUSTER_ASSIGN(std::vector<Record> records, read_slurm_file(path, remarks));
   const SlurmConf conf = sort_out(std::move(records), remarks);
@@ -74,7 +85,11 @@ Result<Translation> from_slurm(const std::string& path, const std::optional<std:
   MUSTER_ASSIGN(GresFile gres, read_gres(gres_file, remarks));
   MUSTER_ASSIGN(const SlurmHosts hosts, read_hosts(conf.nodes, std::move(gres), remarks));
   MUSTER_ASSIGN(const ClusterTables cluster, cluster_tables(conf.settings, hosts, this_host, remarks));
-  MUSTER_ASSIGN(const std::string partitions, partitions_toml(conf.node_sets, conf.partitions, hosts, remarks));
+  MUSTER_ASSIGN(Accounting accounting, read_accounting_files(accounting_paths, conf.settings, remarks));
+  const Sharing sharing{.settings = conf.settings, .accounting = accounting};
+  MUSTER_ASSIGN(const std::string partitions,
+                partitions_toml(conf.node_sets, conf.partitions, hosts, sharing, remarks));
+  MUSTER_ASSIGN(const std::string scheduling, scheduling_toml(sharing, remarks));
 
   if (conf.partitions.empty())
     remarks.add({{path}, "", Fate::kChanged, "it has no partition, so Muster makes one of every host, named general"});
@@ -84,7 +99,11 @@ Result<Translation> from_slurm(const std::string& path, const std::optional<std:
   }
   const std::string title =
       toml_comment(fmt::format("Imported from {}{}.", path, gres_file ? " and " + *gres_file : ""));
-  return Translation{title + cluster.toml + hosts_toml(hosts, cluster.one_machine) + partitions, std::move(remarks)};
+  Translation translation{title + cluster.toml + scheduling + hosts_toml(hosts, cluster.one_machine) + partitions +
+                              qos_toml(accounting.qos, accounting.default_qos) + accounting.toml,
+                          std::move(remarks)};
+  reconcile(translation);
+  return translation;
 }
 
 }  // namespace muster::admin::importer

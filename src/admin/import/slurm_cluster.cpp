@@ -17,7 +17,10 @@ namespace {
 constexpr auto kTranslated = std::to_array<std::string_view>(
     {"ClusterName", "DefMemPerCPU", "KillWait", "SlurmdTimeout", "MinJobAge", "SlurmctldHost", "SlurmctldAddr",
      "ControlMachine", "ControlAddr", "Prolog", "Epilog", "PrologEpilogTimeout", "PrologTimeout", "EpilogTimeout",
-     "HealthCheckProgram", "HealthCheckInterval", "HealthCheckTimeout"});
+     "HealthCheckProgram", "HealthCheckInterval", "HealthCheckTimeout",
+     // These are in slurm_sharing.cpp.
+     "AccountingStorageEnforce", "SchedulerType", "PriorityType", "PriorityDecayHalfLife", "PreemptType", "PreemptMode",
+     "DefCpuPerGPU", "DefMemPerGPU"});
 
 constexpr auto kControllerKeys =
     std::to_array<std::string_view>({"SlurmctldAddr", "ControlAddr", "SlurmctldHost", "ControlMachine"});

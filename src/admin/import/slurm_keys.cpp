@@ -21,18 +21,18 @@ struct Rule {
   bool warning{};
 };
 
-constexpr std::string_view kNoMemoryDefaults = "the only such default is default_memory_per_cpu, for the whole cluster";
-constexpr std::string_view kNoSizeLimits = "a job's size is limited only by the hosts of its partition";
-constexpr std::string_view kNoPreemption = "Muster does not preempt jobs";
+constexpr std::string_view kNoMemoryDefaults = "memory has a default for each CPU of the cluster, or for each GPU";
+constexpr std::string_view kNoSizeLimits = "a job's size is limited only as a whole, under limits.job";
+constexpr std::string_view kNeedsAccounting =
+    "every user may submit to this partition; add --accounting with the file from `sacctmgr dump`";
+constexpr std::string_view kNoBudgets = "there are no budgets of time, and no limits for each node or on ageing";
+constexpr std::string_view kNoBilling = "usage is weighed only by [scheduling] gpu_cost and gpu_costs";
 constexpr std::string_view kNoPowerSaving = "Muster does not start, stop or reboot hosts";
-constexpr std::string_view kNoFairShare = "jobs start in order of --nice and arrival, with no fair share or backfill";
 constexpr std::string_view kNoBinding = "Muster does not bind tasks to cores or set frequencies";
 constexpr std::string_view kNoOverTime = "a job is stopped at its time limit";
 
 // The first rule that names a key decides.
 constexpr auto kClusterRules = std::to_array<Rule>({
-    {"AccountingStorageEnforce", kNoEquivalent, "any user may run jobs: there are no associations, QOS or their limits",
-     "0 none", true},
     {"JobSubmitPlugins CliFilter*", kNoEquivalent, "jobs are not filtered or rewritten as they are submitted", "none",
      true},
     {"PrivateData MCS*", kNoEquivalent, "users can list one another's jobs, and their jobs can share a host", "none",
@@ -73,9 +73,10 @@ constexpr auto kClusterRules = std::to_array<Rule>({
     {"FirstJobId", kNoEquivalent, "job ids start from 1", "1"},
     {"BackupController BackupAddr SlurmctldPrimary*", kNoEquivalent,
      "Muster has one controller; jobs run on while it is away"},
-    {"Scheduler* Priority* FairShareDampeningFactor", kNoEquivalent, kNoFairShare, "0 sched/builtin priority/basic"},
-    {"Preempt*", kNoEquivalent, kNoPreemption, "off none"},
-    {"DefMemPerNode DefMemPerGPU DefCpuPerGPU", kNoEquivalent, kNoMemoryDefaults, "0"},
+    {"Scheduler*", kNotNeeded, "the scheduler runs when something changes, and needs no tuning"},
+    {"Priority* FairShareDampeningFactor", kNoEquivalent, "Muster has weights of its own, under [scheduling]", "0"},
+    {"Preempt*", kNoEquivalent, "the victims are those that lose the least work, however briefly they have run", "0"},
+    {"DefMemPerNode", kNoEquivalent, kNoMemoryDefaults, "0"},
     {"MaxMemPer* VSizeFactor MemLimitEnforce", kNoEquivalent, kNoSizeLimits, "0 unlimited"},
     {"OverTimeLimit", kNoEquivalent, kNoOverTime, "0"},
     {"InactiveLimit WaitTime KillOnBadExit", kNoEquivalent,
@@ -111,21 +112,22 @@ constexpr auto kNodeRules = std::to_array<Rule>({
 });
 
 constexpr auto kPartitionRules = std::to_array<Rule>({
-    {"AllowGroups AllowAccounts AllowQos AllocNodes", kNoEquivalent,
-     "partitions have no access rules: every user may submit to this one, from any host", "all", true},
-    {"DenyAccounts DenyQos RootOnly DisableRootJobs ReqResv", kNoEquivalent,
-     "partitions have no access rules: every user may submit to this one, from any host", "no 0", true},
+    {"AllowAccounts AllowQos", kNoEquivalent, kNeedsAccounting, "all", true},
+    {"DenyQos", kNoEquivalent, kNeedsAccounting, "", true},
+    {"QOS", kNoEquivalent, "its limits are lost; add --accounting with the output of `sacctmgr -P show qos`", "", true},
+    {"AllocNodes", kNoEquivalent, "jobs may be submitted to this partition from any host", "all", true},
+    {"DenyAccounts RootOnly DisableRootJobs ReqResv", kNoEquivalent,
+     "this keeps nobody out; list whom the partition is for under users, groups or accounts", "no 0", true},
     {"ExclusiveUser ExclusiveTopo Exclusive", kNoEquivalent,
      "different users' jobs will share a host, unless they ask for --exclusive", "no", true},
     {"OverSubscribe Shared", kNoEquivalent, "jobs share a host but not a CPU; a job takes whole hosts with --exclusive",
      "no"},
     {"Hidden", kNoEquivalent, "every partition is shown", "no"},
-    {"QOS TRESBillingWeights", kNoEquivalent, "there is no QOS or billing"},
+    {"TRESBillingWeights", kNoEquivalent, kNoBilling},
     {"MaxNodes MaxCPUsPer* MaxMemPer*", kNoEquivalent, kNoSizeLimits, "unlimited infinite"},
     {"MinNodes", kNoEquivalent, "a job may be as small as it likes", "0 1"},
-    {"DefMemPer* DefCpuPerGPU", kNoEquivalent, kNoMemoryDefaults, "0"},
-    {"Priority*", kNoEquivalent, "partitions have no priority over one another", "1"},
-    {"PreemptMode GraceTime", kNoEquivalent, kNoPreemption, "off 0"},
+    {"DefMemPer*", kNoEquivalent, kNoMemoryDefaults, "0"},
+    {"Priority*", kNoEquivalent, "partitions go in the order of their tiers, and add nothing to a priority", "1"},
     {"OverTimeLimit", kNoEquivalent, kNoOverTime, "0"},
     {"Suspend* Resume* PowerDownOnIdle", kNoEquivalent, kNoPowerSaving, "no -1 infinite"},
     {"CpuBind", kNoEquivalent, kNoBinding, "none"},
@@ -138,12 +140,37 @@ constexpr auto kGresRules = std::to_array<Rule>({
     {"Flags", kNoEquivalent, "jobs are told their GPUs in the variables of every maker"},
 });
 
+constexpr auto kAssociationRules = std::to_array<Rule>({
+    {"GrpTRESMins GrpTRESRunMins GrpWall MaxTRESMins* MaxTRESRunMins* MaxTRESPerNode GrpJobsAccrue MaxJobsAccrue* "
+     "MinPrioThresh*",
+     kNoEquivalent, kNoBudgets, "-1", true},
+    {"Fairshare", kNoEquivalent, "the users of an account have equal shares", "1"},
+    {"AdminLevel", kNoEquivalent, "name admins in [cluster] admins", "none"},
+    {"Priority", kNoEquivalent, "only a QOS adds to a job's priority", "0"},
+    {"Organization Comment Classification Flags", kNotNeeded, "Muster keeps only a description"},
+    {"DefaultWCKey WCKeys", kNoEquivalent, "a job has the --wckey that it gives"},
+});
+
+constexpr auto kQosRules = std::to_array<Rule>({
+    {"GrpTRESMins GrpTRESRunMins GrpWall MaxTRESMins* MaxTRESRunMins* MaxTRESPerNode GrpJobsAccrue MaxJobsAccrue* "
+     "MinPrioThresh*",
+     kNoEquivalent, kNoBudgets, "-1", true},
+    {"MinTRES*", kNoEquivalent, "a job may be as small as it likes", "", true},
+    {"Flags", kNoEquivalent, "a QOS has no flags: it overrides no limit, and refuses what it could never allow",
+     "denyonlimit"},
+    {"GraceTime Preempt*", kNoEquivalent, "how a job is preempted is set for its partition", "0 cluster"},
+    {"Usage* LimitFactor", kNoEquivalent, kNoBilling, "1 1.000000"},
+    {"ID", kNotNeeded, "a QOS is known by its name"},
+});
+
 std::span<const Rule> rules_of(Section section) {
   switch (section) {
     case Section::kCluster: return kClusterRules;
     case Section::kNode: return kNodeRules;
     case Section::kPartition: return kPartitionRules;
     case Section::kGres: return kGresRules;
+    case Section::kAssociation: return kAssociationRules;
+    case Section::kQos: return kQosRules;
     case Section::kNodeSet: break;
   }
   return {};
@@ -201,9 +228,10 @@ void account_for(const Record& record, Section section, std::span<const std::str
   }
 }
 
-std::vector<std::string> access_rules_of(const Record& partition) {
+std::vector<std::string> access_rules_of(const Record& partition, std::span<const std::string_view> translated) {
   std::vector<std::string> found;
   for (const Setting& setting : partition.settings) {
+    if (std::ranges::any_of(translated, [&](std::string_view key) { return setting.is(key); })) continue;
     const Rule* rule = rule_for(setting, Section::kPartition);
     if (rule != nullptr && rule->warning && !changes_nothing(*rule, setting)) found.push_back(setting.text());
   }

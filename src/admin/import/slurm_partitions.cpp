@@ -42,23 +42,12 @@ Result<bool> yes_in(const Setting* setting) {
   return setting->mistake(quoted(setting->value) + " is neither YES nor NO", "write one of those");
 }
 
-std::string table_of(const Partition& partition, bool is_default) {
-  TomlTable table("[[partitions]]");
-  if (const auto rules = access_rules_of(partition.record); !rules.empty())
-    table.comment(fmt::format("WARNING: Muster does not enforce {}", join(rules, " ")));
-  table.set("name", toml_string(partition.name));
-  if (partition.hosts) table.set("hosts", toml_hostlist({partition.hosts->begin(), partition.hosts->end()}));
-  if (is_default) table.set("default", "true");
-  if (partition.max_time != kUnlimited) table.set("max_time", toml_span(partition.max_time));
-  if (partition.default_time < partition.max_time) table.set("default_time", toml_span(partition.default_time));
-  if (partition.closed.empty()) return table.text();
-  table.comment(fmt::format("Left out, since {}.", partition.closed));
-  return table.commented_out();
-}
-
 class PartitionReader {
  public:
-  PartitionReader(const SlurmHosts& hosts, Remarks& remarks) : hosts_(hosts), remarks_(remarks) {}
+  PartitionReader(const SlurmHosts& hosts, Sharing sharing, Remarks& remarks)
+      : hosts_(hosts), sharing_(sharing), remarks_(remarks), translated_(sharing_keys(sharing.accounting)) {
+    translated_.insert(translated_.end(), kPartitionKeys.begin(), kPartitionKeys.end());
+  }
 
   Result<> read_set(const Record& record) {
     account_for(record, Section::kNodeSet, kSetKeys, remarks_);
@@ -75,7 +64,7 @@ class PartitionReader {
   }
 
   Result<> read_partition(const Record& line) {
-    account_for(line, Section::kPartition, kPartitionKeys, remarks_);
+    account_for(line, Section::kPartition, translated_, remarks_);
     if (equals_ignoring_case(line.head().value, "default")) {
       defaults_ = line.over(defaults_);
       return {};
@@ -89,18 +78,42 @@ class PartitionReader {
     MUSTER_ASSIGN(partition.wants_default, yes_in(partition.record.find("Default")));
     MUSTER_TRY(read_times(partition));
     MUSTER_TRY(read_state(partition));
+    MUSTER_ASSIGN(const std::int64_t tier, tier_in(partition.record));
+    sharing_.top_tier = partitions_.empty() ? tier : std::max(sharing_.top_tier, tier);
     partitions_.push_back(std::move(partition));
     return {};
   }
 
-  std::string toml() {
+  Result<std::string> toml() {
     const Partition* chosen = choose_default();
     std::string text;
-    for (const Partition& partition : partitions_) text += table_of(partition, &partition == chosen);
+    for (const Partition& partition : partitions_) {
+      MUSTER_ASSIGN(const std::string table, table_of(partition, &partition == chosen));
+      text += table;
+    }
     return text;
   }
 
  private:
+  Result<std::string> table_of(const Partition& partition, bool is_default) {
+    TomlTable table("[[partitions]]");
+    if (const auto rules = access_rules_of(partition.record, translated_); !rules.empty())
+      table.comment(fmt::format("WARNING: Muster does not enforce {}", join(rules, " ")));
+    table.set("name", toml_string(partition.name));
+    if (partition.hosts) table.set("hosts", toml_hostlist({partition.hosts->begin(), partition.hosts->end()}));
+    if (is_default) table.set("default", "true");
+    const bool has_gpus = std::ranges::any_of(hosts_, [&](const auto& host) {
+      return !host.second.hardware.gpus.empty() && (!partition.hosts || partition.hosts->contains(host.first));
+    });
+    MUSTER_ASSIGN(const Seconds of_qos, write_sharing(partition.record, has_gpus, sharing_, table, remarks_));
+    const Seconds max_time = std::min(partition.max_time, of_qos);
+    if (max_time != kUnlimited) table.set("max_time", toml_span(max_time));
+    if (partition.default_time < max_time) table.set("default_time", toml_span(partition.default_time));
+    if (partition.closed.empty()) return table.text();
+    table.comment(fmt::format("Left out, since {}.", partition.closed));
+    return table.commented_out();
+  }
+
   static bool is_all(const Setting* nodes) { return nodes != nullptr && equals_ignoring_case(nodes->value, "all"); }
 
   Result<Names> members(const Setting* nodes) {
@@ -180,7 +193,9 @@ class PartitionReader {
   }
 
   const SlurmHosts& hosts_;
+  Sharing sharing_;
   Remarks& remarks_;
+  std::vector<std::string_view> translated_;
   std::map<std::string, Names> sets_;
   Record defaults_;
   Names names_;
@@ -190,8 +205,8 @@ class PartitionReader {
 }  // namespace
 
 Result<std::string> partitions_toml(std::span<const Record> node_sets, std::span<const Record> partitions,
-                                    const SlurmHosts& hosts, Remarks& remarks) {
-  PartitionReader reader(hosts, remarks);
+                                    const SlurmHosts& hosts, Sharing sharing, Remarks& remarks) {
+  PartitionReader reader(hosts, sharing, remarks);
   for (const Record& record : node_sets) MUSTER_TRY(reader.read_set(record));
   for (const Record& record : partitions) MUSTER_TRY(reader.read_partition(record));
   return reader.toml();

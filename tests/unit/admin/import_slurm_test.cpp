@@ -22,7 +22,7 @@ class ImportSlurm : public testing::Test {
 
   Result<Translation> attempt(const std::string& text) {
     write("slurm.conf", text);
-    return from_slurm(folder_ / "slurm.conf", std::nullopt, "here");
+    return from_slurm(folder_ / "slurm.conf", std::nullopt, "here", accounting_);
   }
 
   // What Muster makes of the translation. The text starts on line 1.
@@ -60,7 +60,19 @@ class ImportSlurm : public testing::Test {
     return types;
   }
 
+  void dump(const std::string& text) {
+    write("dump", text);
+    accounting_ = {folder_ / "dump"};
+  }
+
+  static std::vector<std::string> limits_of(const Config& config) {
+    std::vector<std::string> limits;
+    for (const Limit& limit : config.policy.limits) limits.push_back(describe(limit));
+    return limits;
+  }
+
   test::ScratchFolder folder_;
+  std::vector<std::string> accounting_;
   Translation last_;
 };
 
@@ -166,6 +178,96 @@ TEST_F(ImportSlurm, WarnsOfRulesThatKeptUsersOutAndOnlyOfThose) {
   EXPECT_THAT(said_of("DenyAccounts"), HasSubstr("2: warning"));
   EXPECT_THAT(said_of("AllowGroups"), HasSubstr("not needed"));
   EXPECT_THAT(last_.toml, HasSubstr("does not enforce DenyAccounts=x RootOnly=YES\n"));
+}
+
+TEST_F(ImportSlurm, TiersPreemptOnlyIfSlurmsDid) {
+  const std::string site =
+      "NodeName=n1\nPartitionName=DEFAULT Nodes=n1\nPartitionName=a GraceTime=90\nPartitionName=b PreemptMode=CANCEL\n"
+      "PartitionName=c PreemptMode=SUSPEND\nPartitionName=own PriorityTier=5 AllowGroups=lab,it\n";
+  const Config config = imported(site + "PreemptType=preempt/partition_prio PreemptMode=REQUEUE");
+  const auto rules = [&](std::size_t index) { return config.partitions.at(index).policy; };
+  EXPECT_EQ(std::pair(rules(0).preemption, rules(0).grace), std::pair(Preemption::kRequeue, 90s));
+  EXPECT_EQ(rules(1).preemption, Preemption::kCancel);
+  EXPECT_EQ(rules(2).preemption, Preemption::kNever);
+  EXPECT_THAT(said_of("PreemptMode=SUSPEND"), HasSubstr("never preempted"));
+  EXPECT_EQ(rules(3).tier, 5U);
+  EXPECT_THAT(rules(3).open_to.groups, ElementsAre("lab", "it"));
+  EXPECT_EQ(imported(site).partitions.at(1).policy.preemption, Preemption::kNever);
+}
+
+TEST_F(ImportSlurm, DefaultsForGpusAndTheOrderCarryOver) {
+  const Config config = imported(
+      "DefCpuPerGPU=4 DefMemPerGPU=1024 SchedulerType=sched/builtin PriorityType=priority/basic\n"
+      "PriorityDecayHalfLife=14-0\nNodeName=g CPUs=8 Gres=gpu:2\nNodeName=c CPUs=8\n"
+      "PartitionName=gpu Nodes=g DefCpuPerGPU=2\nPartitionName=cpu Nodes=c");
+  EXPECT_EQ(config.partitions.at(0).policy.default_cpus_per_gpu, 2U);
+  EXPECT_EQ(config.partitions.at(0).policy.default_mebibytes_per_gpu, 1024);
+  EXPECT_EQ(config.partitions.at(1).policy.default_cpus_per_gpu, 0U);
+  const Scheduling& rules = config.policy.scheduling;
+  EXPECT_EQ(std::tuple(rules.order, rules.backfill, rules.half_life), std::tuple(QueueOrder::kArrival, false, 336h));
+}
+
+TEST_F(ImportSlurm, WithNoDumpRulesAboutAccountsAreWarnedOf) {
+  imported("AccountingStorageEnforce=limits\nNodeName=n1\nPartitionName=a Nodes=n1 AllowAccounts=x AllowQos=y QOS=z");
+  for (const char* setting : {"AccountingStorageEnforce", "AllowAccounts", "AllowQos", "QOS"})
+    EXPECT_THAT(said_of(setting), testing::AllOf(HasSubstr("warning"), HasSubstr("--accounting"))) << setting;
+}
+
+TEST_F(ImportSlurm, ADumpGivesAccountsQosAndLimits) {
+  dump(
+      "QOS - 'normal':Description='Bo's: usual'\nQOS - 'High':Priority=10:Preempt='low':MaxWallDurationPerJob=60\n"
+      "QOS - 'low':Priority=5\nQOS - part:MaxTRESPerUser=gres/gpu:a100=2,license/x=1:MaxWall=1-00:00:00\n"
+      "Cluster - 'c':QOS='normal,low':MaxSubmitJobs=500\nParent - 'root'\nUser - 'root'\nUser - 'cy'\n"
+      "Account - 'lab':Fairshare=3:QOS='+high,-low':DefaultQOS='high':GrpTRES=cpu=64\nParent - 'lab'\n"
+      "User - 'ana':Coordinator='lab':GrpTRES=gres/gpu=8\nUser - 'bo':GrpTRES=gres/gpu=8\n");
+  const Config config = imported(
+      "PreemptType=preempt/qos PreemptMode=CANCEL PriorityWeightQOS=500 PriorityWeightFairshare=1000\nNodeName=n1\n"
+      "PartitionName=a Nodes=n1 QOS=part DenyQos=high,part\nPartitionName=b Nodes=n1 AllowAccounts=LAB,gone");
+  const Policy& policy = config.policy;
+  const AccountConfig& lab = *policy.find_account("lab");
+  EXPECT_THAT(lab.members, ElementsAre("ana", "bo"));
+  EXPECT_THAT(lab.sponsors, ElementsAre("ana"));
+  EXPECT_THAT(lab.qos, ElementsAre("high", "normal"));
+  EXPECT_EQ(std::pair(lab.shares, lab.default_qos), std::pair(3U, std::string("high")));
+  EXPECT_THAT(policy.find_account("root-users")->members, ElementsAre("cy"));
+  EXPECT_EQ(policy.find_qos("normal")->description, "Bo's: usual");
+  EXPECT_TRUE(policy.find_qos("normal")->is_default);
+  EXPECT_EQ(std::pair(policy.find_qos("high")->priority, policy.find_qos("low")->priority), std::pair(12'000, 6000));
+  EXPECT_TRUE(policy.find_qos("low")->preemptible);
+  EXPECT_THAT(limits_of(config), testing::UnorderedElementsAre("500 submitted jobs for each user in the cluster",
+                                                               "64 CPUs for all jobs in the account lab",
+                                                               "8 GPUs for each user in the account lab",
+                                                               "2 a100 GPUs for each user in the QOS part",
+                                                               "2 a100 GPUs for each user in the partition a"));
+  EXPECT_THAT(said_of("MaxTRESPerUser"), HasSubstr("4: warning: there is no limit on 'license/x'"));
+  EXPECT_EQ(config.partitions.at(0).max_time, 24h);
+  EXPECT_EQ(config.partitions.at(0).policy.preemption, Preemption::kCancel);
+  EXPECT_THAT(config.partitions.at(0).policy.qos, ElementsAre("normal", "low"));
+  EXPECT_THAT(config.partitions.at(1).policy.open_to.accounts, ElementsAre("lab"));
+}
+
+TEST_F(ImportSlurm, WhatOverrodeALimitLeavesTheStricterOneAndAWarning) {
+  dump(
+      "Account - 'a':MaxJobs=5:MaxWall=60:QOS='bare'\nParent - 'a'\nAccount - 'b':MaxJobs=9:MaxWall=90\n"
+      "User - 'ana':MaxJobs=1\nUser - 'bo':Partition='p'");
+  const Config config = imported("NodeName=n1");
+  EXPECT_THAT(limits_of(config), ElementsAre("5 running jobs for each user in the account a"));
+  for (const char* setting : {"limits.user.jobs = 9", "max_time", "User=ana", "Partition=p", "QOS=bare"})
+    EXPECT_THAT(said_of(setting), HasSubstr("warning")) << setting;
+}
+
+TEST_F(ImportSlurm, AMistakeInADumpIsRefusedWithItsLine) {
+  for (const char* line :
+       {"words", "Thing - 'a'", "Account - ''", "Account - 'a'", "Account - 'root'", "Parent - 'b'", "Account - 'b",
+        "Account - b:Fairshare", "Account - b:Fairshare=many", "Account - b:GrpTRES=cpu", "Account - b:MaxWall=long",
+        "Account - b:GrpTRES=mem=much", "User - 'a,b'", "QOS - q:Priority=-3"}) {
+    dump(std::string("Account - 'a'\n") + line);
+    EXPECT_THAT(refusal("NodeName=n1"), HasSubstr("dump:2: ")) << line;
+  }
+  dump("Name|Priority\nhigh|1|2");
+  EXPECT_THAT(refusal("NodeName=n1"), HasSubstr("dump:2: "));
+  dump("# nothing");
+  EXPECT_THAT(refusal("NodeName=n1"), HasSubstr("holds no account"));
 }
 
 TEST_F(ImportSlurm, FindsTheControllersAddresses) {
