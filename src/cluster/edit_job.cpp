@@ -49,7 +49,7 @@ Result<Job> readmitted(const Target& target, const EditJob& request) {
   if (!target.tasks.empty()) job.array->tasks = target.tasks;
   MUSTER_ASSIGN(const std::vector<std::string> warnings,
                 admit_job(target.core, job, std::move(edited.spec), target.caller.admin, &target.job));
-  target.warnings.insert(warnings.begin(), warnings.end());
+  for (const std::string& warning : warnings) target.warn(warning);
   return job;
 }
 
@@ -85,7 +85,7 @@ Result<> edit_job(const Target& target, const EditJob& request) {
     MUSTER_TRY(check_job_spec(spec));
     if (spec.time_limit != job.spec->time_limit) spec.defaulted.time_limit = false;
     for (std::string& warning : names_without_effect(core.policy(), spec, job.spec.get()))
-      target.warnings.insert(std::move(warning));
+      target.warn(std::move(warning));
   }
 
   const Job before = job;

@@ -100,7 +100,7 @@ Result<> act(const Target& target, ReleaseJob /*release*/) {
   MUSTER_TRY(check_changeable(target.job));
   if (target.job.hold == Hold::kByAdmin) MUSTER_TRY(check_admin(target.caller, "release a job that an admin held"));
   review_job(target.core, target.job.id);
-  if (target.job.is_barred()) target.warnings.insert("it still cannot start: " + target.job.problem);
+  if (target.job.is_barred()) target.warn("it still cannot start: " + target.job.problem);
   if (target.job.hold != Hold::kNone) target.change([](Job& job) { job.hold = Hold::kNone; });
   return {};
 }
@@ -244,7 +244,7 @@ class Actions {
 
   void apply(const Job& job, const JobRef& ref) {
     if (!request_.filter.admits(job)) return;
-    Target target{.core = core_, .caller = caller_, .job = job, .step = ref.step, .warnings = warnings_};
+    Target target{.core = core_, .caller = caller_, .job = job, .step = ref.step, .warnings = &warnings_};
     if (!ref.tasks.empty()) target.tasks = job.array->tasks.intersection(ref.tasks);
     JobRef shown{.id = job.submission(), .tasks = target.tasks, .step = ref.step};
     if (job.array && target.tasks.empty()) shown.tasks = job.array->tasks;

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
-#include "model/mail_options.h"
 #include "model/policy_rules.h"
 
 namespace muster::cluster {
@@ -92,14 +91,6 @@ Result<> check_job_spec(const JobSpec& spec) {
         check_in_range("--signal's time", spec.warning->before >= Seconds{0} && spec.warning->before <= kLongest));
   }
   return check_resources(spec.resources);
-}
-
-Result<> check_mail_options(JobSpec& spec) {
-  Result<std::string> types = parse_mail_types(spec.recorded_value("mail-type"));
-  if (!types) return fail_within("Invalid --mail-type specification", std::move(types).error());
-  if (*types != spec.recorded_value("mail-type")) spec.record("mail-type", *types);
-  Result<std::string> user = parse_mail_user(spec.recorded_value("mail-user"));
-  return user ? Result<>() : fail_within("Invalid --mail-user specification", std::move(user).error());
 }
 
 Result<> check_payload(const Payload& payload) {

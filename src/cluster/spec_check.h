@@ -6,7 +6,6 @@
 namespace muster::cluster {
 
 [[nodiscard]] Result<> check_job_spec(const JobSpec& spec);
-[[nodiscard]] Result<> check_mail_options(JobSpec& spec);  // And puts the types in their usual form.
 [[nodiscard]] Result<> check_payload(const Payload& payload);
 [[nodiscard]] Result<> check_step_spec(const StepSpec& spec);
 [[nodiscard]] Result<> check_label(std::string_view what, std::string_view text);

@@ -158,7 +158,6 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
   if (request.spec.kind == JobKind::kInteractive) job.origin = caller.host;
   MUSTER_TRY(check_rights(caller, request));
   MUSTER_TRY(check_payload(request.payload));
-  MUSTER_TRY(check_mail_options(request.spec));
   MUSTER_ASSIGN(job.array, parse_array(request.array));
   if (request.spec.priority == 0U) request.spec.priority.reset();
   request.spec.defaulted = {};
@@ -176,7 +175,6 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
     submitted.warnings.emplace_back("--requeue-on-timeout has no effect on a job with no time limit; add --time");
   if (request.trial) {
     submitted.job = core.next_job_id();
-    submitted.estimate.emplace();  // It marks a trial, and the controller fills it in.
     return submitted;
   }
 

@@ -11,7 +11,11 @@ struct Target {
   const Job& job;
   IndexSet tasks;  // Empty for the whole record.
   std::optional<StepId> step;
-  std::set<std::string>& warnings;  // For the caller.
+  std::set<std::string>* warnings{};  // For the caller, if anyone reads them.
+
+  void warn(std::string text) const {
+    if (warnings != nullptr) warnings->insert(std::move(text));
+  }
 
   // The record to change. Call it only once the action is sure to go ahead, since it may split the array.
   [[nodiscard]] JobId isolate() const { return tasks.empty() ? job.id : core.split_job(job.id, tasks); }

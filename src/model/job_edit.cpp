@@ -7,7 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "model/mail_options.h"
+#include "model/mail_request.h"
 #include "model/option_values.h"
 
 namespace muster {
@@ -80,10 +80,18 @@ Result<> set_memory(const Edit& edit, MemoryScope scope) {
   return assign(edit.resources().memory.amount, parse_memory(edit.value));
 }
 
-Result<> record_parsed(const Edit& edit, std::string_view option, Result<std::string> (*parse)(std::string_view)) {
-  MUSTER_ASSIGN(const std::string value, parse(edit.value));
-  edit.spec().record(option, value);
+Result<> set_mail_types(const Edit& edit) {
+  MUSTER_ASSIGN(const std::string types, parse_mail_types(edit.value));
+  edit.spec().record("mail-type", types);
   return {};
+}
+
+Result<> set_mail_user(const Edit& edit) {
+  edit.spec().record("mail-user", edit.value);
+  const MailUsers users = mail_users_of(edit.spec());
+  if (users.passed_over.empty()) return {};
+  return fail(Errc::kBadValue, fmt::format("no mail can go to {}", quoted(users.passed_over.front())),
+              fmt::format("give up to {} bare addresses, with commas between", MailUsers::kMost));
 }
 
 void replace_devices(const Edit& edit, DeviceScope scope, std::vector<DeviceRequest> requests) {
@@ -96,11 +104,13 @@ void replace_devices(const Edit& edit, DeviceScope scope, std::vector<DeviceRequ
   edit.spec().declines_gpus = devices.empty();
 }
 
-// "gres/gpu:a100:2", as scontrol shows it; "gpu=2" and "2" will do too.
+// "gres/gpu:a100:2", as scontrol shows it; "gpu=2" will do too, and so will what --gpus takes.
 Result<> set_devices(const Edit& edit, DeviceScope scope) {
   std::string text(edit.value);
   std::ranges::replace(text, '=', ':');
-  MUSTER_ASSIGN(std::vector<DeviceRequest> requests, parse_gres(parse_unsigned(text) ? "gpu:" + text : text));
+  const bool names_kind = text.empty() || text.starts_with("gres") || all_among(cut(text, ':').first, "gpu,shard,none");
+  const bool is_gres = scope == DeviceScope::kPerNode ? !parse_unsigned(text) : names_kind;
+  MUSTER_ASSIGN(std::vector<DeviceRequest> requests, is_gres ? parse_gres(text) : parse_gpus(text, scope));
   replace_devices(edit, scope, std::move(requests));
   // Or SLURM_GPUS_PER_NODE would still give the old count.
   if (scope == DeviceScope::kPerNode) edit.spec().record("gpus-per-node", "");
@@ -136,8 +146,8 @@ constexpr auto kKeys = std::to_array<Key>({
     {"Gres", set_gres},
     {"JobName", [](const Edit& e) { return set_text(e.spec().name, e.value); }},
     {"Licenses", [](const Edit& e) { return record(e, "licenses"); }, true},
-    {"MailType", [](const Edit& e) { return record_parsed(e, "mail-type", parse_mail_types); }},
-    {"MailUser", [](const Edit& e) { return record_parsed(e, "mail-user", parse_mail_user); }},
+    {"MailType", set_mail_types},
+    {"MailUser", set_mail_user},
     {"MinCPUsNode", [](const Edit& e) { return assign(e.resources().min_cpus_per_node, parse_count(e.value)); }},
     {"MinMemoryCPU", [](const Edit& e) { return set_memory(e, MemoryScope::kPerCpu); }},
     {"MinMemoryNode", [](const Edit& e) { return set_memory(e, MemoryScope::kPerNode); }},

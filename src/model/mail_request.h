@@ -23,6 +23,9 @@ struct MailTypes {
   }
 };
 
+// As they are recorded: "end,Fail,END" gives "END,FAIL". With NONE among them, or nothing, it is empty.
+[[nodiscard]] Result<std::string> parse_mail_types(std::string_view text);
+
 [[nodiscard]] MailTypes mail_types_of(const JobSpec& spec);
 
 struct MailUsers {

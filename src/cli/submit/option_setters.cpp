@@ -7,7 +7,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "model/mail_options.h"
+#include "model/mail_request.h"
 #include "model/option_values.h"
 #include "model/policy_rules.h"
 
@@ -127,12 +127,6 @@ Checked<> add_mail_types(JobOptions& options, Given given) {
       parse_mail_types(fmt::format("{},{}", options.spec().recorded_value(given.option), given.value));
   if (!types) return invalid(given, std::move(types).error());
   return record(options, {.option = given.option, .value = *types});
-}
-
-Checked<> set_mail_user(JobOptions& options, Given given) {
-  Result<std::string> addresses = parse_mail_user(given.value);
-  if (!addresses) return invalid(given, std::move(addresses).error());
-  return record(options, {.option = given.option, .value = *addresses});
 }
 
 Checked<> set_timeout_requeues(JobOptions& options, Given given) {

@@ -91,7 +91,6 @@ Checked<> set_distribution(JobOptions& options, Given given);
 Checked<> set_exclusive(JobOptions& options, Given given);
 Checked<> set_gres(JobOptions& options, Given given);
 Checked<> set_kill_command(JobOptions& options, Given given);
-Checked<> set_mail_user(JobOptions& options, Given given);
 Checked<> set_nodes(JobOptions& options, Given given);
 Checked<> set_partitions(JobOptions& options, Given given);
 Checked<> set_timeout_requeues(JobOptions& options, Given given);

@@ -39,7 +39,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
     {{"reservation", 0, "NAME", "run in this reservation"}, kJobs, "*_RESERVATION", record},
     {{"mail-type", 0, "LIST", "when to send mail: BEGIN, END, FAIL, REQUEUE, TIME_LIMIT_90, ALL..."},
      kJobs, "", add_mail_types},
-    {{"mail-user", 0, "ADDRESS", "where to send it, if not to you"}, kJobs, "", set_mail_user},
+    {{"mail-user", 0, "ADDRESS", "where to send it, if not to you"}, kJobs, "", record},
     {{"comment", 0, "TEXT", "a remark to keep with the job"}, kJobs, "", set_text<&JobSpec::comment>},
     {{"wckey", 0, "NAME", "a key to record the job under"}, kJobs, "*_WCKEY", record},
     {{"extra", 0, "TEXT", "more text to keep with the job"}, kJobs, "", record},

@@ -222,6 +222,8 @@ TEST(Defaults, FollowAnEdit) {
   EXPECT_EQ(after({{"Partition", "gpu"}}), totals(3, 2000, 1));
   EXPECT_EQ(after({{"Comment", "x"}}), totals(3, 2000, 1));
   EXPECT_EQ(after({{"TresPerJob", "gres/gpu:2"}}), totals(6, 4000, 2));
+  EXPECT_THAT(world.edit(id, {{"TresPerJob", "h100:2"}}), HasSubstr("configuration is not available"));
+  EXPECT_EQ(after({{"TresPerJob", "2"}}), totals(6, 4000, 2));
   EXPECT_EQ(after({{"CPUsPerTask", "1"}}), totals(1, 4000, 2));
   EXPECT_EQ(after({{"TresPerJob", "gres/gpu=0"}}), totals(1, 2000, 0));
   EXPECT_EQ(after({{"Gres", "gpu:4"}}), totals(1, 8000, 4));
@@ -272,7 +274,7 @@ TEST(Edits, AStartedJobKeepsItsTerms) {
   EXPECT_EQ(world.edit(id, {{"MailType", "end,fail,End"}, {"MailUser", "a@example.org"}}), "accepted");
   EXPECT_EQ(world.stored(id).spec->recorded_value("mail-type"), "END,FAIL");
   EXPECT_THAT(world.edit(id, {{"MailType", "sometimes"}}), StartsWith("Invalid MailType value"));
-  EXPECT_THAT(world.edit(id, {{"MailUser", "a@example.org\nBcc: b"}}), HasSubstr("is not an address"));
+  EXPECT_THAT(world.edit(id, {{"MailUser", "a@example.org\nBcc: b"}}), HasSubstr("no mail can go to"));
 }
 
 const std::string kReserved = R"(
