@@ -318,6 +318,22 @@ Result<ReservationChanged> change_reservation(Core& core, const Caller& caller, 
               "use the commands of the controller's release");
 }
 
+std::vector<std::string> reservation_warnings(const Core& core) {
+  std::vector<std::string> warnings;
+  for (const auto& [name, made] : core.reservations()) {
+    if (core.inventory().find_reservation(name)->config.declared) {
+      warnings.push_back(
+          fmt::format("the reservation {} in the file stands in place of the one that scontrol made", name));
+    } else if (const Reservation* other = find_collision(core, made)) {
+      warnings.push_back(
+          fmt::format("the reservation {} overlaps {}, which scontrol made; neither gets the hosts that they share "
+                      "while both are on",
+                      other->name, name));
+    }
+  }
+  return warnings;
+}
+
 void forget_ended_reservations(Core& core) {
   std::vector<std::string> ended;
   for (const auto& [name, reservation] : core.reservations()) {

@@ -9,6 +9,9 @@ namespace muster::cluster {
 [[nodiscard]] Result<ReservationChanged> change_reservation(Core& core, const Caller& caller,
                                                             const ChangeReservation& request);
 
+// Of what a new muster.toml has done to them.
+[[nodiscard]] std::vector<std::string> reservation_warnings(const Core& core);
+
 // Jobs that still wait for one go on waiting, until they are given another or none.
 void forget_ended_reservations(Core& core);
 

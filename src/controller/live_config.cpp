@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cluster/fitness.h"
 #include "cluster/members.h"
+#include "cluster/reservations.h"
 #include "cluster/review.h"
 #include "controller/rights.h"
 #include "model/config_file.h"
@@ -74,6 +75,7 @@ std::vector<std::string> LiveConfig::adopt_settings() {
   std::vector<std::string> warnings = config_warnings(core);
   std::ranges::move(policy_warnings(core.config(), core.now()), std::back_inserter(warnings));
   if (std::optional<std::string> barred = review_waiting_jobs(core)) warnings.push_back(*std::move(barred));
+  std::ranges::move(reservation_warnings(core), std::back_inserter(warnings));
   if (core.config().network && !gateway_) warnings.emplace_back("no host can join until `muster init` has been run");
   admins_ = admins_of(core.settings(), warnings);
   return warnings;

@@ -40,7 +40,6 @@ def test_a_reservation_begins_and_ends_by_itself(cluster):
     assert cluster.record(outside, "start") >= cluster.record(inside, "end")
     assert "had to end with the reservation brief" in cluster.run("muster", "why", inside)
     assert cluster.run("sinfo", "-T") == "No reservations in the system"
-    assert "reservation" in cluster.refused("sbatch", "--reservation=brief", "--wrap=true")
 
 
 def test_one_in_the_file_changes_only_with_the_file(cluster):

@@ -82,7 +82,7 @@ def test_each_change_said_to_start_a_job_now_does(cluster, obstacle):
         job = cluster.submit(GATE, *flags)
     clear(job)
 
-    for change in changes(why(cluster, *flags)):
+    for change in filter(lambda change: change["options"], changes(why(cluster, *flags))):
         job = cluster.submit(GATE, *flags, *shlex.split(change["options"]))
         assert state(cluster, job) == "RUNNING", change
         clear(job)

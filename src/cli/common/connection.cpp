@@ -44,6 +44,17 @@ Result<> for_each_page(wire::Client& client, ListJobs query, const std::function
   return {};
 }
 
+Result<> for_each_record(wire::Client& client, ListHistory query, const std::function<Result<>(JobView&)>& take) {
+  for (std::optional<JobId> cursor = query.after; cursor;) {
+    query.after = *cursor;
+    MUSTER_ASSIGN(JobPage page, client.call(query));
+    MUSTER_TRY(complete_steps(client, page, false));
+    for (JobView& view : page.jobs) MUSTER_TRY(take(view));
+    cursor = page.more_after;
+  }
+  return {};
+}
+
 Result<JobPage> list_all(wire::Client& client, ListJobs query) {
   std::optional<JobPage> all;
   MUSTER_TRY(for_each_page(client, std::move(query), [&](JobPage& page) -> Result<> {

@@ -18,6 +18,10 @@ namespace muster::cli {
 [[nodiscard]] Result<> for_each_page(wire::Client& client, ListJobs query,
                                      const std::function<Result<>(JobPage&)>& take);
 
+// Gives each record of the history to `take`, with all its steps if they are asked for. `take` may use the client.
+[[nodiscard]] Result<> for_each_record(wire::Client& client, ListHistory query,
+                                       const std::function<Result<>(JobView&)>& take);
+
 // Gathers every page.
 [[nodiscard]] Result<JobPage> list_all(wire::Client& client, ListJobs query);
 

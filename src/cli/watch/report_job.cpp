@@ -145,13 +145,8 @@ Result<> add_job(JobReport& report, wire::Client& client, const JobView& view) {
 Result<JobReport> make_report(const JobRef& ref) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   JobReport report{.id = format_job_ref(ref)};
-  for (std::optional<JobId> after = JobId{}; after;) {
-    MUSTER_ASSIGN(JobPage page,
-                  client.call(ListHistory{.filter = {.jobs = {ref}}, .after = *after, .with_steps = true}));
-    MUSTER_TRY(complete_steps(client, page, false));
-    for (const JobView& view : page.jobs) MUSTER_TRY(add_job(report, client, view));
-    after = page.more_after;
-  }
+  MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {ref}}, .with_steps = true},
+                             [&](const JobView& view) { return add_job(report, client, view); }));
   if (report.states.empty()) return fail(Errc::kNotFound, "there is no job " + report.id, "sacct lists your jobs");
   if (report.runs.empty()) {
     return fail(Errc::kWrongState, fmt::format("job {} has not run, so it has used nothing", report.id),

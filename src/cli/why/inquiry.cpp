@@ -21,17 +21,6 @@ JobRef first_task_of(const Job& job) {
   return {.id = job.submission(), .tasks = job.array ? IndexSet(job.array->tasks.front()) : IndexSet()};
 }
 
-Result<> for_each_record(wire::Client& client, ListHistory query, const std::function<void(JobView&)>& take) {
-  for (std::optional<JobId> after = JobId{}; after;) {
-    query.after = *after;
-    MUSTER_ASSIGN(JobPage page, client.call(query));
-    MUSTER_TRY(complete_steps(client, page, false));
-    std::ranges::for_each(page.jobs, take);
-    after = page.more_after;
-  }
-  return {};
-}
-
 Result<> find_rivals(wire::Client& client, Facts& facts) {
   const Diagnosis& diagnosis = facts.diagnosis;
   JobFilter filter;
@@ -40,8 +29,9 @@ Result<> find_rivals(wire::Client& client, Facts& facts) {
     if (attempt.eviction) filter.jobs.push_back({.id = attempt.eviction->for_job});
   }
   if (filter.jobs.empty()) return {};
-  return for_each_record(client, {.filter = filter}, [&](JobView& view) {
+  return for_each_record(client, {.filter = filter}, [&](const JobView& view) -> Result<> {
     if (std::ranges::count(filter.jobs, view.job.id, &JobRef::id) > 0) facts.rivals[view.job.id] = view.job;
+    return {};
   });
 }
 
@@ -49,7 +39,10 @@ Result<> look_into_run(wire::Client& client, Facts& facts) {
   const Job& job = facts.diagnosis.job;
   if (has_ended(job.state)) {
     MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {first_task_of(job)}}, .with_steps = true},
-                               [&](JobView& view) { facts.steps = std::move(view.steps); }));
+                               [&](JobView& view) -> Result<> {
+                                 facts.steps = std::move(view.steps);
+                                 return {};
+                               }));
   }
   const JobState state = job.settled_state();
   const bool ran_short = state == JobState::kTimeout || state == JobState::kOutOfMemory;
@@ -67,14 +60,15 @@ Result<> look_into_run(wire::Client& client, Facts& facts) {
 
 Result<Facts> facts_about(wire::Client& client, const Job& job) {
   Facts facts;
-  const Job& explained = facts.diagnosis.job;
+  Job& explained = facts.diagnosis.job;
   // An id alone has changes tried on all the tasks of one record, but in an array the controller picks the record.
-  if (job.task_count() > 1) {
+  if (job.task_count() > 1 && job.state == JobState::kPending) {
     MUSTER_ASSIGN(facts.diagnosis, client.call(ExplainJob{.job = {.id = job.id}}));
   }
   if (!explained.array || explained.array->tasks != job.array->tasks) {
     MUSTER_ASSIGN(facts.diagnosis, client.call(ExplainJob{.job = first_task_of(job)}));
   }
+  if (has_ended(job.state) && explained.id == job.id) explained.array = job.array;
   MUSTER_TRY(find_rivals(client, facts));
   if (explained.start_time && !explained.allocation.empty()) MUSTER_TRY(look_into_run(client, facts));
   return facts;
@@ -96,13 +90,14 @@ Result<Findings> inquire_about(wire::Client& client, const JobRef& ref) {
   std::map<JobState, std::uint32_t> states;
   std::map<std::tuple<JobState, std::string, int, bool>, Job> kinds;
   std::size_t records = 0;
-  MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {ref}}}, [&](JobView& view) {
+  MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {ref}}}, [&](const JobView& view) -> Result<> {
     const Job& job = view.job;
     ++records;
     states[job.state] += job.task_count();
     const int status = job.state == JobState::kFailed ? job.exit.shell_status() : 0;
     const auto [kind, added] = kinds.try_emplace({job.state, reason_text(view), status, job.eviction.has_value()}, job);
     if (job_rank(job, std::nullopt) < job_rank(kind->second, std::nullopt)) kind->second = job;
+    return {};
   }));
   if (kinds.empty()) {
     return fail(Errc::kNotFound, "there is no job " + format_job_ref(ref), "squeue and sacct list your jobs");

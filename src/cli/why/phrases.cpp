@@ -7,6 +7,7 @@
 
 #include "base/in_words.h"
 #include "base/text.h"
+#include "containers/tools.h"
 #include "model/job_filter.h"
 
 namespace muster::cli {
@@ -45,9 +46,7 @@ std::string shell_word(std::string_view word) {
            std::string_view("_-+=.,:/@%").contains(c);
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  std::string text = "'";
-  for (const char c : word) text += c == '\'' ? R"('\'')" : std::string(1, c);
-  return text + "'";
+  return containers::shell_word(word);
 }
 
 }  // namespace muster::cli

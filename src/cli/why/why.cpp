@@ -12,6 +12,7 @@
 #include "cli/admin/invocation.h"
 #include "cli/admin/json.h"
 #include "cli/commands.h"
+#include "cli/follow/named_jobs.h"
 #include "cli/submit/batch_request.h"
 #include "cli/submit/option_reader.h"
 #include "cli/submit/submission.h"
@@ -147,7 +148,7 @@ Checked<int> explain_script(std::vector<std::string> words, bool as_json) {
 
 // One job that is not known does not keep the others from being explained.
 Checked<int> explain_jobs(Arguments words, bool as_json) {
-  const Result<std::vector<JobRef>> refs = parse_job_refs(join(words, " "));
+  const Result<std::vector<JobRef>> refs = words.empty() ? std::vector<JobRef>() : parse_named_jobs(words);
   if (!refs) return report(refs.error(), kBadUsage);
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   std::vector<Findings> all;
@@ -156,7 +157,7 @@ Checked<int> explain_jobs(Arguments words, bool as_json) {
   }
   int status = 0;
   for (const JobRef& ref : *refs) {
-    Result<Findings> findings = inquire_about(client, {.id = ref.id, .tasks = ref.tasks});
+    Result<Findings> findings = inquire_about(client, ref);
     if (findings) {
       all.push_back(*std::move(findings));
     } else if (findings.error().code == Errc::kNotFound) {

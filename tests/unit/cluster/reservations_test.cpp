@@ -159,6 +159,20 @@ TEST(Reservations, ShortGapsBetweenRoundsAreWarnedOf) {
   EXPECT_THAT(ask(world, {kCreate, daily})->warnings, ElementsAre(AllOf(HasSubstr("general"), HasSubstr("23:00:00"))));
 }
 
+TEST(Reservations, AFileThatClashesWithOneOfScontrolsIsWarnedOf) {
+  World world;
+  ASSERT_TRUE(ask(world, {kCreate, course(world)}));
+  EXPECT_THAT(reservation_warnings(world.core()), IsEmpty());
+  Config config = two_hosts();
+  config.policy.reservations = {course(world, 30min)};
+  config.policy.reservations[0].declared = true;
+  world.core().reconfigure(config);
+  EXPECT_THAT(reservation_warnings(world.core()), ElementsAre(HasSubstr("in place of")));
+  config.policy.reservations[0].name = "demo";
+  world.core().reconfigure(config);
+  EXPECT_THAT(reservation_warnings(world.core()), ElementsAre(HasSubstr("demo overlaps course")));
+}
+
 TEST(HostViews, AnIdleHostThatAWaitingJobHasBookedIsPlanned) {
   World world;
   world.submit(on("n1", 1h));
