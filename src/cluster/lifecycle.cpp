@@ -52,6 +52,13 @@ Stop stop_order(const Job& job, TimePoint now) {
   return order;
 }
 
+ForetellStop foretelling(const Job& job, StopCause cause, Milliseconds left) {
+  return {.attempt = job.key(),
+          .cause = cause,
+          .left = std::max(std::chrono::ceil<Seconds>(left), Seconds{0}),
+          .detail = cause == StopCause::kPreempted ? cause_of(*job.eviction) : ""};
+}
+
 JobState outcome_of_preemption(const Core& core, const Job& job) {
   const Partition* partition = core.inventory().find_partition(job.partition);
   const bool cancels = partition != nullptr && partition->config.policy.preemption == Preemption::kCancel;
@@ -173,11 +180,7 @@ std::string cause_of(const Eviction& eviction) {
 
 void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_time) {
   const Warning& warning = *job.spec->warning;
-  send_to_hosts(core, job.allocation,
-                ForetellStop{.attempt = job.key(),
-                             .cause = cause,
-                             .left = std::chrono::ceil<Seconds>(stop_time - core.now()),
-                             .detail = cause == StopCause::kPreempted ? cause_of(*job.eviction) : ""});
+  send_to_hosts(core, job.allocation, foretelling(job, cause, stop_time - core.now()));
   const SignalTarget target = warning.batch_only ? SignalTarget::kBatchShell : SignalTarget::kSteps;
   send_to_hosts(core, job.allocation, SendSignal{.attempt = job.key(), .signal = warning.signal, .target = target});
   core.change_job(job.id, [](Job& changed) { changed.warned = true; });
@@ -301,6 +304,8 @@ void remind_host(Core& core, const Job& job, const std::string& host, bool launc
   if (launch) core.send(host, launch_order(core, job, host));
   core.send(host, SetSuspended{.attempt = job.key(), .suspended = job.state == JobState::kSuspended});
   remind_host_of_steps(core, job, host);
+  if (job.eviction && is_active(job.state))
+    core.send(host, foretelling(job, StopCause::kPreempted, job.eviction->deadline - core.now()));
   if (job.state == JobState::kCompleting) core.send(host, stop_order(job, core.now()));
 }
 

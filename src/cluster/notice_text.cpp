@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cluster/lifecycle.h"
 #include "model/file_pattern.h"
+#include "model/job_filter.h"
 
 namespace muster::cluster {
 namespace {
@@ -20,6 +21,11 @@ std::string clipped(std::string_view text, std::size_t most) {
   if (plain.size() <= most) return plain;
   while (utf8_length(std::string_view(plain).substr(most)) == 0) --most;
   return plain.substr(0, most) + "...";
+}
+
+std::string id_of(const Job& job) {
+  const JobRef ref{.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()};
+  return clipped(format_job_ref(ref), kLongestName);
 }
 
 std::string run_time(const Job& job, TimePoint now) { return format_padded_duration(job.elapsed(now)); }
@@ -149,7 +155,7 @@ std::string subject_of(const JobNews& news, TimePoint now) {
   if (news.of_whole_array) {
     which = fmt::format("Array Summary Job_id={0}_* ({0})", job.submission());
   } else if (job.array) {
-    which = fmt::format("Array Task Job_id={} ({})", clipped(display_id(job), kLongestName), job.id);
+    which = fmt::format("Array Task Job_id={} ({})", id_of(job), job.id);
   }
   return fmt::format("Slurm {} Name={} {}{}", which, clipped(job.spec->name, kLongestName), slurm_verb(news),
                      slurm_details(news, now));
@@ -157,8 +163,7 @@ std::string subject_of(const JobNews& news, TimePoint now) {
 
 std::string headline_of(const Core& core, const JobNews& news) {
   const Job& job = news.job;
-  const std::string which =
-      news.of_whole_array ? fmt::format("Array {}", job.submission()) : "Job " + clipped(display_id(job), kLongestName);
+  const std::string which = news.of_whole_array ? fmt::format("Array {}", job.submission()) : "Job " + id_of(job);
   return fmt::format("{} ({}) of {} {}.", which, clipped(job.spec->name, kLongestName), core.look_up(job.uid).name,
                      predicate_of(core, news));
 }
@@ -182,7 +187,7 @@ std::string letter_of(const Core& core, const JobNews& news) {
   }
   const bool several = news.of_whole_array || job.task_count() > 1;
   return text + (several ? fmt::format("\n`sacct -j {}` lists its tasks.\n", job.submission())
-                         : fmt::format("\n`muster why {}` says more.\n", display_id(job)));
+                         : fmt::format("\n`muster why {}` says more.\n", id_of(job)));
 }
 
 std::string subject_of(const Core& core, const Petition& petition) {

@@ -130,8 +130,6 @@ class ConfigReader {
     if (const Entry* jobs = file.find("jobs")) MUSTER_TRY(read_job_setup(*jobs, config_.settings.jobs));
     if (const Entry* network = file.find("network")) MUSTER_TRY(read_network(*network, config_.network.emplace()));
     MUSTER_TRY(check_requirements(file));
-    MUSTER_ASSIGN(NoticeRules notices, read_notice_rules(file.find("notices")));
-    config_.notices = std::make_shared<const NoticeRules>(std::move(notices));
 
     const std::span<const Entry> groups = file.elements_of("hosts");
     for (const Entry& group : groups) MUSTER_TRY(read_hosts(group, groups.size() == 1 && !config_.network));
@@ -146,6 +144,8 @@ class ConfigReader {
     if (config_.partitions.empty()) config_.partitions.push_back({.name = "general", .hosts = all_hosts_});
     if (!has_default()) config_.partitions.front().is_default = true;
     MUSTER_TRY(read_policy(file, config_));
+    MUSTER_ASSIGN(NoticeRules notices, read_notice_rules(file.find("notices"), config_));
+    config_.notices = std::make_shared<const NoticeRules>(std::move(notices));
     return std::move(config_);
   }
 

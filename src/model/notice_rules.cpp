@@ -72,6 +72,22 @@ Result<Webhook> read_webhook(const Entry& table) {
   return webhook;
 }
 
+// A misspelt name would leave the webhook silent. A cluster that declares no accounts takes any.
+Result<> check_scope(const Entry& webhook, const Config& config) {
+  const auto undeclared = [](const Entry& name, std::string_view kind) {
+    return name.mistake(fmt::format("there is no {} {}", kind, quoted(name.text)), "declare it, or leave it out here");
+  };
+  for (const Entry& name : webhook.elements_of("partitions")) {
+    if (std::ranges::count(config.partitions, name.text, &PartitionConfig::name) == 0)
+      return undeclared(name, "partition");
+  }
+  for (const Entry& name : webhook.elements_of("accounts")) {
+    if (!config.policy.accounts.empty() && config.policy.find_account(name.text) == nullptr)
+      return undeclared(name, "account");
+  }
+  return {};
+}
+
 Result<> read_mail(const Entry& table, NoticeRules& rules) {
   MUSTER_TRY(table.read("mail", &Entry::as_boolean, rules.mail));
   MUSTER_TRY(table.read("sendmail", &Entry::as_path, rules.sendmail));
@@ -113,7 +129,7 @@ std::string NoticeRules::full_address(std::string_view address) const {
   return fmt::format("{}@{}", address, mail_domain);
 }
 
-Result<NoticeRules> read_notice_rules(const ConfigEntry* table) {
+Result<NoticeRules> read_notice_rules(const ConfigEntry* table, const Config& config) {
   NoticeRules rules;
   if (table == nullptr) return rules;
   MUSTER_TRY(table->expect_keys(kNoticeKeys));
@@ -121,6 +137,7 @@ Result<NoticeRules> read_notice_rules(const ConfigEntry* table) {
   MUSTER_TRY(read_delivery(*table, rules));
   for (const Entry& entry : table->elements_of("webhooks")) {
     MUSTER_ASSIGN(Webhook webhook, read_webhook(entry));
+    MUSTER_TRY(check_scope(entry, config));
     if (rules.find_webhook(webhook.name) != nullptr) {
       return entry.place_of("name").mistake(fmt::format("there are two webhooks named {}", webhook.name),
                                             "give each a name of its own");

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/config.h"
 #include "model/config_entry.h"
 
 // [notices] of muster.toml: how mail is sent, and which webhooks hear of what.
@@ -40,8 +41,8 @@ struct NoticeRules {
   [[nodiscard]] std::string full_address(std::string_view address) const;
 };
 
-// `table` is [notices], or null if the file has none.
-[[nodiscard]] Result<NoticeRules> read_notice_rules(const ConfigEntry* table);
+// `table` is [notices], or null if the file has none. `config` has the partitions and accounts that it may name.
+[[nodiscard]] Result<NoticeRules> read_notice_rules(const ConfigEntry* table, const Config& config);
 
 // "ana" or "ana@lab.example". Never what a mail program would take for an option, a file, a command or a header.
 [[nodiscard]] bool is_mail_address(std::string_view text);

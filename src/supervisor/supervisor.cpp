@@ -75,6 +75,7 @@ class Supervisor {
   std::map<StepId, StepRun> steps_;
   bool suspended_ = false;
   bool killing_ = false;
+  bool preempted_ = false;    // The job has been told so. The order comes again with each new connection.
   bool saving_work_ = false;  // What the script has started keeps its time until KILL, even once the script has gone.
 
   wire::SignalWatch signals_;
@@ -231,10 +232,11 @@ void Supervisor::expect(ExpectStep order) {
 }
 
 void Supervisor::foretell(const ForetellStop& order) {
-  if (context_.stopping || killing_) return;
+  if (context_.stopping || killing_ || preempted_) return;
+  preempted_ = order.cause == StopCause::kPreempted;
   write_stop_file(context_.assignment.stop_path,
                   {.cause = order.cause, .foretold = true, .left = order.left, .detail = order.detail});
-  if (order.cause != StopCause::kPreempted) return;
+  if (!preempted_) return;
   tell_once(context_.preemption_warning(order.left) +
             context_.remark(fmt::format("{}; TERM follows in {} s", order.detail, order.left.count())));
 }

@@ -362,11 +362,13 @@ def test_the_ipu_example_compiles_and_runs_a_model_with_a_stand_in_for_poprt(sit
 
 
 @on_both
-def test_the_stop_file_appears_inside_the_container(site, image, runtime):
+def test_a_preempted_job_reads_its_stop_file_and_its_container_does_not_linger(site, image, runtime):
     alice = site(runtime)
+    with open(alice.home / "muster.toml", "a") as configuration:
+        configuration.write('grace = "10m"\n[[partitions]]\nname = "owners"\ntier = 2\n')
+    alice.as_user(None).run("muster", "reload")
     script = """trap 'cat "$MUSTER_STOP_FILE" >seen; exit' TERM; touch up; while :; do sleep 0.05 & wait $!; done"""
-    job = alice.submit(script, image, *shared(alice))
+    alice.submit(script, image, "--no-requeue", *shared(alice))
     alice.await_file("up")
-    alice.run("scancel", job)
-    alice.finish(job)
-    assert 'stop_cause="cancelled"' in alice.read("seen")
+    alice.batch("true", "--partition=owners", "--exclusive")
+    assert 'stop_cause="preempted"' in alice.read("seen")

@@ -146,7 +146,7 @@ def test_the_grace_period_outlasts_a_restart_of_every_daemon(site):
     cluster.start_daemons("controller", "n1", "n2")
     assert cluster.finish(owner) == "COMPLETED|0:0"
     assert attempts(cluster, guest) == ["PREEMPTED"]
-    assert cluster.read("signals") == "warned"
+    assert cluster.read("signals") == "warned" and cluster.output(guest).count("WILL BE STOPPED") == 1
     assert int(cluster.read("termed")) >= claimed + 4
     stop = tomllib.loads(cluster.read("stop"))
     assert (stop["stop_cause"], stop["stop_signal"], stop["stop_seconds"]) == ("preempted", "KILL", 1)

@@ -40,7 +40,7 @@ std::string without_controls(std::string_view bytes) {
 }  // namespace
 
 void JobOutput::tell(std::string_view text) const {
-  if (!choice_.quiet) note(fmt::format("job {} {}", display_id(job_), text));
+  if (!choice_.quiet) note(fmt::format("job {} {}", typed_id(job_), text));
 }
 
 // A stream keeps its place for as long as its path stays the same.
@@ -58,7 +58,7 @@ Result<> JobOutput::aim() {
     add(paths.error, choice_.output ? STDERR_FILENO : STDOUT_FILENO);
   choice_.last_lines.reset();
   if (!streams_.empty()) return {};
-  return fail(Errc::kNotFound, fmt::format("job {} sends that output to /dev/null", display_id(job_)),
+  return fail(Errc::kNotFound, fmt::format("job {} sends that output to /dev/null", typed_id(job_)),
               "give --output a file's name next time");
 }
 
@@ -82,15 +82,15 @@ Result<bool> JobOutput::copy(std::optional<TimePoint> not_before) {
 Result<> JobOutput::check_all_seen() const {
   if (streams_.empty()) {
     return fail(Errc::kWrongState,
-                fmt::format("job {} has no output, since it {}", display_id(job_),
+                fmt::format("job {} has no output, since it {}", typed_id(job_),
                             has_ended(job_.state) ? "never started" : "has not started"),
-                has_ended(job_.state) ? fmt::format("`muster why {}` says why", display_id(job_))
+                has_ended(job_.state) ? fmt::format("`muster why {}` says why", typed_id(job_))
                                       : "add --follow to wait for it");
   }
   const auto missing = std::ranges::find(streams_, false, &Stream::seen);
   if (missing == streams_.end()) return {};
   const std::string host = job_.allocation.empty() ? "the job's host" : job_.allocation.front().host;
-  return fail(Errc::kNotFound, fmt::format("job {} has no file {} here", display_id(job_), missing->file.path()),
+  return fail(Errc::kNotFound, fmt::format("job {} has no file {} here", typed_id(job_), missing->file.path()),
               !job_.problem.empty() ? job_.problem
                                     : fmt::format("it may have been moved, or be on a disk that only {} has", host));
 }

@@ -79,7 +79,7 @@ Result<int> print_logs(const JobRef& ref, const LogSettings& settings) {
   int status = 0;
   for (const Source& source : sources_of(named, settings.follow)) {
     const Job job = source.job();
-    if (headed) print(fmt::format("==> {} <==\n", display_id(job)));
+    if (headed) print(fmt::format("==> {} <==\n", typed_id(job)));
     JobOutput output(job, choice);
     const Result<> shown = settings.follow ? output.follow(found.watch) : output.show();
     if (!shown && shown.error().code == Errc::kSystem) return std::unexpected(shown.error());

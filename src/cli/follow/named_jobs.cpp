@@ -64,17 +64,20 @@ void turn_to(JobWatch& watch, const Job& job, Attempts attempts) {
 
 Job only_task(Job record, std::uint32_t task) {
   record.array->tasks = IndexSet(task);
-  record.array->throttle = 0;  // Or it would show in the id.
   return record;
+}
+
+std::string typed_id(const Job& job) {
+  return format_job_ref({.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()});
 }
 
 void note_if_stuck(const JobView& view) {
   if (view.job.state != JobState::kPending) return;
   if (view.reason == Reason::kHeldByUser || view.reason == Reason::kHeldByAdmin) {
-    note(fmt::format("job {} is held, and waits until it is released", display_id(view.job)));
+    note(fmt::format("job {} is held, and waits until it is released", typed_id(view.job)));
   } else if (view.reason == Reason::kDependencyNeverSatisfied) {
     note(fmt::format("job {} has a dependency that can never be met, and waits until it is changed or cancelled",
-                     display_id(view.job)));
+                     typed_id(view.job)));
   }
 }
 

@@ -85,7 +85,7 @@ class JobWait {
   [[nodiscard]] std::string verdict(const JobRef& ref) const {
     const std::string name = format_job_ref(ref);
     if (!for_end() && succeeded()) return name + " STARTED\n";
-    const std::string culprit = succeeded() ? name : display_id(*worst_);
+    const std::string culprit = succeeded() ? name : typed_id(*worst_);
     return fmt::format("{} {} {}:{}{}\n", name, name_of(worst_->settled_state()), worst_->exit.code,
                        worst_->exit.signal, culprit == name ? "" : fmt::format(" ({})", culprit));
   }

@@ -69,6 +69,7 @@ TEST(Mail, TellsOfEachShareOfTheTimeLimitOnce) {
   EXPECT_THAT(world.notices(), IsEmpty());
   world.pass(1s);
   world.restart_controller();
+  world.connect("n1");
   world.pass(4min);
   world.pass(1min);
   world.finish_stopping();

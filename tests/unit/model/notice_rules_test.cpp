@@ -11,7 +11,7 @@ using ::testing::Not;
 
 std::string verdict_on_notices(const std::string& text) {
   const ConfigEntry file = ConfigEntry::parse(text).value();
-  return test::refusal(read_notice_rules(file.find("notices")));
+  return test::refusal(read_notice_rules(file.find("notices"), test::two_hosts()));
 }
 
 TEST(NoticeRules, MistakesAreNamedWithTheirLine) {
@@ -21,6 +21,7 @@ TEST(NoticeRules, MistakesAreNamedWithTheirLine) {
   EXPECT_THAT(verdict_on_notices(hook), HasSubstr("has no events"));
   EXPECT_THAT(verdict_on_notices(hook + "events = []"), HasSubstr("line 4: the webhook chat has no events"));
   EXPECT_THAT(verdict_on_notices(hook + "events = ['premption']"), HasSubstr("did you mean preemption?"));
+  EXPECT_THAT(verdict_on_notices(whole_hook + "partitions = ['debug', 'gpu']"), HasSubstr("no partition 'gpu'"));
   EXPECT_THAT(verdict_on_notices(whole_hook + whole_hook), HasSubstr("line 6: there are two webhooks named chat"));
   EXPECT_THAT(verdict_on_notices("[notices]\nsendmail = 'msmtp'"), HasSubstr("must be a full path"));
   EXPECT_THAT(verdict_on_notices("[notices]\nmail_domain = '@lab.example'"), HasSubstr("without the @"));
