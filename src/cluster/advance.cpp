@@ -6,6 +6,7 @@
 #include "cluster/dependencies.h"
 #include "cluster/hosts.h"
 #include "cluster/lifecycle.h"
+#include "cluster/petitions.h"
 #include "cluster/reservations.h"
 #include "cluster/steps.h"
 #include "cluster/submit.h"
@@ -35,6 +36,7 @@ std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
     next = earliest(next, *last + Milliseconds{1});
   }
 
+  next = earliest(next, mind_end_of_access(core, job));
   const bool begun = job.spec->begin.value_or(core.now()) <= core.now();
   const bool eligible = begun && job.hold == Hold::kNone && !job.is_barred() && verdict == Verdict::kFulfilled;
   if (eligible != job.eligible_time.has_value()) {

@@ -1,6 +1,7 @@
 #include "cluster/petitions.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -9,6 +10,7 @@
 #include "cluster/access.h"
 #include "cluster/announcements.h"
 #include "cluster/enrolment.h"
+#include "cluster/review.h"
 
 namespace muster::cluster {
 namespace {
@@ -162,7 +164,9 @@ Petition settle(Core& core, Petition petition, PetitionState state, std::optiona
   petition.state = state;
   petition.decided = core.now();
   petition.decided_by = decider;
-  return record(core, std::move(petition));
+  record(core, petition);
+  if (!is_quota(petition.kind)) review_waiting_jobs(core, petition.uid);
+  return petition;
 }
 
 // It answers the user's open request, if there is one.
@@ -202,6 +206,18 @@ Result<Petition> withdraw(Core& core, const Caller& caller, Petition petition) {
 bool is_current(const Petition& petition, TimePoint now) {
   return petition.is_in_force(now) ||
          (petition.state == PetitionState::kOpen && (!petition.until || now < *petition.until));
+}
+
+std::optional<TimePoint> mind_end_of_access(Core& core, const Job& job) {
+  if (job.spec->account.empty() || job.is_barred()) return std::nullopt;
+  for (const auto& [id, petition] : core.petitions() | std::views::reverse) {
+    if (petition.uid != job.uid || petition.state != PetitionState::kGranted || petition.account != job.spec->account)
+      continue;
+    if (petition.is_in_force(core.now())) return petition.until;
+    review_job(core, job.id);
+    break;
+  }
+  return std::nullopt;
 }
 
 std::vector<GrantRule> grant_rules_for(const Core& core, Uid uid) {

@@ -20,6 +20,9 @@ inline constexpr std::size_t kPetitionsPerUserAndDay = 20;
 // In force, or open and not yet past its end.
 [[nodiscard]] bool is_current(const Petition& petition, TimePoint now);
 
+// For a waiting job: reviews it if the grant that let its owner into its account is over, or says when that will be.
+[[nodiscard]] std::optional<TimePoint> mind_end_of_access(Core& core, const Job& job);
+
 // Those that are open to the user, whether or not they would grant anything now.
 [[nodiscard]] std::vector<GrantRule> grant_rules_for(const Core& core, Uid uid);
 [[nodiscard]] bool is_granted_by_rule(const Core& core, Uid uid, const FilePetition& request);

@@ -7,7 +7,7 @@
 namespace muster::cluster {
 
 // After a change of the policy, or of who is in an account. Returns a warning if any job is barred.
-std::optional<std::string> review_waiting_jobs(Core& core);
+std::optional<std::string> review_waiting_jobs(Core& core, std::optional<Uid> only_of = std::nullopt);
 
 // When it returns to the queue, or is released.
 void review_job(Core& core, JobId id);

@@ -1,4 +1,5 @@
 #include "cluster/job_actions.h"
+#include "cluster/petitions.h"
 #include "cluster/review.h"
 #include "cluster/submit.h"
 #include "cluster/world.h"
@@ -350,6 +351,20 @@ TEST(Review, ARunningJobGoesOnButIsCheckedWhenItIsRequeued) {
   world.finish_stopping();
   EXPECT_EQ(world.status(id), "PENDING AccountingPolicy");
   EXPECT_EQ(world.edit(id, {{"Account", "b"}}), "accepted");
+  EXPECT_EQ(world.status(id), "RUNNING");
+}
+
+TEST(Review, FollowsDecisionsOnAccess) {
+  Site world(kWithAlice);
+  const FilePetition grant{.kind = PetitionKind::kAccess, .account = "a", .grant_to = kBob.uid};
+  const std::uint64_t first = file_petition(world.core(), kAdmin, grant).value().id;
+  const JobId id = world.submit(held({.account = "a"}), kBob);
+  const DecidePetition revoke{.kind = PetitionKind::kAccess, .id = first, .state = PetitionState::kRevoked};
+  EXPECT_EQ(refusal(decide_petition(world.core(), kAdmin, revoke)), "accepted");
+  EXPECT_EQ(refusal(world.act({.id = id}, ReleaseJob{})), "accepted");
+  EXPECT_EQ(world.status(id), "PENDING AccountingPolicy");
+  EXPECT_EQ(refusal(file_petition(world.core(), kAdmin, grant)), "accepted");
+  world.settle();
   EXPECT_EQ(world.status(id), "RUNNING");
 }
 

@@ -149,6 +149,20 @@ TEST_F(Petitions, ASponsorDecidesForTheAccountsBelow) {
   EXPECT_THAT(accounts(kBob), ElementsAre("speech"));
 }
 
+TEST_F(Petitions, WaitingJobsLoseTheAccountWhenTheGrantEnds) {
+  FilePetition grant{
+      .kind = PetitionKind::kAccess, .account = "physics", .until = core().now() + hours{1}, .grant_to = kBob.uid};
+  ASSERT_EQ(refusal(file_petition(core(), kAlice, grant)), "accepted");
+  const JobId job = world.submit({.spec = {.begin = core().now() + hours{2}, .account = "physics"}}, kBob);
+  world.pass(hours{3});
+  EXPECT_TRUE(world.stored(job).is_barred());
+
+  grant.until.reset();
+  ASSERT_EQ(refusal(file_petition(core(), kAlice, grant)), "accepted");
+  world.settle();
+  EXPECT_EQ(world.status(job), "RUNNING");
+}
+
 TEST_F(Petitions, AGrantAnswersTheOpenRequest) {
   const Petition asked = ask_to_join(kBob, "physics").value();
   const Petition granted =
