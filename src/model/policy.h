@@ -102,7 +102,7 @@ struct Scheduling {
   // The most points that each part of a priority can give.
   std::uint32_t fair_share_weight = 24'000;
   std::uint32_t shortness_weight = 16'000;
-  std::uint32_t age_weight = 1'000;
+  std::uint32_t age_weight = 8'000;
   std::uint32_t gpu_cost = 16;  // In usage, a GPU counts as this many CPUs.
   std::vector<GpuCost> gpu_costs;
   MUSTER_FIELDS(order, backfill, half_life, overdue_after, fair_share_weight, shortness_weight, age_weight, gpu_cost,
