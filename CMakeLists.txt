@@ -12,6 +12,7 @@ option(MUSTER_SANITIZE "Build with ASan and UBSan, and with the libFuzzer target
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/joined_sources.cmake)
 include(cmake/system_calls.cmake)
 
 add_subdirectory(src)

@@ -14,6 +14,7 @@ add_link_options(-pie LINKER:--gc-sections,--as-needed,-z,relro,-z,now)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # g++ 12 reports these inside std::string and std::optional for correct code (GCC bugs 105329 and 80635).
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+  add_compile_options(-Wno-subobject-linkage) # It takes a joined file for a header.
 else()
   # clang 19 reports what libstdc++ 12's own std::stable_sort calls.
   add_compile_options(-Wno-deprecated-declarations)

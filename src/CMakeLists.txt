@@ -1,6 +1,10 @@
+# Not joined with others: files that bring a large library or have flags of their own, so that only the programs that
+# use them load them, and the reports' tables, which share Slurm's names for fields.
+set(alone "/(fmt|version|config_entry|event_loop|messages|trace_file|[a-z_]+_fields)\\.cpp$")
+
 # One library for each folder. A folder uses only those listed before it.
 function(muster_folder name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  muster_sources(sources ${name} ALONE ${alone})
   add_library(muster_${name} STATIC ${sources})
   target_include_directories(muster_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(muster_${name} PUBLIC ${ARGN})

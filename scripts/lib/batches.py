@@ -23,8 +23,6 @@ MACRO_CHANGE = re.compile(r"^\s*#\s*(define|undef|pragma)\b", re.MULTILINE)
 BORROWED_NAME = re.compile(r"^(?:using (?!namespace )[\w:]*::|namespace (?=\w+ =))(\w+)[; ].*", re.MULTILINE)
 NOT_CODE = re.compile(r"""//.*|/\*.*?\*/|R"(\w*)\((?s:.*?)\)\1"|"(?:\\.|[^"\\\n])*"|'\\?.'""")
 NAMESPACE = re.compile(r"^namespace ([\w:]+) \{", re.MULTILINE)
-# These bring std::quoted, which takes calls of this project's quoted() on a std::string.
-BRINGS_IOMANIP = re.compile(r"^#include <(iomanip|filesystem|nlohmann/|gtest/|gmock/|rapidcheck)", re.MULTILINE)
 WORD = re.compile(r"\w+")
 QUALIFIED_WORD = re.compile(r"(?:\.|->|::)(\w+)")
 
@@ -62,7 +60,6 @@ class Outline:
         self.namespace = "".join(NAMESPACE.findall(self.code)[:1]) + "::"
         self.names = names_declared_in(self.code) | set(BORROWED_NAME.findall(self.code))
         self.words = set(WORD.findall(self.code))
-        self.brings_iomanip = bool(BRINGS_IOMANIP.search(self.code))
 
 
 outline_of = functools.cache(Outline)
@@ -84,7 +81,6 @@ class Source:
         outlines = [self.outline, *headers]
         code = self.outline.code
         self.must_be_alone = path.suffix != ".cpp" or bool(MACRO_CHANGE.search(code)) or may_borrow_in_vain(code)
-        self.has_iomanip = any(outline.brings_iomanip for outline in outlines)
         self.declarations = {(outline.namespace, name) for outline in outlines for name in outline.names}
         self.names = {name for _, name in self.declarations}
 
@@ -96,7 +92,7 @@ class Source:
         self.entry_points = set(ENTRY_POINT.findall(code))
 
     def disturbs(self, other: "Source") -> bool:
-        if self.must_be_alone or self.has_iomanip != other.has_iomanip or self.entry_points & other.entry_points:
+        if self.must_be_alone or self.entry_points & other.entry_points:
             return True
         if any(name not in other.renamable for _, name in self.fixed_private & other.declarations):
             return True

@@ -22,7 +22,7 @@ struct BackupSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<cli::Option<BackupSettings>>({
+constexpr auto kBackupOptions = std::to_array<cli::Option<BackupSettings>>({
     {{"force", 0, "", "replace FILE if it is an earlier backup, once the new one is whole"},
      cli::turn_on<&BackupSettings::force>},
     {cli::kHelpFlag, cli::turn_on<&BackupSettings::help>},
@@ -70,7 +70,7 @@ Result<> fill(const Draft& draft, const Fd& file, const wire::Home& home, const 
   const Draft staged(store_path(home));
   MUSTER_ASSIGN(const Fd archive, staged.create());
   if (const Result<> made = store::write_archive(store_path(home), staged.path(), enclosures); !made) {
-    return fail_within("while making it in " + quoted(home.state()), made.error());
+    return fail_within("while making it in " + in_quotes(home.state()), made.error());
   }
   return seal(archive.get(), file.get());
 }
@@ -99,13 +99,13 @@ Result<> add_to_audit(const wire::Home& home, std::string action) {
 Result<> back_up(const BackupSettings& settings) {
   MUSTER_ASSIGN(const wire::Home home, controllers_home());
   if (!path_exists(store_path(home))) {
-    return fail(Errc::kNotFound, fmt::format("there is no store in {}", quoted(home.path)),
+    return fail(Errc::kNotFound, fmt::format("there is no store in {}", in_quotes(home.path)),
                 "run this on the controller's host, as its user and with its MUSTER_HOME");
   }
   if (const Result<> written = write_backup(home, settings); !written) {
-    return fail_within("cannot back up to " + quoted(settings.file), written.error());
+    return fail_within("cannot back up to " + in_quotes(settings.file), written.error());
   }
-  if (const Result<> noted = add_to_audit(home, "back up to " + quoted(settings.file)); !noted) {
+  if (const Result<> noted = add_to_audit(home, "back up to " + in_quotes(settings.file)); !noted) {
     cli::warn("the backup is whole, but is not in the audit log: " + noted.error().cause);
   }
   cli::print(fmt::format("Wrote {}. Keep it private: it holds users' scripts and environments{}.\n",
@@ -116,7 +116,7 @@ Result<> back_up(const BackupSettings& settings) {
 }  // namespace
 
 int backup(cli::Arguments arguments) {
-  return invoke_on_file(arguments, kOptions,
+  return invoke_on_file(arguments, kBackupOptions,
                         "Copies the cluster's jobs, history, hosts, configuration and keys into one private file.\n"
                         "The cluster may be up, and is not held up.",
                         back_up);

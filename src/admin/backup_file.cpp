@@ -60,9 +60,10 @@ Result<> read_into(std::vector<store::ArchivedFile>& files, const wire::Home& ho
   const std::string path = absolute_path(name, home.path);
   struct stat about{};
   if (::stat(path.c_str(), &about) != 0) {
-    return errno == ENOENT ? Result<>() : fail_errno("cannot look at " + quoted(path));
+    return errno == ENOENT ? Result<>() : fail_errno("cannot look at " + in_quotes(path));
   }
-  if (!S_ISREG(about.st_mode)) return fail(Errc::kBadValue, quoted(path) + " is not a plain file", "move it elsewhere");
+  if (!S_ISREG(about.st_mode))
+    return fail(Errc::kBadValue, in_quotes(path) + " is not a plain file", "move it elsewhere");
   MUSTER_ASSIGN(std::string bytes, read_file(path, limits::kConfigBytes));
   files.push_back({.name = std::move(name), .mode = about.st_mode & 0777, .bytes = std::move(bytes)});
   return {};
@@ -74,11 +75,11 @@ Result<wire::Home> controllers_home() {
   MUSTER_ASSIGN(wire::Home home, wire::Home::own());
   if (path_exists(home.membership())) {
     return fail(Errc::kWrongState,
-                fmt::format("{} is the folder of a host that has joined a cluster", quoted(home.path)),
+                fmt::format("{} is the folder of a host that has joined a cluster", in_quotes(home.path)),
                 "run this on the controller's host, or choose another MUSTER_HOME");
   }
   if (struct stat about{}; ::stat(home.state().c_str(), &about) == 0 && about.st_uid != ::geteuid()) {
-    return fail(Errc::kDenied, fmt::format("Access/permission denied: {} is another user's", quoted(home.state())),
+    return fail(Errc::kDenied, fmt::format("Access/permission denied: {} is another user's", in_quotes(home.state())),
                 "run this as " + user_name(about.st_uid));
   }
   return home;
@@ -137,7 +138,7 @@ Draft::~Draft() {
 
 Result<Fd> Draft::create() const {
   Fd file(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file) return fail_errno(fmt::format("cannot create a file in {}", quoted(parent_of(path_))));
+  if (!file) return fail_errno(fmt::format("cannot create a file in {}", in_quotes(parent_of(path_))));
   return file;
 }
 

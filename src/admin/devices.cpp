@@ -19,7 +19,7 @@
 namespace muster::admin {
 namespace {
 
-struct Settings {
+struct DevicesSettings {
   bool json{};
   bool topology{};
   bool container_args{};
@@ -27,23 +27,23 @@ struct Settings {
   bool help{};
 };
 
-Result<> set_timeout(Settings& settings, std::string_view value) {
+Result<> set_timeout(DevicesSettings& settings, std::string_view value) {
   settings.timeout = Seconds(parse_unsigned(value, 3600).value_or(0));
   if (settings.timeout > Seconds{0}) return {};
-  return fail(Errc::kBadValue, quoted(value) + " is not a number of seconds", "give 1 to 3600");
+  return fail(Errc::kBadValue, in_quotes(value) + " is not a number of seconds", "give 1 to 3600");
 }
 
-constexpr auto kOptions = std::to_array<cli::Option<Settings>>({
+constexpr auto kDevicesOptions = std::to_array<cli::Option<DevicesSettings>>({
     {{"topology", 0, "", "show how near each device is to each other, and its CPUs"},
-     cli::turn_on<&Settings::topology>},
+     cli::turn_on<&DevicesSettings::topology>},
     {{"container-args", 0, "", "print the flags that give 'docker run' the named devices"},
-     cli::turn_on<&Settings::container_args>},
+     cli::turn_on<&DevicesSettings::container_args>},
     {{"timeout", 0, "SECONDS", "wait so long for the drivers (default: 20)"}, set_timeout},
-    {{"json", 0, "", "print one JSON object"}, cli::turn_on<&Settings::json>},
-    {cli::kHelpFlag, cli::turn_on<&Settings::help>},
+    {{"json", 0, "", "print one JSON object"}, cli::turn_on<&DevicesSettings::json>},
+    {cli::kHelpFlag, cli::turn_on<&DevicesSettings::help>},
 });
 
-constexpr std::string_view kSummary =
+constexpr std::string_view kDevicesSummary =
     "Lists this host's accelerators and RDMA ports; it needs no cluster. With --container-args, each ID is an id or\n"
     "a number from the list; the default is the job's devices inside a job, and otherwise all.";
 
@@ -73,7 +73,7 @@ Result<const DeviceInfo*> pick(const std::vector<DeviceInfo>& all, const std::st
   for (const DeviceInfo& device : all) {
     if (equals_ignoring_case(device.id, name)) return &device;
   }
-  return fail(Errc::kNotFound, "there is no device " + muster::quoted(name) + " within reach",
+  return fail(Errc::kNotFound, "there is no device " + muster::in_quotes(name) + " within reach",
               "'muster devices' lists the ids and numbers");
 }
 
@@ -116,7 +116,7 @@ Result<> print_container_args(const DevicesFound& found, const std::vector<std::
   return {};
 }
 
-Result<> show(const Settings& settings, const std::vector<std::string>& operands, const DeviceListing& listing) {
+Result<> show(const DevicesSettings& settings, const std::vector<std::string>& operands, const DeviceListing& listing) {
   if (settings.json && !settings.container_args) {
     print_devices_json(listing);
     return {};
@@ -133,7 +133,7 @@ Result<> show(const Settings& settings, const std::vector<std::string>& operands
   return {};
 }
 
-Result<> check_usage(const Settings& settings, const std::vector<std::string>& operands) {
+Result<> check_usage(const DevicesSettings& settings, const std::vector<std::string>& operands) {
   if (!settings.container_args) return cli::expect_no_operands(operands);
   if (!settings.topology) return {};
   return fail(Errc::kBadValue, "--topology does not go with --container-args", "give one of them");
@@ -142,17 +142,17 @@ Result<> check_usage(const Settings& settings, const std::vector<std::string>& o
 }  // namespace
 
 int list_devices(cli::Arguments arguments) {
-  Settings settings;
-  const Result<std::vector<std::string>> operands = cli::apply_options(arguments, kOptions, settings);
+  DevicesSettings settings;
+  const Result<std::vector<std::string>> operands = cli::apply_options(arguments, kDevicesOptions, settings);
   if (!operands) return cli::report(operands.error(), 2);
   if (settings.help) {
-    cli::print(
-        cli::format_help(std::string(cli::command_name()) + " [OPTION]... [ID]...", kSummary, cli::flags_of(kOptions)));
+    cli::print(cli::format_help(std::string(cli::command_name()) + " [OPTION]... [ID]...", kDevicesSummary,
+                                cli::flags_of(kDevicesOptions)));
     return 0;
   }
   if (const Result<> usage = check_usage(settings, *operands); !usage) return cli::report(usage.error(), 2);
   if (const std::string root = devices::chosen_sysroot(); !root.empty() && !path_exists(root + "/.")) {
-    return cli::report({.cause = fmt::format("MUSTER_SYSROOT names {}, which is no folder", muster::quoted(root)),
+    return cli::report({.cause = fmt::format("MUSTER_SYSROOT names {}, which is no folder", muster::in_quotes(root)),
                         .remedy = "unset it to see this host's own devices"});
   }
 

@@ -21,7 +21,7 @@ Result<> set_path(DoctorSettings& settings, std::string_view value) {
 }
 
 Result<> set_host(DoctorSettings& settings, std::string_view value) {
-  if (!is_name(value)) return fail(Errc::kBadValue, quoted(value) + " is not a host's name", "name one host");
+  if (!is_name(value)) return fail(Errc::kBadValue, in_quotes(value) + " is not a host's name", "name one host");
   settings.host = value;
   return {};
 }
@@ -31,7 +31,7 @@ Result<> set_role(DoctorSettings& settings, std::string_view value) {
   return {};
 }
 
-constexpr auto kOptions = std::to_array<cli::Option<DoctorSettings>>({
+constexpr auto kDoctorOptions = std::to_array<cli::Option<DoctorSettings>>({
     {{"config", 0, "FILE", "take the requirements from this file, and ask no cluster"},
      set_path<&DoctorSettings::config>},
     {{"host", 0, "NAME", "check this machine against what is required of that host"}, set_host},
@@ -97,7 +97,7 @@ void add_failures(std::vector<Check>& checks, const std::vector<Check>& failures
 }
 
 int doctor(cli::Arguments arguments) {
-  return cli::invoke(arguments, kOptions,
+  return cli::invoke(arguments, kDoctorOptions,
                      "Checks this host against what the cluster requires, with a line for each check and the remedy\n"
                      "for each that does not pass. Exits 1 if one fails.",
                      examine);

@@ -39,7 +39,7 @@ Result<Examination> from_controller(const wire::Home& home, const Patient& patie
 
 Result<Examination> prepare(const wire::Home& home, const Patient& patient, const std::string& config) {
   if (!config.empty()) {
-    if (!path_exists(config)) return fail_errno("cannot open " + quoted(config), "check the path");
+    if (!path_exists(config)) return fail_errno("cannot open " + in_quotes(config), "check the path");
     return from_file(config, patient);
   }
   Result<Examination> examination = from_controller(home, patient);

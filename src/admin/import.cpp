@@ -50,10 +50,10 @@ Result<> add_accounting(ImportSettings& settings, std::string_view path) {
 Result<> set_hosts(ImportSettings& settings, std::string_view hostlist) {
   MUSTER_ASSIGN(settings.hosts, expand_hostlist(hostlist));
   if (!settings.hosts.empty() && std::ranges::all_of(settings.hosts, is_name)) return {};
-  return fail(Errc::kBadValue, muster::quoted(hostlist) + " is not a list of hosts", "write one such as gpu[1-4]");
+  return fail(Errc::kBadValue, muster::in_quotes(hostlist) + " is not a list of hosts", "write one such as gpu[1-4]");
 }
 
-constexpr auto kOptions = std::to_array<cli::Option<ImportSettings>>({
+constexpr auto kImportOptions = std::to_array<cli::Option<ImportSettings>>({
     {{"gres", 0, "FILE", "read this gres.conf, not the one beside SLURM.CONF"}, set_gres},
     {{"accounting", 0, "FILE", "read accounts from `sacctmgr dump`, or QOS from `sacctmgr -P show qos`; repeatable"},
      add_accounting},
@@ -174,12 +174,12 @@ Result<> run_import(const ImportSettings& settings) {
 
 int import_settings(cli::Arguments arguments) {
   ImportSettings settings;
-  const auto operands = cli::apply_options(arguments, kOptions, settings);
+  const auto operands = cli::apply_options(arguments, kImportOptions, settings);
   if (!operands) return cli::report(operands.error(), 2);
   if (settings.help) {
     cli::print(cli::format_help(
         kUsage, "Prints the equivalent muster.toml, and lists on standard error what did not carry over.",
-        cli::flags_of(kOptions)));
+        cli::flags_of(kImportOptions)));
     return 0;
   }
   if (const Result<> chosen = choose_sources(*operands, settings); !chosen) return cli::report(chosen.error(), 2);

@@ -32,7 +32,7 @@ struct InitSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<cli::Option<InitSettings>>({
+constexpr auto kInitOptions = std::to_array<cli::Option<InitSettings>>({
     {{"name", 0, "NAME", "the cluster's name"}, set_name},
     {{"address", 0, "ADDRESS", "where other hosts reach this one; may be repeated (default: its addresses and name)"},
      add_address},
@@ -129,7 +129,7 @@ Result<> run(const InitSettings& settings) {
 
 int init(cli::Arguments arguments) {
   return cli::invoke(
-      arguments, kOptions,
+      arguments, kInitOptions,
       "Makes this host the controller of a cluster that other hosts can join, and starts it. A cluster that\n"
       "is here already keeps its configuration and its jobs.",
       run);

@@ -32,7 +32,7 @@ struct JoinSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<cli::Option<JoinSettings>>({
+constexpr auto kJoinOptions = std::to_array<cli::Option<JoinSettings>>({
     {{"name", 0, "NAME", "this host's name in the cluster (default: the machine's)"}, set_name},
     {{"address", 0, "ADDRESS", "where other hosts reach it (default: where the controller sees it)"}, add_address},
     {{"port", 0, "PORT", "its TCP port for srun's streams (default 7818; 0 picks a free one)"}, set_port},
@@ -86,12 +86,12 @@ Result<> follow_controller(const wire::Home& home, const network::Token& token) 
 
 Result<> check_folder_is_free(const wire::Home& home) {
   if (trust::Authority::load(home.trust())) {
-    return fail(Errc::kWrongState, fmt::format("this host is a cluster's controller, in {}", quoted(home.path)),
+    return fail(Errc::kWrongState, fmt::format("this host is a cluster's controller, in {}", in_quotes(home.path)),
                 "run the line on the new host; to have the controller's host run jobs, add [[hosts]] with local = true "
                 "to its muster.toml");
   }
   if (path_exists(home.membership()) || !cli::is_daemon_up(home)) return {};
-  return fail(Errc::kWrongState, fmt::format("a cluster of this host's own is up in {}", quoted(home.path)),
+  return fail(Errc::kWrongState, fmt::format("a cluster of this host's own is up in {}", in_quotes(home.path)),
               "stop it first with `muster down`");
 }
 
@@ -178,14 +178,14 @@ Result<> run(const JoinSettings& settings, std::string text) {
 
 int join(cli::Arguments arguments) {
   JoinSettings settings;
-  const auto words = cli::apply_options(arguments, kOptions, settings);
+  const auto words = cli::apply_options(arguments, kJoinOptions, settings);
   if (!words) return cli::report(words.error(), 2);
   if (settings.help) {
     cli::print(cli::format_help(
         "muster join TOKEN [OPTION]...",
         "Makes this host part of the cluster whose `muster invite` printed the token, and starts its daemon.\n"
         "With - for TOKEN, it is read from standard input, where other users cannot see it.",
-        cli::flags_of(kOptions)));
+        cli::flags_of(kJoinOptions)));
     return 0;
   }
   if (words->empty())

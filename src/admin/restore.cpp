@@ -32,12 +32,12 @@ struct RestoreSettings {
 
 Result<> set_next_job_id(RestoreSettings& settings, std::string_view value) {
   const auto id = parse_unsigned(value, std::uint64_t{1} << 53);  // The most that JSON carries exactly.
-  if (!id) return fail(Errc::kBadValue, quoted(value) + " is not a job id", "write one as in --next-job-id=50000");
+  if (!id) return fail(Errc::kBadValue, in_quotes(value) + " is not a job id", "write one as in --next-job-id=50000");
   settings.next_job_id = JobId{*id};
   return {};
 }
 
-constexpr auto kOptions = std::to_array<cli::Option<RestoreSettings>>({
+constexpr auto kRestoreOptions = std::to_array<cli::Option<RestoreSettings>>({
     {{"next-job-id", 0, "ID", "go on from this id, if you know that none as high was used"}, set_next_job_id},
     {{"no-hold", 0, "", "hold no job: the cluster has been down since the backup"},
      cli::turn_on<&RestoreSettings::no_hold>},
@@ -102,7 +102,7 @@ Result<Summary> bring_up_to_date(const Draft& draft, const wire::Home& home, Cir
   changes.audit.push_back({.time = circumstances.now,
                            .uid = ::geteuid(),
                            .host = this_host_name(),
-                           .action = fmt::format("restore {}, a backup of {}, and go on from job {}", quoted(file),
+                           .action = fmt::format("restore {}, a backup of {}, and go on from job {}", in_quotes(file),
                                                  format_time(summary.backup_time), summary.next_job_id)});
   MUSTER_TRY(restored->commit(changes));
   return summary;
@@ -124,7 +124,7 @@ Result<> replace_files(const wire::Home& home, const Files& present, const Files
   for (const store::ArchivedFile& file : present) {
     const std::string path = absolute_path(file.name, home.path);
     if (find(restored, file.name) == nullptr && ::unlink(path.c_str()) != 0)
-      return fail_errno("cannot remove " + quoted(path));
+      return fail_errno("cannot remove " + in_quotes(path));
   }
   return {};
 }
@@ -136,11 +136,11 @@ Result<> replace_store(const wire::Home& home, const Draft& draft, const std::st
     const std::string from = store + std::string(suffix);
     const std::string to = absolute_path(base_name(from), kept_in);
     if (suffix.empty() && ::link(from.c_str(), to.c_str()) == 0) continue;
-    if (::rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot move " + quoted(from));
+    if (::rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) return fail_errno("cannot move " + in_quotes(from));
   }
   sync_folder_of(kept_in + "/");
   sync_folder_of(store);
-  if (::rename(draft.path().c_str(), store.c_str()) != 0) return fail_errno("cannot replace " + quoted(store));
+  if (::rename(draft.path().c_str(), store.c_str()) != 0) return fail_errno("cannot replace " + in_quotes(store));
   sync_folder_of(store);
   return {};
 }
@@ -149,7 +149,7 @@ Result<std::string> make_keeping_folder(const wire::Home& home) {
   const std::string stem = home.state() + format_time(current_time(), "/before-restore-%Y%m%dT%H%M%S");
   std::string folder = stem;
   for (int count = 2; ::mkdir(folder.c_str(), 0700) != 0; ++count) {
-    if (errno != EEXIST) return fail_errno("cannot create " + quoted(folder));
+    if (errno != EEXIST) return fail_errno("cannot create " + in_quotes(folder));
     folder = fmt::format("{}-{}", stem, count);
   }
   return folder;
@@ -166,7 +166,7 @@ Result<Summary> put_back(const wire::Home& home, const RestoreSettings& settings
   }
   MUSTER_ASSIGN(const store::Enclosures enclosed, store::unpack_archive(draft.path()));
   for (const store::ArchivedFile& file : enclosed.files) {
-    if (!is_cluster_file(file.name)) return fail(Errc::kBadValue, "it holds the unknown file " + quoted(file.name));
+    if (!is_cluster_file(file.name)) return fail(Errc::kBadValue, "it holds the unknown file " + in_quotes(file.name));
   }
   MUSTER_ASSIGN(const Files present, read_cluster_files(home));
   const Circumstances circumstances{.backup_time = enclosed.time,
@@ -177,7 +177,7 @@ Result<Summary> put_back(const wire::Home& home, const RestoreSettings& settings
   MUSTER_ASSIGN(Summary summary, bring_up_to_date(draft, home, circumstances, settings.file));
   // Closing the store has folded its log in, unless the disk is full.
   if (path_exists(draft.path() + "-wal")) {
-    return fail(Errc::kSystem, "cannot finish the new store", "free some space in " + quoted(home.state()));
+    return fail(Errc::kSystem, "cannot finish the new store", "free some space in " + in_quotes(home.state()));
   }
 
   MUSTER_ASSIGN(summary.kept_in, make_keeping_folder(home));
@@ -185,7 +185,7 @@ Result<Summary> put_back(const wire::Home& home, const RestoreSettings& settings
   if (replaced) replaced = replace_store(home, draft, summary.kept_in);
   if (!replaced) {
     return fail(replaced.error().code, replaced.error().cause,
-                "mend that and restore again; what has been replaced so far is in " + quoted(summary.kept_in));
+                "mend that and restore again; what has been replaced so far is in " + in_quotes(summary.kept_in));
   }
   if (::rmdir(summary.kept_in.c_str()) == 0) summary.kept_in.clear();
   return summary;
@@ -220,7 +220,7 @@ void tell(const Summary& summary, bool held) {
 Result<> restore_backup(const RestoreSettings& settings) {
   MUSTER_ASSIGN(const wire::Home home, controllers_home());
   const Result<Summary> summary = put_back(home, settings);
-  if (!summary) return fail_within("cannot restore " + quoted(settings.file), summary.error());
+  if (!summary) return fail_within("cannot restore " + in_quotes(settings.file), summary.error());
   tell(*summary, !settings.no_hold);
   if (const Result<Config> config = load_config(home.config()); !config) {
     cli::warn("mend the restored configuration before `muster up`: " + describe(config.error()));
@@ -232,7 +232,7 @@ Result<> restore_backup(const RestoreSettings& settings) {
 
 int restore(cli::Arguments arguments) {
   return invoke_on_file(
-      arguments, kOptions,
+      arguments, kRestoreOptions,
       "Puts back what `muster backup` wrote, while the cluster is down, and keeps what it replaces.\n"
       "Job ids skip ahead, so that none is used twice. Unfinished jobs are held, since they may have\n"
       "run after the backup.",

@@ -22,7 +22,7 @@
 namespace muster::admin {
 namespace {
 
-struct Settings {
+struct SimulateSettings {
   std::optional<std::string> swf;
   std::optional<std::uint32_t> processors;
   bool history{};
@@ -43,63 +43,65 @@ struct Settings {
 };
 
 template <auto Member>
-Result<> set_path(Settings& settings, std::string_view value) {
+Result<> set_path(SimulateSettings& settings, std::string_view value) {
   if (value.empty()) return fail(Errc::kBadValue, "a file's name is empty", "see `muster simulate --help`");
   settings.*Member = value;
   return {};
 }
 
 template <auto Member, std::uint32_t Least, std::uint32_t Most>
-Result<> set_number(Settings& settings, std::string_view value) {
+Result<> set_number(SimulateSettings& settings, std::string_view value) {
   const std::optional<std::uint64_t> number = parse_unsigned(value, Most);
   if (!number || *number < Least)
-    return fail(Errc::kBadValue, quoted(value) + " is not a number in range",
+    return fail(Errc::kBadValue, in_quotes(value) + " is not a number in range",
                 fmt::format("give {} to {}", Least, Most));
   settings.*Member = static_cast<std::uint32_t>(*number);
   return {};
 }
 
 template <auto Member>
-Result<> set_time(Settings& settings, std::string_view value) {
+Result<> set_time(SimulateSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(settings.*Member, parse_date_time(value, current_time(), Tense::kPast));
   return {};
 }
 
-Result<> set_policy(Settings& settings, std::string_view value) {
+Result<> set_policy(SimulateSettings& settings, std::string_view value) {
   settings.policy = to_lower(value);
   if (settings.policy == "fcfs" || settings.policy == "easy" || settings.policy == "default") return {};
-  return fail(Errc::kBadValue, "there is no policy " + quoted(value),
+  return fail(Errc::kBadValue, "there is no policy " + in_quotes(value),
               "give fcfs, easy or default, or a policy of your own with --config");
 }
 
-constexpr auto kOptions = std::to_array<cli::Option<Settings>>({
-    {{"swf", 0, "FILE", "replay a trace in the Standard Workload Format"}, set_path<&Settings::swf>},
+constexpr auto kSimulateOptions = std::to_array<cli::Option<SimulateSettings>>({
+    {{"swf", 0, "FILE", "replay a trace in the Standard Workload Format"}, set_path<&SimulateSettings::swf>},
     {{"processors", 0, "N", "on so many processors (default: the trace's MaxProcs)"},
-     set_number<&Settings::processors, 1, limits::kCount>},
-    {{"history", 0, "", "replay this cluster's own jobs on its hosts"}, cli::turn_on<&Settings::history>},
-    {{"since", 0, "TIME", "those that were there since then (default: now-30days)"}, set_time<&Settings::since>},
-    {{"until", 0, "TIME", "and were submitted by then"}, set_time<&Settings::until>},
+     set_number<&SimulateSettings::processors, 1, limits::kCount>},
+    {{"history", 0, "", "replay this cluster's own jobs on its hosts"}, cli::turn_on<&SimulateSettings::history>},
+    {{"since", 0, "TIME", "those that were there since then (default: now-30days)"},
+     set_time<&SimulateSettings::since>},
+    {{"until", 0, "TIME", "and were submitted by then"}, set_time<&SimulateSettings::until>},
     {{"policy", 0, "NAME", "order the queue by fcfs, easy or default"}, set_policy},
-    {{"config", 0, "FILE", "try the policy in this muster.toml"}, set_path<&Settings::config>},
-    {{"by-user", 0, "", "give each user's waits too, as --history always does"}, cli::turn_on<&Settings::by_user>},
-    {{"svg", 0, "FILE", "draw utilisation and the queue over time"}, set_path<&Settings::svg>},
-    {{"pack", 0, "FILE", "run the packing experiment with this CSV of pods"}, set_path<&Settings::pods>},
-    {{"nodes", 0, "FILE", "on this CSV of nodes"}, set_path<&Settings::nodes>},
-    {{"shuffles", 0, "N", "so many times (default: 10)"}, set_number<&Settings::shuffles, 1, 1000>},
-    {{"seed", 0, "N", "the first shuffle's seed (default: 1)"}, set_number<&Settings::seed, 0, UINT32_MAX>},
+    {{"config", 0, "FILE", "try the policy in this muster.toml"}, set_path<&SimulateSettings::config>},
+    {{"by-user", 0, "", "give each user's waits too, as --history always does"},
+     cli::turn_on<&SimulateSettings::by_user>},
+    {{"svg", 0, "FILE", "draw utilisation and the queue over time"}, set_path<&SimulateSettings::svg>},
+    {{"pack", 0, "FILE", "run the packing experiment with this CSV of pods"}, set_path<&SimulateSettings::pods>},
+    {{"nodes", 0, "FILE", "on this CSV of nodes"}, set_path<&SimulateSettings::nodes>},
+    {{"shuffles", 0, "N", "so many times (default: 10)"}, set_number<&SimulateSettings::shuffles, 1, 1000>},
+    {{"seed", 0, "N", "the first shuffle's seed (default: 1)"}, set_number<&SimulateSettings::seed, 0, UINT32_MAX>},
     {{"load", 0, "PERCENT", "how much of the GPUs the pods ask for (default: 130)"},
-     set_number<&Settings::load, 1, 1000>},
+     set_number<&SimulateSettings::load, 1, 1000>},
     {{"without-mix", 0, "", "for comparison, place with no regard to earlier requests"},
-     cli::turn_on<&Settings::without_mix>},
-    {{"json", 0, "", "print one JSON object"}, cli::turn_on<&Settings::json>},
-    {cli::kHelpFlag, cli::turn_on<&Settings::help>},
+     cli::turn_on<&SimulateSettings::without_mix>},
+    {{"json", 0, "", "print one JSON object"}, cli::turn_on<&SimulateSettings::json>},
+    {cli::kHelpFlag, cli::turn_on<&SimulateSettings::help>},
 });
 
-constexpr std::string_view kSummary =
+constexpr std::string_view kSimulateSummary =
     "Runs a trace (--swf), the cluster's history (--history) or a list of pods (--pack) through the scheduler, and\n"
     "changes nothing. A trace or list may be gzipped, and - is standard input.";
 
-Result<> check_usage(const Settings& s) {
+Result<> check_usage(const SimulateSettings& s) {
   if (int{s.swf.has_value()} + int{s.history} + int{s.pods.has_value()} != 1)
     return fail(Errc::kBadValue, "say what to simulate", "give one of --swf FILE, --history and --pack FILE");
   struct Need {
@@ -148,7 +150,7 @@ void choose_order(std::string_view policy, Scheduling& rules) {
   }
 }
 
-std::string name_policy(const Settings& settings) {
+std::string name_policy(const SimulateSettings& settings) {
   if (!settings.config) return settings.policy.value_or(settings.history ? "present" : "default");
   return settings.policy ? fmt::format("{} with {}", *settings.policy, *settings.config) : *settings.config;
 }
@@ -165,7 +167,7 @@ void tell_of_missing_jobs(const ReplayReport& report, const std::optional<Error>
     cli::warn(fmt::format("{} never started in the replay", cli::counted(report.replayed.never_started, "job")));
 }
 
-Result<> replay_and_report(const Settings& settings, std::string_view source, const sim::Workload& workload,
+Result<> replay_and_report(const SimulateSettings& settings, std::string_view source, const sim::Workload& workload,
                            Config config, std::optional<sim::Schedule> actual) {
   if (settings.policy) choose_order(*settings.policy, config.policy.scheduling);
   ReplayReport report{
@@ -196,12 +198,12 @@ Result<> replay_and_report(const Settings& settings, std::string_view source, co
   return written ? written : fail_within(*settings.svg, written.error());
 }
 
-Result<sim::SwfTrace> read_swf(const Settings& settings) {
+Result<sim::SwfTrace> read_swf(const SimulateSettings& settings) {
   MUSTER_ASSIGN(const sim::TraceFile file, sim::read_trace(*settings.swf));
   return sim::parse_swf(file, settings.processors);
 }
 
-Result<> replay_trace(const Settings& settings) {
+Result<> replay_trace(const SimulateSettings& settings) {
   MUSTER_ASSIGN(Config site, settings.config ? read_config(*settings.config) : Config{});
   MUSTER_ASSIGN(const sim::SwfTrace trace, read_swf(settings));
   return replay_and_report(settings, *settings.swf == "-" ? "standard input" : base_name(*settings.swf), trace.workload,
@@ -226,7 +228,7 @@ Person person_of(Uid uid) {
   return person;
 }
 
-Result<> replay_history(const Settings& settings) {
+Result<> replay_history(const SimulateSettings& settings) {
   std::optional<Config> file;
   if (settings.config) {
     MUSTER_ASSIGN(file, read_config(*settings.config));
@@ -250,7 +252,7 @@ Result<> replay_history(const Settings& settings) {
                            std::move(history.actual));
 }
 
-Result<> pack_pods(const Settings& settings) {
+Result<> pack_pods(const SimulateSettings& settings) {
   MUSTER_ASSIGN(const sim::TraceFile node_list, sim::read_trace(*settings.nodes));
   MUSTER_ASSIGN(const std::vector<HostConfig> nodes, sim::parse_nodes(node_list));
   MUSTER_ASSIGN(const sim::TraceFile pod_list, sim::read_trace(*settings.pods));
@@ -267,7 +269,7 @@ Result<> pack_pods(const Settings& settings) {
   return {};
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const SimulateSettings& settings) {
   if (settings.swf) return replay_trace(settings);
   return settings.history ? replay_history(settings) : pack_pods(settings);
 }
@@ -275,10 +277,11 @@ Result<> run(const Settings& settings) {
 }  // namespace
 
 int simulate(cli::Arguments arguments) {
-  Settings settings;
-  Result<> usage = cli::apply_only_options(arguments, kOptions, settings);
+  SimulateSettings settings;
+  Result<> usage = cli::apply_only_options(arguments, kSimulateOptions, settings);
   if (usage && settings.help) {
-    cli::print(cli::format_help(std::string(cli::command_name()) + " [OPTION]...", kSummary, cli::flags_of(kOptions)));
+    cli::print(cli::format_help(std::string(cli::command_name()) + " [OPTION]...", kSimulateSummary,
+                                cli::flags_of(kSimulateOptions)));
     return 0;
   }
   if (usage) usage = check_usage(settings);

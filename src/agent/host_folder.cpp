@@ -24,7 +24,7 @@ std::string name_of(AttemptKey attempt) { return fmt::format("{}.{}", attempt.jo
 // Whatever the umask is, since users pass through these to their scripts.
 Result<> make_passage(const std::string& path, mode_t mode) {
   MUSTER_TRY(make_folders(path, mode));
-  if (::chmod(path.c_str(), mode) != 0) return fail_errno(fmt::format("cannot set the mode of {}", quoted(path)));
+  if (::chmod(path.c_str(), mode) != 0) return fail_errno(fmt::format("cannot set the mode of {}", in_quotes(path)));
   return {};
 }
 
@@ -34,7 +34,8 @@ Result<std::string> read_or_make_id(const std::string& path) {
   if (id.size() == kDigits) return id;
   id = fmt::format("{:0{}x}", random_bits(), kDigits);
   MUSTER_ASSIGN(const Fd file, open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  if (const Result<> written = write_all(file.get(), id); !written) return fail_within(quoted(path), written.error());
+  if (const Result<> written = write_all(file.get(), id); !written)
+    return fail_within(in_quotes(path), written.error());
   return id;
 }
 
@@ -71,7 +72,7 @@ Result<> spawn_supervisor(std::string program, std::string title, int record, in
   ::posix_spawn_file_actions_destroy(&files);
   if (failure == 0) return {};
   errno = failure;
-  return fail_errno(fmt::format("cannot start {}", quoted(program)));
+  return fail_errno(fmt::format("cannot start {}", in_quotes(program)));
 }
 
 }  // namespace

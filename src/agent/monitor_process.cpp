@@ -12,7 +12,7 @@
 namespace muster::agent {
 namespace {
 
-constexpr Seconds kPatience{8};
+constexpr Seconds kMonitorPatience{8};
 // These two double with each failure. A driver can need most of a minute to wake many GPUs.
 constexpr Seconds kGrace{8};
 constexpr Seconds kPauseAfterFailure{1};
@@ -22,7 +22,7 @@ constexpr Milliseconds kExitWait{20};
 constexpr Milliseconds kLongestExitWait{1000};
 constexpr const char* kRemedy = "run `muster devices` and `dmesg` on the host, and see its musterd.log";
 
-std::string excuse(const Error& error) { return monitor::encode(monitor::Answer{.failure = error}); }
+std::string failed_answer(const Error& error) { return monitor::encode(monitor::Answer{.failure = error}); }
 
 // The daemon ignores SIGCHLD, so a child that has exited is no child any more.
 bool is_running(pid_t child) { return child > 0 && ::waitpid(child, nullptr, WNOHANG) == 0; }
@@ -38,7 +38,7 @@ bool MonitorProcess::ask(const monitor::Question& question) {
   state_ = State::kAsked;
   if (started) {
     channel_->send(monitor::encode(question));
-    timer_.start(kPatience, [this] { note_delay(); });
+    timer_.start(kMonitorPatience, [this] { note_delay(); });
   } else {
     timer_.start(Milliseconds{0}, [this, error = started.error()] { give_up(error); });
   }
@@ -52,7 +52,7 @@ void MonitorProcess::dismiss() {
 }
 
 Result<> MonitorProcess::start() {
-  MUSTER_ASSIGN(launch::HelperProgram helper, launch::start_helper({"muster-monitor", subject_}, excuse));
+  MUSTER_ASSIGN(launch::HelperProgram helper, launch::start_helper({"muster-monitor", subject_}, failed_answer));
   pid_ = helper.pid;
   const auto on_close = [this](const Error&) {
     give_up({.cause = fmt::format("the monitor of the host's {} has died", subject_), .remedy = kRemedy});

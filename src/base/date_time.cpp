@@ -161,7 +161,7 @@ Result<TimePoint> parse_date_time(std::string_view text, TimePoint now, Tense te
   } else if (const auto time = CalendarReader(lower, now, tense).read()) {
     return *time;
   }
-  return fail(Errc::kBadValue, fmt::format("{} is not a date or time", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("{} is not a date or time", in_quotes(text)),
               "write one such as 2027-01-20T16:00, 16:00, tomorrow or now+2hours");
 }
 

@@ -28,7 +28,7 @@ bool may_retry(int fd, short event) {
 
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
   Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
-  if (!fd) return fail_errno(fmt::format("cannot open {}", quoted(path)));
+  if (!fd) return fail_errno(fmt::format("cannot open {}", in_quotes(path)));
   return fd;
 }
 
@@ -49,7 +49,7 @@ Result<std::string> read_all(int fd, std::size_t limit, std::string_view name) {
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   MUSTER_ASSIGN(const Fd fd, open_file(path, O_RDONLY));
-  return read_all(fd.get(), limit, quoted(path));
+  return read_all(fd.get(), limit, in_quotes(path));
 }
 
 Result<> write_all(int fd, std::string_view bytes) {
@@ -68,7 +68,7 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
     MUSTER_ASSIGN(const Fd file, open_file(draft, O_WRONLY | O_CREAT | O_EXCL, mode));
     if (!write_all(file.get(), bytes) || ::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
         ::rename(draft.c_str(), path.c_str()) != 0) {
-      return fail_errno(fmt::format("cannot write {}", quoted(path)));
+      return fail_errno(fmt::format("cannot write {}", in_quotes(path)));
     }
     if (const Result<Fd> folder = open_file(parent_of(path), O_RDONLY | O_DIRECTORY)) ::fsync(folder->get());
     return {};
@@ -86,15 +86,15 @@ Result<> make_folders(const std::string& path, mode_t mode) {
     MUSTER_TRY(make_folders(parent_of(path), mode));
     if (made()) return {};
   }
-  return fail_errno(fmt::format("cannot create the folder {}", quoted(path)));
+  return fail_errno(fmt::format("cannot create the folder {}", in_quotes(path)));
 }
 
 Result<Fd> lock_file(const std::string& path) {
   MUSTER_ASSIGN(Fd fd, open_file(path, O_RDWR | O_CREAT, 0600));
   if (::flock(fd.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) return fail_errno(fmt::format("cannot lock {}", quoted(path)));
+    if (errno != EWOULDBLOCK) return fail_errno(fmt::format("cannot lock {}", in_quotes(path)));
     const std::string holder = read_all(fd.get(), 64, path).value_or("");
-    return fail(Errc::kBusy, fmt::format("process {} holds {}", printable(trim(holder)), quoted(path)));
+    return fail(Errc::kBusy, fmt::format("process {} holds {}", printable(trim(holder)), in_quotes(path)));
   }
   // The id only informs: a full disk must not stop a daemon from starting.
   if (::ftruncate(fd.get(), 0) == 0) (void)write_all(fd.get(), fmt::format("{}\n", ::getpid()));

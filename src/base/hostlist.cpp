@@ -15,13 +15,13 @@ namespace {
 constexpr std::size_t kMostDigits = 18;
 
 std::unexpected<Error> malformed(std::string_view text, std::string_view problem) {
-  return fail(Errc::kBadValue, fmt::format("the hostlist {} has {}", quoted(text), problem),
+  return fail(Errc::kBadValue, fmt::format("the hostlist {} has {}", in_quotes(text), problem),
               "write one such as login,gpu[01-04,07]");
 }
 
 std::unexpected<Error> too_many(std::string_view text) {
   return fail(Errc::kTooLarge,
-              fmt::format("the hostlist {} names more than {} hosts", quoted(text), limits::kHostlistNames),
+              fmt::format("the hostlist {} names more than {} hosts", in_quotes(text), limits::kHostlistNames),
               "use smaller ranges");
 }
 
@@ -34,7 +34,7 @@ Result<std::vector<std::string>> expand_ranges(std::string_view ranges, std::siz
     const auto low = parse_unsigned(low_text);
     const auto high = parse_unsigned(high_text.value_or(low_text));
     if (!low || !high || *low > *high || std::max(low_text.size(), high_text.value_or("").size()) > kMostDigits) {
-      return malformed(text, fmt::format("the bad range {}", quoted(range)));
+      return malformed(text, fmt::format("the bad range {}", in_quotes(range)));
     }
     if (*high - *low >= room - numbers.size()) return too_many(text);
     for (std::uint64_t n = *low; n <= *high; ++n) numbers.push_back(fmt::format("{:0{}}", n, low_text.size()));

@@ -25,7 +25,7 @@ IndexSet::IndexSet(std::vector<std::uint32_t> indices) {
 
 Result<IndexSet> IndexSet::parse(std::string_view text) {
   const auto malformed = [](std::string_view part) {
-    return fail(Errc::kBadValue, fmt::format("{} is not an index or a range", quoted(part)),
+    return fail(Errc::kBadValue, fmt::format("{} is not an index or a range", in_quotes(part)),
                 "write indices such as 0-15, 1,3,5 or 0-100:10");
   };
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);

@@ -66,13 +66,13 @@ const std::string& group_name(Gid gid) {
 Result<Uid> parse_user(std::string_view text) {
   if (const passwd* user = ::getpwnam(std::string(text).c_str())) return user->pw_uid;
   if (const auto number = parse_unsigned(text, kHighestId)) return static_cast<Uid>(*number);
-  return fail(Errc::kNotFound, fmt::format("Invalid user: {}", quoted(text)), "give a login name or a user id");
+  return fail(Errc::kNotFound, fmt::format("Invalid user: {}", in_quotes(text)), "give a login name or a user id");
 }
 
 Result<Gid> parse_group(std::string_view text) {
   if (const group* found = ::getgrnam(std::string(text).c_str())) return found->gr_gid;
   if (const auto number = parse_unsigned(text, kHighestId)) return static_cast<Gid>(*number);
-  return fail(Errc::kNotFound, fmt::format("Invalid group: {}", quoted(text)), "give a group's name or id");
+  return fail(Errc::kNotFound, fmt::format("Invalid group: {}", in_quotes(text)), "give a group's name or id");
 }
 
 Result<int> parse_signal(std::string_view text) {
@@ -81,7 +81,7 @@ Result<int> parse_signal(std::string_view text) {
   for (const NamedSignal& signal : kSignals) {
     if (equals_ignoring_case(signal.name, name)) return signal.number;
   }
-  return fail(Errc::kBadValue, fmt::format("Unknown job signal: {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("Unknown job signal: {}", in_quotes(text)),
               "give a name such as USR1 or TERM, or a number");
 }
 

@@ -40,7 +40,7 @@ namespace muster {
 [[nodiscard]] std::string printable(std::string_view text);
 
 // A user's text inside a message: printable, shortened if long, in single quotes.
-[[nodiscard]] std::string quoted(std::string_view text);
+[[nodiscard]] std::string in_quotes(std::string_view text);
 
 // The first few names, for a remedy: "a, b, c and 7 more".
 [[nodiscard]] std::string some_of(std::span<const std::string> names);

@@ -45,7 +45,7 @@ Result<Seconds> parse_duration(std::string_view text) {
     return kUnlimited;
   }
   if (const auto seconds = seconds_in(text)) return Seconds{*seconds};
-  return fail(Errc::kBadValue, fmt::format("{} is not a length of time", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("{} is not a length of time", in_quotes(text)),
               "write minutes, HOURS:MM:SS or DAYS-HH:MM:SS, such as 90, 4:00:00 or 2-00:00:00");
 }
 

@@ -33,7 +33,7 @@ Result<Mebibytes> parse_memory(std::string_view text) {
   const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
   const auto unit = kibibytes_in(trim(text.substr(number.size())));
   if (!unit || std::ranges::none_of(number, is_digit) || std::ranges::count(number, '.') > 1) {
-    return fail(Errc::kBadValue, fmt::format("{} is not an amount of memory", quoted(text)),
+    return fail(Errc::kBadValue, fmt::format("{} is not an amount of memory", in_quotes(text)),
                 "write a number and a unit, such as 500M or 1.5G");
   }
   constexpr std::uint64_t kMostKibibytes = limits::kMemoryMebibytes * 1024;
@@ -41,7 +41,7 @@ Result<Mebibytes> parse_memory(std::string_view text) {
   const auto units = parse_unsigned(digits.empty() ? "0" : digits, kMostKibibytes / *unit);
   const std::uint64_t kibibytes = (units.value_or(0) * *unit) + fraction_of(*unit, decimals.value_or(""));
   if (!units || kibibytes > kMostKibibytes) {
-    return fail(Errc::kTooLarge, fmt::format("{} is more memory than any host has", quoted(text)),
+    return fail(Errc::kTooLarge, fmt::format("{} is more memory than any host has", in_quotes(text)),
                 "check the unit: K, M, G or T");
   }
   return Mebibytes{static_cast<std::int64_t>((kibibytes + 1023) / 1024)};

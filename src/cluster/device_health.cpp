@@ -145,7 +145,7 @@ void move_jobs_off_failed_devices(Core& core, const HostDevices& known) {
 Result<std::size_t> find_record(const Core& core, const SetDeviceService& request) {
   const Host* host = core.inventory().find_host(request.host);
   if (host == nullptr)
-    return fail(Errc::kNotFound, "there is no host " + quoted(request.host), "`muster hosts` lists them");
+    return fail(Errc::kNotFound, "there is no host " + in_quotes(request.host), "`muster hosts` lists them");
   const auto index = parse_unsigned(request.device);
   const std::string& id =
       index && *index < host->config.devices.size() ? host->config.devices[*index].id : request.device;
@@ -153,7 +153,7 @@ Result<std::size_t> find_record(const Core& core, const SetDeviceService& reques
     const auto record = std::ranges::find(known->records, id, id_of);
     if (record != known->records.end()) return record - known->records.begin();
   }
-  return fail(Errc::kNotFound, fmt::format("{} has found no device {}", request.host, quoted(request.device)),
+  return fail(Errc::kNotFound, fmt::format("{} has found no device {}", request.host, in_quotes(request.device)),
               fmt::format("`muster top {}` lists its devices; one that is only declared is taken out in muster.toml",
                           request.host));
 }

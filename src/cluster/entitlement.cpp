@@ -137,7 +137,7 @@ class Entitlements::Case {
                                            : "your accounts are " + some_of(own);
     if (spec_.account.empty())
       return fail(Errc::kDenied, fmt::format("{}: {} is in no account", kBadAccount, person().name), remedy);
-    return fail(Errc::kBadValue, fmt::format("{}: there is no account {}", kBadAccount, quoted(spec_.account)),
+    return fail(Errc::kBadValue, fmt::format("{}: there is no account {}", kBadAccount, in_quotes(spec_.account)),
                 nearest_or(spec_.account, all, remedy));
   }
 
@@ -195,7 +195,7 @@ class Entitlements::Case {
     const std::string remedy = "choose among " + some_of(enrolment.qos);
     const QosConfig* qos = named_in_any_case(policy_.qos, spec_.qos());
     if (qos == nullptr) {
-      return fail(Errc::kBadValue, fmt::format("{}: there is no QOS {}", kBadQos, quoted(spec_.qos())),
+      return fail(Errc::kBadValue, fmt::format("{}: there is no QOS {}", kBadQos, in_quotes(spec_.qos())),
                   nearest_or(spec_.qos(), enrolment.qos, remedy));
     }
     if (std::ranges::count(enrolment.qos, qos->name) > 0) return qos->name;
@@ -230,7 +230,7 @@ class Entitlements::Case {
     if (keeps_reservation()) return {};
     if (reservation_ == nullptr) {
       const std::vector<std::string> all = names_of(policy_.reservations);
-      return fail(Errc::kBadValue, fmt::format("{}: there is no reservation {}", kBadReservation, quoted(name)),
+      return fail(Errc::kBadValue, fmt::format("{}: there is no reservation {}", kBadReservation, in_quotes(name)),
                   nearest_or(name, all, all.empty() ? "leave out --reservation" : "there are " + some_of(all)));
     }
     if (reservation_->config.next_span(known_.core_.now())) return {};

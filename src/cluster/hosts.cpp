@@ -97,7 +97,7 @@ Result<> check_resume(Core& core, const std::vector<HostIndex>& chosen) {
 Result<> agent_connected(Core& core, const AgentHello& hello) {
   const Host* host = core.inventory().find_host(hello.host);
   if (host == nullptr) {
-    return fail(Errc::kNotFound, "the configuration has no host " + quoted(hello.host),
+    return fail(Errc::kNotFound, "the configuration has no host " + in_quotes(hello.host),
                 "declare it under [[hosts]] in muster.toml, and run `muster reload`");
   }
   agent_lost(core, hello.host);

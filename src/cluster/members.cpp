@@ -32,7 +32,7 @@ bool is_plausible(const Hardware& hardware) {
 Result<> check_name_is_free(const Core& core, const std::string& name, Role role) {
   constexpr const char* kRename = "join under another name with --name";
   if (!is_name(name)) {
-    return fail(Errc::kBadValue, quoted(name) + " is not a valid name for a host",
+    return fail(Errc::kBadValue, in_quotes(name) + " is not a valid name for a host",
                 "give --name with letters, digits, '.', '_' and '-'");
   }
   if (core.find_member(name) != nullptr) {
@@ -77,7 +77,7 @@ Result<> check_removable(const Core& core, const std::string& name, bool force) 
       return fail(Errc::kBadValue, fmt::format("{} has not joined: it is declared in muster.toml", name),
                   "take it out there, and run `muster reload`");
     }
-    return fail(Errc::kNotFound, "there is no host " + quoted(name), "`muster hosts` lists them");
+    return fail(Errc::kNotFound, "there is no host " + in_quotes(name), "`muster hosts` lists them");
   }
   if (force) return {};
   if (host == nullptr || host->jobs.empty()) {
@@ -168,7 +168,7 @@ Result<const Member*> identify(const Core& core, std::string_view name, std::str
   constexpr const char* kJoinAgain = "to have it in the cluster, join it again with a line from `muster invite`";
   const auto found = core.members().find(name);
   if (found == core.members().end()) {
-    return fail(Errc::kDenied, fmt::format("the controller has no record of the host {}", quoted(name)), kJoinAgain);
+    return fail(Errc::kDenied, fmt::format("the controller has no record of the host {}", in_quotes(name)), kJoinAgain);
   }
   const Member& member = found->second;
   if (member.removed) {

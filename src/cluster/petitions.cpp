@@ -80,7 +80,7 @@ Result<std::string> declared_name(const Policy& policy, std::string_view wanted)
     names.push_back(account.name);
   }
   const auto near = nearest(wanted, names);
-  return fail(Errc::kNotFound, fmt::format("there is no account {}", quoted(wanted)),
+  return fail(Errc::kNotFound, fmt::format("there is no account {}", in_quotes(wanted)),
               near ? fmt::format("did you mean {}?", *near) : "`muster access` lists them");
 }
 

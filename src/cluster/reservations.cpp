@@ -75,7 +75,8 @@ const Reservation* find_collision(const Core& core, const Reservation& wanted) {
 Result<Reservation> find_changeable(const Core& core, std::string_view name) {
   const ReservedHosts* found = core.inventory().find_reservation(name);
   if (found == nullptr) {
-    return fail(Errc::kNotFound, fmt::format("Requested reservation is invalid: there is none called {}", quoted(name)),
+    return fail(Errc::kNotFound,
+                fmt::format("Requested reservation is invalid: there is none called {}", in_quotes(name)),
                 nearest_or(name, names_of(core.policy().reservations), "`sinfo -T` lists them"));
   }
   if (found->config.declared) {
@@ -103,7 +104,7 @@ Result<> settle_name(const Core& core, Reservation& wanted) {
       wanted.name = fmt::format("{}_{}", stem, number);
   }
   if (!is_name(wanted.name)) {
-    return fail(Errc::kBadValue, fmt::format("Invalid reservation name {}", quoted(wanted.name)),
+    return fail(Errc::kBadValue, fmt::format("Invalid reservation name {}", in_quotes(wanted.name)),
                 "use letters, digits, '.', '_' and '-'");
   }
   if (!is_taken(wanted.name)) return {};
@@ -146,7 +147,7 @@ Result<> check_words(const Reservation& wanted, const Policy& policy) {
   }
   for (const std::string& account : audience.accounts) {
     if (policy.find_account(account) != nullptr) continue;
-    return fail(Errc::kNotFound, fmt::format("Invalid account {}", quoted(account)),
+    return fail(Errc::kNotFound, fmt::format("Invalid account {}", in_quotes(account)),
                 nearest_or(account, names_of(policy.accounts), "declare it in muster.toml, or name Users or Groups"));
   }
   return {};
@@ -159,7 +160,7 @@ Result<const Partition*> partition_called(const Inventory& inventory, std::strin
     if (name.empty() ? partition.config.is_default : partition.config.name == name) return &partition;
     names.push_back(partition.config.name);
   }
-  return fail(Errc::kNotFound, fmt::format("Invalid partition name specified: {}", quoted(name)),
+  return fail(Errc::kNotFound, fmt::format("Invalid partition name specified: {}", in_quotes(name)),
               "give PartitionName= one of " + some_of(names));
 }
 
@@ -211,7 +212,7 @@ Result<> settle_hosts(const Core& core, const ChangeReservation& request, const 
   for (const std::string& host : wanted.hosts) {
     const bool had_it = before && !before->hosts.empty() && covers(*before, host);
     if (inventory.index_of(host) || had_it) continue;
-    return fail(Errc::kNotFound, fmt::format("Invalid node name specified: {}", quoted(host)),
+    return fail(Errc::kNotFound, fmt::format("Invalid node name specified: {}", in_quotes(host)),
                 "the nodes are " + inventory.hostlist(inventory.everyone()));
   }
   if (const Reservation* other = find_collision(core, wanted)) {

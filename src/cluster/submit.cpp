@@ -27,7 +27,7 @@ Result<std::optional<ArrayTasks>> parse_array(std::string_view text) {
   if (!tasks) return fail_within(kPhrase, tasks.error());
   const auto throttle = parse_unsigned(throttle_text.value_or("0"), limits::kCount);
   if (!throttle) {
-    return fail(Errc::kBadValue, fmt::format("{}: {} is not a number of tasks", kPhrase, quoted(*throttle_text)),
+    return fail(Errc::kBadValue, fmt::format("{}: {} is not a number of tasks", kPhrase, in_quotes(*throttle_text)),
                 "write how many may run at once after the %, as in 0-99%10");
   }
   const auto stride = indices.contains(',') ? std::nullopt : parse_unsigned(cut(indices, ':').second.value_or(""));

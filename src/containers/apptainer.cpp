@@ -62,7 +62,7 @@ Result<> run_hooks(const Layout& layout) {
   for (const Hook& hook : layout.hooks) {
     if (!all_among(hook.stage, "prestart,createruntime,createcontainer")) {
       return fail(Errc::kBadValue,
-                  fmt::format("apptainer cannot run the CDI {} hook {}", hook.stage, quoted(hook.path)),
+                  fmt::format("apptainer cannot run the CDI {} hook {}", hook.stage, in_quotes(hook.path)),
                   "use Podman on this host");
     }
     Command command{.words = hook.arguments, .environment = Environment(hook.environment), .input = state};
@@ -88,7 +88,7 @@ Result<std::vector<std::string>> prepare_binds(const Layout& layout) {
   for (const Mount& mount : mounts) {
     for (const std::string& flag : mount.flags) {
       if (all_among(flag, "ro,rw,rbind,nosuid,nodev")) continue;
-      return fail(Errc::kBadValue, fmt::format("apptainer cannot mount {} with {}", quoted(mount.target), flag),
+      return fail(Errc::kBadValue, fmt::format("apptainer cannot mount {} with {}", in_quotes(mount.target), flag),
                   "leave that flag out of --container-mounts");
     }
     MUSTER_TRY(bind_within(layout.root, mount.source, mount.target));

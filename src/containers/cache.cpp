@@ -47,7 +47,7 @@ bool is_plain(std::string_view path) {
 Result<std::string> choose_folder() {
   if (const std::string_view chosen = environment_value("MUSTER_CONTAINER_CACHE").value_or(""); !chosen.empty()) {
     if (is_plain(chosen)) return fmt::format("{}/muster-containers-{}", chosen, ::geteuid());
-    return fail(Errc::kBadValue, fmt::format("cannot use MUSTER_CONTAINER_CACHE {}", quoted(chosen)),
+    return fail(Errc::kBadValue, fmt::format("cannot use MUSTER_CONTAINER_CACHE {}", in_quotes(chosen)),
                 "give an absolute path without commas, colons, quotes or backslashes");
   }
   const std::optional<Account> account = find_account(::geteuid());
@@ -74,7 +74,7 @@ Result<Cache> Cache::open() {
   struct stat status{};
   if (::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != ::geteuid() ||
       (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-    return fail(Errc::kDenied, fmt::format("the image cache {} is not yours alone", quoted(folder)),
+    return fail(Errc::kDenied, fmt::format("the image cache {} is not yours alone", in_quotes(folder)),
                 std::string(kMoveIt));
   }
   for (const char* part : {"/images", "/containers", "/work", "/stage"}) MUSTER_TRY(make_folders(folder + part, 0700));
@@ -92,7 +92,7 @@ std::string Cache::work(Key key, std::string_view suffix) const {
 
 Result<> Cache::lock(Key key) const {
   if (set_lock(locks_, F_SETLKW, range_of(key, Lock::kMaking, F_WRLCK))) return {};
-  return fail_errno("cannot lock the image cache " + quoted(folder_), std::string(kMoveIt));
+  return fail_errno("cannot lock the image cache " + in_quotes(folder_), std::string(kMoveIt));
 }
 
 bool Cache::try_lock(Key key) const { return set_lock(locks_, F_SETLK, range_of(key, Lock::kMaking, F_WRLCK)); }
@@ -101,7 +101,7 @@ void Cache::unlock(Key key) const { set_lock(locks_, F_SETLK, range_of(key, Lock
 
 Result<> Cache::use(Key key) const {
   if (set_lock(locks_, F_SETLK, range_of(key, Lock::kUsing, F_RDLCK))) return {};
-  return fail_errno("cannot lock the image cache " + quoted(folder_), std::string(kMoveIt));
+  return fail_errno("cannot lock the image cache " + in_quotes(folder_), std::string(kMoveIt));
 }
 
 void Cache::stop_using(Key key) const { set_lock(locks_, F_SETLK, range_of(key, Lock::kUsing, F_UNLCK)); }

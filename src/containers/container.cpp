@@ -151,7 +151,7 @@ Result<> finish_container(const Blueprint& blueprint) {
   ::unlink(kStartScript);
   for (const Mount& mount : request.mounts) {
     if (mount.source == kUnmount && ::umount2(mount.target.c_str(), MNT_DETACH) != 0) {
-      return fail_errno("cannot unmount " + quoted(mount.target));
+      return fail_errno("cannot unmount " + in_quotes(mount.target));
     }
   }
   if (!request.writable) MUSTER_TRY(make_read_only("/"));

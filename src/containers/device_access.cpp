@@ -40,7 +40,7 @@ std::vector<Document> read_specs(const std::string& sysroot, std::vector<std::st
       if (spec) {
         specs.push_back(*std::move(spec));
       } else {
-        warnings.push_back(fmt::format("the CDI spec {} is passed over: {}", quoted(path), spec.error().cause));
+        warnings.push_back(fmt::format("the CDI spec {} is passed over: {}", in_quotes(path), spec.error().cause));
       }
     }
   }

@@ -47,7 +47,7 @@ Result<Source> registry_source(const ImageName& image) {
     }
   }
   if (image.login.empty()) return Source{.transport = "docker", .location = image.location};
-  return fail(Errc::kNotFound, fmt::format("there is no password for {} at {}", quoted(image.login), registry),
+  return fail(Errc::kNotFound, fmt::format("there is no password for {} at {}", in_quotes(image.login), registry),
               fmt::format("add 'machine HOST login USER password SECRET' to {}", path));
 }
 
@@ -62,7 +62,7 @@ Result<> unpack_archive(const std::string& path, const Runtime& runtime, const s
     return fail(Errc::kBadValue, "the archive is neither Docker's nor OCI's", "make it with `podman save`");
   }
   const std::string link = draft + "/archive";
-  if (::symlink(path.c_str(), link.c_str()) != 0) return fail_errno("cannot make " + quoted(link));
+  if (::symlink(path.c_str(), link.c_str()) != 0) return fail_errno("cannot make " + in_quotes(link));
   return runtime.unpack({.transport = has("manifest.json") ? "docker-archive" : "oci-archive", .location = link},
                         draft);
 }

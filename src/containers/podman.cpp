@@ -85,7 +85,7 @@ Result<std::string> reference_to(const Source& source) {
   if (source.transport == "docker") return "docker://" + source.location;
   if (source.transport != "oci") return source.transport + ":" + source.location;
   const std::string link = fmt::format("{}/layout", kShortFolder);
-  if (::symlink(source.location.c_str(), link.c_str()) != 0) return fail_errno("cannot make " + quoted(link));
+  if (::symlink(source.location.c_str(), link.c_str()) != 0) return fail_errno("cannot make " + in_quotes(link));
   return "oci:" + link;
 }
 

@@ -50,7 +50,7 @@ Result<ImageName> parse_registry_name(std::string_view text) {
   const auto [repository, tag] = cut(tagged, ':');
   if (!made_of(registry, ".-:") || !made_of(repository, "._-/") || repository != to_lower(repository) ||
       !made_of(tag.value_or("latest"), "._-") || (digest && !made_of(*digest, ":"))) {
-    return fail(Errc::kBadValue, fmt::format("{} is no image's name", quoted(text)),
+    return fail(Errc::kBadValue, fmt::format("{} is no image's name", in_quotes(text)),
                 "write [USER@][REGISTRY#]IMAGE[:TAG] with IMAGE in lower case, or a path that starts with / or ./");
   }
   const bool official = registry == "docker.io" && !repository.contains('/');
@@ -63,7 +63,7 @@ Result<Mount> parse_mount(std::string_view text, std::string_view folder) {
   const auto [source, rest] = cut(text, ':');
   const auto [target, flags] = cut(rest.value_or(source), ':');
   if (!(is_path(source) || source == kTmpfs || source == kUnmount) || !is_path(target)) {
-    return fail(Errc::kBadValue, fmt::format("cannot read {}", quoted(text)),
+    return fail(Errc::kBadValue, fmt::format("cannot read {}", in_quotes(text)),
                 "write SOURCE[:TARGET[:FLAGS]] with paths that start with / or ./; SOURCE may be tmpfs or umount");
   }
   Mount mount{.source = is_path(source) ? absolute_path(source, folder) : std::string(source)};
@@ -71,7 +71,7 @@ Result<Mount> parse_mount(std::string_view text, std::string_view folder) {
   for (const std::string_view flag : split(flags.value_or(""), '+')) {
     if (flag.starts_with("x-create=")) continue;  // Mount points are always made.
     if (flag.empty() || !all_among(flag, kMountFlags)) {
-      return fail(Errc::kBadValue, fmt::format("the mount flag {} is not supported", quoted(flag)),
+      return fail(Errc::kBadValue, fmt::format("the mount flag {} is not supported", in_quotes(flag)),
                   fmt::format("join any of these with +: {}", kMountFlags));
     }
     mount.flags.push_back(to_lower(flag));
@@ -84,7 +84,7 @@ Result<> read_name(std::string_view text, Request& request) {
   const auto [name, mode] = cut(text, ':');
   const auto* found = std::ranges::find(kModes, mode.value_or("auto"));
   if (!made_of(name, "._-+") || name.starts_with('.') || name.size() > 200 || found == kModes.end()) {
-    return fail(Errc::kBadValue, fmt::format("cannot read {}", quoted(text)),
+    return fail(Errc::kBadValue, fmt::format("cannot read {}", in_quotes(text)),
                 "use letters, digits and ._-+, and then perhaps :create, :exec or :no_exec");
   }
   request.name = name;
@@ -105,17 +105,17 @@ Result<> read_text_option(std::string_view name, const std::string& value, std::
   } else if (name == "workdir") {
     request.work_dir = value;
   } else if (name == "save") {
-    if (value.ends_with('/')) return fail(Errc::kBadValue, quoted(value) + " is a folder", "name a file");
+    if (value.ends_with('/')) return fail(Errc::kBadValue, in_quotes(value) + " is a folder", "name a file");
     request.save = absolute_path(value, folder);
   } else if (name == "env") {
     request.kept_variables = split_list(value);
     if (!std::ranges::all_of(request.kept_variables, is_variable_name)) {
-      return fail(Errc::kBadValue, fmt::format("cannot read {}", quoted(value)),
+      return fail(Errc::kBadValue, fmt::format("cannot read {}", in_quotes(value)),
                   "list only names; give values with --export=ALL,NAME=VALUE");
     }
   } else if (name == "unshare") {
     if (!all_among(value, "net,ipc,uts")) {
-      return fail(Errc::kBadValue, fmt::format("cannot read {}", quoted(value)), "list any of net, ipc and uts");
+      return fail(Errc::kBadValue, fmt::format("cannot read {}", in_quotes(value)), "list any of net, ipc and uts");
     }
     request.unshared = split_list(to_lower(value));
   }

@@ -91,7 +91,7 @@ class TaskRun {
     cache_.unlock(step_);
 
     if (!request().work_dir.empty() && ::chdir(request().work_dir.c_str()) != 0) {
-      return fail_errno(fmt::format("cannot enter {} in the container", quoted(request().work_dir)),
+      return fail_errno(fmt::format("cannot enter {} in the container", in_quotes(request().work_dir)),
                         "give --container-workdir a folder of the image or of --container-mounts");
     }
     if (::geteuid() == 0) MUSTER_TRY(pretend_to_be_root());
@@ -120,7 +120,8 @@ class TaskRun {
       if (request().reuse != Reuse::kExec) keys_.push_back(name_with_devices_);
     }
     if (!running && request().reuse == Reuse::kExec) {
-      return fail(Errc::kNotFound, fmt::format("the container {} is not running in this job", quoted(request().name)),
+      return fail(Errc::kNotFound,
+                  fmt::format("the container {} is not running in this job", in_quotes(request().name)),
                   "leave :exec out of --container-name");
     }
     if (running && !request().mounts.empty())
@@ -150,11 +151,11 @@ class TaskRun {
     const std::string& own = blueprint_.own_root;
     if (!request().name.empty() && is_folder(own)) {
       if (request().reuse != Reuse::kCreate) return {};
-      return fail(Errc::kBadValue, fmt::format("the container {} exists already", quoted(request().name)),
+      return fail(Errc::kBadValue, fmt::format("the container {} exists already", in_quotes(request().name)),
                   fmt::format("leave :create out of --container-name, or remove {}", own));
     }
     if (!request().image) {
-      return fail(Errc::kNotFound, fmt::format("this host has no container named {}", quoted(request().name)),
+      return fail(Errc::kNotFound, fmt::format("this host has no container named {}", in_quotes(request().name)),
                   "give --container-image to make it");
     }
     MUSTER_ASSIGN(const UnpackedImage image, obtain_image(*request().image, runtime, cache_));
@@ -176,7 +177,7 @@ class TaskRun {
       return fail(Errc::kNotFound, "--container-save needs mksquashfs", "ask an admin to install squashfs-tools");
     }
     if (::access(parent_of(request().save).c_str(), W_OK) != 0)
-      return fail_errno("cannot write " + quoted(request().save));
+      return fail_errno("cannot write " + in_quotes(request().save));
     MUSTER_TRY(cache_.use(tasks_));
     sigset_t all;
     sigset_t before;
@@ -214,7 +215,7 @@ class TaskRun {
       return request().name.empty() ? remove_tree(blueprint_.own_root) : Result<>();
     });
     ::unlink(draft.c_str());
-    if (!saved) return fail_within("cannot save the container to " + quoted(path), saved.error());
+    if (!saved) return fail_within("cannot save the container to " + in_quotes(path), saved.error());
     say("saved the container to " + path);
     return {};
   }

@@ -88,7 +88,7 @@ Result<> become(Command command) {
   command.environment.set("PATH", fmt::format("{}:{}:/usr/sbin:/sbin", path, launch::kDefaultPath));
   std::vector<std::string> entries = command.environment.entries();
   ::execve(program.c_str(), launch::pointers_to(command.words).data(), launch::pointers_to(entries).data());
-  return fail_errno("cannot run " + quoted(program));
+  return fail_errno("cannot run " + in_quotes(program));
 }
 
 Result<std::string> run(Command command) {
@@ -184,17 +184,17 @@ Result<> pretend_to_be_root() {
 Result<> mount_tmpfs(const std::string& folder) {
   MUSTER_TRY(make_folders(folder, 0755));
   if (::mount("tmpfs", folder.c_str(), "tmpfs", 0, "mode=755") == 0) return {};
-  return fail_errno("cannot mount a tmpfs on " + quoted(folder));
+  return fail_errno("cannot mount a tmpfs on " + in_quotes(folder));
 }
 
 Result<> mount_terminals(const std::string& folder) {
   if (::mount("devpts", folder.c_str(), "devpts", 0, "newinstance,ptmxmode=0666,mode=0620") == 0) return {};
-  return fail_errno("cannot mount a devpts on " + quoted(folder));
+  return fail_errno("cannot mount a devpts on " + in_quotes(folder));
 }
 
 Result<> bind_mount(const std::string& source, const std::string& target) {
   if (::mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr) == 0) return {};
-  return fail_errno("cannot mount " + quoted(source));
+  return fail_errno("cannot mount " + in_quotes(source));
 }
 
 Result<> make_read_only(const std::string& mount_point) {
@@ -205,7 +205,7 @@ Result<> make_read_only(const std::string& mount_point) {
     if (::mount(nullptr, mount_point.c_str(), nullptr, MS_REMOUNT | MS_BIND | MS_RDONLY | kept, nullptr) == 0)
       return {};
   }
-  return fail_errno(fmt::format("cannot make {} read-only", quoted(mount_point)));
+  return fail_errno(fmt::format("cannot make {} read-only", in_quotes(mount_point)));
 }
 
 Result<> write_file(const std::string& path, std::string_view text) {
@@ -215,7 +215,7 @@ Result<> write_file(const std::string& path, std::string_view text) {
 
 Result<> rename_path(const std::string& from, const std::string& to) {
   if (::rename(from.c_str(), to.c_str()) == 0) return {};
-  return fail_errno("cannot make " + quoted(to));
+  return fail_errno("cannot make " + in_quotes(to));
 }
 
 Result<> copy_tree(const std::string& from, const std::string& to) {
@@ -241,7 +241,7 @@ std::string shell_word(std::string_view text) {
 
 Result<InsideRoot> InsideRoot::enter(const std::string& root) {
   MUSTER_ASSIGN(Fd outside, open_file("/", O_PATH | O_DIRECTORY));
-  if (::chdir(root.c_str()) != 0 || ::chroot(".") != 0) return fail_errno("cannot enter " + quoted(root));
+  if (::chdir(root.c_str()) != 0 || ::chroot(".") != 0) return fail_errno("cannot enter " + in_quotes(root));
   return InsideRoot(std::move(outside));
 }
 
@@ -256,7 +256,7 @@ Result<> bind_within(const std::string& root, const std::string& source, const s
     MUSTER_ASSIGN(const InsideRoot inside, InsideRoot::enter(root));
     MUSTER_TRY(make_folders(folder ? target : parent_of(target), 0755));
     if (!path_exists(target)) MUSTER_TRY(write_file(target, ""));
-    if (::realpath(target.c_str(), resolved.data()) == nullptr) return fail_errno("cannot find " + quoted(target));
+    if (::realpath(target.c_str(), resolved.data()) == nullptr) return fail_errno("cannot find " + in_quotes(target));
   }
   return bind_mount(source, root + resolved.data());
 }

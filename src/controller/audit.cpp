@@ -62,7 +62,7 @@ std::string verb_of(const JobAction& action) {
   if (const auto* request = std::get_if<EditJob>(&action)) {
     std::vector<std::string> pairs;
     pairs.reserve(request->edits.size());
-    for (const JobEdit& edit : request->edits) pairs.push_back(edit.key + "=" + quoted(edit.value));
+    for (const JobEdit& edit : request->edits) pairs.push_back(edit.key + "=" + in_quotes(edit.value));
     return fmt::format("set {} on", some_of(pairs));
   }
   if (const auto* signal = std::get_if<SignalJob>(&action)) return fmt::format("send signal {} to", signal->signal);
@@ -149,7 +149,7 @@ Wording word(const Asker& asker, const Submit& request) {
   if (request.spec.nice < 0) flags.push_back(fmt::format("--nice={}", request.spec.nice));
   if (request.spec.priority.value_or(0) != 0) flags.push_back(fmt::format("--priority={}", *request.spec.priority));
   if (flags.empty()) return std::nullopt;
-  return fmt::format("submit the job {} with {}", quoted(request.spec.name), join(flags, " "));
+  return fmt::format("submit the job {} with {}", in_quotes(request.spec.name), join(flags, " "));
 }
 
 Wording word(const Asker& asker, const FinishJob& request) {
@@ -162,7 +162,7 @@ Wording word(const Asker& asker, const CreateStep& request) {
   const ClusterState& state = asker.core.state();
   const Job* job = ref.tasks.empty() ? state.find(ref.id) : state.find_task(ref.id, ref.tasks.front());
   if (!asker.is_anothers(job)) return std::nullopt;
-  return fmt::format("run the step {} in {}", quoted(request.spec.name), job_and_owner(*job));
+  return fmt::format("run the step {} in {}", in_quotes(request.spec.name), job_and_owner(*job));
 }
 
 Wording word(const Asker& asker, const GetPayload& request) {
@@ -172,8 +172,8 @@ Wording word(const Asker& asker, const GetPayload& request) {
 }
 
 Wording word(const Asker& /*asker*/, const SetHostService& request) {
-  const std::string hosts = quoted(request.hosts);
-  const std::string reason = quoted(request.reason);
+  const std::string hosts = in_quotes(request.hosts);
+  const std::string reason = in_quotes(request.reason);
   if (!request.service) return fmt::format("give {} the reason {}", hosts, reason);
   if (request.service == Service::kUp) return "resume " + hosts;
   return fmt::format("{} {} with the reason {}", request.service == Service::kDrain ? "drain" : "take down", hosts,
@@ -181,22 +181,23 @@ Wording word(const Asker& /*asker*/, const SetHostService& request) {
 }
 
 Wording word(const Asker& /*asker*/, const SetDeviceService& request) {
-  const std::string device = fmt::format("the device {} of {}", quoted(request.device), quoted(request.host));
+  const std::string device = fmt::format("the device {} of {}", in_quotes(request.device), in_quotes(request.host));
   if (request.action == DeviceAction::kDrain)
-    return fmt::format("drain {} with the reason {}", device, quoted(request.reason));
+    return fmt::format("drain {} with the reason {}", device, in_quotes(request.reason));
   return (request.action == DeviceAction::kResume ? "resume " : "forget ") + device;
 }
 
 Wording word(const Asker& /*asker*/, const SetPartitionState& request) {
   constexpr std::array kStates{"UP", "DOWN", "DRAIN", "INACTIVE"};
   const std::size_t state = std::to_underlying(request.state);
-  return fmt::format("set the partition {} to {}", quoted(request.partition),
+  return fmt::format("set the partition {} to {}", in_quotes(request.partition),
                      state < kStates.size() ? kStates.at(state) : "an unknown state");
 }
 
 Wording word(const Asker& /*asker*/, const ChangeReservation& request) {
   const Reservation& reservation = request.reservation;
-  const std::string which = reservation.name.empty() ? "a reservation" : "the reservation " + quoted(reservation.name);
+  const std::string which =
+      reservation.name.empty() ? "a reservation" : "the reservation " + in_quotes(reservation.name);
   if (request.verb == ReservationVerb::kDelete) return "delete " + which;
   return fmt::format("{} {}, from {} to {}", request.verb == ReservationVerb::kCreate ? "create" : "update", which,
                      format_time(reservation.start), format_time(reservation.end));
@@ -209,13 +210,13 @@ Wording word(const Asker& /*asker*/, const Invite& request) {
 }
 
 Wording word(const Asker& /*asker*/, const RemoveHosts& request) {
-  return fmt::format("remove {}{}", quoted(request.hosts), request.force ? " by force" : "");
+  return fmt::format("remove {}{}", in_quotes(request.hosts), request.force ? " by force" : "");
 }
 
 // "a quota of 16 until 2027-01-20T00:00:00", or "access to 'vision'"
 std::string terms_of(const auto& petition) {
   const std::string what = petition.kind == PetitionKind::kQuota ? fmt::format("a quota of {}", petition.gpus)
-                                                                 : "access to " + quoted(petition.account);
+                                                                 : "access to " + in_quotes(petition.account);
   return petition.until ? fmt::format("{} until {}", what, format_time(*petition.until)) : what;
 }
 

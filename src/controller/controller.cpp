@@ -214,7 +214,7 @@ class Service final : public Controller {
     }
     if (member != nullptr ? !visitor.is_agent || visitor.host != hello.host : !visitor.host.empty()) {
       network::log_refusal(visitor.host.empty() ? "a local agent" : visitor.host,
-                           "it claims to be the agent of " + quoted(hello.host));
+                           "it claims to be the agent of " + in_quotes(hello.host));
       return fail(Errc::kDenied, "Access/permission denied", "only a host's own musterd can be its agent");
     }
     return member != nullptr && member->role == Role::kLogin ? Result<>() : agent_connected(core(), hello);

@@ -17,12 +17,12 @@ namespace {
 Result<> make_private_folder(const std::string& folder) {
   MUSTER_TRY(make_folders(folder, 0700));
   struct stat status{};
-  if (::stat(folder.c_str(), &status) != 0) return fail_errno(fmt::format("cannot look at {}", quoted(folder)));
+  if (::stat(folder.c_str(), &status) != 0) return fail_errno(fmt::format("cannot look at {}", in_quotes(folder)));
   if (status.st_uid != ::geteuid()) {
-    return fail(Errc::kDenied, fmt::format("{} belongs to another user", quoted(folder)),
+    return fail(Errc::kDenied, fmt::format("{} belongs to another user", in_quotes(folder)),
                 "run the controller as that user, or choose another MUSTER_HOME");
   }
-  if (::chmod(folder.c_str(), 0700) != 0) return fail_errno(fmt::format("cannot make {} private", quoted(folder)));
+  if (::chmod(folder.c_str(), 0700) != 0) return fail_errno(fmt::format("cannot make {} private", in_quotes(folder)));
   return {};
 }
 
@@ -71,7 +71,7 @@ Result<> Ledger::check_space() {
     log("the disk has space again");
     return {};
   }
-  return fail(Errc::kSystem, fmt::format("the controller's disk is full, at {}", quoted(folder_)),
+  return fail(Errc::kSystem, fmt::format("the controller's disk is full, at {}", in_quotes(folder_)),
               "accepted jobs are kept, and new ones are taken again once space is freed there");
 }
 

@@ -87,7 +87,7 @@ std::vector<std::string> Postroom::warnings_for(const JobSpec& spec) const {
         "the mail of --mail-type will wait, since the cluster's sendmail cannot be run; tell an admin");
   if (!users.passed_over.empty()) {
     warnings.push_back(fmt::format("no mail goes to {}: --mail-user takes up to {} bare addresses, with commas between",
-                                   quoted(join(users.passed_over, ",")), MailUsers::kMost));
+                                   in_quotes(join(users.passed_over, ",")), MailUsers::kMost));
   }
   return warnings;
 }
@@ -199,9 +199,9 @@ NoticePage Postroom::list(const cluster::Caller& caller, std::uint64_t after) {
 Result<NoticePage> Postroom::test(const cluster::Caller& caller, const TestNotices& request) {
   MUSTER_TRY(check_admin(caller, "send a trial notice"));
   if (!request.mail_to.empty() && !is_mail_address(request.mail_to))
-    return fail(Errc::kBadValue, quoted(request.mail_to) + " is not a mail address", "write it as ana@lab.example");
+    return fail(Errc::kBadValue, in_quotes(request.mail_to) + " is not a mail address", "write it as ana@lab.example");
   if (!request.webhook.empty() && rules().find_webhook(request.webhook) == nullptr) {
-    return fail(Errc::kNotFound, "there is no webhook " + quoted(request.webhook),
+    return fail(Errc::kNotFound, "there is no webhook " + in_quotes(request.webhook),
                 "declare it under [[notices.webhooks]], and run `muster reload`");
   }
   cluster::Core& core = ledger_.core();

@@ -30,7 +30,7 @@ std::set<Uid> admins_of(const Settings& settings, std::vector<std::string>& warn
     if (const Result<Uid> uid = parse_user(name)) {
       admins.insert(*uid);
     } else {
-      warnings.push_back(fmt::format("the admin {} is not a user of this host, and is left out", quoted(name)));
+      warnings.push_back(fmt::format("the admin {} is not a user of this host, and is left out", in_quotes(name)));
     }
   }
   return admins;

@@ -60,7 +60,7 @@ Result<int> run_sendmail(std::vector<std::string> words, int input, int output) 
   ::posix_spawn_file_actions_destroy(&files);
   if (failure != 0) {
     errno = failure;
-    return fail_errno("cannot run " + quoted(words.front()), "install a mail program, or set sendmail in [notices]");
+    return fail_errno("cannot run " + in_quotes(words.front()), "install a mail program, or set sendmail in [notices]");
   }
   int status = 0;
   if (::waitpid(pid, &status, 0) < 0) return fail_errno("cannot wait for sendmail");

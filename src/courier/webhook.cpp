@@ -108,13 +108,13 @@ std::string compose_post(std::string_view text) {
 Result<std::string> read_url(const std::string& path) {
   MUSTER_ASSIGN(const Fd file, open_file(path, O_RDONLY));
   if (struct stat status{}; ::fstat(file.get(), &status) == 0 && (status.st_mode & (S_IROTH | S_IWOTH)) != 0) {
-    return fail(Errc::kDenied, fmt::format("{} is open to every user", quoted(path)), "run `chmod 600` on it");
+    return fail(Errc::kDenied, fmt::format("{} is open to every user", in_quotes(path)), "run `chmod 600` on it");
   }
-  MUSTER_ASSIGN(std::string bytes, read_all(file.get(), limits::kListBytes, quoted(path)));
+  MUSTER_ASSIGN(std::string bytes, read_all(file.get(), limits::kListBytes, in_quotes(path)));
   const std::string url(trim(clean_saved_text(std::move(bytes)).text));
   const std::string scheme = to_lower(cut(url, '/').first);
   if ((scheme != "https:" && scheme != "http:") || url.contains(' ') || printable(url) != url) {
-    return fail(Errc::kBadValue, fmt::format("{} does not hold a webhook's address", quoted(path)),
+    return fail(Errc::kBadValue, fmt::format("{} does not hold a webhook's address", in_quotes(path)),
                 "it must have one line, which starts with https:// or http://");
   }
   return url;

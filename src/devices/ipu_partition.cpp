@@ -29,16 +29,16 @@ Result<> apply(std::string_view key, std::string_view value, IpuPartition& parti
   if (key == "IPUS") {
     partition.ipus = static_cast<std::uint32_t>(parse_unsigned(value, kMostIpus).value_or(0));
     if (partition.ipus > 0) return {};
-    return fail(Errc::kBadValue, quoted(value) + " is not a count of IPUs", fmt::format("give 1 to {}", kMostIpus));
+    return fail(Errc::kBadValue, in_quotes(value) + " is not a count of IPUs", fmt::format("give 1 to {}", kMostIpus));
   }
   if ((key == "TYPE" || key == kPartitionKey) && !is_word(value, "._-"))
-    return fail(Errc::kBadValue, quoted(value) + " is not a name", "use letters, digits, '.', '_' and '-'");
+    return fail(Errc::kBadValue, in_quotes(value) + " is not a name", "use letters, digits, '.', '_' and '-'");
   if (key == "TYPE") {
     partition.type = to_lower(value);
     return {};
   }
   if (!key.starts_with("IPUOF_") || !is_word(key, "_"))
-    return fail(Errc::kBadValue, "unknown name " + quoted(key), "use IPUS, TYPE and names that start with IPUOF_");
+    return fail(Errc::kBadValue, "unknown name " + in_quotes(key), "use IPUS, TYPE and names that start with IPUOF_");
   if (value.empty() || printable(value) != value)
     return fail(Errc::kBadValue, fmt::format("{} has no usable value", key), "give it plain text");
   if (key == kPartitionKey) partition.name = value;
@@ -61,7 +61,7 @@ Result<IpuPartition> parse_ipu_partition(std::string bytes) {
     const auto [key, value] = cut(line, '=');
     if (!value) return fail(Errc::kBadValue, where + " has no '='", "write NAME=value");
     if (!seen.insert(trim(key)).second)
-      return fail(Errc::kBadValue, fmt::format("{} sets {} again", where, quoted(trim(key))),
+      return fail(Errc::kBadValue, fmt::format("{} sets {} again", where, in_quotes(trim(key))),
                   "a host has one partition");
     if (Result<> applied = apply(trim(key), unquoted(trim(*value)), partition); !applied)
       return fail_within(where, std::move(applied).error());

@@ -39,7 +39,7 @@ Result<Place> locate(const std::string& path) {
   if (!folder || ::fstat(folder.get(), &about) != 0 || ::fstatfs(folder.get(), &usage) != 0 ||
       ::realpath(path.c_str(), real.data()) == nullptr) {
     const char* remedy = errno == EACCES ? "open the folders that lead to it" : "mount it, or make the folder";
-    return fail_errno("cannot reach " + quoted(path), remedy);
+    return fail_errno("cannot reach " + in_quotes(path), remedy);
   }
   return Place{.path = real.data(),
                .device = fmt::format("{}:{}", major(about.st_dev), minor(about.st_dev)),
@@ -107,8 +107,8 @@ Result<std::string> read_marker(const std::string& path) {
   MUSTER_ASSIGN(const Fd file, open_file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY));
   struct stat about{};
   if (::fstat(file.get(), &about) != 0 || !S_ISREG(about.st_mode))
-    return fail(Errc::kBadValue, quoted(path) + " is not a plain file");
-  MUSTER_ASSIGN(const std::string content, read_all(file.get(), 4096, quoted(path)));
+    return fail(Errc::kBadValue, in_quotes(path) + " is not a plain file");
+  MUSTER_ASSIGN(const std::string content, read_all(file.get(), 4096, in_quotes(path)));
   // To the millisecond, since some protocols round what the server's own disk keeps.
   return digest_of(fmt::format("{} {} {}", content, about.st_ctim.tv_sec, about.st_ctim.tv_nsec / 1'000'000));
 }

@@ -32,7 +32,7 @@ Result<pid_t> spawn(std::vector<std::string>& command, int output) {
   ::posix_spawn_file_actions_destroy(&files);
   if (problem == 0) return pid;
   errno = problem;
-  return fail_errno("cannot run " + quoted(command.front()),
+  return fail_errno("cannot run " + in_quotes(command.front()),
                     "check that it is there and executable, and that a script starts with #! and has Unix line ends");
 }
 

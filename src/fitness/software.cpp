@@ -157,7 +157,7 @@ Checkup check_conda_home(const std::string& home, const std::string& admin) {
     const std::string program = absolute_path(place, home);
     if (::access(program.c_str(), X_OK) == 0) return {.checks = {pass(kName, program)}};
     if (errno == ENOENT || errno == ENOTDIR) continue;
-    const Error error = fail_errno("cannot run " + quoted(program)).error();
+    const Error error = fail_errno("cannot run " + in_quotes(program)).error();
     return {.checks = {{.name = std::string(kName),
                         .grade = as_admin || error.code != Errc::kDenied ? Grade::kFail : Grade::kWarn,
                         .found = fmt::format("{} {}", user_name(::geteuid()), error.cause),

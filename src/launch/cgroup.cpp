@@ -170,7 +170,7 @@ Result<> write_control(const std::string& cgroup, std::string_view file, std::st
   const Fd control(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
   if (control && ::write(control.get(), value.data(), value.size()) >= 0) return {};
   const bool busy = errno == EBUSY;
-  auto failure = fail_errno(fmt::format("cannot write {} to {}", quoted(trim(value)), printable(path)));
+  auto failure = fail_errno(fmt::format("cannot write {} to {}", in_quotes(trim(value)), printable(path)));
   if (busy) failure.error().code = Errc::kBusy;
   return failure;
 }

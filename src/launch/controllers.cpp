@@ -37,7 +37,8 @@ Result<> check_in_v2(std::string_view name, const std::string& cgroup) {
   }
   const std::string offered = read_control(cgroup, "cgroup.controllers");
   if (std::ranges::count(split(trim(offered), ' '), name) > 0) return {};
-  return fail(Errc::kNotFound, fmt::format("the cgroup {} lacks the {} controller", quoted(cgroup), name), kUseTheUnit);
+  return fail(Errc::kNotFound, fmt::format("the cgroup {} lacks the {} controller", in_quotes(cgroup), name),
+              kUseTheUnit);
 }
 
 // The root of an unprivileged container may make this folder, and yet not write rules to it.
@@ -86,7 +87,8 @@ Result<Controllers> find_controllers() {
     if (folder.empty()) {
       MUSTER_TRY(check_in_v2(name, unified));
     } else if (::access(folder.c_str(), W_OK) != 0) {
-      return fail_errno(fmt::format("cannot add to the cgroup {}", quoted(folder)), "mount it for reading and writing");
+      return fail_errno(fmt::format("cannot add to the cgroup {}", in_quotes(folder)),
+                        "mount it for reading and writing");
     }
   }
   if (!found.devices.empty()) MUSTER_TRY(try_denying(found.devices));

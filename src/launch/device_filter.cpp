@@ -132,7 +132,7 @@ Result<> attach_device_filter(const Fd& program, const std::string& cgroup) {
   attributes.attach_type = BPF_CGROUP_DEVICE;
   attributes.attach_flags = BPF_F_ALLOW_MULTI;  // So one that is attached further down can only deny more.
   if (call_bpf(BPF_PROG_ATTACH, attributes) == 0) return {};
-  return fail_errno(fmt::format("cannot guard the devices of {}", quoted(cgroup)));
+  return fail_errno(fmt::format("cannot guard the devices of {}", in_quotes(cgroup)));
 }
 
 }  // namespace muster::launch

@@ -93,7 +93,7 @@ Result<> Enclosure::deny_devices_in_v1() const {
   MUSTER_ASSIGN(const Fd file, open_file(path, O_WRONLY));
   for (const std::string& line : deny_lines(limits_.denied)) {
     if (const Result<> written = write_all(file.get(), line); !written) {
-      return fail_within(quoted(path), written.error());
+      return fail_within(in_quotes(path), written.error());
     }
   }
   return {};

@@ -26,7 +26,7 @@ namespace {
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
 
   ::execv(command.front().c_str(), pointers_to(command).data());
-  const Error error = fail_errno("cannot run " + quoted(command.front()), "install Muster again").error();
+  const Error error = fail_errno("cannot run " + in_quotes(command.front()), "install Muster again").error();
   wire::FrameStream daemon{Fd(STDOUT_FILENO)};
   daemon.queue(excuse(error));
   (void)daemon.write_some();

@@ -79,7 +79,7 @@ void enter_work_dir(const std::string& folder, Environment& environment) {
   environment.set("PWD", folder);
   if (::chdir(folder.c_str()) == 0) return;
   complain(environment,
-           fmt::format("couldn't chdir to {}: {}: going to /tmp instead", quoted(folder), std::strerror(errno)));
+           fmt::format("couldn't chdir to {}: {}: going to /tmp instead", in_quotes(folder), std::strerror(errno)));
   environment.set("PWD", ::chdir("/tmp") == 0 ? "/tmp" : "/");
 }
 

@@ -142,7 +142,7 @@ Result<> run_login_shell(const Account& account, Environment& environment) {
   const std::size_t marker = shell ? shell->output.find(kMarker) : std::string::npos;
   if (marker == std::string::npos) {
     return fail(Errc::kSystem,
-                fmt::format("cannot load the login environment from {}: {}", quoted(account.shell),
+                fmt::format("cannot load the login environment from {}: {}", in_quotes(account.shell),
                             shell ? "it ended before showing one" : shell.error().cause),
                 "check your shell's start-up files, or submit with --export=ALL");
   }
@@ -153,7 +153,7 @@ Result<> run_login_shell(const Account& account, Environment& environment) {
 }
 
 Result<> run_task_prolog(const std::string& program, Environment& environment) {
-  const std::string context = fmt::format("the task prolog {} failed", quoted(program));
+  const std::string context = fmt::format("the task prolog {} failed", in_quotes(program));
   const Result<Captured> prolog = capture({program}, environment, kPrologPatience, false);
   if (!prolog) return fail_within(context, prolog.error());
   (void)write_all(STDOUT_FILENO, apply_prolog_output(prolog->output, environment));

@@ -81,7 +81,7 @@ ConfigEntry convert(std::string_view key, std::uint32_t line, const toml::node& 
 }
 
 std::unexpected<Error> bad_name(const ConfigEntry& entry, std::string_view name) {
-  return entry.mistake(fmt::format("{} is not a valid name for {}", quoted(name), entry.key),
+  return entry.mistake(fmt::format("{} is not a valid name for {}", in_quotes(name), entry.key),
                        "use letters, digits, '.', '_' and '-', in quotes");
 }
 
@@ -125,7 +125,7 @@ Result<Seconds> parse_span(std::string_view text) {
   const std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
   const std::string_view unit = trim(text.substr(digits.size()));
   // A bare number could mean seconds or, as in Slurm's time limits, minutes.
-  if (unit.empty()) return fail(Errc::kBadValue, quoted(text) + " needs a unit", kSpanExamples);
+  if (unit.empty()) return fail(Errc::kBadValue, in_quotes(text) + " needs a unit", kSpanExamples);
   if (digits.empty() || unit.size() != 1 || !std::string_view("smhd").contains(unit.front()))
     return parse_duration(text);
   const auto part = [&](char letter) { return unit.front() == letter ? digits : "0"; };
@@ -161,7 +161,7 @@ Result<> ConfigEntry::expect_keys(std::span<const std::string_view> known) const
   for (const ConfigEntry& child : children) {
     if (std::ranges::count(known, child.key) > 0) continue;
     const auto near = nearest(child.key, known);
-    return child.mistake(fmt::format("unknown key {} in {}", quoted(child.key), key),
+    return child.mistake(fmt::format("unknown key {} in {}", in_quotes(child.key), key),
                          near ? fmt::format("did you mean {}?", *near) : fmt::format("the keys here are {}", keys));
   }
   return {};
@@ -236,7 +236,7 @@ Result<std::vector<std::string>> ConfigEntry::as_logins() const {
   for (const ConfigEntry& element : elements()) {
     const std::string& name = element.text;
     if (name.empty() || name.find_first_of(",:") != std::string::npos || trim(name) != name || !element.as_remark()) {
-      return element.mistake(fmt::format("{} is not a valid name for {}", quoted(name), key),
+      return element.mistake(fmt::format("{} is not a valid name for {}", in_quotes(name), key),
                              R"(put each name in quotes of its own, as in ["ana", "bo"])");
     }
     if (std::ranges::count(names, name) == 0) names.push_back(name);
@@ -259,7 +259,7 @@ Result<std::vector<std::string>> ConfigEntry::as_hostlist() const {
 
 Result<std::string> ConfigEntry::as_path() const {
   if (text.starts_with('/') && text.size() <= limits::kPathBytes && printable(text) == text) return text;
-  return mistake(fmt::format("{} must be a full path, and {} is not one", key, quoted(text)),
+  return mistake(fmt::format("{} must be a full path, and {} is not one", key, in_quotes(text)),
                  "write it in quotes, starting with /");
 }
 
@@ -267,7 +267,7 @@ Result<std::vector<std::string>> ConfigEntry::as_addresses() const {
   constexpr const char* kRemedy = "write a host's name or IP address in quotes, without a port";
   std::vector<std::string> addresses;
   for (const ConfigEntry& element : elements()) {
-    if (!is_address(element.text)) return element.mistake(quoted(element.text) + " is not an address", kRemedy);
+    if (!is_address(element.text)) return element.mistake(in_quotes(element.text) + " is not an address", kRemedy);
     addresses.push_back(element.text);
   }
   if (addresses.empty()) return mistake(fmt::format("{} is empty", key), kRemedy);
@@ -298,7 +298,7 @@ Result<Seconds> ConfigEntry::as_wait() const {
 
 Result<TimePoint> ConfigEntry::as_time() const {
   if (const std::optional<TimePoint> time = parse_iso_time(text)) return *time;
-  return mistake(fmt::format("{} must be a date and time, and {} is not one", key, quoted(text)),
+  return mistake(fmt::format("{} must be a date and time, and {} is not one", key, in_quotes(text)),
                  R"(write one such as "2027-01-05T08:00")");
 }
 

@@ -77,7 +77,7 @@ Result<> read_job_setup(const Entry& table, JobSetup& setup) {
   MUSTER_TRY(table.read("max_processes", &Entry::as_count, setup.max_processes));
   if (const Entry* runtime = table.find("container_runtime")) {
     if (runtime->text != "podman" && runtime->text != "apptainer") {
-      return runtime->mistake(quoted(runtime->text) + " is not a runtime that Muster drives",
+      return runtime->mistake(in_quotes(runtime->text) + " is not a runtime that Muster drives",
                               R"(write "podman" or "apptainer")");
     }
     setup.container_runtime = runtime->text;

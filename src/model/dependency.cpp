@@ -34,7 +34,7 @@ Result<Condition> parse_condition(DependencyKind kind, std::string_view text) {
   const auto delay = parse_unsigned(delay_text.value_or("0"), limits::kDays * 24 * 60);
   const bool one_task = task_text && task_text != "*";
   const auto task = parse_unsigned(one_task ? *task_text : "0", limits::kArrayIndex);
-  if (!job || !delay || !task) return problem(fmt::format("{} is not a job id", quoted(text)));
+  if (!job || !delay || !task) return problem(fmt::format("{} is not a job id", in_quotes(text)));
   if (delay_text && kind != DependencyKind::kAfter) return problem("only 'after' takes a delay");
   Condition condition{.kind = kind, .job = JobId{*job}, .delay = std::chrono::minutes(*delay)};
   if (one_task) condition.task = static_cast<std::uint32_t>(*task);
@@ -48,14 +48,14 @@ Result<> parse_item(std::string_view item, std::vector<Condition>& conditions) {
     targets = item;
   }
   const auto* const known = std::ranges::find(kKinds, to_lower(cut(word, '(').first));
-  if (known == kKinds.end()) return problem(fmt::format("{} is not a kind of dependency", quoted(word)));
+  if (known == kKinds.end()) return problem(fmt::format("{} is not a kind of dependency", in_quotes(word)));
   const auto kind = static_cast<DependencyKind>(known - kKinds.begin());
   if (kind == DependencyKind::kSingleton) {
     if (targets) return problem("singleton takes no job id");
     conditions.push_back({.kind = kind});
     return {};
   }
-  if (targets.value_or("").empty()) return problem(fmt::format("{} names no job", quoted(item)));
+  if (targets.value_or("").empty()) return problem(fmt::format("{} names no job", in_quotes(item)));
   for (const std::string_view target : split(*targets, ':')) {
     MUSTER_ASSIGN(const Condition condition, parse_condition(kind, target));
     conditions.push_back(condition);

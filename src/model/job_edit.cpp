@@ -24,7 +24,7 @@ struct Edit {
 
 Result<std::uint32_t> parse_count(std::string_view text) {
   if (const auto count = parse_unsigned(text, limits::kCount)) return static_cast<std::uint32_t>(*count);
-  return fail(Errc::kBadValue, fmt::format("{} is not a count", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("{} is not a count", in_quotes(text)),
               fmt::format("write a whole number up to {}", limits::kCount));
 }
 
@@ -53,7 +53,7 @@ Result<> set_time_limit(const Edit& edit) {
   const Seconds old = edit.job.time_limit;
   if (old == kUnlimited || span == kUnlimited || (edit.value.starts_with('-') && step >= old)) {
     return fail(Errc::kBadValue,
-                fmt::format("a limit of {} cannot change by {}", format_duration(old), quoted(edit.value)),
+                fmt::format("a limit of {} cannot change by {}", format_duration(old), in_quotes(edit.value)),
                 "give the new limit itself");
   }
   edit.spec().time_limit = edit.value.starts_with('+') ? old + step : old - step;
@@ -90,7 +90,7 @@ Result<> set_mail_user(const Edit& edit) {
   edit.spec().record("mail-user", edit.value);
   const MailUsers users = mail_users_of(edit.spec());
   if (users.passed_over.empty()) return {};
-  return fail(Errc::kBadValue, fmt::format("no mail can go to {}", quoted(users.passed_over.front())),
+  return fail(Errc::kBadValue, fmt::format("no mail can go to {}", in_quotes(users.passed_over.front())),
               fmt::format("give up to {} bare addresses, with commas between", MailUsers::kMost));
 }
 
@@ -186,7 +186,7 @@ Result<const Key*> find_key(const JobEdit& edit) {
   std::vector<std::string> names;
   names.reserve(kKeys.size());
   for (const Key& known : kKeys) names.emplace_back(known.name);
-  return fail(Errc::kBadValue, fmt::format("Update of this parameter is not supported: {}", quoted(edit.key)),
+  return fail(Errc::kBadValue, fmt::format("Update of this parameter is not supported: {}", in_quotes(edit.key)),
               fmt::format("a job's keys are {}", join(names, ", ")));
 }
 

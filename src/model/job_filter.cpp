@@ -18,7 +18,7 @@ bool allows(const std::vector<T>& choices, const T& value) {
 }
 
 std::unexpected<Error> invalid_id(std::string_view text) {
-  return fail(Errc::kBadValue, fmt::format("Invalid job id {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("Invalid job id {}", in_quotes(text)),
               "write a job as 12, array tasks as 12_3 or 12_[3-5], and a step as 12.0");
 }
 

@@ -41,7 +41,7 @@ Result<JobState> parse_job_state(std::string_view text) {
       return static_cast<JobState>(i);
     }
   }
-  return fail(Errc::kBadValue, fmt::format("Invalid job state specified: {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("Invalid job state specified: {}", in_quotes(text)),
               "use one such as PENDING, RUNNING, SUSPENDED, COMPLETED, FAILED, CANCELLED or TIMEOUT");
 }
 

@@ -23,7 +23,7 @@ Result<std::string> parse_mail_types(std::string_view text) {
     std::string type = to_upper(given);
     if (std::ranges::count(known, type) == 0) {
       const std::optional<std::string_view> near = nearest(type, known);
-      return fail(Errc::kBadValue, fmt::format("cannot read {}", quoted(given)),
+      return fail(Errc::kBadValue, fmt::format("cannot read {}", in_quotes(given)),
                   near ? fmt::format("did you mean {}?", *near) : fmt::format("choose from {}", kTypes));
     }
     if (std::ranges::count(types, type) == 0) types.push_back(std::move(type));

@@ -15,12 +15,12 @@ namespace {
 
 using Entry = ConfigEntry;
 
-constexpr auto kKeys =
+constexpr auto kMembershipKeys =
     std::to_array<std::string_view>({"cluster", "controller", "controller_port", "name", "role", "port", "address"});
 
 Result<Membership> parse(std::string text) {
   MUSTER_ASSIGN(const Entry file, Entry::parse(clean_saved_text(std::move(text)).text));
-  MUSTER_TRY(file.expect_keys(kKeys));
+  MUSTER_TRY(file.expect_keys(kMembershipKeys));
   for (const std::string_view key : {"cluster", "controller", "controller_port", "name", "role"}) {
     if (file.find(key) == nullptr)
       return fail(Errc::kBadValue, fmt::format("{} is missing", key), "put it back, or join again");

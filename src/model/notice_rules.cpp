@@ -27,7 +27,7 @@ constexpr auto kEventNames =
 
 Result<std::string> mail_address_in(const Entry& entry) {
   if (entry.type == Entry::Type::kText && is_mail_address(entry.text)) return entry.text;
-  return entry.mistake(quoted(entry.text) + " is not a mail address",
+  return entry.mistake(in_quotes(entry.text) + " is not a mail address",
                        R"(write it bare and in quotes, as "ana@lab.example" or "ana")");
 }
 
@@ -36,7 +36,7 @@ Result<WebhookEvent> event_in(const Entry& entry) {
   if (found != kEventNames.end()) return static_cast<WebhookEvent>(found - kEventNames.begin());
   const auto near = nearest(entry.text, kEventNames);
   return entry.mistake(
-      quoted(entry.text) + " is not an event",
+      in_quotes(entry.text) + " is not an event",
       near ? fmt::format("did you mean {}?", *near)
            : "the events are " + join(std::vector<std::string>(kEventNames.begin(), kEventNames.end()), ", "));
 }
@@ -75,7 +75,8 @@ Result<Webhook> read_webhook(const Entry& table) {
 // A misspelt name would leave the webhook silent. A cluster that declares no accounts takes any.
 Result<> check_scope(const Entry& webhook, const Config& config) {
   const auto undeclared = [](const Entry& name, std::string_view kind) {
-    return name.mistake(fmt::format("there is no {} {}", kind, quoted(name.text)), "declare it, or leave it out here");
+    return name.mistake(fmt::format("there is no {} {}", kind, in_quotes(name.text)),
+                        "declare it, or leave it out here");
   };
   for (const Entry& name : webhook.elements_of("partitions")) {
     if (std::ranges::count(config.partitions, name.text, &PartitionConfig::name) == 0)
@@ -96,7 +97,8 @@ Result<> read_mail(const Entry& table, NoticeRules& rules) {
   }
   if (const Entry* domain = table.find("mail_domain")) {
     if (!is_mail_address("someone@" + domain->text))
-      return domain->mistake(quoted(domain->text) + " is not a domain", R"(write it without the @, as "lab.example")");
+      return domain->mistake(in_quotes(domain->text) + " is not a domain",
+                             R"(write it without the @, as "lab.example")");
     rules.mail_domain = domain->text;
   }
   for (const Entry& address : table.elements_of("admin_mail")) {

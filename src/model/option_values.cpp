@@ -35,7 +35,7 @@ constexpr auto kLimits = std::to_array<NamedLimit>({
 });
 
 std::unexpected<Error> unreadable(std::string_view text, std::string remedy) {
-  return fail(Errc::kBadValue, fmt::format("cannot read {}", quoted(text)), std::move(remedy));
+  return fail(Errc::kBadValue, fmt::format("cannot read {}", in_quotes(text)), std::move(remedy));
 }
 
 std::optional<std::uint32_t> parse_node_count(std::string_view text) {
@@ -59,7 +59,7 @@ Result<NodeRange> parse_node_range(std::string_view text) {
   const auto min = parse_node_count(first);
   const auto max = parse_node_count(second.value_or(first));
   if (!min || !max) {
-    return fail(Errc::kBadValue, fmt::format("{} is not a valid node count", quoted(text)),
+    return fail(Errc::kBadValue, fmt::format("{} is not a valid node count", in_quotes(text)),
                 fmt::format("give a number up to {}, or a range such as 2-4", limits::kCount));
   }
   if (*max < *min) {
@@ -147,7 +147,7 @@ Result<std::vector<int>> parse_limit_names(std::string_view text) {
     const std::string_view name = std::string_view(given).substr(given.starts_with("RLIMIT_") ? 7 : 0);
     const auto* const limit = std::ranges::find(kLimits, name, &NamedLimit::name);
     if (limit == kLimits.end()) {
-      return fail(Errc::kBadValue, fmt::format("Bad rlimit name: {}", quoted(given)),
+      return fail(Errc::kBadValue, fmt::format("Bad rlimit name: {}", in_quotes(given)),
                   "use ALL, NONE, or names such as NOFILE,STACK,MEMLOCK");
     }
     resources.push_back(limit->resource);

@@ -349,7 +349,7 @@ std::unexpected<Error> undeclared(const ConfigEntry& entry, std::string_view kin
                                   std::span<const std::string> declared) {
   const std::string add = fmt::format("declare it under [[{}]]", kind == "QOS" ? "qos" : "accounts");
   return entry.mistake(
-      fmt::format("there is no {} {}", kind, quoted(name)),
+      fmt::format("there is no {} {}", kind, in_quotes(name)),
       nearest_or(name, declared, declared.empty() ? add : add + ", or use one of " + some_of(declared)));
 }
 

@@ -49,7 +49,7 @@ Result<> read_choice(const Entry& table, std::string_view key, std::span<const s
   if (entry == nullptr) return {};
   if (std::ranges::count(words, entry->text) == 0) {
     return entry->mistake(
-        fmt::format("{} cannot be {}", key, quoted(entry->text)),
+        fmt::format("{} cannot be {}", key, in_quotes(entry->text)),
         fmt::format(R"(write "{}")", join(std::vector<std::string>(words.begin(), words.end()), R"(" or ")")));
   }
   target = enum_of<Enum>(words, entry->text);
@@ -73,7 +73,7 @@ Result<std::span<const Entry>> by_gpu_type(const Entry& table) {
   std::set<std::string> seen;
   for (const Entry& entry : table.children) {
     if (!is_name(entry.key))
-      return entry.mistake(quoted(entry.key) + " is not a type of GPU", "`muster devices` shows the types");
+      return entry.mistake(in_quotes(entry.key) + " is not a type of GPU", "`muster devices` shows the types");
     if (!seen.insert(to_lower(entry.key)).second)
       return entry.mistake(fmt::format("the type {} is given twice", entry.key), "keep one: case makes no difference");
   }

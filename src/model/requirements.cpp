@@ -66,7 +66,7 @@ Result<std::string> as_architecture(const Entry& entry) {
     if (name == alias) return std::string(meant);
   }
   if (std::ranges::count(kArchitectures, name) > 0) return name;
-  return entry.mistake(quoted(entry.text) + " is not an architecture",
+  return entry.mistake(in_quotes(entry.text) + " is not an architecture",
                        "write what `uname -m` prints, such as x86_64, aarch64 or ppc64le");
 }
 
@@ -96,7 +96,7 @@ Result<Uid> as_uid(const Entry& entry) {
 Result<std::string> as_account(const Entry& entry) {
   const auto [name, domain] = cut(entry.text, '@');
   if (is_name(name) && (!domain || is_name(*domain))) return entry.text;
-  return entry.mistake(quoted(entry.text) + " is not the name of an account", "write a login name, in quotes");
+  return entry.mistake(in_quotes(entry.text) + " is not the name of an account", "write a login name, in quotes");
 }
 
 class RequirementReader {
@@ -185,7 +185,7 @@ class RequirementReader {
     std::set<std::string_view> seen;
     for (std::size_t index = 0; index < rules.size(); ++index) {
       if (seen.insert(rules[index].*name).second) continue;
-      return table.elements_of(key)[index].mistake(fmt::format("{} names {} twice", key, quoted(rules[index].*name)),
+      return table.elements_of(key)[index].mistake(fmt::format("{} names {} twice", key, in_quotes(rules[index].*name)),
                                                    "say all that is asked of it in one place");
     }
     return {};
@@ -230,7 +230,7 @@ class RequirementReader {
     }
     if (std::ranges::count(rule.apart_from, rule.path) > 0) {
       return entry.find("apart_from")
-          ->mistake(quoted(rule.path) + " cannot be apart from itself", "name other folders");
+          ->mistake(in_quotes(rule.path) + " cannot be apart from itself", "name other folders");
     }
     return rule;
   }

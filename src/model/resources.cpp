@@ -28,7 +28,7 @@ std::optional<DeviceRequest> parse_type_and_count(std::string_view kind, std::op
 
 std::unexpected<Error> bad_devices(std::string_view text, std::string_view example) {
   return fail(Errc::kBadValue,
-              fmt::format("Invalid generic resource (gres) specification: cannot read {}", quoted(text)),
+              fmt::format("Invalid generic resource (gres) specification: cannot read {}", in_quotes(text)),
               fmt::format("write one such as {}", example));
 }
 

@@ -125,7 +125,7 @@ int compare_versions(std::string_view a, std::string_view b, VersionOrder order)
 
 Result<VersionRule> VersionRule::parse(std::string_view written) {
   const auto refuse = [&] {
-    return fail(Errc::kBadValue, quoted(written) + " is not a name with or without a version",
+    return fail(Errc::kBadValue, in_quotes(written) + " is not a name with or without a version",
                 R"(write one such as "rsync", "rocky 8" or "cuda >= 12.2, < 13")");
   };
   std::string_view rest = trim(written);

@@ -31,7 +31,7 @@ int hand_over(Arguments arguments) {
   std::vector<std::string> words{*folder + "/muster-admin", std::string(*cut(command_name(), ' ').second)};
   words.insert(words.end(), arguments.begin(), arguments.end());
   ::execv(words.front().c_str(), launch::pointers_to(words).data());
-  return report(fail_errno("cannot run " + quoted(words.front()), "keep it in the same folder as muster").error());
+  return report(fail_errno("cannot run " + in_quotes(words.front()), "keep it in the same folder as muster").error());
 }
 
 constexpr auto kOwnCommands = std::to_array<Command>({
@@ -99,7 +99,7 @@ int refuse(std::string_view word) {
   for (const Command& command : kSlurmCommands) names.push_back(command.name);
   const auto near = nearest(word, names);
   return report({.code = Errc::kBadValue,
-                 .cause = fmt::format("there is no command {}", quoted(word)),
+                 .cause = fmt::format("there is no command {}", in_quotes(word)),
                  .remedy = near ? fmt::format("did you mean {}?", *near) : "`muster --help` lists them"},
                 2);
 }

@@ -34,7 +34,7 @@ struct Roles {
 Result<> set_ready_fd(Roles& roles, std::string_view value) {
   const auto fd = parse_unsigned(value, 1024);
   if (!fd || ::fcntl(static_cast<int>(*fd), F_SETFD, FD_CLOEXEC) != 0) {
-    return fail(Errc::kBadValue, quoted(value) + " is not an open descriptor", "leave out --ready-fd");
+    return fail(Errc::kBadValue, in_quotes(value) + " is not an open descriptor", "leave out --ready-fd");
   }
   roles.ready.reset(static_cast<int>(*fd));
   return {};

@@ -63,7 +63,7 @@ Result<const Partition*> partition_named(std::string_view name, const Inventory&
   if (const Partition* partition = inventory.find_partition(name)) return partition;
   std::vector<std::string> names;
   for (const Partition& partition : inventory.partitions()) names.push_back(partition.config.name);
-  return fail(Errc::kBadValue, fmt::format("Invalid partition name specified: {}", quoted(name)),
+  return fail(Errc::kBadValue, fmt::format("Invalid partition name specified: {}", in_quotes(name)),
               fmt::format("the partitions are {}", some_of(names)));
 }
 

@@ -79,7 +79,7 @@ class Parser {
     if (std::ranges::count(having, true) > 0) return having;
     std::set<std::string> known;
     for (const Host& host : hosts_) known.insert(host.config.features.begin(), host.config.features.end());
-    return fail(Errc::kBadValue, fmt::format("Invalid feature specification: no host has {}", quoted(name)),
+    return fail(Errc::kBadValue, fmt::format("Invalid feature specification: no host has {}", in_quotes(name)),
                 fmt::format("the features are: {}", some_of(std::vector(known.begin(), known.end()))));
   }
 
@@ -98,7 +98,7 @@ class Parser {
   [[nodiscard]] HostSet everywhere() const { return HostSet(hosts_.size(), true); }  // NOLINT(*-braced-init-list)
 
   [[nodiscard]] std::unexpected<Error> malformed() const {
-    return fail(Errc::kBadValue, fmt::format("Invalid feature specification: cannot read {}", quoted(text_)),
+    return fail(Errc::kBadValue, fmt::format("Invalid feature specification: cannot read {}", in_quotes(text_)),
                 "write one such as a100, 'a100|h100' or 'a100&nvlink'");
   }
 

@@ -40,7 +40,7 @@ Result<> check_kind(std::string_view kind, const Inventory& inventory) {
     remedy = "`muster devices` shows what a host finds; an admin can also declare GPUs under [[hosts]] in muster.toml";
   if (kind == kShard) remedy = "an admin lets GPUs be shared with shards_per_gpu under [[hosts]] in muster.toml";
   if (kind == kRdma) remedy = "leave it out: every job may use the RDMA ports, and is told the nearest";
-  return bad_devices(fmt::format("no host has a {}", quoted(kind)), remedy);
+  return bad_devices(fmt::format("no host has a {}", in_quotes(kind)), remedy);
 }
 
 Result<> read_devices(const Resources& asked, const Inventory& inventory, Demand& demand) {

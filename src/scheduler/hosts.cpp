@@ -107,7 +107,7 @@ Result<std::vector<HostIndex>> Inventory::resolve(std::string_view hostlist_text
   for (const std::string& name : *names) {
     const auto index = index_of(name);
     if (!index) {
-      return fail(Errc::kBadValue, fmt::format("{}: there is no host {}", kPhrase, quoted(name)),
+      return fail(Errc::kBadValue, fmt::format("{}: there is no host {}", kPhrase, in_quotes(name)),
                   fmt::format("the hosts are {}", hostlist(everyone())));
     }
     found.insert(*index);

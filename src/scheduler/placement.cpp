@@ -9,7 +9,7 @@
 namespace muster {
 namespace {
 
-struct Candidate {
+struct Bid {
   const Offer* offer{};
   Load most;
   Distance spread{};  // Of the devices that it would give.
@@ -18,10 +18,10 @@ struct Candidate {
 };
 
 // Absent if the offer can carry no part of the demand.
-std::optional<Candidate> try_out(const Demand& demand, const Offer& offer, const Appraiser* appraiser) {
+std::optional<Bid> try_out(const Demand& demand, const Offer& offer, const Appraiser* appraiser) {
   const std::optional<Load> most = capacity(demand, offer);
   if (!most) return std::nullopt;
-  Candidate candidate{.offer = &offer, .most = *most};
+  Bid candidate{.offer = &offer, .most = *most};
   const bool wants_devices = demand.devices_per_job || demand.devices_per_task || !demand.devices_per_node.empty();
   if (!wants_devices && (appraiser == nullptr || offer.host->devices.empty())) return candidate;
   const std::optional<HostShare> share = fit(demand, offer, likely_load(demand, *most));
@@ -30,11 +30,11 @@ std::optional<Candidate> try_out(const Demand& demand, const Offer& offer, const
   return candidate;
 }
 
-std::vector<Candidate> candidates_for(const Demand& demand, std::span<const Offer> offers, const HostSet& allowed,
-                                      const Appraiser* appraiser) {
+std::vector<Bid> candidates_for(const Demand& demand, std::span<const Offer> offers, const HostSet& allowed,
+                                const Appraiser* appraiser) {
   // Most hosts of a large cluster are like the last one of their build: idle, or full in the same way.
-  std::vector<std::pair<const Room*, std::optional<Candidate>>> latest(appraiser != nullptr ? appraiser->builds() : 1);
-  std::vector<Candidate> candidates;
+  std::vector<std::pair<const Room*, std::optional<Bid>>> latest(appraiser != nullptr ? appraiser->builds() : 1);
+  std::vector<Bid> candidates;
   for (const Offer& offer : offers) {
     if (!allowed[offer.index]) continue;
     auto& [room, outcome] = latest[appraiser != nullptr ? appraiser->build_of(offer.index) : 0];
@@ -48,20 +48,20 @@ std::vector<Candidate> candidates_for(const Demand& demand, std::span<const Offe
 // Picks hosts until the demand's counts are covered.
 class Selection {
  public:
-  Selection(const Demand& demand, std::vector<Candidate> candidates)
+  Selection(const Demand& demand, std::vector<Bid> candidates)
       : demand_(demand),
         candidates_(std::move(candidates)),
         missing_tasks_(demand.tasks),
         missing_devices_(demand.devices_per_job ? demand.devices_per_job->count : 0) {}
 
   // In host order; empty if the demand cannot be met.
-  std::vector<Candidate> make() {
+  std::vector<Bid> make() {
     if (!choose_required() || !choose_quotas()) return {};
-    const auto anywhere = [](const Candidate&) { return true; };
+    const auto anywhere = [](const Bid&) { return true; };
     while (count_ < demand_.max_nodes && (!covered() || demand_.wants_most_nodes) && choose_best(anywhere)) {
     }
     if (!covered() || count_ > demand_.max_nodes) return {};
-    std::erase_if(candidates_, [](const Candidate& candidate) { return !candidate.chosen; });
+    std::erase_if(candidates_, [](const Bid& candidate) { return !candidate.chosen; });
     return std::move(candidates_);
   }
 
@@ -70,7 +70,7 @@ class Selection {
     return count_ >= demand_.min_nodes && missing_tasks_ <= 0 && missing_devices_ <= 0;
   }
 
-  void choose(Candidate& candidate) {
+  void choose(Bid& candidate) {
     candidate.chosen = true;
     ++count_;
     missing_tasks_ -= candidate.most.tasks;
@@ -78,7 +78,7 @@ class Selection {
   }
 
   bool choose_required() {
-    for (Candidate& candidate : candidates_) {
+    for (Bid& candidate : candidates_) {
       if (std::ranges::binary_search(demand_.required, candidate.offer->index)) choose(candidate);
     }
     return count_ == demand_.required.size();
@@ -86,8 +86,8 @@ class Selection {
 
   bool choose_quotas() {
     for (const Constraint::Quota& quota : demand_.constraint.quotas) {
-      const auto counts = [&](const Candidate& candidate) -> bool { return quota.hosts[candidate.offer->index]; };
-      auto have = std::ranges::count_if(candidates_, [&](const Candidate& c) { return c.chosen && counts(c); });
+      const auto counts = [&](const Bid& candidate) -> bool { return quota.hosts[candidate.offer->index]; };
+      auto have = std::ranges::count_if(candidates_, [&](const Bid& c) { return c.chosen && counts(c); });
       for (; have < quota.count; ++have) {
         if (!choose_best(counts)) return false;
       }
@@ -97,7 +97,7 @@ class Selection {
 
   // Lower is better: what it would leave uncovered, then how far apart its devices are, then the GPUs that it would
   // put out of others' reach, then what it has free.
-  [[nodiscard]] auto cost(const Candidate& candidate) const {
+  [[nodiscard]] auto cost(const Bid& candidate) const {
     const auto left = [](std::int64_t missing, std::int64_t most) { return std::max<std::int64_t>(missing - most, 0); };
     return std::tuple(left(missing_devices_, candidate.most.pooled_devices), left(missing_tasks_, candidate.most.tasks),
                       demand_.in_host_order ? Distance{} : candidate.spread,
@@ -106,8 +106,8 @@ class Selection {
   }
 
   bool choose_best(const auto& suits) {
-    Candidate* best = nullptr;
-    for (Candidate& candidate : candidates_) {
+    Bid* best = nullptr;
+    for (Bid& candidate : candidates_) {
       if (!candidate.chosen && suits(candidate) && (best == nullptr || cost(candidate) < cost(*best))) {
         best = &candidate;
       }
@@ -117,14 +117,14 @@ class Selection {
   }
 
   const Demand& demand_;
-  std::vector<Candidate> candidates_;
+  std::vector<Bid> candidates_;
   std::uint32_t count_ = 0;
   std::int64_t missing_tasks_;
   std::int64_t missing_devices_;
 };
 
 // Raises one count of the loads until they add up to `total`. Selection has made sure that they can.
-void hand_out(std::uint32_t total, std::uint32_t Load::* count, Spread spread, std::span<const Candidate> hosts,
+void hand_out(std::uint32_t total, std::uint32_t Load::* count, Spread spread, std::span<const Bid> hosts,
               std::span<Load> loads) {
   std::int64_t left = total;
   for (const Load& load : loads) left -= load.*count;
@@ -138,9 +138,9 @@ void hand_out(std::uint32_t total, std::uint32_t Load::* count, Spread spread, s
   }
 }
 
-std::optional<Allocation> place_among(const Demand& demand, std::vector<Candidate> candidates) {
+std::optional<Allocation> place_among(const Demand& demand, std::vector<Bid> candidates) {
   if (candidates.size() < demand.min_nodes) return std::nullopt;
-  const std::vector<Candidate> hosts = Selection(demand, std::move(candidates)).make();
+  const std::vector<Bid> hosts = Selection(demand, std::move(candidates)).make();
   if (hosts.empty()) return std::nullopt;
 
   std::vector<Load> loads(hosts.size(), least_load(demand));
@@ -162,11 +162,11 @@ std::optional<Allocation> place_among(const Demand& demand, std::vector<Candidat
 std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers, const RequestMix* mix) {
   const Appraiser* appraiser = mix != nullptr && offers.size() > 1 ? mix->appraiser() : nullptr;
   for (const HostSet& allowed : demand.constraint.alternatives) {
-    std::vector<Candidate> candidates = candidates_for(demand, offers, allowed, appraiser);
+    std::vector<Bid> candidates = candidates_for(demand, offers, allowed, appraiser);
     if (appraiser != nullptr) {
       if (auto allocation = place_among(demand, candidates)) return allocation;
       // Hosts are picked greedily, and whether a job fits must not depend on the mix.
-      for (Candidate& candidate : candidates) candidate.loss = {};
+      for (Bid& candidate : candidates) candidate.loss = {};
     }
     if (auto allocation = place_among(demand, std::move(candidates))) return allocation;
   }

@@ -16,11 +16,11 @@ constexpr std::uint64_t kMostGpus = 1024;
 // A spreadsheet may have put fields in quotes.
 std::vector<std::string_view> fields_of(std::string_view line) {
   std::vector<std::string_view> fields;
-  bool in_quotes = false;
+  bool is_quoted = false;
   std::size_t start = 0;
   for (std::size_t at = 0; at <= line.size(); ++at) {
-    if (at < line.size() && line[at] == '"') in_quotes = !in_quotes;
-    if (at < line.size() && (in_quotes || line[at] != ',')) continue;
+    if (at < line.size() && line[at] == '"') is_quoted = !is_quoted;
+    if (at < line.size() && (is_quoted || line[at] != ',')) continue;
     std::string_view field = trim(line.substr(start, at - start));
     if (field.size() >= 2 && field.starts_with('"') && field.ends_with('"')) field = field.substr(1, field.size() - 2);
     fields.push_back(field);
@@ -41,7 +41,7 @@ struct Row {
 
   [[nodiscard]] Result<std::uint32_t> number(std::string_view column, std::uint64_t most) const {
     if (const auto value = parse_unsigned(text(column), most)) return static_cast<std::uint32_t>(*value);
-    return fail(Errc::kBadValue, fmt::format("{} is {}", column, quoted(text(column))),
+    return fail(Errc::kBadValue, fmt::format("{} is {}", column, in_quotes(text(column))),
                 fmt::format("give a whole number from 0 to {}", most));
   }
 };
@@ -71,7 +71,7 @@ Result<> for_each_row(const TraceFile& file, std::string_view columns, const aut
 
 Result<> check_model(std::string_view model) {
   if (is_name(model)) return {};
-  return fail(Errc::kBadValue, quoted(model) + " is not the name of a GPU model", "use letters, digits and . _ -");
+  return fail(Errc::kBadValue, in_quotes(model) + " is not the name of a GPU model", "use letters, digits and . _ -");
 }
 
 Result<HostConfig> read_node(const Row& row) {
@@ -123,7 +123,8 @@ Result<std::vector<HostConfig>> parse_nodes(const TraceFile& file) {
     if (hosts.size() > limits::kHostlistNames)
       return fail(Errc::kTooLarge, fmt::format("a cluster may have {} hosts", limits::kHostlistNames), "list fewer");
     if (names.insert(hosts.back().name).second) return {};
-    return fail(Errc::kBadValue, fmt::format("the node {} is listed twice", quoted(hosts.back().name)), "remove one");
+    return fail(Errc::kBadValue, fmt::format("the node {} is listed twice", in_quotes(hosts.back().name)),
+                "remove one");
   }));
   if (std::ranges::any_of(hosts, [](const HostConfig& host) { return !host.devices.empty(); })) return hosts;
   return fail(Errc::kBadValue, fmt::format("no node in {} has a GPU", file.name),

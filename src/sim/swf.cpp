@@ -34,7 +34,7 @@ constexpr std::string_view kBlanks = " \t";
 
 std::unexpected<Error> bad_field(std::size_t column, std::string_view text, std::string_view fault) {
   return fail(Errc::kBadValue,
-              fmt::format("field {} ({}) is {}, which is {}", column + 1, kColumns.at(column), quoted(text), fault),
+              fmt::format("field {} ({}) is {}, which is {}", column + 1, kColumns.at(column), in_quotes(text), fault),
               "mend the line, or put a ; before it; -1 stands for unknown");
 }
 

@@ -10,17 +10,17 @@
 namespace muster::store {
 namespace {
 
-std::int64_t number(TimePoint time) { return time.time_since_epoch().count(); }
+std::int64_t stored_time(TimePoint time) { return time.time_since_epoch().count(); }
 
 Result<Database> open_existing(const std::string& path) {
-  if (!path_exists(path)) return fail_errno(fmt::format("cannot open {}", quoted(path)));
+  if (!path_exists(path)) return fail_errno(fmt::format("cannot open {}", in_quotes(path)));
   return Database::open(path);
 }
 
 Result<> copy_store(const std::string& store, const std::string& copy) {
   MUSTER_ASSIGN(Database source, open_existing(store));
   MUSTER_ASSIGN(const std::int64_t application, source.integer("PRAGMA application_id"));
-  if (application != kApplicationId) return fail(Errc::kWrongState, quoted(store) + " is not a store of Muster's");
+  if (application != kApplicationId) return fail(Errc::kWrongState, in_quotes(store) + " is not a store of Muster's");
   // One read transaction, which holds up no writer. Free pages, with the environments of old jobs, are left behind.
   return source.run("VACUUM INTO CAST(? AS TEXT)", {copy});
 }
@@ -44,7 +44,7 @@ PRAGMA application_id = {};
 CREATE TABLE archive (time INTEGER NOT NULL);
 CREATE TABLE archived_files (name BLOB NOT NULL, mode INTEGER NOT NULL, bytes BLOB NOT NULL))sql",
                                              kArchiveId)));
-  MUSTER_TRY(database.run("INSERT INTO archive VALUES (?)", {number(enclosures.time)}));
+  MUSTER_TRY(database.run("INSERT INTO archive VALUES (?)", {stored_time(enclosures.time)}));
   for (const ArchivedFile& file : enclosures.files) {
     MUSTER_TRY(
         database.run("INSERT INTO archived_files VALUES (?, ?, ?)", {file.name, std::int64_t{file.mode}, file.bytes}));
@@ -75,7 +75,8 @@ Result<> append_to_audit(const std::string& store, const AuditEntry& entry) {
   MUSTER_ASSIGN(const std::int64_t version, database.integer("PRAGMA user_version"));
   if (std::cmp_not_equal(version, migrations().size()))
     return fail(Errc::kWrongState, "the store is another release's");
-  return database.run("INSERT INTO audit VALUES (NULL, ?, ?)", {number(entry.time), Stored<AuditEntry>::encode(entry)});
+  return database.run("INSERT INTO audit VALUES (NULL, ?, ?)",
+                      {stored_time(entry.time), Stored<AuditEntry>::encode(entry)});
 }
 
 Salvage salvage(const std::string& store, const AuditEntry& audit_after) {
@@ -89,7 +90,7 @@ Salvage salvage(const std::string& store, const AuditEntry& audit_after) {
     found.members = std::move(members);
   }
   (void)database->run("SELECT record FROM audit WHERE (time, serial) > (?, ?) ORDER BY serial",
-                      {number(audit_after.time), static_cast<std::int64_t>(audit_after.serial)},
+                      {stored_time(audit_after.time), static_cast<std::int64_t>(audit_after.serial)},
                       collect_into(found.audit));
   return found;
 }

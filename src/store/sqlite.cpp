@@ -107,7 +107,7 @@ Result<> Database::transaction(const std::function<Result<>()>& work) {
 }
 
 std::unexpected<Error> Database::last_error() const {
-  return fail(Errc::kSystem, fmt::format("the store {} failed: {}", quoted(path_), sqlite3_errmsg(handle_.get())),
+  return fail(Errc::kSystem, fmt::format("the store {} failed: {}", in_quotes(path_), sqlite3_errmsg(handle_.get())),
               remedy_for(sqlite3_errcode(handle_.get())));
 }
 

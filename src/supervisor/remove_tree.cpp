@@ -74,8 +74,9 @@ class Remover {
   void note_failure(const std::string& path, int number) {
     if (!outcome_) return;
     errno = number;
-    outcome_ = number == EBUSY ? fail(Errc::kBusy, "something is mounted on " + quoted(path), "unmount and remove it")
-                               : fail_errno("cannot remove " + quoted(path), "remove it by hand");
+    outcome_ = number == EBUSY
+                   ? fail(Errc::kBusy, "something is mounted on " + in_quotes(path), "unmount and remove it")
+                   : fail_errno("cannot remove " + in_quotes(path), "remove it by hand");
   }
 
   Fd top_;

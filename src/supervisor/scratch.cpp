@@ -39,16 +39,16 @@ bool has_name(const Fd& file, const Fd& parent, const std::string& name) {
 Result<Fd> open_root(const std::string& path) {
   MUSTER_ASSIGN(Fd root, open_file(path, O_RDONLY | O_DIRECTORY));
   struct stat about{};
-  if (::fstat(root.get(), &about) != 0) return fail_errno(fmt::format("cannot look at {}", quoted(path)));
+  if (::fstat(root.get(), &about) != 0) return fail_errno(fmt::format("cannot look at {}", in_quotes(path)));
   // The sticky bit does not bind the owner, who could have root hand over or delete another user's folder.
   if (::geteuid() == 0 && about.st_uid != 0) {
     return fail(Errc::kDenied,
-                fmt::format("{} belongs to {}, who could replace other users' folders in it", quoted(path),
+                fmt::format("{} belongs to {}, who could replace other users' folders in it", in_quotes(path),
                             user_name(about.st_uid)),
                 "give it to root with chown");
   }
   if ((about.st_mode & (S_IWGRP | S_IWOTH)) && !(about.st_mode & S_ISVTX)) {
-    return fail(Errc::kDenied, fmt::format("users could replace each other's folders in {}", quoted(path)),
+    return fail(Errc::kDenied, fmt::format("users could replace each other's folders in {}", in_quotes(path)),
                 "give it mode 755 or 1777");
   }
   return root;
@@ -70,7 +70,7 @@ Result<> Scratch::make(Uid owner, Gid group) const {
     MUSTER_TRY(make_folder(root, owner, group));
   }
   if (const Fd held(::openat(holders.get(), host_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)); held) return {};
-  Result<> failure = fail_errno(fmt::format("cannot write to {}", quoted(root_)));
+  Result<> failure = fail_errno(fmt::format("cannot write to {}", in_quotes(root_)));
   ::unlinkat(root.get(), name_.c_str(), AT_REMOVEDIR);
   return failure;
 }
@@ -91,30 +91,30 @@ Result<Fd> Scratch::lock_holders(const Fd& root) const {
   const std::string name = holders_name();
   for (int tries = 0; tries < kMostTries; ++tries) {
     if (::mkdirat(root.get(), name.c_str(), 0700) != 0 && errno != EEXIST) {
-      return fail_errno(fmt::format("cannot write to {}", quoted(root_)));
+      return fail_errno(fmt::format("cannot write to {}", in_quotes(root_)));
     }
     Fd holders = open_folder_in(root, name);
     if (!holders && errno == ENOENT) continue;
     if (!is_private_folder_of(holders, ::geteuid())) {
       MUSTER_TRY(move_aside(root, name));
     } else if (::flock(holders.get(), LOCK_EX) != 0) {
-      return fail_errno(fmt::format("cannot lock a folder in {}", quoted(root_)));
+      return fail_errno(fmt::format("cannot lock a folder in {}", in_quotes(root_)));
     } else if (has_name(holders, root, name)) {
       return holders;
     }
   }
-  return fail(Errc::kDenied, fmt::format("a folder made in {} does not stay the daemon's own", quoted(root_)),
+  return fail(Errc::kDenied, fmt::format("a folder made in {} does not stay the daemon's own", in_quotes(root_)),
               "choose a scratch folder on a local disk");
 }
 
 Result<> Scratch::make_folder(const Fd& root, Uid owner, Gid group) const {
   for (int tries = 0; ::mkdirat(root.get(), name_.c_str(), 0700) != 0; ++tries) {
-    if (errno != EEXIST || tries == kMostTries) return fail_errno(fmt::format("cannot create {}", quoted(path())));
+    if (errno != EEXIST || tries == kMostTries) return fail_errno(fmt::format("cannot create {}", in_quotes(path())));
     MUSTER_TRY(move_aside(root, name_));
   }
   const Fd folder = open_folder_in(root, name_);
   if (!folder || ::fchmod(folder.get(), 0700) != 0 || (::geteuid() == 0 && ::fchown(folder.get(), owner, group) != 0)) {
-    Result<> failure = fail_errno(fmt::format("cannot give {} to its user", quoted(path())));
+    Result<> failure = fail_errno(fmt::format("cannot give {} to its user", in_quotes(path())));
     ::unlinkat(root.get(), name_.c_str(), AT_REMOVEDIR);
     return failure;
   }
@@ -124,7 +124,7 @@ Result<> Scratch::make_folder(const Fd& root, Uid owner, Gid group) const {
 Result<> Scratch::move_aside(const Fd& root, const std::string& name) const {
   const std::string aside = fmt::format("{}.found-{:016x}", name, random_bits());
   if (::renameat(root.get(), name.c_str(), root.get(), aside.c_str()) == 0 || errno == ENOENT) return {};
-  return fail_errno(fmt::format("{} is in the way, and cannot be moved", quoted(absolute_path(name, root_))),
+  return fail_errno(fmt::format("{} is in the way, and cannot be moved", in_quotes(absolute_path(name, root_))),
                     "remove it, or choose a scratch folder that only Muster writes to");
 }
 

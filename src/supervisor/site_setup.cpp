@@ -23,7 +23,7 @@ void SiteSetup::prepare(const Chore::OnEnd& on_end) {
   }
   if (!setup.prolog.empty()) {
     const auto run = [this, &setup] { return execute_site_script(setup.prolog, prolog_environment(context_)); };
-    waiting_.emplace_back("the prolog " + quoted(setup.prolog), setup.prolog_time_limit, kPrologKey, run);
+    waiting_.emplace_back("the prolog " + in_quotes(setup.prolog), setup.prolog_time_limit, kPrologKey, run);
   }
   run_next(AfterFault::kStop, "", on_end);
 }
@@ -34,7 +34,7 @@ void SiteSetup::clean_up(const AttemptEnded& end, std::optional<ExitStatus> scri
     const auto run = [&setup, environment = epilog_environment(context_, end, script_exit)] {
       return execute_site_script(setup.epilog, environment);
     };
-    waiting_.emplace_back("the epilog " + quoted(setup.epilog), setup.epilog_time_limit, kEpilogKey, run);
+    waiting_.emplace_back("the epilog " + in_quotes(setup.epilog), setup.epilog_time_limit, kEpilogKey, run);
   }
   if (!setup.scratch.empty()) {
     const auto release = [this] { return context_.scratch().release(); };

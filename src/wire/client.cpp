@@ -31,7 +31,7 @@ Result<Client> Client::connect(const Home& home, Milliseconds patience) {
     if (socket) return Client(*std::move(socket));
     const Errc code = socket.error().code;
     if (code == Errc::kNotFound) {
-      return unreachable(fmt::format("no cluster is up in {}", quoted(home.path)),
+      return unreachable(fmt::format("no cluster is up in {}", in_quotes(home.path)),
                          "start one with `muster up`, or set MUSTER_HOME to the cluster's folder");
     }
     if (code == Errc::kDenied) {
@@ -39,8 +39,8 @@ Result<Client> Client::connect(const Home& home, Milliseconds patience) {
                   "a personal cluster serves only its owner; start your own with `muster up`");
     }
     if (code != Errc::kUnreachable || waited >= patience) {
-      return unreachable(socket.error().cause,
-                         fmt::format("start it again with `muster up`; {} may say why it stopped", quoted(home.log())));
+      return unreachable(socket.error().cause, fmt::format("start it again with `muster up`; {} may say why it stopped",
+                                                           in_quotes(home.log())));
     }
     ::usleep(std::chrono::microseconds(kPause).count());
   }

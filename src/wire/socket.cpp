@@ -43,7 +43,7 @@ Result<Fd> listen_at(const std::string& path, mode_t mode) {
   ::unlink(path.c_str());
   if (!socket || ::bind(socket.get(), address.get(), sizeof address.name) != 0 || ::chmod(path.c_str(), mode) != 0 ||
       ::listen(socket.get(), SOMAXCONN) != 0) {
-    return fail_errno(fmt::format("cannot listen at {}", quoted(path)));
+    return fail_errno(fmt::format("cannot listen at {}", in_quotes(path)));
   }
   return socket;
 }
@@ -55,7 +55,7 @@ Result<Fd> connect_to(const std::string& path) {
   Fd socket = new_socket();
   if (socket && ::connect(socket.get(), address.get(), sizeof address.name) == 0) return socket;
   const bool refused = errno == ECONNREFUSED || errno == EAGAIN;
-  auto failure = fail_errno(fmt::format("cannot connect to {}", quoted(path)));
+  auto failure = fail_errno(fmt::format("cannot connect to {}", in_quotes(path)));
   if (refused) failure.error().code = Errc::kUnreachable;
   return failure;
 }

@@ -55,7 +55,7 @@ Result<Record> read_dump_line(std::string_view line, const Origin& origin) {
   const auto [kind, rest] = cut(line, '-');
   Setting head{.key = std::string(trim(kind)), .origin = origin};
   if (!rest || std::ranges::none_of(kKinds, [&](std::string_view known) { return head.is(known); }))
-    return Setting{.origin = origin}.mistake(quoted(line) + " is not a line of a dump", kHowToMake);
+    return Setting{.origin = origin}.mistake(in_quotes(line) + " is not a line of a dump", kHowToMake);
   MUSTER_ASSIGN(const std::vector<std::string_view> fields, fields_of(trim(*rest), head));
   head.value = unquoted(fields.front());
   if (head.value.empty()) return head.mistake("it has no name", "write one after the dash");
@@ -63,7 +63,7 @@ Result<Record> read_dump_line(std::string_view line, const Origin& origin) {
   for (const std::string_view field : std::span(fields).subspan(1)) {
     if (trim(field).empty()) continue;
     const auto [key, value] = cut(field, '=');
-    if (!value) return head.mistake(quoted(field) + " is not KEY=VALUE", "put a value that has a colon in quotes");
+    if (!value) return head.mistake(in_quotes(field) + " is not KEY=VALUE", "put a value that has a colon in quotes");
     record.settings.push_back({.key = std::string(trim(key)), .value = unquoted(*value), .origin = origin});
   }
   return record;
@@ -103,7 +103,7 @@ Result<std::vector<Record>> read_accounting_file(const std::string& path) {
       MUSTER_ASSIGN(records.emplace_back(), read_dump_line(line, origin));
     }
   }
-  if (records.empty()) return fail(Errc::kBadValue, quoted(path) + " holds no account or QOS", kHowToMake);
+  if (records.empty()) return fail(Errc::kBadValue, in_quotes(path) + " holds no account or QOS", kHowToMake);
   return records;
 }
 

@@ -19,11 +19,11 @@ constexpr auto kVariables = std::to_array<std::string_view>(
 constexpr Mebibytes kUsualBuffer{1024};
 constexpr std::uint64_t kMostPorts = 255;
 
-Result<bool> yes_in(const Setting* variable) {
+Result<bool> is_switched_on(const Setting* variable) {
   const std::string value = variable != nullptr ? to_lower(variable->value) : "n";
   if (value == "y" || value == "yes" || value == "true" || value == "on" || value == "1") return true;
   if (value == "n" || value == "no" || value == "false" || value == "off" || value == "0") return false;
-  return variable->mistake(quoted(variable->value) + " is neither Y nor N", "set it to one of those");
+  return variable->mistake(in_quotes(variable->value) + " is neither Y nor N", "set it to one of those");
 }
 
 // Empty if it is not set. Without needless slashes and dots, so that one folder has one spelling.
@@ -31,7 +31,8 @@ Result<std::string> folder_in(const Setting* variable) {
   if (variable == nullptr) return std::string();
   const std::string& value = variable->value;
   if (!value.starts_with('/') || value.size() > limits::kPathBytes || printable(value) != value)
-    return variable->mistake(quoted(value) + " is not a full path", "start it with /, and use no control characters");
+    return variable->mistake(in_quotes(value) + " is not a full path",
+                             "start it with /, and use no control characters");
   std::string path;
   for (const std::string_view part : split(value, '/')) {
     if (!part.empty() && part != ".") path += fmt::format("/{}", part);
@@ -118,7 +119,7 @@ class VariableReader {
     if (admin == nullptr) return std::string();
     const auto [name, domain] = cut(admin->value, '@');
     if (!is_name(name) || (domain && !is_name(*domain)))
-      return admin->mistake(quoted(admin->value) + " is not the name of an account", "give a login name");
+      return admin->mistake(in_quotes(admin->value) + " is not the name of an account", "give a login name");
     remarks_.add(*admin, Fate::kChanged,
                  "hosts must have the account; to let it manage jobs, add it to [cluster] admins");
     TomlTable table("[[requirements]]");
@@ -129,7 +130,7 @@ class VariableReader {
 
   Result<std::string> folders_table() {
     const Setting* role = find("EGOCOMPUTEHOST");
-    MUSTER_ASSIGN(const bool compute, yes_in(role));
+    MUSTER_ASSIGN(const bool compute, is_switched_on(role));
     MUSTER_ASSIGN(const std::string conda, folder_in(find("DLI_CONDA_HOME")));
     MUSTER_ASSIGN(const std::vector<std::string> folders, folder_entries());
     if (role != nullptr) {
@@ -181,7 +182,7 @@ class VariableReader {
     const Setting* device = find("DLI_RDMA_DEVICE_NAME");
     const Setting* port = find("DLI_RDMA_DEVICE_PORT");
     const Setting* buffer = find("DLI_RDMA_BUFFER_SIZE");
-    MUSTER_ASSIGN(const bool enabled, yes_in(enable));
+    MUSTER_ASSIGN(const bool enabled, is_switched_on(enable));
     if (!enabled) {
       for (const Setting* unused : {enable, device, port, buffer}) {
         if (unused != nullptr) remarks_.add(*unused, Fate::kNotNeeded, "RDMA is off unless DLI_RDMA_ENABLE is Y");
@@ -193,10 +194,10 @@ class VariableReader {
                              "set that to a device in /sys/class/infiniband, such as mlx5_0");
     }
     const std::string& name = device->value;
-    if (!is_name(name)) return device->mistake(quoted(name) + " is not a device's name", "give one such as mlx5_0");
+    if (!is_name(name)) return device->mistake(in_quotes(name) + " is not a device's name", "give one such as mlx5_0");
     const std::uint64_t number = port != nullptr ? parse_unsigned(port->value, kMostPorts).value_or(0) : 1;
     if (number == 0)
-      return port->mistake(quoted(port->value) + " is not a device's port", fmt::format("give 1 to {}", kMostPorts));
+      return port->mistake(in_quotes(port->value) + " is not a device's port", fmt::format("give 1 to {}", kMostPorts));
     MUSTER_ASSIGN(const Mebibytes size, buffer_in(buffer));
     TomlTable table("[[requirements]]");
     table.comment("RDMA is set for each host. Add those with the same device and port to `hosts`.");

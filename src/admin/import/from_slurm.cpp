@@ -77,7 +77,7 @@ Result<Translation> from_slurm(const std::string& path, const std::optional<std:
   const bool is_gres = !conf.nodes.empty() && conf.nodes.front().find("Name") != nullptr;
   if (is_gres ||
       (conf.nodes.empty() && conf.partitions.empty() && !conf.settings.find("SlurmctldHost", "ControlMachine"))) {
-    return fail(Errc::kBadValue, fmt::format("{} declares no controller, host or partition", quoted(path)),
+    return fail(Errc::kBadValue, fmt::format("{} declares no controller, host or partition", in_quotes(path)),
                 "name slurm.conf itself; gres.conf is found beside it, or named with --gres");
   }
   std::optional<std::string> gres_file = gres_path;

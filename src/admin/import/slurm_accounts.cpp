@@ -52,7 +52,8 @@ class AccountReader {
     if (head.is("User")) return read_user(record);
     const auto parent = places_.find(name_in(head));
     if (parent == places_.end())
-      return head.mistake(fmt::format("no earlier line declares {}", quoted(head.value)), "put its Account line first");
+      return head.mistake(fmt::format("no earlier line declares {}", in_quotes(head.value)),
+                          "put its Account line first");
     parent_ = parent->second;
     return {};
   }
@@ -140,7 +141,7 @@ class AccountReader {
     const Setting& head = record.head();
     SlurmAccount& account = accounts_[parent_];
     if (head.value.find_first_of(",:") != std::string::npos || printable(trim(head.value)) != head.value)
-      return head.mistake(quoted(head.value) + " is not a user's name", "give each user a line");
+      return head.mistake(in_quotes(head.value) + " is not a user's name", "give each user a line");
     if (parent_ == 0 && head.value == "root") {
       remarks_.add(head, Fate::kChanged, "root needs an account to submit jobs, as everyone does");
       return {};

@@ -14,7 +14,7 @@
 namespace muster::admin::importer {
 namespace {
 
-constexpr auto kTranslated = std::to_array<std::string_view>(
+constexpr auto kClusterKeys = std::to_array<std::string_view>(
     {"ClusterName", "DefMemPerCPU", "KillWait", "SlurmdTimeout", "MinJobAge", "SlurmctldHost", "SlurmctldAddr",
      "ControlMachine", "ControlAddr", "Prolog", "Epilog", "PrologEpilogTimeout", "PrologTimeout", "EpilogTimeout",
      "HealthCheckProgram", "HealthCheckInterval", "HealthCheckTimeout",
@@ -103,7 +103,7 @@ Result<std::vector<std::string>> controller_addresses(const Record& settings, Re
     const auto [name, bracketed] = cut(first, '(');
     for (const std::string_view address : {cut(bracketed.value_or(name), ')').first, name}) {
       if (!is_address(address))
-        return setting->mistake(quoted(address) + " is not a host's name or address", "write NAME or NAME(ADDRESS)");
+        return setting->mistake(in_quotes(address) + " is not a host's name or address", "write NAME or NAME(ADDRESS)");
       if (std::ranges::count(addresses, address) == 0) addresses.emplace_back(address);
     }
   }
@@ -211,7 +211,7 @@ Result<std::string> checks_table(const Record& settings, Remarks& remarks) {
 Result<ClusterTables> cluster_tables(const Record& settings, const SlurmHosts& hosts, std::string_view this_host,
                                      Remarks& remarks) {
   const Record kept = first_of_lists(settings, remarks);
-  account_for(kept, Section::kCluster, kTranslated, remarks);
+  account_for(kept, Section::kCluster, kClusterKeys, remarks);
   MUSTER_ASSIGN(const std::string cluster, cluster_table(kept, remarks));
   MUSTER_ASSIGN(const std::string network, network_table(kept, hosts, this_host, remarks));
   MUSTER_ASSIGN(const std::string jobs, jobs_table(kept, remarks));

@@ -120,8 +120,9 @@ class FileReader {
       Setting setting{.origin = {path, line.number_of(rest)}};
       const auto key = take_key(rest);
       if (!key) {
-        return setting.mistake(fmt::format("{} is not KEY=VALUE", quoted(rest.substr(0, rest.find_first_of(kBlanks)))),
-                               "put a value with blanks in double quotes, and start a comment with #");
+        return setting.mistake(
+            fmt::format("{} is not KEY=VALUE", in_quotes(rest.substr(0, rest.find_first_of(kBlanks)))),
+            "put a value with blanks in double quotes, and start a comment with #");
       }
       setting.key = *key;
       MUSTER_TRY(take_value(rest, record.settings.empty(), setting));
@@ -143,12 +144,13 @@ class FileReader {
     if (const std::size_t at = name.find("%c"); at != std::string::npos) name.replace(at, 2, cluster_);
     const std::string path = locate(name, line);
     if (!path_exists(path)) {
-      return line.mistake(fmt::format("there is no file {}", quoted(path)),
-                          fmt::format("copy it into {}, or comment the line out", quoted(folder_)));
+      return line.mistake(fmt::format("there is no file {}", in_quotes(path)),
+                          fmt::format("copy it into {}, or comment the line out", in_quotes(folder_)));
     }
     if (std::ranges::count(open_, path) > 0 || open_.size() > kIncludeDepth) {
-      return line.mistake(fmt::format("{} includes itself, or is more than {} files deep", quoted(path), kIncludeDepth),
-                          "remove this line");
+      return line.mistake(
+          fmt::format("{} includes itself, or is more than {} files deep", in_quotes(path), kIncludeDepth),
+          "remove this line");
     }
     return read(path);
   }
@@ -200,14 +202,14 @@ Result<std::vector<Record>> read_slurm_file(const std::string& path, Remarks& re
 
 Result<std::int64_t> number_in(const Setting& setting, std::int64_t most) {
   if (const auto number = parse_unsigned(setting.value, most)) return static_cast<std::int64_t>(*number);
-  return setting.mistake(fmt::format("{} is not a whole number up to {}", quoted(setting.value), most),
+  return setting.mistake(fmt::format("{} is not a whole number up to {}", in_quotes(setting.value), most),
                          "write digits only");
 }
 
 Result<std::vector<std::string>> hosts_in(const Setting& setting) {
   MUSTER_ASSIGN(std::vector<std::string> names, setting.located(expand_hostlist(setting.value)));
   if (const auto bad = std::ranges::find_if_not(names, is_name); bad != names.end())
-    return setting.mistake(quoted(*bad) + " is not a host's name", "use letters, digits, '.', '_' and '-'");
+    return setting.mistake(in_quotes(*bad) + " is not a host's name", "use letters, digits, '.', '_' and '-'");
   return names;
 }
 
@@ -217,7 +219,7 @@ std::string allowed_name(std::string_view name, const Setting& source, Remarks& 
   std::ranges::replace_if(allowed, [](char c) { return !is_name(std::string{'_', c}); }, '_');
   if (!is_name(allowed)) allowed.replace(0, 1, "_");
   remarks.add(source, Fate::kChanged,
-              fmt::format("{} is now {}, since names are letters, digits, '.', '_' and '-'", quoted(name), allowed));
+              fmt::format("{} is now {}, since names are letters, digits, '.', '_' and '-'", in_quotes(name), allowed));
   return allowed;
 }
 

@@ -13,11 +13,11 @@ namespace muster::admin::importer {
 namespace {
 
 constexpr std::int64_t kMostGpus = 1024;
-constexpr auto kTranslated =
+constexpr auto kGresKeys =
     std::to_array<std::string_view>({"NodeName", "Name", "Type", "File", "MultipleFiles", "Count"});
 
 std::string only_gpus(std::string_view kind) {
-  return fmt::format("GPUs are the only generic resource, so no host has {}", quoted(kind));
+  return fmt::format("GPUs are the only generic resource, so no host has {}", in_quotes(kind));
 }
 
 std::unexpected<Error> too_many(const Setting& setting) {
@@ -48,7 +48,7 @@ Result<Gpus> declared_in(const Setting& gres, Remarks& remarks) {
     const std::optional<std::uint64_t> count = parse_unsigned(parts.back());
     if (count) parts.pop_back();
     if (parts.size() > 2 || parts.back().empty())
-      return gres.mistake(quoted(resource) + " is not a number of GPUs", "write gpu:COUNT or gpu:TYPE:COUNT");
+      return gres.mistake(in_quotes(resource) + " is not a number of GPUs", "write gpu:COUNT or gpu:TYPE:COUNT");
     if (count.value_or(1) > kMostGpus - gpus.size()) return too_many(gres);
     gpus.insert(gpus.end(), count.value_or(1), parts.size() == 2 ? allowed_name(parts.back(), gres, remarks) : "");
   }
@@ -117,7 +117,7 @@ Result<> GresFile::read_line(const Record& record, Remarks& remarks) {
     remarks.add(*name, Fate::kNoEquivalent, only_gpus(name->value));
     return {};
   }
-  account_for(record, Section::kGres, kTranslated, remarks);
+  account_for(record, Section::kGres, kGresKeys, remarks);
   if (name == nullptr) {
     if (record.find("AutoDetect") != nullptr) return {};
     return record.head().mistake("this line of gres.conf has no Name=", "add Name=gpu, or remove the line");

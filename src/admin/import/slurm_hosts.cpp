@@ -15,7 +15,7 @@
 namespace muster::admin::importer {
 namespace {
 
-constexpr auto kTranslated = std::to_array<std::string_view>(
+constexpr auto kNodeKeys = std::to_array<std::string_view>(
     {"NodeName", "NodeHostname", "CPUs", "Procs", "Boards", "Sockets", "SocketsPerBoard", "CoresPerSocket",
      "ThreadsPerCore", "CoreSpecCount", "CpuSpecList", "RealMemory", "MemSpecLimit", "Features", "Feature", "Gres",
      "State"});
@@ -33,7 +33,7 @@ Result<Mebibytes> memory_in(const Setting* setting) {
 Result<std::int64_t> reserved_cores(const Setting& reservation, std::int64_t cpus_per_core) {
   if (reservation.is("CoreSpecCount")) return count_in(&reservation);
   const auto numbers = expand_hostlist(fmt::format("[{}]", reservation.value));
-  if (!numbers) return reservation.mistake(quoted(reservation.value) + " is not a list of CPUs", "write 0-1,16");
+  if (!numbers) return reservation.mistake(in_quotes(reservation.value) + " is not a list of CPUs", "write 0-1,16");
   std::set<std::uint64_t> cores;
   for (const std::string& number : *numbers) cores.insert(parse_unsigned(number).value_or(0) / cpus_per_core);
   return std::ssize(cores);
@@ -154,7 +154,7 @@ Result<SlurmHosts> read_hosts(std::span<const Record> records, GresFile gres, Re
   SlurmHosts hosts;
   Record defaults;
   for (const Record& record : records) {
-    account_for(record, Section::kNode, kTranslated, remarks);
+    account_for(record, Section::kNode, kNodeKeys, remarks);
     if (equals_ignoring_case(record.head().value, "default")) {
       defaults = record.over(defaults);
     } else {

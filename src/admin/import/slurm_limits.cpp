@@ -58,7 +58,7 @@ Result<> add_tres(const Setting& setting, std::string_view per, Limits& found, R
     const auto [given, amount] = cut(item, '=');
     const std::string name = to_lower(given);
     const Setting part{.key = setting.key, .value = std::string(amount.value_or("")), .origin = setting.origin};
-    if (!amount) return setting.mistake(quoted(item) + " has no amount", "write one such as cpu=8");
+    if (!amount) return setting.mistake(in_quotes(item) + " has no amount", "write one such as cpu=8");
     if (const auto* known = std::ranges::find(kMeasures, name, &decltype(kMeasures)::value_type::first);
         known != kMeasures.end()) {
       MUSTER_TRY(add_limit(part, per, known->second, found));
@@ -67,7 +67,7 @@ Result<> add_tres(const Setting& setting, std::string_view per, Limits& found, R
       MUSTER_TRY(add_limit(part, per, "gpu_types." + (type.contains('.') ? toml_string(type) : type), found));
     } else if (!is_unset(*amount)) {
       remarks.warn(setting, Fate::kNoEquivalent,
-                   fmt::format("there is no limit on {}: only on CPUs, memory, GPUs, nodes and jobs", quoted(name)));
+                   fmt::format("there is no limit on {}: only on CPUs, memory, GPUs, nodes and jobs", in_quotes(name)));
     }
   }
   return {};

@@ -39,7 +39,7 @@ Result<bool> yes_in(const Setting* setting) {
   const std::string value = setting != nullptr ? to_lower(setting->value) : "no";
   if (value == "yes" || value == "up" || value == "true" || value == "1") return true;
   if (value == "no" || value == "down" || value == "false" || value == "0") return false;
-  return setting->mistake(quoted(setting->value) + " is neither YES nor NO", "write one of those");
+  return setting->mistake(in_quotes(setting->value) + " is neither YES nor NO", "write one of those");
 }
 
 class PartitionReader {
@@ -162,7 +162,8 @@ class PartitionReader {
           *state, Fate::kNoEquivalent,
           "only `scontrol update PartitionName=NAME State=STATE` closes a partition, so this one is commented out");
     } else if (value != "UP") {
-      return state->mistake(quoted(state->value) + " is not a partition's state", "write UP, DOWN, DRAIN or INACTIVE");
+      return state->mistake(in_quotes(state->value) + " is not a partition's state",
+                            "write UP, DOWN, DRAIN or INACTIVE");
     } else if (partition.hosts && partition.hosts->empty()) {
       partition.closed = "it has no hosts";
       remarks_.add(partition.record.head(), Fate::kNoEquivalent,

@@ -23,7 +23,7 @@ Result<> set_since(AuditSettings& settings, std::string_view value) {
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<AuditSettings>>({
+constexpr auto kAuditOptions = std::to_array<Option<AuditSettings>>({
     {{"since", 0, "TIME", "leave out what came before, as in 2026-03-01 or now-2days"}, set_since},
     {{"json", 0, "", "print one JSON object"}, turn_on<&AuditSettings::json>},
     {kHelpFlag, turn_on<&AuditSettings::help>},
@@ -73,7 +73,7 @@ Result<> show_audit(const AuditSettings& settings) {
 }  // namespace
 
 int audit(Arguments arguments) {
-  return invoke(arguments, kOptions,
+  return invoke(arguments, kAuditOptions,
                 "Lists what was done with an admin's rights, or tried without them, oldest first. For admins.",
                 show_audit);
 }

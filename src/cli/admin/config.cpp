@@ -19,7 +19,7 @@ struct ConfigSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<ConfigSettings>>({{kHelpFlag, turn_on<&ConfigSettings::help>}});
+constexpr auto kConfigOptions = std::to_array<Option<ConfigSettings>>({{kHelpFlag, turn_on<&ConfigSettings::help>}});
 
 Result<> check(const std::optional<std::string>& given) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::in_use());
@@ -28,10 +28,10 @@ Result<> check(const std::optional<std::string>& given) {
                 "run this there, or name a file");
   }
   const std::string path = given.value_or(home.config());
-  if (given && !path_exists(path)) return fail_errno(fmt::format("cannot open {}", quoted(path)), "check the path");
+  if (given && !path_exists(path)) return fail_errno(fmt::format("cannot open {}", in_quotes(path)), "check the path");
   MUSTER_ASSIGN(const Config config, load_config(path));
   for (const std::string& admin : config.settings.admins) {
-    if (!parse_user(admin)) warn(fmt::format("the admin {} is not a user of this host", quoted(admin)));
+    if (!parse_user(admin)) warn(fmt::format("the admin {} is not a user of this host", in_quotes(admin)));
   }
   for (const std::string& warning : policy_warnings(config, current_time())) warn(warning);
   std::string shared;
@@ -49,11 +49,11 @@ Result<> check(const std::optional<std::string>& given) {
 int config(Arguments arguments) {
   constexpr std::string_view kUsage = "muster config check [FILE]";
   ConfigSettings settings;
-  const auto words = apply_options(arguments, kOptions, settings);
+  const auto words = apply_options(arguments, kConfigOptions, settings);
   if (!words) return report(words.error(), 2);
   if (settings.help) {
     print(format_help(kUsage, "Checks FILE, or the cluster's muster.toml, and names the line of a mistake.",
-                      flags_of(kOptions)));
+                      flags_of(kConfigOptions)));
     return 0;
   }
   if (words->empty() || words->front() != "check" || words->size() > 2) {

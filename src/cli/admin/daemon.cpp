@@ -65,7 +65,7 @@ Result<> tell_systemd(std::string verb) {
   if (::fcntl(ready, F_SETFD, 0) == 0 && ::chdir("/") == 0)
     ::execv(words.front().c_str(), launch::pointers_to(words).data());
   const Error failure =
-      fail_errno("cannot run " + quoted(words.front()), "keep musterd in the same folder as muster").error();
+      fail_errno("cannot run " + in_quotes(words.front()), "keep musterd in the same folder as muster").error();
   (void)write_all(ready, failure.cause + "\n" + failure.remedy);
   std::_Exit(127);
 }

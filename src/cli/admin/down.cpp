@@ -18,7 +18,7 @@ struct DownSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<DownSettings>>({
+constexpr auto kDownOptions = std::to_array<Option<DownSettings>>({
     {{"cancel", 0, "", "first cancel every job, and wait for the running ones to end"}, turn_on<&DownSettings::cancel>},
     {kHelpFlag, turn_on<&DownSettings::help>},
 });
@@ -72,7 +72,7 @@ Result<> bring_down(const DownSettings& settings) {
 }  // namespace
 
 int down(Arguments arguments) {
-  return invoke(arguments, kOptions,
+  return invoke(arguments, kDownOptions,
                 "Stops the cluster that `muster up` started. Nothing is lost: running jobs go on, waiting ones are\n"
                 "kept, and the next `muster up` takes them all up again.",
                 bring_down);

@@ -19,7 +19,7 @@ struct HostsSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<HostsSettings>>({
+constexpr auto kHostsOptions = std::to_array<Option<HostsSettings>>({
     {{"json", 0, "", "list as one JSON object, with each host's hardware"}, turn_on<&HostsSettings::json>},
     {{"force", 0, "", "remove a host even if jobs run there; they are requeued or end as NODE_FAIL"},
      turn_on<&HostsSettings::force>},
@@ -94,12 +94,12 @@ Result<> remove(const HostsSettings& settings, const std::string& names) {
 int hosts(Arguments arguments) {
   constexpr std::string_view kUsage = "muster hosts [--json] | muster hosts remove HOSTS [--force]";
   HostsSettings settings;
-  const auto words = apply_options(arguments, kOptions, settings);
+  const auto words = apply_options(arguments, kHostsOptions, settings);
   if (!words) return report(words.error(), 2);
   if (settings.help) {
     print(format_help(
         kUsage, "Lists the compute and login hosts, or takes some out of the cluster and revokes their certificates.",
-        flags_of(kOptions)));
+        flags_of(kHostsOptions)));
     return 0;
   }
   const bool lists = (words->empty() || *words == std::vector<std::string>{"list"}) && !settings.force;

@@ -37,12 +37,12 @@ Result<> set_lifetime(InviteSettings& settings, std::string_view value) {
 
 Result<> set_uses(InviteSettings& settings, std::string_view value) {
   const auto uses = parse_unsigned(value, limits::kCount);
-  if (!uses) return fail(Errc::kBadValue, quoted(value) + " is not a number of hosts", "write --uses=8, say");
+  if (!uses) return fail(Errc::kBadValue, in_quotes(value) + " is not a number of hosts", "write --uses=8, say");
   settings.request.uses = static_cast<std::uint32_t>(*uses);
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<InviteSettings>>({
+constexpr auto kInviteOptions = std::to_array<Option<InviteSettings>>({
     {{"role", 0, "ROLE", "compute (the default) runs jobs; on login, people submit them"}, set_role},
     {{"admin", 0, "", "let admins use their rights from that login host"}, set_admin},
     {{"expires", 0, "TIME", "how long the token lasts, such as 10m or 7d (default 1h)"}, set_lifetime},
@@ -51,7 +51,7 @@ constexpr auto kOptions = std::to_array<Option<InviteSettings>>({
     {kHelpFlag, turn_on<&InviteSettings::help>},
 });
 
-Result<> run(const InviteSettings& settings) {
+Result<> run_invite(const InviteSettings& settings) {
   const Invite& request = settings.request;
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   MUSTER_ASSIGN(const Invited invited, client.call(request));
@@ -75,7 +75,7 @@ Result<> run(const InviteSettings& settings) {
 }  // namespace
 
 int invite(Arguments arguments) {
-  return invoke(arguments, kOptions, "Prints the line with which another host joins the cluster.", run);
+  return invoke(arguments, kInviteOptions, "Prints the line with which another host joins the cluster.", run_invite);
 }
 
 }  // namespace muster::cli

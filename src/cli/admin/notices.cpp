@@ -134,7 +134,7 @@ Result<std::string> read_verb(Arguments arguments, NoticeSettings& settings) {
   MUSTER_ASSIGN(const std::vector<std::string> words, apply_options(arguments, kNoticeOptions, settings));
   const std::string verb = words.empty() ? "list" : words.front();
   if (verb != "list" && verb != "test" && verb != "retry")
-    return fail(Errc::kBadValue, fmt::format("there is no action {}", muster::quoted(verb)),
+    return fail(Errc::kBadValue, fmt::format("there is no action {}", muster::in_quotes(verb)),
                 "write list, test or retry");
   if (!words.empty()) MUSTER_TRY(expect_no_operands(std::span(words).subspan(1)));
   if (verb != "test" && !(settings.trial.mail_to.empty() && settings.trial.webhook.empty()))

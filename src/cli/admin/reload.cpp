@@ -12,9 +12,9 @@ struct ReloadSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<ReloadSettings>>({{kHelpFlag, turn_on<&ReloadSettings::help>}});
+constexpr auto kReloadOptions = std::to_array<Option<ReloadSettings>>({{kHelpFlag, turn_on<&ReloadSettings::help>}});
 
-Result<> run(const ReloadSettings& /*settings*/) {
+Result<> run_reload(const ReloadSettings& /*settings*/) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   MUSTER_TRY(reload_configuration(client));
   print("The configuration is reloaded.\n");
@@ -30,10 +30,10 @@ Result<> reload_configuration(wire::Client& client) {
 }
 
 int reload(Arguments arguments) {
-  return invoke(arguments, kOptions,
+  return invoke(arguments, kReloadOptions,
                 "Has the controller read its muster.toml again, and every host check itself against it. Jobs are not\n"
                 "disturbed. If the file has a mistake, the old configuration stays in force.",
-                run);
+                run_reload);
 }
 
 }  // namespace muster::cli

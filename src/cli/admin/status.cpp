@@ -21,7 +21,7 @@ struct StatusSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<StatusSettings>>({
+constexpr auto kStatusOptions = std::to_array<Option<StatusSettings>>({
     {{"json", 0, "", "print one JSON object"}, turn_on<&StatusSettings::json>},
     {kHelpFlag, turn_on<&StatusSettings::help>},
 });
@@ -114,7 +114,7 @@ Result<> show_status(const StatusSettings& settings) {
 }  // namespace
 
 int status(Arguments arguments) {
-  return invoke(arguments, kOptions, "Shows the cluster's hosts and jobs in brief. Exits 1 if it is not up.",
+  return invoke(arguments, kStatusOptions, "Shows the cluster's hosts and jobs in brief. Exits 1 if it is not up.",
                 show_status);
 }
 

@@ -25,7 +25,7 @@ struct UpSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<UpSettings>>({{kHelpFlag, turn_on<&UpSettings::help>}});
+constexpr auto kUpOptions = std::to_array<Option<UpSettings>>({{kHelpFlag, turn_on<&UpSettings::help>}});
 
 // Waits for its first checks too, until which it takes no job.
 Result<> await_host(wire::Client& client, const wire::Home& home, const std::string& name) {
@@ -55,11 +55,11 @@ void warn_about_reach(const wire::Home& home) {
   struct stat status{};
   if (::geteuid() != 0 || ::stat(home.path.c_str(), &status) != 0) return;
   if (status.st_uid != 0 || (status.st_mode & S_IWOTH) != 0) {
-    warn(fmt::format("other users can replace the files in {}; make it root's, with mode 755", quoted(home.path)));
+    warn(fmt::format("other users can replace the files in {}; make it root's, with mode 755", in_quotes(home.path)));
   }
   for (std::string folder = home.path; folder != "/"; folder = parent_of(folder)) {
     if (::stat(folder.c_str(), &status) != 0 || (status.st_mode & S_IXOTH) != 0) continue;
-    warn(fmt::format("other users cannot reach the cluster through {}; `chmod o+x` lets them", quoted(folder)));
+    warn(fmt::format("other users cannot reach the cluster through {}; `chmod o+x` lets them", in_quotes(folder)));
     return;
   }
 }
@@ -95,7 +95,7 @@ Result<> report_cluster(wire::Client& client, const wire::Home& home, bool was_u
   return {};
 }
 
-Result<> run(const UpSettings& /*settings*/) {
+Result<> run_up(const UpSettings& /*settings*/) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::own());
   return bring_up(home);
 }
@@ -112,11 +112,11 @@ Result<> bring_up(const wire::Home& home) {
 }
 
 int up(Arguments arguments) {
-  return invoke(arguments, kOptions,
+  return invoke(arguments, kUpOptions,
                 "Starts a cluster on this host: for every user if root runs it, and otherwise for you alone.\n"
                 "MUSTER_HOME chooses its folder. It needs no configuration, but reads muster.toml there.\n"
                 "On a host that has joined a cluster, it starts that host's daemon.",
-                run);
+                run_up);
 }
 
 }  // namespace muster::cli

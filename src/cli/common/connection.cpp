@@ -13,7 +13,7 @@ Result<std::string> check_clusters(wire::Client& client, std::string_view cluste
   MUSTER_ASSIGN(const ControllerStatus status, client.call(Ping{}));
   for (const std::string& name : split_list(clusters)) {
     if (name == "-1" || equals_ignoring_case(name, "all") || equals_ignoring_case(name, status.cluster)) continue;
-    return fail(Errc::kNotFound, fmt::format("No cluster {} known by database", quoted(name)),
+    return fail(Errc::kNotFound, fmt::format("No cluster {} known by database", in_quotes(name)),
                 fmt::format("this cluster is called {}", status.cluster));
   }
   return status.cluster;

@@ -87,7 +87,7 @@ class Parser {
     const Lookalike* first = lookalike_at(word);
     if (!word.starts_with("--") && (first == nullptr || first->plain != "-")) return word;
     std::string plain = straighten(std::string_view(word).substr(0, equals)) + word.substr(equals);
-    if (plain != word) note(fmt::format("note: reading {} as {}", quoted(word), quoted(plain)));
+    if (plain != word) note(fmt::format("note: reading {} as {}", in_quotes(word), in_quotes(plain)));
     return plain;
   }
 
@@ -104,7 +104,7 @@ class Parser {
       index = i;
     }
     if (matches.size() == 1) return index;
-    const std::string flag = quoted(fmt::format("--{}", name));
+    const std::string flag = in_quotes(fmt::format("--{}", name));
     if (!matches.empty()) {
       return fail(Errc::kBadValue, fmt::format("option {} is ambiguous", flag),
                   fmt::format("it could be {}", some_of(matches)));
@@ -128,7 +128,8 @@ class Parser {
     while (!letters.empty()) {
       const auto flag = std::ranges::find(table_, letters.front(), &Flag::letter);
       if (flag == table_.end() || letters.front() == 0) {
-        return fail(Errc::kBadValue, fmt::format("invalid option -- {}", quoted(letters.substr(0, 1))), help_remedy());
+        return fail(Errc::kBadValue, fmt::format("invalid option -- {}", in_quotes(letters.substr(0, 1))),
+                    help_remedy());
       }
       letters.remove_prefix(1);
       const std::size_t index = flag - table_.begin();
@@ -164,7 +165,7 @@ Result<CommandLine> parse_command_line(Arguments arguments, std::span<const Flag
 
 Result<> expect_no_operands(std::span<const std::string> operands) {
   if (operands.empty()) return {};
-  return fail(Errc::kBadValue, fmt::format("unexpected argument {}", quoted(operands.front())), help_remedy());
+  return fail(Errc::kBadValue, fmt::format("unexpected argument {}", in_quotes(operands.front())), help_remedy());
 }
 
 std::string straighten(std::string_view text) {

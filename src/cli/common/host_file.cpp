@@ -33,7 +33,7 @@ Result<std::vector<std::string>> read_host_file(const std::string& path) {
   }
   MUSTER_ASSIGN(std::vector<std::string> names, distinct_hosts(hostlist));
   if (names.empty()) {
-    return fail(Errc::kBadValue, fmt::format("{} names no hosts", quoted(path)), "write one on each line");
+    return fail(Errc::kBadValue, fmt::format("{} names no hosts", in_quotes(path)), "write one on each line");
   }
   return names;
 }

@@ -18,7 +18,7 @@ Result<Pairs> Pairs::parse(Arguments words) {
     auto [key, value] = cut(words[i], '=');
     if (!value && i == 0 && words.size() > 1 && !words[1].contains('=')) value = words[++i];  // "job 12"
     if (!value || key.empty()) {
-      return fail(Errc::kBadValue, fmt::format("Invalid input: {}", quoted(words[i])),
+      return fail(Errc::kBadValue, fmt::format("Invalid input: {}", in_quotes(words[i])),
                   "write Key=value, with quotes around a value that has blanks");
     }
     const std::size_t sign = key.size() - (key.ends_with('+') || key.ends_with('-') ? 1 : 0);
@@ -38,7 +38,8 @@ std::optional<std::string> Pairs::take(std::string_view name, std::size_t shorte
 
 Result<> Pairs::refuse_rest(std::string_view changeable) const {
   if (rest_.empty()) return {};
-  return fail(Errc::kBadValue, fmt::format("Update of this parameter is not supported: {}", quoted(rest_.front().key)),
+  return fail(Errc::kBadValue,
+              fmt::format("Update of this parameter is not supported: {}", in_quotes(rest_.front().key)),
               fmt::format("only {} can be changed here; the rest is set in muster.toml", changeable));
 }
 

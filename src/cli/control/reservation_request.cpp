@@ -35,7 +35,7 @@ Result<> change_list(std::string_view key, char sign, const Names& given, Names&
     if (sign != '-') {
       list.push_back(name);
     } else if (!was_there) {
-      return fail(Errc::kBadValue, fmt::format("{} is not among its {}", quoted(name), key),
+      return fail(Errc::kBadValue, fmt::format("{} is not among its {}", in_quotes(name), key),
                   "list what it has; a reservation cannot be for all but some");
     }
   }
@@ -45,7 +45,7 @@ Result<> change_list(std::string_view key, char sign, const Names& given, Names&
 Result<std::string> known_user(std::string_view text) {
   const Result<Uid> uid = parse_user(text);
   if (uid) return user_name(*uid);
-  return fail(Errc::kNotFound, fmt::format("Invalid user id {}", quoted(text)), "give a login name of this host");
+  return fail(Errc::kNotFound, fmt::format("Invalid user id {}", in_quotes(text)), "give a login name of this host");
 }
 
 Result<std::string> known_group(std::string_view text) {
@@ -93,7 +93,7 @@ Result<> apply_flag(std::string_view word, bool on, ChangeReservation& request) 
   } else if (rhythm != kRhythms.end()) {
     if (on || reservation.repeat == rhythm->period) reservation.repeat = on ? rhythm->period : Seconds{0};
   } else if (std::ranges::count(kAlreadySo, to_upper(word)) == 0) {
-    return fail(Errc::kBadValue, fmt::format("Error parsing flags: {} is not supported", quoted(word)),
+    return fail(Errc::kBadValue, fmt::format("Error parsing flags: {} is not supported", in_quotes(word)),
                 "the flags are MAINT, IGNORE_JOBS, HOURLY, DAILY and WEEKLY");
   }
   return {};
@@ -170,7 +170,7 @@ Result<> read_hosts(Pairs& pairs, ChangeReservation& request, const ClusterView&
   if (count) {
     request.host_count = static_cast<std::uint32_t>(parse_unsigned(*count, limits::kCount).value_or(0));
     if (request.host_count > 0) return {};
-    return fail(Errc::kBadValue, fmt::format("Invalid node count {}", quoted(*count)), "give a number above 0");
+    return fail(Errc::kBadValue, fmt::format("Invalid node count {}", in_quotes(*count)), "give a number above 0");
   }
   if (!list) return {};
   if (equals_ignoring_case(*list, "ALL")) {
@@ -178,7 +178,7 @@ Result<> read_hosts(Pairs& pairs, ChangeReservation& request, const ClusterView&
     return {};
   }
   if (!request.partition.empty() || (is_new && (list->starts_with('+') || list->starts_with('-')))) {
-    return fail(Errc::kBadValue, fmt::format("Nodes={} cannot be used here", quoted(*list)),
+    return fail(Errc::kBadValue, fmt::format("Nodes={} cannot be used here", in_quotes(*list)),
                 "list the nodes alone, or give PartitionName with NodeCnt or Nodes=ALL");
   }
   return read_host_list(*list, cluster, request.reservation);
@@ -188,7 +188,8 @@ Result<> read_hosts(Pairs& pairs, ChangeReservation& request, const ClusterView&
 Result<Reservation> as_it_stands(std::string_view name, const ClusterView& cluster) {
   const auto found = std::ranges::find(cluster.reservations, name, &Reservation::name);
   if (found == cluster.reservations.end()) {
-    return fail(Errc::kNotFound, fmt::format("Requested reservation is invalid: there is none called {}", quoted(name)),
+    return fail(Errc::kNotFound,
+                fmt::format("Requested reservation is invalid: there is none called {}", in_quotes(name)),
                 "`sinfo -T` lists them");
   }
   Reservation reservation = *found;
@@ -208,7 +209,7 @@ Result<> refuse_unknown_keys(const Pairs& pairs) {
     };
     if (std::ranges::any_of(kKeys, is_it) || abbreviates(pair.key, "NodeCount", 5)) continue;
     const std::optional<std::string_view> near = nearest(pair.key, kKeys);
-    return fail(Errc::kBadValue, fmt::format("Unknown parameter {}", quoted(pair.key)),
+    return fail(Errc::kBadValue, fmt::format("Unknown parameter {}", in_quotes(pair.key)),
                 near ? fmt::format("did you mean {}?", *near)
                      : "a reservation holds whole nodes; it takes " + join(Names(kKeys.begin(), kKeys.end()), ", "));
   }
@@ -251,7 +252,8 @@ Result<ChangeReservation> parse_reservation_request(ReservationVerb verb, Argume
   MUSTER_TRY(read_audience(pairs, reservation.open_to));
   reservation.comment = pairs.take("Comment", 3).value_or(reservation.comment);
   if (!pairs.rest().empty()) {
-    return fail(Errc::kBadValue, fmt::format("{} is given twice, or cut too short", quoted(pairs.rest().front().key)),
+    return fail(Errc::kBadValue,
+                fmt::format("{} is given twice, or cut too short", in_quotes(pairs.rest().front().key)),
                 "write each key once, in full");
   }
   if (verb == ReservationVerb::kCreate && reservation.open_to.empty() && !reservation.maintenance) {

@@ -51,7 +51,7 @@ int run_input(ControlOptions& options) {
     if (!line) break;
     const auto words = split_words(*line);
     if (!words) {
-      status = report({Errc::kBadValue, fmt::format("Unmatched quote in {}", quoted(*line)), "close the quote"});
+      status = report({Errc::kBadValue, fmt::format("Unmatched quote in {}", in_quotes(*line)), "close the quote"});
     } else if (!words->empty()) {
       status = std::max(status, run_verb(options, *words));
     }

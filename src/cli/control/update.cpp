@@ -45,7 +45,7 @@ Result<State> parse_state(std::string_view text, const std::array<NamedState<Sta
   for (const NamedState<State>& entry : states) {
     if (abbreviates(text, entry.name, entry.shortest)) return entry.state;
   }
-  return fail(Errc::kBadValue, fmt::format("Invalid input: State={}", quoted(text)), std::move(remedy));
+  return fail(Errc::kBadValue, fmt::format("Invalid input: State={}", in_quotes(text)), std::move(remedy));
 }
 
 std::unexpected<Error> no_changes(std::string_view example) {
@@ -55,7 +55,7 @@ std::unexpected<Error> no_changes(std::string_view example) {
 Result<std::vector<JobRef>> parse_ids(std::string_view text) {
   Result<std::vector<JobRef>> jobs = parse_job_refs(text);
   if (jobs && !jobs->empty()) return jobs;
-  return fail(Errc::kBadValue, fmt::format("Invalid job id specified: {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("Invalid job id specified: {}", in_quotes(text)),
               "write a job as 12, and array tasks as 12_3 or 12_[3-5]");
 }
 

@@ -36,7 +36,7 @@ Result<int> change_jobs(const ControlOptions& options, ChangeJobs request) {
     for (const JobFailure& failure : outcome.failures) report(about_job(failure));
     for (const std::string& warning : outcome.warnings) warn(warning);
     if (!names.empty() && outcome.changed.empty() && outcome.failures.empty()) {
-      warn(fmt::format("no unfinished job is called {}", quoted(names.front())));
+      warn(fmt::format("no unfinished job is called {}", in_quotes(names.front())));
     }
   }
   return outcome.failures.empty() ? 0 : 1;
@@ -92,7 +92,7 @@ Result<JobId> own_id(wire::Client& client, std::string_view text) {
   if (ref.tasks.empty()) return ref.id;
   MUSTER_ASSIGN(const JobPage page, list_all(client, ListJobs{.filter = {.jobs = {ref}}}));
   if (!page.jobs.empty()) return page.jobs.front().job.id;
-  return fail(Errc::kNotFound, fmt::format("Invalid job id specified: {}", quoted(text)), "squeue lists the jobs");
+  return fail(Errc::kNotFound, fmt::format("Invalid job id specified: {}", in_quotes(text)), "squeue lists the jobs");
 }
 
 Result<int> write_script(ControlOptions&, Arguments words) {

@@ -53,7 +53,7 @@ Result<bool> GrowingFile::read_on(const Sink& sink, std::optional<TimePoint> not
   struct stat status{};
   const auto is_special = [&] { return !S_ISREG(status.st_mode); };
   if (::stat(path_.c_str(), &status) == 0 && is_special())
-    return fail(Errc::kBadValue, quoted(path_) + " is not a plain file", "give the job's --output a file's name");
+    return fail(Errc::kBadValue, in_quotes(path_) + " is not a plain file", "give the job's --output a file's name");
   MUSTER_ASSIGN(const Fd file, open_file(path_, O_RDONLY | O_NONBLOCK | O_NOCTTY));
   if (::fstat(file.get(), &status) != 0 || is_special()) return false;
   if (not_before && last_written(status) < *not_before) return false;

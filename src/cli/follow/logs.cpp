@@ -28,7 +28,8 @@ struct LogSettings {
 Result<> set_last_lines(LogSettings& settings, std::string_view value) {
   settings.last_lines = parse_unsigned(value);
   if (settings.last_lines) return {};
-  return fail(Errc::kBadValue, fmt::format("--lines cannot be {}", quoted(value)), "write a number, as in --lines=20");
+  return fail(Errc::kBadValue, fmt::format("--lines cannot be {}", in_quotes(value)),
+              "write a number, as in --lines=20");
 }
 
 constexpr auto kLogOptions = std::to_array<Option<LogSettings>>({

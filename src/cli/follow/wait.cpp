@@ -31,7 +31,7 @@ struct WaitSettings {
 Result<> set_milestone(WaitSettings& settings, std::string_view value) {
   const bool started = equals_ignoring_case(value, "started");
   if (!started && !equals_ignoring_case(value, "ended"))
-    return fail(Errc::kBadValue, fmt::format("--until cannot be {}", quoted(value)), "write started or ended");
+    return fail(Errc::kBadValue, fmt::format("--until cannot be {}", in_quotes(value)), "write started or ended");
   settings.milestone = started ? Milestone::kStarted : Milestone::kEnded;
   return {};
 }
@@ -40,7 +40,7 @@ Result<> set_timeout(WaitSettings& settings, std::string_view value) {
   const auto seconds = parse_unsigned(value, Seconds{std::chrono::days{limits::kDays}}.count());
   const Result<Seconds> span = seconds ? Seconds{*seconds} : parse_span(value);
   if (!span) {
-    return fail(Errc::kBadValue, fmt::format("--timeout cannot be {}", quoted(value)),
+    return fail(Errc::kBadValue, fmt::format("--timeout cannot be {}", in_quotes(value)),
                 "write seconds, or a span such as 90s, 5m, 2h or 1:30:00");
   }
   settings.deadline = current_time() + *span;

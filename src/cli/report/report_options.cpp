@@ -33,7 +33,7 @@ Result<Seconds> parse_interval(std::string_view text) {
   constexpr std::uint64_t kLongest = 86'400;
   const std::optional<std::uint64_t> seconds = parse_unsigned(text, kLongest);
   if (seconds > 0U) return Seconds{*seconds};
-  return fail(Errc::kBadValue, fmt::format("Invalid --iterate interval {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("Invalid --iterate interval {}", in_quotes(text)),
               fmt::format("give a number of seconds from 1 to {}", kLongest));
 }
 
@@ -43,7 +43,7 @@ std::optional<std::string> variable_text(const char* name) {
 
 Result<> refuse_operands(std::span<const std::string> operands) {
   if (operands.empty()) return {};
-  return fail(Errc::kBadValue, fmt::format("Unrecognized option: {}", quoted(operands.front())),
+  return fail(Errc::kBadValue, fmt::format("Unrecognized option: {}", in_quotes(operands.front())),
               fmt::format("join the items of a list with commas; `{} --help` lists the options", command_name()));
 }
 

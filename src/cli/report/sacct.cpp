@@ -12,10 +12,8 @@
 namespace muster::cli {
 namespace {
 
-using Settings = HistorySettings;
-
 // The defaults of the period follow "DEFAULT TIME WINDOW" in Slurm's manual.
-Result<ListHistory> make_query(const Settings& settings, TimePoint now) {
+Result<ListHistory> make_query(const HistorySettings& settings, TimePoint now) {
   JobFilter filter = settings.filter;
   filter.names_in_any_case = true;
   ListHistory query{.filter = std::move(filter),
@@ -53,7 +51,7 @@ bool within(const std::optional<CountRange>& range, std::int64_t count) {
   return !range || (count >= range->least && count <= range->most);
 }
 
-bool has_wanted_limit(const Job& job, const Settings& settings) {
+bool has_wanted_limit(const Job& job, const HistorySettings& settings) {
   if (!settings.least_time_limit) return true;
   return job.time_limit >= *settings.least_time_limit &&
          job.time_limit <= settings.most_time_limit.value_or(*settings.least_time_limit);
@@ -65,7 +63,7 @@ bool is_hidden(const Job& job, const JobFilter& filter) {
   return filter.states.empty() ? filter.jobs.empty() : job.state == JobState::kPending;
 }
 
-bool is_wanted(const JobView& view, const Settings& settings) {
+bool is_wanted(const JobView& view, const HistorySettings& settings) {
   const Job& job = view.job;
   const auto is_asked_of_hosts = [&](const std::string& name) { return job.spec->resources.constraint.contains(name); };
   return !is_hidden(job, settings.filter) && has_wanted_limit(job, settings) &&
@@ -112,7 +110,7 @@ std::vector<JobView> hold_back_array_record(JobPage& page) {
 }
 
 Result<> print_page(wire::Client& client, JobPage& page, const HistoryLayout& layout, const HistoryContext& context,
-                    const Settings& settings) {
+                    const HistorySettings& settings) {
   std::erase_if(page.jobs, [&](const JobView& view) { return !is_wanted(view, settings); });
   std::vector<const JobView*> views;
   views.reserve(page.jobs.size());
@@ -128,7 +126,7 @@ Result<> print_page(wire::Client& client, JobPage& page, const HistoryLayout& la
   return {};
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const HistorySettings& settings) {
   if (settings.list_fields) {
     print(list_history_fields());
     return {};

@@ -44,7 +44,7 @@ Result<std::int64_t> parse_width(std::string_view text) {
   if (const auto width = parse_unsigned(text.substr(left ? 1 : 0), kWidestColumn)) {
     return static_cast<std::int64_t>(*width) * (left ? -1 : 1);
   }
-  return fail(Errc::kBadValue, fmt::format("Invalid field width {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("Invalid field width {}", in_quotes(text)),
               fmt::format("write a number up to {}, as in JobName%30, or JobName%-30 to align left", kWidestColumn));
 }
 

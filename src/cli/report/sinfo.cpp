@@ -11,7 +11,7 @@
 namespace muster::cli {
 namespace {
 
-struct Settings : ListingSettings {
+struct SinfoSettings : ListingSettings {
   bool dead{};
   bool responding{};
   bool exact{};
@@ -24,59 +24,59 @@ struct Settings : ListingSettings {
   StateFilter states;
 };
 
-Result<> set_hosts(Settings& settings, std::string_view value) {
+Result<> set_hosts(SinfoSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(settings.hosts, expand_hostlist(value));
   std::ranges::sort(*settings.hosts);
   return {};
 }
 
-Result<> set_states(Settings& settings, std::string_view value) {
+Result<> set_states(SinfoSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(settings.states, StateFilter::parse(value));
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
+constexpr auto kSinfoOptions = std::to_array<Option<SinfoSettings>>({
     {{"all", 'a', "", "every partition, which is the default"}, already_so},
-    {{"clusters", 'M', "LIST", "this cluster's name, or all"}, keep_text<&Settings::clusters>},
-    {{"dead", 'd', "", "only nodes that do not respond"}, enable<&Settings::dead>},
-    {{"exact", 'e', "", "group nodes only if their CPUs and memory are equal"}, enable<&Settings::exact>},
+    {{"clusters", 'M', "LIST", "this cluster's name, or all"}, keep_text<&SinfoSettings::clusters>},
+    {{"dead", 'd', "", "only nodes that do not respond"}, enable<&SinfoSettings::dead>},
+    {{"exact", 'e', "", "group nodes only if their CPUs and memory are equal"}, enable<&SinfoSettings::exact>},
     {{"federation", 0, "", ""}, already_so},
-    {{"format", 'o', "FORMAT", "columns as %[[.]WIDTH]LETTER[SUFFIX]"}, keep_text<&Settings::letter_format>},
-    {{"Format", 'O', "LIST", "columns as NAME[:[.][WIDTH][SUFFIX]]"}, keep_text<&Settings::named_format>},
-    {{"help", 0, "", "show this help"}, enable<&Settings::help>},
+    {{"format", 'o', "FORMAT", "columns as %[[.]WIDTH]LETTER[SUFFIX]"}, keep_text<&SinfoSettings::letter_format>},
+    {{"Format", 'O', "LIST", "columns as NAME[:[.][WIDTH][SUFFIX]]"}, keep_text<&SinfoSettings::named_format>},
+    {{"help", 0, "", "show this help"}, enable<&SinfoSettings::help>},
     {{"hide", 0, "", ""}, already_so},
     {{"iterate", 'i', "SECONDS", "report again and again"}, set_interval},
-    kJsonOption<Settings>,
-    {{"list-reasons", 'R', "", "nodes that are down or drained, and why"}, enable<&Settings::reasons>},
+    kJsonOption<SinfoSettings>,
+    {{"list-reasons", 'R', "", "nodes that are down or drained, and why"}, enable<&SinfoSettings::reasons>},
     {{"local", 0, "", ""}, already_so},
-    {{"long", 'l', "", "more columns"}, enable<&Settings::long_form>},
+    {{"long", 'l', "", "more columns"}, enable<&SinfoSettings::long_form>},
     {{"noconvert", 0, "", "sizes in megabytes, which is the default"}, already_so},
-    {{"Node", 'N', "", "a line for each node in each partition"}, enable<&Settings::by_node>},
+    {{"Node", 'N', "", "a line for each node in each partition"}, enable<&SinfoSettings::by_node>},
     {{"nodes", 'n', "HOSTS", "only these nodes"}, set_hosts},
-    {{"noheader", 'h', "", "leave out the header"}, enable<&Settings::no_header>},
-    {{"partition", 'p', "LIST", "only these partitions"}, keep_list<&Settings::partitions>},
-    {{"reservation", 'T', "", "reservations in place of nodes"}, enable<&Settings::reservations>},
-    {{"responding", 'r', "", "only nodes that respond"}, enable<&Settings::responding>},
-    {{"sort", 'S', "LIST", "field letters, with - for descending: #P,-t"}, keep_text<&Settings::sort>},
+    {{"noheader", 'h', "", "leave out the header"}, enable<&SinfoSettings::no_header>},
+    {{"partition", 'p', "LIST", "only these partitions"}, keep_list<&SinfoSettings::partitions>},
+    {{"reservation", 'T', "", "reservations in place of nodes"}, enable<&SinfoSettings::reservations>},
+    {{"responding", 'r', "", "only nodes that respond"}, enable<&SinfoSettings::responding>},
+    {{"sort", 'S', "LIST", "field letters, with - for descending: #P,-t"}, keep_text<&SinfoSettings::sort>},
     {{"states", 't', "LIST", "only nodes in any of idle,mix, or in all of idle&drain"}, set_states},
-    {{"summarize", 's', "", "a line for each partition"}, enable<&Settings::summary>},
-    {{"usage", 0, "", ""}, enable<&Settings::help>},
-    {{"verbose", 'v', "", "add the time of the report"}, enable<&Settings::verbose>},
-    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&Settings::version>},
-    kYamlOption<Settings>,
+    {{"summarize", 's', "", "a line for each partition"}, enable<&SinfoSettings::summary>},
+    {{"usage", 0, "", ""}, enable<&SinfoSettings::help>},
+    {{"verbose", 'v', "", "add the time of the report"}, enable<&SinfoSettings::verbose>},
+    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&SinfoSettings::version>},
+    kYamlOption<SinfoSettings>,
 });
 
-constexpr auto kVariables = std::to_array<OptionVariable>({
+constexpr auto kSinfoVariables = std::to_array<OptionVariable>({
     {"SLURM_CLUSTERS", "clusters"},
     {"SINFO_PARTITION", "partition"},
     {"SINFO_SORT", "sort"},
 });
 
-Result<Settings> read_settings(Arguments arguments) {
-  Settings settings;
-  MUSTER_TRY(apply_variables(kVariables, kOptions, settings));
-  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kOptions, settings));
-  for (const std::string& operand : operands) warn(fmt::format("ignoring {}, which is no option", quoted(operand)));
+Result<SinfoSettings> read_sinfo_settings(Arguments arguments) {
+  SinfoSettings settings;
+  MUSTER_TRY(apply_variables(kSinfoVariables, kSinfoOptions, settings));
+  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kSinfoOptions, settings));
+  for (const std::string& operand : operands) warn(fmt::format("ignoring {}, which is no option", in_quotes(operand)));
   MUSTER_TRY(check_formats(settings));
   if (!settings.has_format() && !settings.summary && !settings.by_node && !settings.reasons) {
     settings.letter_format = variable_text("SINFO_FORMAT");
@@ -87,7 +87,7 @@ Result<Settings> read_settings(Arguments arguments) {
 // Columns of partition and node names are this wide at least, and grow to fit.
 constexpr std::size_t kNameWidth = 9;
 
-std::string_view usual_format(const Settings& settings) {
+std::string_view usual_format(const SinfoSettings& settings) {
   if (settings.summary) return "%9P %.5a %.10l %.16F %N";
   if (settings.by_node) {
     return settings.long_form ? "%9N %.6D %.9P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%9N %.6D %.9P %6t";
@@ -104,13 +104,13 @@ void fit_names(Layout& layout, std::span<const HostRow> rows) {
   }
 }
 
-bool is_wanted(const HostView& host, const Settings& settings) {
+bool is_wanted(const HostView& host, const SinfoSettings& settings) {
   return (!settings.hosts || std::ranges::binary_search(*settings.hosts, host.config.name)) &&
          (!settings.dead || !host.responding) && (!settings.responding || host.responding) &&
          (!settings.reasons || host.status.service != Service::kUp) && settings.states.admits(host);
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const SinfoSettings& settings) {
   const std::vector<FieldName> names = names_of(host_fields());
   const Layout layout = choose_layout(settings, usual_format(settings), names, "node");
   const std::vector<SortKey> order = choose_order(settings.sort.value_or(settings.by_node ? "N" : "#P,-t"), names);
@@ -134,13 +134,13 @@ Result<> run(const Settings& settings) {
   });
 }
 
-void print_help() {
-  print(format_help("sinfo [OPTION]...", "Lists the partitions and their nodes.", flags_of(kOptions)));
+void print_sinfo_help() {
+  print(format_help("sinfo [OPTION]...", "Lists the partitions and their nodes.", flags_of(kSinfoOptions)));
   print("\nFields:\n" + list_fields(names_of(host_fields())));
 }
 
 }  // namespace
 
-int sinfo(Arguments arguments) { return run_report(read_settings(arguments), print_help, run); }
+int sinfo(Arguments arguments) { return run_report(read_sinfo_settings(arguments), print_sinfo_help, run); }
 
 }  // namespace muster::cli

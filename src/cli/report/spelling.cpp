@@ -20,7 +20,8 @@ std::string read_time_pattern() {
   const std::string_view pattern = environment_value("SLURM_TIME_FORMAT").value_or("");
   if (pattern == "relative" || pattern.contains('%')) return std::string(pattern);
   if (!pattern.empty() && pattern != "standard") {
-    warn(fmt::format("ignoring SLURM_TIME_FORMAT={}; use standard, relative or a strftime pattern", quoted(pattern)));
+    warn(
+        fmt::format("ignoring SLURM_TIME_FORMAT={}; use standard, relative or a strftime pattern", in_quotes(pattern)));
   }
   return {};
 }

@@ -16,7 +16,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-struct Settings : ListingSettings {
+struct SqueueSettings : ListingSettings {
   bool array{};
   bool array_unique{};
   bool priority{};
@@ -35,54 +35,54 @@ struct Settings : ListingSettings {
   Names users;
 };
 
-Result<> only_me(Settings& settings, std::string_view) {
+Result<> only_me(SqueueSettings& settings, std::string_view) {
   settings.users = {std::to_string(::getuid())};
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
-    {{"account", 'A', "LIST", "only jobs of these accounts"}, keep_list<&Settings::accounts>},
-    {{"accounts", 'A', "LIST", ""}, keep_list<&Settings::accounts>},
+constexpr auto kSqueueOptions = std::to_array<Option<SqueueSettings>>({
+    {{"account", 'A', "LIST", "only jobs of these accounts"}, keep_list<&SqueueSettings::accounts>},
+    {{"accounts", 'A', "LIST", ""}, keep_list<&SqueueSettings::accounts>},
     {{"all", 'a', "", "every partition, which is the default"}, already_so},
-    {{"array", 'r', "", "a line for each task of an array"}, enable<&Settings::array>},
-    {{"array-unique", 0, "", "a line for each task that was changed alone"}, enable<&Settings::array_unique>},
-    {{"clusters", 'M', "LIST", "this cluster's name, or all"}, keep_text<&Settings::clusters>},
+    {{"array", 'r', "", "a line for each task of an array"}, enable<&SqueueSettings::array>},
+    {{"array-unique", 0, "", "a line for each task that was changed alone"}, enable<&SqueueSettings::array_unique>},
+    {{"clusters", 'M', "LIST", "this cluster's name, or all"}, keep_text<&SqueueSettings::clusters>},
     {{"federation", 0, "", ""}, already_so},
-    {{"format", 'o', "FORMAT", "columns as %[[.]WIDTH]LETTER[SUFFIX]"}, keep_text<&Settings::letter_format>},
-    {{"Format", 'O', "LIST", "columns as NAME[:[.][WIDTH][SUFFIX]]"}, keep_text<&Settings::named_format>},
-    {{"help", 0, "", "show this help"}, enable<&Settings::help>},
+    {{"format", 'o', "FORMAT", "columns as %[[.]WIDTH]LETTER[SUFFIX]"}, keep_text<&SqueueSettings::letter_format>},
+    {{"Format", 'O', "LIST", "columns as NAME[:[.][WIDTH][SUFFIX]]"}, keep_text<&SqueueSettings::named_format>},
+    {{"help", 0, "", "show this help"}, enable<&SqueueSettings::help>},
     {{"hide", 0, "", ""}, already_so},
     {{"iterate", 'i', "SECONDS", "report again and again"}, set_interval},
-    {{"jobs", 'j', "[LIST]", "only these jobs: 12,13_4"}, keep_text<&Settings::jobs>},
-    kJsonOption<Settings>,
-    {{"licenses", 'L', "LIST", "only jobs that ask for one of these licenses"}, keep_list<&Settings::licenses>},
+    {{"jobs", 'j', "[LIST]", "only these jobs: 12,13_4"}, keep_text<&SqueueSettings::jobs>},
+    kJsonOption<SqueueSettings>,
+    {{"licenses", 'L', "LIST", "only jobs that ask for one of these licenses"}, keep_list<&SqueueSettings::licenses>},
     {{"local", 0, "", ""}, already_so},
-    {{"long", 'l', "", "add time limits, and spell states out"}, enable<&Settings::long_form>},
+    {{"long", 'l', "", "add time limits, and spell states out"}, enable<&SqueueSettings::long_form>},
     {{"me", 0, "", "only your own jobs"}, only_me},
-    {{"name", 'n', "LIST", "only jobs with these names"}, keep_list<&Settings::names>},
-    {{"noconvert", 0, "", "2048M in place of 2G"}, enable<&Settings::unconverted>},
-    {{"nodelist", 'w', "HOSTS", "only jobs on these nodes"}, keep_text<&Settings::hosts>},
-    {{"nodes", 'w', "HOSTS", ""}, keep_text<&Settings::hosts>},
-    {{"noheader", 'h', "", "leave out the header"}, enable<&Settings::no_header>},
-    {{"partition", 'p', "LIST", "only jobs in these partitions"}, keep_list<&Settings::partitions>},
-    {{"partitions", 'p', "LIST", ""}, keep_list<&Settings::partitions>},
-    {{"priority", 'P', "", "a line for each partition that a job waits in"}, enable<&Settings::priority>},
-    {{"qos", 'q', "LIST", "only jobs with these qualities of service"}, keep_list<&Settings::qos>},
-    {{"reservation", 'R', "NAME", "only jobs that ask for this reservation"}, keep_list<&Settings::reservations>},
+    {{"name", 'n', "LIST", "only jobs with these names"}, keep_list<&SqueueSettings::names>},
+    {{"noconvert", 0, "", "2048M in place of 2G"}, enable<&SqueueSettings::unconverted>},
+    {{"nodelist", 'w', "HOSTS", "only jobs on these nodes"}, keep_text<&SqueueSettings::hosts>},
+    {{"nodes", 'w', "HOSTS", ""}, keep_text<&SqueueSettings::hosts>},
+    {{"noheader", 'h', "", "leave out the header"}, enable<&SqueueSettings::no_header>},
+    {{"partition", 'p', "LIST", "only jobs in these partitions"}, keep_list<&SqueueSettings::partitions>},
+    {{"partitions", 'p', "LIST", ""}, keep_list<&SqueueSettings::partitions>},
+    {{"priority", 'P', "", "a line for each partition that a job waits in"}, enable<&SqueueSettings::priority>},
+    {{"qos", 'q', "LIST", "only jobs with these qualities of service"}, keep_list<&SqueueSettings::qos>},
+    {{"reservation", 'R', "NAME", "only jobs that ask for this reservation"}, keep_list<&SqueueSettings::reservations>},
     {{"sibling", 0, "", ""}, already_so},
-    {{"sort", 'S', "LIST", "field letters, with - for descending: P,t,-p"}, keep_text<&Settings::sort>},
-    {{"start", 0, "", "waiting jobs, by when they should start"}, enable<&Settings::start>},
-    {{"states", 't', "LIST", "only jobs in these states, or all"}, keep_list<&Settings::states>},
-    {{"steps", 's', "[LIST]", "steps in place of jobs: all, or 12.0,13.1"}, keep_text<&Settings::steps>},
-    {{"usage", 0, "", ""}, enable<&Settings::help>},
-    {{"user", 'u', "LIST", "only jobs of these users"}, keep_list<&Settings::users>},
-    {{"users", 'u', "LIST", ""}, keep_list<&Settings::users>},
-    {{"verbose", 'v', "", "add the time of the report"}, enable<&Settings::verbose>},
-    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&Settings::version>},
-    kYamlOption<Settings>,
+    {{"sort", 'S', "LIST", "field letters, with - for descending: P,t,-p"}, keep_text<&SqueueSettings::sort>},
+    {{"start", 0, "", "waiting jobs, by when they should start"}, enable<&SqueueSettings::start>},
+    {{"states", 't', "LIST", "only jobs in these states, or all"}, keep_list<&SqueueSettings::states>},
+    {{"steps", 's', "[LIST]", "steps in place of jobs: all, or 12.0,13.1"}, keep_text<&SqueueSettings::steps>},
+    {{"usage", 0, "", ""}, enable<&SqueueSettings::help>},
+    {{"user", 'u', "LIST", "only jobs of these users"}, keep_list<&SqueueSettings::users>},
+    {{"users", 'u', "LIST", ""}, keep_list<&SqueueSettings::users>},
+    {{"verbose", 'v', "", "add the time of the report"}, enable<&SqueueSettings::verbose>},
+    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&SqueueSettings::version>},
+    kYamlOption<SqueueSettings>,
 });
 
-constexpr auto kVariables = std::to_array<OptionVariable>({
+constexpr auto kSqueueVariables = std::to_array<OptionVariable>({
     {"SLURM_CLUSTERS", "clusters"},
     {"SQUEUE_ACCOUNT", "account"},
     {"SQUEUE_ARRAY", "array"},
@@ -97,10 +97,10 @@ constexpr auto kVariables = std::to_array<OptionVariable>({
     {"SQUEUE_USERS", "user"},
 });
 
-Result<Settings> read_settings(Arguments arguments) {
-  Settings settings;
-  MUSTER_TRY(apply_variables(kVariables, kOptions, settings));
-  MUSTER_ASSIGN(const Names operands, apply_options(arguments, kOptions, settings));
+Result<SqueueSettings> read_squeue_settings(Arguments arguments) {
+  SqueueSettings settings;
+  MUSTER_TRY(apply_variables(kSqueueVariables, kSqueueOptions, settings));
+  MUSTER_ASSIGN(const Names operands, apply_options(arguments, kSqueueOptions, settings));
   // The lists of -j and -s are optional, so in "-j 12" the list arrives as an operand.
   Arguments rest = operands;
   for (std::optional<std::string>* list : {&settings.jobs, &settings.steps}) {
@@ -117,7 +117,7 @@ Result<Settings> read_settings(Arguments arguments) {
   return settings;
 }
 
-Result<std::vector<JobState>> chosen_states(const Settings& settings) {
+Result<std::vector<JobState>> chosen_states(const SqueueSettings& settings) {
   using enum JobState;
   if (settings.states.empty()) {
     return settings.start ? std::vector{kPending} : std::vector{kPending, kRunning, kSuspended, kCompleting};
@@ -155,7 +155,7 @@ Result<Names> chosen_hosts(std::string_view hostlist) {
   return names;
 }
 
-Result<ListJobs> make_query(const Settings& settings) {
+Result<ListJobs> make_query(const SqueueSettings& settings) {
   ListJobs query{.filter = {.users = chosen_users(settings.users),
                             .names = settings.names,
                             .partitions = settings.partitions,
@@ -173,7 +173,7 @@ Result<ListJobs> make_query(const Settings& settings) {
 }
 
 // The filters that are more than a comparison with what the job recorded.
-bool is_wanted(const JobSpec& spec, const Settings& settings) {
+bool is_wanted(const JobSpec& spec, const SqueueSettings& settings) {
   const auto is_its_qos = [&](const std::string& qos) { return equals_ignoring_case(qos, qos_of(spec)); };
   const auto is_named = [&](const std::string& license) {
     return std::ranges::count(settings.licenses, cut(license, ':').first) > 0;
@@ -183,7 +183,7 @@ bool is_wanted(const JobSpec& spec, const Settings& settings) {
 }
 
 // Hands the wanted jobs over in batches, so that the queue is never in memory as a whole.
-Result<> fetch_jobs(wire::Client& client, const ListJobs& query, const Settings& settings,
+Result<> fetch_jobs(wire::Client& client, const ListJobs& query, const SqueueSettings& settings,
                     const std::function<void(std::span<const JobView>, const QueueContext&)>& take) {
   QueueContext context{.now = current_time(), .sizes = {.unconverted = settings.unconverted}};
   std::vector<JobView> to_fold;
@@ -217,7 +217,7 @@ struct Listing {
   std::vector<Row> (*rows)(std::span<const JobView>, const RowChoices&, const QueueContext&);
 };
 
-Listing<JobRow> job_listing(const Settings& settings) {
+Listing<JobRow> job_listing(const SqueueSettings& settings) {
   Listing<JobRow> listing{job_fields(), "job", "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", "P,t,-p", job_rows};
   if (settings.long_form) listing.usual_format = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
   if (settings.start) {
@@ -232,7 +232,7 @@ Listing<StepRow> step_listing() {
 }
 
 template <class Row>
-Result<> list(const Listing<Row>& listing, const Settings& settings) {
+Result<> list(const Listing<Row>& listing, const SqueueSettings& settings) {
   const std::vector<FieldName> names = names_of(listing.fields);
   const Layout layout = choose_layout(settings, listing.usual_format, names, listing.subject);
   const std::vector<SortKey> order = choose_order(settings.sort.value_or(std::string(listing.usual_sort)), names);
@@ -251,18 +251,18 @@ Result<> list(const Listing<Row>& listing, const Settings& settings) {
   });
 }
 
-void print_help() {
-  print(format_help("squeue [OPTION]...", "Lists the jobs that are waiting or running.", flags_of(kOptions)));
+void print_squeue_help() {
+  print(format_help("squeue [OPTION]...", "Lists the jobs that are waiting or running.", flags_of(kSqueueOptions)));
   print("\nFields of jobs:\n" + list_fields(names_of(job_fields())));
   print("\nFields of steps:\n" + list_fields(names_of(step_fields())));
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const SqueueSettings& settings) {
   return settings.steps ? list(step_listing(), settings) : list(job_listing(settings), settings);
 }
 
 }  // namespace
 
-int squeue(Arguments arguments) { return run_report(read_settings(arguments), print_help, run); }
+int squeue(Arguments arguments) { return run_report(read_squeue_settings(arguments), print_squeue_help, run); }
 
 }  // namespace muster::cli

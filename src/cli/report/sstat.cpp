@@ -13,7 +13,7 @@
 namespace muster::cli {
 namespace {
 
-struct Settings : ReportSettings {
+struct SstatSettings : ReportSettings {
   bool all_steps{};
   bool list_fields{};
   bool pids{};
@@ -24,7 +24,7 @@ struct Settings : ReportSettings {
 };
 
 constexpr std::string_view kPidFormat = "JobID,Nodelist,Pids";
-constexpr std::string_view kUsualFormat =
+constexpr std::string_view kSstatUsualFormat =
     "JobID,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,"
     "MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,"
     "ReqCPUFreqGov,ConsumedEnergy,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,"
@@ -33,54 +33,54 @@ constexpr std::string_view kUsualFormat =
     "TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutMin,TRESUsageOutMinNode,TRESUsageOutMinTask,"
     "TRESUsageOutTot";
 
-Result<> add_jobs(Settings& settings, std::string_view value) {
+Result<> add_jobs(SstatSettings& settings, std::string_view value) {
   const auto refs = parse_job_refs(value);
   if (!refs) return fail_within("Bad job/step specified", refs.error());
   settings.jobs.insert(settings.jobs.end(), refs->begin(), refs->end());
   return {};
 }
 
-Result<> add_fields(Settings& settings, std::string_view fields) {
+Result<> add_fields(SstatSettings& settings, std::string_view fields) {
   settings.format += fmt::format("{},", fields);
   return {};
 }
 
 template <Parsable Kind>
-Result<> set_parsable(Settings& settings, std::string_view) {
+Result<> set_parsable(SstatSettings& settings, std::string_view) {
   settings.parsable = Kind;
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
-    {{"allsteps", 'a', "", "every running step, the batch script too"}, enable<&Settings::all_steps>},
+constexpr auto kSstatOptions = std::to_array<Option<SstatSettings>>({
+    {{"allsteps", 'a', "", "every running step, the batch script too"}, enable<&SstatSettings::all_steps>},
     {{"fields", 'o', "LIST", ""}, add_fields},
     {{"format", 'o', "LIST", "columns as NAME[%[-]WIDTH]"}, add_fields},
-    {{"help", 'h', "", "show this help"}, enable<&Settings::help>},
-    {{"helpformat", 'e', "", "list the fields"}, enable<&Settings::list_fields>},
+    {{"help", 'h', "", "show this help"}, enable<&SstatSettings::help>},
+    {{"helpformat", 'e', "", "list the fields"}, enable<&SstatSettings::list_fields>},
     {{"jobs", 'j', "LIST", "these jobs or steps: 12,13.0,14.batch; a job alone means its lowest numbered step"},
      add_jobs},
-    {{"noconvert", 0, "", "2048K in place of 2M"}, enable<&Settings::unconverted>},
-    {{"noheader", 'n', "", "leave out the header"}, enable<&Settings::no_header>},
+    {{"noconvert", 0, "", "2048K in place of 2M"}, enable<&SstatSettings::unconverted>},
+    {{"noheader", 'n', "", "leave out the header"}, enable<&SstatSettings::no_header>},
     {{"parsable", 'p', "", "a | after each value, and no padding"}, set_parsable<Parsable::kDelimiterAfterEach>},
     {{"parsable2", 'P', "", "a | between values, and no padding"}, set_parsable<Parsable::kDelimiterBetween>},
-    {{"pidformat", 'i', "", "each step's nodes; process ids are not collected"}, enable<&Settings::pids>},
-    {{"usage", 0, "", ""}, enable<&Settings::help>},
-    {{"verbose", 'v', "", "say which jobs are asked for"}, enable<&Settings::verbose>},
-    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&Settings::version>},
+    {{"pidformat", 'i', "", "each step's nodes; process ids are not collected"}, enable<&SstatSettings::pids>},
+    {{"usage", 0, "", ""}, enable<&SstatSettings::help>},
+    {{"verbose", 'v', "", "say which jobs are asked for"}, enable<&SstatSettings::verbose>},
+    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&SstatSettings::version>},
 });
 
-Result<Settings> read_settings(Arguments arguments) {
-  Settings settings;
-  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kOptions, settings));
+Result<SstatSettings> read_sstat_settings(Arguments arguments) {
+  SstatSettings settings;
+  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kSstatOptions, settings));
   for (const std::string& operand : operands) MUSTER_TRY(add_jobs(settings, operand));
   if (settings.pids) settings.format += kPidFormat;
-  if (settings.format.empty()) settings.format = kUsualFormat;
+  if (settings.format.empty()) settings.format = kSstatUsualFormat;
   return settings;
 }
 
-void print_help() {
+void print_sstat_help() {
   print(format_help("sstat [OPTION]... -j JOB[.STEP]", "Shows what the steps of running jobs have used so far.",
-                    flags_of(kOptions)));
+                    flags_of(kSstatOptions)));
 }
 
 // Adds the hosts' readings to the step's usage, and returns the memory that it holds now. With a host unheard from,
@@ -112,7 +112,8 @@ void keep_chosen_steps(std::vector<Step>& steps, const JobRef& ref, bool all) {
 }
 
 // As in Slurm, a job with nothing to show is complained of, and does not change the exit status.
-Result<> print_job(wire::Client& client, const JobRef& ref, const Settings& settings, const HistoryLayout& layout) {
+Result<> print_job(wire::Client& client, const JobRef& ref, const SstatSettings& settings,
+                   const HistoryLayout& layout) {
   const JobRef whole{.id = ref.id, .tasks = ref.tasks};
   const std::string name = format_job_ref(whole);
   MUSTER_ASSIGN(JobPage page, list_all(client, {.filter = {.jobs = {whole}}, .with_steps = true}));
@@ -143,7 +144,7 @@ Result<> print_job(wire::Client& client, const JobRef& ref, const Settings& sett
   return {};
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const SstatSettings& settings) {
   if (settings.list_fields) {
     print(list_history_fields(status_fields()));
     return {};
@@ -162,6 +163,6 @@ Result<> run(const Settings& settings) {
 
 }  // namespace
 
-int sstat(Arguments arguments) { return run_report(read_settings(arguments), print_help, run); }
+int sstat(Arguments arguments) { return run_report(read_sstat_settings(arguments), print_sstat_help, run); }
 
 }  // namespace muster::cli

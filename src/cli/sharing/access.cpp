@@ -79,7 +79,7 @@ Json accounts_json(std::span<const AccountRow> accounts) {
   return list;
 }
 
-Result<> show(wire::Client& client, Uid user, bool as_json) {
+Result<> show_access(wire::Client& client, Uid user, bool as_json) {
   MUSTER_ASSIGN(const PolicyView view, client.call(DescribePolicy{.with_people = true, .users = {user}}));
   MUSTER_ASSIGN(std::vector<Petition> petitions, fetch_petitions(client, {.kind = PetitionKind::kAccess}));
   // Beside their own, people see those that wait for them.
@@ -101,7 +101,7 @@ Result<> show(wire::Client& client, Uid user, bool as_json) {
   return {};
 }
 
-constexpr PetitionCommand kCommand{
+constexpr PetitionCommand kAccessCommand{
     .kind = PetitionKind::kAccess,
     .usage = "muster access [OPTION]... [COMMAND]",
     .summary =
@@ -115,10 +115,10 @@ constexpr PetitionCommand kCommand{
         "  deny ID             turn it down\n"
         "  grant USER ACCOUNT  let someone in unasked\n"
         "  revoke ID           end a grant\n",
-    .show = show};
+    .show = show_access};
 
 }  // namespace
 
-int account_access(Arguments arguments) { return run_petition_command(kCommand, arguments); }
+int account_access(Arguments arguments) { return run_petition_command(kAccessCommand, arguments); }
 
 }  // namespace muster::cli

@@ -38,7 +38,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"revoke", Action::kDecide, "why,reason", PetitionState::kRevoked},
 });
 
-struct Settings {
+struct PetitionSettings {
   const Verb* verb{};
   std::optional<Uid> user;
   std::uint64_t id{};
@@ -52,57 +52,57 @@ struct Settings {
   bool help{};
 };
 
-Result<> set_user(Settings& settings, std::string_view value) {
+Result<> set_user(PetitionSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(settings.user, parse_user(value));
   return {};
 }
 
-Result<> set_gpus(Settings& settings, std::string_view value) {
+Result<> set_gpus(PetitionSettings& settings, std::string_view value) {
   const auto gpus = parse_unsigned(value, limits::kCount);
   if (!gpus)
-    return fail(Errc::kBadValue, quoted(value) + " is not a number of GPUs", "write a whole number, such as 16");
+    return fail(Errc::kBadValue, in_quotes(value) + " is not a number of GPUs", "write a whole number, such as 16");
   settings.gpus = static_cast<std::uint32_t>(*gpus);
   return {};
 }
 
-Result<> set_end(Settings& settings, std::optional<TimePoint> until) {
+Result<> set_end(PetitionSettings& settings, std::optional<TimePoint> until) {
   if (std::exchange(settings.has_end, true))
     return fail(Errc::kBadValue, "the end is given twice", "give one of --until and --for");
   settings.until = until;
   return {};
 }
 
-Result<> set_until(Settings& settings, std::string_view value) {
+Result<> set_until(PetitionSettings& settings, std::string_view value) {
   if (equals_ignoring_case(value, "never")) return set_end(settings, std::nullopt);
   MUSTER_ASSIGN(const TimePoint until, parse_date_time(value, current_time(), Tense::kFuture));
   return set_end(settings, until);
 }
 
-Result<> set_span(Settings& settings, std::string_view value) {
+Result<> set_span(PetitionSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(const Seconds span, parse_span(value));
   return set_end(settings, span == kUnlimited ? std::nullopt : std::optional(current_time() + span));
 }
 
-Result<> set_why(Settings& settings, std::string_view value) {
+Result<> set_why(PetitionSettings& settings, std::string_view value) {
   settings.why = value;
   return {};
 }
 
 // The first is only for quotas.
-constexpr auto kOptions = std::to_array<Option<Settings>>({
+constexpr auto kPetitionOptions = std::to_array<Option<PetitionSettings>>({
     {{"gpus", 'G', "COUNT", "how many GPUs in all; with approve, in place of what was asked for"}, set_gpus},
     {{"until", 0, "TIME", "when it ends, as in 2027-01-20, now+3days or never"}, set_until},
     {{"for", 0, "SPAN", "how long it lasts, as in 12h or 3d"}, set_span},
     {{"why", 0, "TEXT", "the reason for a request or a decision"}, set_why},
     {{"reason", 0, "TEXT", ""}, set_why},
     {{"user", 'u', "USER", "show or list this user's"}, set_user},
-    {{"all", 'a', "", "list past requests too"}, turn_on<&Settings::all>},
-    {{"json", 0, "", "print one JSON object"}, turn_on<&Settings::json>},
-    {kHelpFlag, turn_on<&Settings::help>},
+    {{"all", 'a', "", "list past requests too"}, turn_on<&PetitionSettings::all>},
+    {{"json", 0, "", "print one JSON object"}, turn_on<&PetitionSettings::json>},
+    {kHelpFlag, turn_on<&PetitionSettings::help>},
 });
 
-std::span<const Option<Settings>> options_for(PetitionKind kind) {
-  return std::span(kOptions).subspan(kind == PetitionKind::kQuota ? 0 : 1);
+std::span<const Option<PetitionSettings>> options_for(PetitionKind kind) {
+  return std::span(kPetitionOptions).subspan(kind == PetitionKind::kQuota ? 0 : 1);
 }
 
 Result<const Verb*> find_verb(std::span<const std::string> words) {
@@ -115,17 +115,17 @@ Result<const Verb*> find_verb(std::span<const std::string> words) {
     names.push_back(verb.name);
   }
   const auto near = nearest(words.front(), names);
-  return fail(Errc::kBadValue, fmt::format("there is no command {}", muster::quoted(words.front())),
+  return fail(Errc::kBadValue, fmt::format("there is no command {}", muster::in_quotes(words.front())),
               near ? fmt::format("did you mean {}?", *near) : fmt::format("`{} --help` lists them", command_name()));
 }
 
-std::unexpected<Error> lacks(const Settings& settings, std::string_view what, std::string_view example) {
+std::unexpected<Error> lacks(const PetitionSettings& settings, std::string_view what, std::string_view example) {
   const std::string_view user = settings.verb->action == Action::kGrant ? " alice" : "";
   return fail(Errc::kBadValue, fmt::format("{} needs {}", settings.verb->name, what),
               fmt::format("write `{} {}{} {}`, say", command_name(), settings.verb->name, user, example));
 }
 
-Result<> read_subject(Settings& settings, PetitionKind kind, std::span<const std::string> words) {
+Result<> read_subject(PetitionSettings& settings, PetitionKind kind, std::span<const std::string> words) {
   const std::string_view example = kind == PetitionKind::kQuota ? "16 --for=3d --why='paper deadline'" : "vision";
   if (settings.verb->action == Action::kGrant) {
     if (words.empty()) return lacks(settings, "a user", example);
@@ -147,7 +147,7 @@ Result<> read_subject(Settings& settings, PetitionKind kind, std::span<const std
   return {};
 }
 
-Result<> read_operands(Settings& settings, PetitionKind kind, std::span<const std::string> words) {
+Result<> read_operands(PetitionSettings& settings, PetitionKind kind, std::span<const std::string> words) {
   const Action action = settings.verb->action;
   if (action == Action::kShow || action == Action::kList) return expect_no_operands(words);
   if (action != Action::kDecide) return read_subject(settings, kind, words);
@@ -164,10 +164,10 @@ Result<> read_operands(Settings& settings, PetitionKind kind, std::span<const st
   return expect_no_operands(words.subspan(1));
 }
 
-Result<Settings> read_settings(PetitionKind kind, Arguments arguments) {
-  const std::span<const Option<Settings>> options = options_for(kind);
+Result<PetitionSettings> read_settings(PetitionKind kind, Arguments arguments) {
+  const std::span<const Option<PetitionSettings>> options = options_for(kind);
   MUSTER_ASSIGN(const CommandLine line, parse_command_line(arguments, flags_of(options), Operands::kAnywhere));
-  Settings settings;
+  PetitionSettings settings;
   for (const FlagUse& use : line.flags) MUSTER_TRY(options[use.index].apply(settings, use.value.value_or("")));
   if (settings.help) return settings;
   MUSTER_ASSIGN(settings.verb, find_verb(line.operands));
@@ -182,7 +182,7 @@ Result<Settings> read_settings(PetitionKind kind, Arguments arguments) {
   return settings;
 }
 
-Result<> list(wire::Client& client, PetitionKind kind, const Settings& settings) {
+Result<> list(wire::Client& client, PetitionKind kind, const PetitionSettings& settings) {
   MUSTER_ASSIGN(std::vector<Petition> petitions, fetch_petitions(client, {.kind = kind, .with_past = settings.all}));
   if (settings.user) std::erase_if(petitions, [&](const Petition& petition) { return petition.uid != settings.user; });
   if (settings.json) {
@@ -193,7 +193,7 @@ Result<> list(wire::Client& client, PetitionKind kind, const Settings& settings)
   return {};
 }
 
-Result<Petition> change(wire::Client& client, PetitionKind kind, const Settings& settings) {
+Result<Petition> change(wire::Client& client, PetitionKind kind, const PetitionSettings& settings) {
   if (settings.verb->action == Action::kDecide) {
     return client.call(DecidePetition{.kind = kind,
                                       .id = settings.id,
@@ -210,7 +210,7 @@ Result<Petition> change(wire::Client& client, PetitionKind kind, const Settings&
                                   .grant_to = settings.user});
 }
 
-Result<> run(const PetitionCommand& command, const Settings& settings) {
+Result<> run(const PetitionCommand& command, const PetitionSettings& settings) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   const Action action = settings.verb->action;
   if (action == Action::kShow) return command.show(client, settings.user.value_or(::geteuid()), settings.json);
@@ -237,7 +237,7 @@ Result<std::vector<Petition>> fetch_petitions(wire::Client& client, ListPetition
 }
 
 int run_petition_command(const PetitionCommand& command, Arguments arguments) {
-  const Result<Settings> settings = read_settings(command.kind, arguments);
+  const Result<PetitionSettings> settings = read_settings(command.kind, arguments);
   if (!settings) return report(settings.error(), 2);
   if (settings->help) {
     print(format_help(command.usage, command.summary, flags_of(options_for(command.kind))));

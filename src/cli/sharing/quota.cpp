@@ -138,7 +138,7 @@ Json standing_json(const Standing& standing) {
           {"grant_rules", rules}};
 }
 
-Result<> show(wire::Client& client, Uid user, bool as_json) {
+Result<> show_quota(wire::Client& client, Uid user, bool as_json) {
   MUSTER_ASSIGN(Standing standing, client.call(GetStanding{.uid = user}));
   std::erase_if(standing.petitions, [](const Petition& petition) { return petition.kind != PetitionKind::kQuota; });
   if (as_json) {
@@ -149,7 +149,7 @@ Result<> show(wire::Client& client, Uid user, bool as_json) {
   return {};
 }
 
-constexpr PetitionCommand kCommand{
+constexpr PetitionCommand kQuotaCommand{
     .kind = PetitionKind::kQuota,
     .usage = "muster quota [OPTION]... [COMMAND]",
     .summary =
@@ -163,10 +163,10 @@ constexpr PetitionCommand kCommand{
         "  deny ID          turn it down (admins)\n"
         "  grant USER GPUS  raise a quota unasked, with --for or --until (admins)\n"
         "  revoke ID        end a grant early (admins)\n",
-    .show = show};
+    .show = show_quota};
 
 }  // namespace
 
-int quota(Arguments arguments) { return run_petition_command(kCommand, arguments); }
+int quota(Arguments arguments) { return run_petition_command(kQuotaCommand, arguments); }
 
 }  // namespace muster::cli

@@ -16,7 +16,7 @@
 namespace muster::cli {
 namespace {
 
-constexpr auto kOptions = std::to_array<Option<ShowSettings>>({
+constexpr auto kSacctmgrOptions = std::to_array<Option<ShowSettings>>({
     {{"associations", 's', "", "show users and accounts with their associations"},
      enable<&ShowSettings::with_associations>},
     {{"help", 'h', "", "show this help"}, enable<&ShowSettings::help>},
@@ -44,7 +44,7 @@ constexpr auto kAmendments = std::to_array<std::pair<std::string_view, Amendment
 });
 
 // Slurm's other verbs, and what takes their place.
-constexpr auto kElsewhere = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto kVerbsElsewhere = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"archive", "`muster backup` copies the history, and history_retention in muster.toml bounds it"},
     {"clear", "there are no statistics to clear"},
     {"dump", "the accounts are in muster.toml, and `muster backup` copies that with the grants"},
@@ -54,11 +54,11 @@ constexpr auto kElsewhere = std::to_array<std::pair<std::string_view, std::strin
     {"shutdown", "`muster down` stops the cluster"},
 });
 
-void print_help() {
+void print_sacctmgr_help() {
   print(format_help("sacctmgr [OPTION]... [COMMAND]",
                     "Lists accounts, their users and QOS. They are changed in muster.toml, or with `muster access`.\n"
                     "With no command, it reads them from standard input.",
-                    flags_of(kOptions)));
+                    flags_of(kSacctmgrOptions)));
   print(
       "\nCommands:\n"
       "  show ENTITY [WORD]...  accounts, associations, users, qos, clusters, tres, reservations or config\n"
@@ -94,7 +94,7 @@ int run_command(std::span<const std::string> words, const ShowSettings& settings
     return shown ? 0 : report(shown.error());
   }
   if (abbreviates(verb, "help", 2)) {
-    print_help();
+    print_sacctmgr_help();
     return 0;
   }
   if (abbreviates(verb, "version", 4)) {
@@ -104,7 +104,7 @@ int run_command(std::span<const std::string> words, const ShowSettings& settings
   for (const auto& [name, amendment] : kAmendments) {
     if (abbreviates(verb, name, 3)) return refuse_amendment(amendment, words.subspan(1));
   }
-  for (const auto& [name, remedy] : kElsewhere) {
+  for (const auto& [name, remedy] : kVerbsElsewhere) {
     if (abbreviates(verb, name, 3))
       return report({Errc::kBadValue, fmt::format("{} is not supported", name), std::string(remedy)});
   }
@@ -120,7 +120,7 @@ int run_input(const ShowSettings& settings) {
     if (!line) return status;
     const auto words = split_words(*line);
     if (!words)
-      status = report({Errc::kBadValue, fmt::format("Unmatched quote in {}", quoted(*line)), "close the quote"});
+      status = report({Errc::kBadValue, fmt::format("Unmatched quote in {}", in_quotes(*line)), "close the quote"});
     if (!words || words->empty()) continue;
     if (abbreviates(words->front(), "exit", 4) || abbreviates(words->front(), "quit", 4)) return status;
     status = std::max(status, run_command(*words, settings));
@@ -131,10 +131,10 @@ int run_input(const ShowSettings& settings) {
 
 int sacctmgr(Arguments arguments) {
   ShowSettings settings;
-  const Result<std::vector<std::string>> words = apply_options(arguments, kOptions, settings);
+  const Result<std::vector<std::string>> words = apply_options(arguments, kSacctmgrOptions, settings);
   if (!words) return report(words.error());
   if (settings.help) {
-    print_help();
+    print_sacctmgr_help();
   } else if (settings.version) {
     print_version();
   } else if (settings.list_fields) {

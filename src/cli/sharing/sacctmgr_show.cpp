@@ -44,7 +44,7 @@ constexpr auto kEntities = std::to_array<Entity>({
 });
 
 // What Slurm keeps, and where to look instead.
-constexpr auto kElsewhere = std::to_array<std::pair<std::string_view, std::string_view>>({
+constexpr auto kEntitiesElsewhere = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"Events", "`sinfo -R` shows why hosts are out of service, and `muster audit` who took them out"},
     {"Transactions", "`muster audit` shows what admins and sponsors have done"},
     {"Resources", "there are no licences to list"},
@@ -106,7 +106,7 @@ Result<const Entity*> find_entity(std::string_view word) {
   for (const Entity& entity : kEntities) {
     if (abbreviates(equals_ignoring_case(word, "acct") ? "account" : word, entity.name, entity.least)) return &entity;
   }
-  for (const auto& [name, remedy] : kElsewhere) {
+  for (const auto& [name, remedy] : kEntitiesElsewhere) {
     if (abbreviates(word, name, 1))
       return fail(Errc::kNotFound, fmt::format("Muster keeps no {}", to_lower(name)), std::string(remedy));
   }
@@ -151,7 +151,7 @@ Result<Query> read_query(std::span<const std::string> words) {
   }
   for (const std::string& item : split_list(query.format)) {
     if (const std::string_view name = cut(item, '%').first; find_named_field(name, sacctmgr_fields()) == nullptr)
-      return fail(Errc::kBadValue, "Unknown field " + quoted(name), "`sacctmgr --helpformat` lists the fields");
+      return fail(Errc::kBadValue, "Unknown field " + in_quotes(name), "`sacctmgr --helpformat` lists the fields");
   }
   return query;
 }

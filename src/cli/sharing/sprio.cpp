@@ -13,14 +13,14 @@
 namespace muster::cli {
 namespace {
 
-struct Settings : ListingSettings {
+struct SprioSettings : ListingSettings {
   bool normalised{};
   bool weights{};
   JobFilter filter;
 };
 
 // A waiting job in one of its partitions, or else the row of weights.
-struct Row {
+struct SprioRow {
   const Job* job{};
   std::string_view partition;
   std::string_view cluster;
@@ -33,14 +33,14 @@ struct Row {
 };
 
 template <auto Part>
-std::int64_t points(const Row& row) {
+std::int64_t points(const SprioRow& row) {
   return row.parts.*Part;
 }
 
 template <auto Part>
-consteval Field<Row> factor_field(FieldName name) {
+consteval Field<SprioRow> factor_field(FieldName name) {
   return {name,
-          [](const Row& row) {
+          [](const SprioRow& row) {
             const auto weight = static_cast<double>(row.weights.*Part);
             if (row.job == nullptr) return std::to_string(row.weights.*Part);
             return fmt::format("{:.7f}", weight != 0 ? static_cast<double>(row.parts.*Part) / weight : 0);
@@ -50,7 +50,7 @@ consteval Field<Row> factor_field(FieldName name) {
 
 // Empty in the row of weights.
 template <std::string (*Text)(const Job&)>
-std::string of_job(const Row& row) {
+std::string of_job(const SprioRow& row) {
   return row.job != nullptr ? Text(*row.job) : "";
 }
 
@@ -62,27 +62,27 @@ std::string priority(const Job& job) { return std::to_string(job.priority()); }
 std::string normal_priority(const Job& job) {
   return fmt::format("{:.14f}", static_cast<double>(job.priority()) / std::numeric_limits<std::uint32_t>::max());
 }
-std::int64_t priority_rank(const Row& row) { return row.job != nullptr ? row.job->priority() : 0; }
+std::int64_t priority_rank(const SprioRow& row) { return row.job != nullptr ? row.job->priority() : 0; }
 
-constexpr auto kFields = std::to_array<Field<Row>>({
+constexpr auto kSprioFields = std::to_array<Field<SprioRow>>({
     {{"JobID", 'i', "JOBID"},
-     [](const Row& row) { return row.job != nullptr ? fmt::format("{}", row.job->id) : "Weights"; },
-     [](const Row& row) { return row.natural_order().front(); }},
-    {{"Partition", 'r', "PARTITION"}, [](const Row& row) { return std::string(row.partition); }},
-    {{"Cluster", 'c', "CLUSTER"}, [](const Row& row) { return std::string(row.cluster); }},
+     [](const SprioRow& row) { return row.job != nullptr ? fmt::format("{}", row.job->id) : "Weights"; },
+     [](const SprioRow& row) { return row.natural_order().front(); }},
+    {{"Partition", 'r', "PARTITION"}, [](const SprioRow& row) { return std::string(row.partition); }},
+    {{"Cluster", 'c', "CLUSTER"}, [](const SprioRow& row) { return std::string(row.cluster); }},
     {{"User", 'u', "USER"}, of_job<owner>},
     {{"Account", 'o', "ACCOUNT"}, of_job<account>},
     {{"QOSName", 'n', "QOSNAME"}, of_job<qos_name>},
     {{"Priority", 'Y', "PRIORITY"}, of_job<priority>, priority_rank},
     {{"NormPriority", 'y', "PRIORITY"}, of_job<normal_priority>, priority_rank},
-    number_field<Row, points<&PriorityParts::base>>({"Site", 'S', "SITE"}),
-    number_field<Row, points<&PriorityParts::age>>({"Age", 'A', "AGE"}),
+    number_field<SprioRow, points<&PriorityParts::base>>({"Site", 'S', "SITE"}),
+    number_field<SprioRow, points<&PriorityParts::age>>({"Age", 'A', "AGE"}),
     factor_field<&PriorityParts::age>({"NormAge", 'a', "AGE"}),
-    number_field<Row, points<&PriorityParts::fair_share>>({"FairShare", 'F', "FAIRSHARE"}),
+    number_field<SprioRow, points<&PriorityParts::fair_share>>({"FairShare", 'F', "FAIRSHARE"}),
     factor_field<&PriorityParts::fair_share>({"NormFairShare", 'f', "FAIRSHARE"}),
-    number_field<Row, points<&PriorityParts::shortness>>({"JobSize", 'J', "JOBSIZE"}),
+    number_field<SprioRow, points<&PriorityParts::shortness>>({"JobSize", 'J', "JOBSIZE"}),
     factor_field<&PriorityParts::shortness>({"NormJobSize", 'j', "JOBSIZE"}),
-    number_field<Row, points<&PriorityParts::qos>>({"QOS", 'Q', "QOS"}),
+    number_field<SprioRow, points<&PriorityParts::qos>>({"QOS", 'Q', "QOS"}),
     factor_field<&PriorityParts::qos>({"NormQOS", 'q', "QOS"}),
     {{"Nice", 'N', "NICE"}, of_job<nice_value>, points<&PriorityParts::nice>},
     {{"Assoc", 'B', "ASSOC"}, always<"0">},
@@ -93,61 +93,61 @@ constexpr auto kFields = std::to_array<Field<Row>>({
     {{"NormTRES", 't', "TRES"}, always<"">},
 });
 
-Result<> add_jobs(Settings& settings, std::string_view value) {
+Result<> add_jobs(SprioSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(const std::vector<JobRef> refs, parse_job_refs(value));
   settings.filter.jobs.insert(settings.filter.jobs.end(), refs.begin(), refs.end());
   return {};
 }
 
-Result<> add_users(Settings& settings, std::string_view value) {
+Result<> add_users(SprioSettings& settings, std::string_view value) {
   for (const std::string& name : split_list(value)) {
     MUSTER_ASSIGN(settings.filter.users.emplace_back(), parse_user(name));
   }
   return {};
 }
 
-Result<> set_partitions(Settings& settings, std::string_view value) {
+Result<> set_partitions(SprioSettings& settings, std::string_view value) {
   settings.filter.partitions = split_list(value);
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
-    {{"cluster", 'M', "NAME", ""}, keep_text<&Settings::clusters>},
-    {{"clusters", 'M', "NAME", "the cluster's name"}, keep_text<&Settings::clusters>},
+constexpr auto kSprioOptions = std::to_array<Option<SprioSettings>>({
+    {{"cluster", 'M', "NAME", ""}, keep_text<&SprioSettings::clusters>},
+    {{"clusters", 'M', "NAME", "the cluster's name"}, keep_text<&SprioSettings::clusters>},
     {{"federation"}, already_so},
-    {{"format", 'o', "FORMAT", "columns as %[.][WIDTH]LETTER"}, keep_text<&Settings::letter_format>},
-    {{"help", 0, "", "show this help"}, enable<&Settings::help>},
+    {{"format", 'o', "FORMAT", "columns as %[.][WIDTH]LETTER"}, keep_text<&SprioSettings::letter_format>},
+    {{"help", 0, "", "show this help"}, enable<&SprioSettings::help>},
     {{"jobs", 'j', "[LIST]", "only these jobs"}, add_jobs},
     {{"local"}, already_so},
-    {{"long", 'l', "", "every column"}, enable<&Settings::long_form>},
-    {{"noheader", 'h', "", "leave out the header"}, enable<&Settings::no_header>},
-    {{"norm", 'n', "", "each part as a fraction of its weight"}, enable<&Settings::normalised>},
+    {{"long", 'l', "", "every column"}, enable<&SprioSettings::long_form>},
+    {{"noheader", 'h', "", "leave out the header"}, enable<&SprioSettings::no_header>},
+    {{"norm", 'n', "", "each part as a fraction of its weight"}, enable<&SprioSettings::normalised>},
     {{"partition", 'p', "LIST", "only these partitions"}, set_partitions},
     {{"sibling"}, already_so},
-    {{"sort", 'S', "KEYS", "letters of fields, with - for descending (default: i)"}, keep_text<&Settings::sort>},
-    {{"usage"}, enable<&Settings::help>},
+    {{"sort", 'S', "KEYS", "letters of fields, with - for descending (default: i)"}, keep_text<&SprioSettings::sort>},
+    {{"usage"}, enable<&SprioSettings::help>},
     {{"user", 'u', "USERS", "only these users' jobs"}, add_users},
     {{"users", 'u', "USERS", ""}, add_users},
-    {{"verbose", 'v', "", "say which format is used"}, enable<&Settings::verbose>},
-    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&Settings::version>},
-    {{"weights", 'w', "", "show the most that each part can give"}, enable<&Settings::weights>},
+    {{"verbose", 'v', "", "say which format is used"}, enable<&SprioSettings::verbose>},
+    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&SprioSettings::version>},
+    {{"weights", 'w', "", "show the most that each part can give"}, enable<&SprioSettings::weights>},
 });
 
-Result<Settings> read_settings(Arguments arguments) {
-  Settings settings;
+Result<SprioSettings> read_sprio_settings(Arguments arguments) {
+  SprioSettings settings;
   settings.letter_format = variable_text("SPRIO_FORMAT");
-  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kOptions, settings));
+  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kSprioOptions, settings));
   for (const std::string& operand : operands) MUSTER_TRY(add_jobs(settings, operand));
   settings.filter.states = {JobState::kPending};
   return settings;
 }
 
-void print_help() {
+void print_sprio_help() {
   print(format_help("sprio [OPTION]...",
                     "Shows what the priorities of waiting jobs are made of.\n"
                     "SITE is the base that all jobs get, and JOBSIZE the points for a short time limit.",
-                    flags_of(kOptions)));
-  print("\nFields:\n" + list_fields(names_of<Row>(kFields)));
+                    flags_of(kSprioOptions)));
+  print("\nFields:\n" + list_fields(names_of<SprioRow>(kSprioFields)));
 }
 
 PriorityParts weights_of(const Policy& policy) {
@@ -161,7 +161,7 @@ PriorityParts weights_of(const Policy& policy) {
 }
 
 // Unless all are asked for, only the parts that have a weight.
-std::string usual_format(const Settings& settings, const PriorityParts& weights) {
+std::string usual_format(const SprioSettings& settings, const PriorityParts& weights) {
   const bool normalised = settings.normalised && !settings.weights;
   std::string format = "%.15i %9r";
   if (settings.long_form || !settings.filter.users.empty()) format += " %.8u";
@@ -180,7 +180,7 @@ std::string usual_format(const Settings& settings, const PriorityParts& weights)
   return format;
 }
 
-void add_rows(Table<Row>& table, Row row, const JobView& view, const std::vector<std::string>& partitions) {
+void add_rows(Table<SprioRow>& table, SprioRow row, const JobView& view, const std::vector<std::string>& partitions) {
   if (!view.priority) return;
   row.job = &view.job;
   row.parts = *view.priority;
@@ -190,18 +190,18 @@ void add_rows(Table<Row>& table, Row row, const JobView& view, const std::vector
   }
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const SprioSettings& settings) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   if (settings.clusters) MUSTER_TRY(check_clusters(client, *settings.clusters));
   MUSTER_ASSIGN(const PolicyView policy, client.call(DescribePolicy{}));
-  const Row weights{
+  const SprioRow weights{
       .cluster = policy.cluster, .parts = weights_of(policy.policy), .weights = weights_of(policy.policy)};
   const std::string usual = usual_format(settings, weights.weights);
   if (settings.verbose) note("format: " + settings.letter_format.value_or(usual));
 
-  const std::vector<FieldName> names = names_of<Row>(kFields);
-  Table<Row> table(kFields, choose_layout(settings, usual, names, "job"),
-                   choose_order(settings.sort.value_or(""), names));
+  const std::vector<FieldName> names = names_of<SprioRow>(kSprioFields);
+  Table<SprioRow> table(kSprioFields, choose_layout(settings, usual, names, "job"),
+                        choose_order(settings.sort.value_or(""), names));
   if (settings.weights) {
     table.add(weights);
   } else {
@@ -221,6 +221,6 @@ Result<> run(const Settings& settings) {
 
 }  // namespace
 
-int sprio(Arguments arguments) { return run_report(read_settings(arguments), print_help, run); }
+int sprio(Arguments arguments) { return run_report(read_sprio_settings(arguments), print_sprio_help, run); }
 
 }  // namespace muster::cli

@@ -13,7 +13,7 @@
 namespace muster::cli {
 namespace {
 
-struct Settings : TableSettings {
+struct SshareSettings : TableSettings {
   bool all_users{};
   bool only_users{};
   bool long_form{};
@@ -23,7 +23,7 @@ struct Settings : TableSettings {
   std::string format;
 };
 
-constexpr auto kFields = std::to_array<NamedField>({
+constexpr auto kSshareFields = std::to_array<NamedField>({
     {"Account", -20},
     {"Cluster", 10},
     {"EffectvUsage", 13},
@@ -41,7 +41,7 @@ constexpr auto kFields = std::to_array<NamedField>({
     {"User", 10},
 });
 
-Result<> add_users(Settings& settings, std::string_view value) {
+Result<> add_users(SshareSettings& settings, std::string_view value) {
   for (const std::string& name : split_list(value)) {
     if (name == "-1") {
       settings.all_users = true;
@@ -52,35 +52,35 @@ Result<> add_users(Settings& settings, std::string_view value) {
   return {};
 }
 
-Result<> add_fields(Settings& settings, std::string_view fields) {
+Result<> add_fields(SshareSettings& settings, std::string_view fields) {
   settings.format += fmt::format("{},", fields);
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<Settings>>({
-    {{"accounts", 'A', "LIST", "only these accounts"}, keep_list<&Settings::accounts>},
-    {{"all", 'a', "", "every user, and not only you"}, enable<&Settings::all_users>},
-    {{"cluster", 'M', "NAME", ""}, keep_text<&Settings::clusters>},
-    {{"clusters", 'M', "NAME", "the cluster's name"}, keep_text<&Settings::clusters>},
+constexpr auto kSshareOptions = std::to_array<Option<SshareSettings>>({
+    {{"accounts", 'A', "LIST", "only these accounts"}, keep_list<&SshareSettings::accounts>},
+    {{"all", 'a', "", "every user, and not only you"}, enable<&SshareSettings::all_users>},
+    {{"cluster", 'M', "NAME", ""}, keep_text<&SshareSettings::clusters>},
+    {{"clusters", 'M', "NAME", "the cluster's name"}, keep_text<&SshareSettings::clusters>},
     {{"format", 'o', "LIST", "columns as NAME[%[-]WIDTH]"}, add_fields},
-    {{"help", 0, "", "show this help"}, enable<&Settings::help>},
-    {{"helpformat", 'e', "", "list the fields"}, enable<&Settings::list_fields>},
-    {{"long", 'l', "", "more columns"}, enable<&Settings::long_form>},
-    {{"noheader", 'n', "", "leave out the header"}, enable<&Settings::no_header>},
-    {{"noheader", 'h', "", ""}, enable<&Settings::no_header>},
+    {{"help", 0, "", "show this help"}, enable<&SshareSettings::help>},
+    {{"helpformat", 'e', "", "list the fields"}, enable<&SshareSettings::list_fields>},
+    {{"long", 'l', "", "more columns"}, enable<&SshareSettings::long_form>},
+    {{"noheader", 'n', "", "leave out the header"}, enable<&SshareSettings::no_header>},
+    {{"noheader", 'h', "", ""}, enable<&SshareSettings::no_header>},
     {{"parsable", 'p', "", "a | after each value, and no padding"}, choose_parsable<Parsable::kDelimiterAfterEach>},
     {{"parsable2", 'P', "", "a | between values, and no padding"}, choose_parsable<Parsable::kDelimiterBetween>},
-    {{"partition", 'm', "", "add a column for the partition, which is empty"}, enable<&Settings::with_partition>},
-    {{"usage", 0, "", ""}, enable<&Settings::help>},
+    {{"partition", 'm', "", "add a column for the partition, which is empty"}, enable<&SshareSettings::with_partition>},
+    {{"usage", 0, "", ""}, enable<&SshareSettings::help>},
     {{"users", 'u', "USERS", "these users, in place of you"}, add_users},
-    {{"Users", 'U', "", "leave out the accounts' own rows"}, enable<&Settings::only_users>},
-    {{"verbose", 'v', "", "say how usage is counted"}, enable<&Settings::verbose>},
-    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&Settings::version>},
+    {{"Users", 'U', "", "leave out the accounts' own rows"}, enable<&SshareSettings::only_users>},
+    {{"verbose", 'v', "", "say how usage is counted"}, enable<&SshareSettings::verbose>},
+    {{"version", 'V', "", "show the Slurm release that this matches"}, enable<&SshareSettings::version>},
 });
 
-Result<Settings> read_settings(Arguments arguments) {
-  Settings settings;
-  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kOptions, settings));
+Result<SshareSettings> read_sshare_settings(Arguments arguments) {
+  SshareSettings settings;
+  MUSTER_ASSIGN(const std::vector<std::string> operands, apply_options(arguments, kSshareOptions, settings));
   MUSTER_TRY(refuse_operands(operands));
   if (settings.users.empty()) settings.users = {::geteuid()};
   if (settings.format.empty()) {
@@ -91,10 +91,10 @@ Result<Settings> read_settings(Arguments arguments) {
   return settings;
 }
 
-void print_help() {
+void print_sshare_help() {
   print(format_help("sshare [OPTION]...",
                     "Shows each account's and user's share of the cluster, and their recent usage.",
-                    flags_of(kOptions)));
+                    flags_of(kSshareOptions)));
 }
 
 NamedRow row_of(const ShareView& share, const Branch& branch, std::size_t indent, const std::string& cluster) {
@@ -113,7 +113,7 @@ NamedRow row_of(const ShareView& share, const Branch& branch, std::size_t indent
 }
 
 // A row is indented by one more than the row above it in the tree, if that is shown.
-std::vector<NamedRow> rows_of(const PolicyView& view, const Settings& settings) {
+std::vector<NamedRow> rows_of(const PolicyView& view, const SshareSettings& settings) {
   std::map<std::string_view, std::map<std::string, const ShareView*>> shares;  // By account and user.
   for (const ShareView& share : view.shares) {
     if (!share.uid) {
@@ -136,9 +136,9 @@ std::vector<NamedRow> rows_of(const PolicyView& view, const Settings& settings) 
   return rows;
 }
 
-Result<> run(const Settings& settings) {
+Result<> run(const SshareSettings& settings) {
   if (settings.list_fields) {
-    print_field_names(kFields);
+    print_field_names(kSshareFields);
     return {};
   }
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
@@ -152,11 +152,11 @@ Result<> run(const Settings& settings) {
         "usage is in CPU-seconds, with a GPU at {} CPUs unless gpu_costs names its type; its half-life is {}",
         rules.gpu_cost, format_duration(rules.half_life)));
   }
-  return print_named_table(rows_of(view, settings), settings.format, kFields, settings);
+  return print_named_table(rows_of(view, settings), settings.format, kSshareFields, settings);
 }
 
 }  // namespace
 
-int sshare(Arguments arguments) { return run_report(read_settings(arguments), print_help, run); }
+int sshare(Arguments arguments) { return run_report(read_sshare_settings(arguments), print_sshare_help, run); }
 
 }  // namespace muster::cli

@@ -41,7 +41,7 @@ Result<> set_month(UsageSettings& settings, std::string_view value) {
   const std::uint64_t year = parse_unsigned(year_text, 9998).value_or(0);
   const std::uint64_t month = parse_unsigned(month_text.value_or(""), 12).value_or(0);
   if (year < 1970 || month == 0)
-    return fail(Errc::kBadValue, quoted(value) + " is not a month", "write one as 2027-01");
+    return fail(Errc::kBadValue, in_quotes(value) + " is not a month", "write one as 2027-01");
   const auto start_of = [](std::uint64_t months) {
     return parse_date_time(fmt::format("{}-{:02}-01", months / 12, (months % 12) + 1), current_time(), Tense::kPast);
   };
@@ -62,12 +62,12 @@ Result<> set_grouping(UsageSettings& settings, std::string_view value) {
   constexpr auto kWords = std::to_array<std::string_view>({"both", "user", "account"});
   const auto* const found = std::ranges::find(kWords, value);
   if (found == kWords.end())
-    return fail(Errc::kBadValue, "usage cannot be grouped by " + quoted(value), "write user, account or both");
+    return fail(Errc::kBadValue, "usage cannot be grouped by " + in_quotes(value), "write user, account or both");
   settings.grouping = static_cast<Grouping>(found - kWords.begin());
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<UsageSettings>>({
+constexpr auto kUsageOptions = std::to_array<Option<UsageSettings>>({
     {{"since", 'S', "TIME", "the period's start, as in 2027-01-01 or now-7days (default: 30 days before its end)"},
      set_time<&UsageSettings::since>},
     {{"until", 'E', "TIME", "its end (default: now)"}, set_time<&UsageSettings::until>},
@@ -223,8 +223,8 @@ Result<> run(const UsageSettings& settings) {
 }  // namespace
 
 int usage_report(Arguments arguments) {
-  return invoke(arguments, kOptions, "Adds up the hours for which jobs held devices and CPUs, by user and account.",
-                run);
+  return invoke(arguments, kUsageOptions,
+                "Adds up the hours for which jobs held devices and CPUs, by user and account.", run);
 }
 
 }  // namespace muster::cli

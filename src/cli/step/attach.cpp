@@ -12,7 +12,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 constexpr Seconds kPatience{60};
 constexpr Seconds kQuietWait{5};
-constexpr Milliseconds kGlance{50};
+constexpr Milliseconds kRetryPause{50};
 
 }  // namespace
 
@@ -50,7 +50,7 @@ Result<std::vector<HostLink>> attach_to_hosts(const StepCreated& created, const 
                          .cause = missing->why_away(),
                          .remedy = "check the host with `muster hosts`, and that no firewall blocks its port"});
     }
-    ::poll(events.data(), events.size(), kGlance.count());
+    ::poll(events.data(), events.size(), kRetryPause.count());
   }
 }
 

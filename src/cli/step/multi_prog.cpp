@@ -14,26 +14,26 @@ constexpr const char* kRemedy = "write each line as RANKS PROGRAM [ARGUMENTS], s
 Result<std::vector<std::string>> words_of(std::string_view command, std::uint32_t rank, std::uint32_t offset) {
   std::vector<std::string> words;
   bool in_word = false;
-  bool in_quotes = false;
+  bool is_quoted = false;
   for (std::size_t i = 0; i < command.size(); ++i) {
     const char c = command[i];
     const char next = i + 1 < command.size() ? command[i + 1] : '\0';
-    if (!in_quotes && kBlanks.contains(c)) {
+    if (!is_quoted && kBlanks.contains(c)) {
       in_word = false;
       continue;
     }
     if (!std::exchange(in_word, true)) words.emplace_back();
     if (c == '\'') {
-      in_quotes = !in_quotes;
-    } else if (!in_quotes && c == '\\' && next != '\0') {
+      is_quoted = !is_quoted;
+    } else if (!is_quoted && c == '\\' && next != '\0') {
       words.back() += command[++i];
-    } else if (!in_quotes && c == '%' && (next == 't' || next == 'o')) {
+    } else if (!is_quoted && c == '%' && (next == 't' || next == 'o')) {
       words.back() += fmt::format("{}", command[++i] == 't' ? rank : offset);
     } else {
       words.back() += c;
     }
   }
-  if (in_quotes) return fail(Errc::kBadValue, "a quote is not closed", kRemedy);
+  if (is_quoted) return fail(Errc::kBadValue, "a quote is not closed", kRemedy);
   if (words.empty()) return fail(Errc::kBadValue, "no program is named", kRemedy);
   return words;
 }
@@ -74,7 +74,7 @@ Result<MultiProg::Line> MultiProg::parse_line(std::string_view text) {
     const auto first = parse_unsigned(from, limits::kCount);
     const auto last = parse_unsigned(to.value_or(from), limits::kCount);
     if (!first || !last || *first > *last) {
-      return fail(Errc::kBadValue, fmt::format("{} is not a list of ranks", quoted(ranks)), kRemedy);
+      return fail(Errc::kBadValue, fmt::format("{} is not a list of ranks", in_quotes(ranks)), kRemedy);
     }
     line.ranks.push_back({.first = static_cast<std::uint32_t>(*first), .last = static_cast<std::uint32_t>(*last)});
   }

@@ -23,7 +23,7 @@ using Kind = wire::Route::Kind;
 Result<MultiProg> read_multi_prog(const std::string& path) {
   MUSTER_ASSIGN(std::string bytes, read_file(path, limits::kScriptBytes));
   Result<MultiProg> file = MultiProg::parse(clean_saved_text(std::move(bytes)).text);
-  if (!file) return fail_within(fmt::format("--multi-prog file {}", quoted(path)), file.error());
+  if (!file) return fail_within(fmt::format("--multi-prog file {}", in_quotes(path)), file.error());
   return file;
 }
 

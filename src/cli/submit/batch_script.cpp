@@ -92,7 +92,7 @@ class Scanner {
       words = std::move(plain);
     }
     if (!words) {
-      return fail(Errc::kBadValue, fmt::format("Unmatched quote in {} (line {})", quoted(trim(text)), number),
+      return fail(Errc::kBadValue, fmt::format("Unmatched quote in {} (line {})", in_quotes(trim(text)), number),
                   "close the quote, or put a backslash before it");
     }
     directives_.push_back({.line = number, .words = *std::move(words)});
@@ -114,7 +114,7 @@ Result<> check_is_script(std::string_view text) {
   if (trim(text).empty()) return fail(Errc::kBadValue, "Batch script contains only whitespace", std::string(kRemedy));
   if (!text.starts_with("#!")) {
     return fail(Errc::kBadValue,
-                fmt::format("This does not look like a batch script: line 1 is {}", quoted(cut(text, '\n').first)),
+                fmt::format("This does not look like a batch script: line 1 is {}", in_quotes(cut(text, '\n').first)),
                 std::string(kRemedy));
   }
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {

@@ -43,7 +43,7 @@ Result<std::vector<std::string>> read_export_file(const std::string& name) {
   for (const std::string_view entry : split(bytes, '\0')) {
     if (trim(entry).empty()) continue;
     if (!entry.contains('=')) {
-      return fail(Errc::kBadValue, fmt::format("--export-file holds {}, which is no assignment", quoted(entry)),
+      return fail(Errc::kBadValue, fmt::format("--export-file holds {}, which is no assignment", in_quotes(entry)),
                   "write NAME=VALUE entries, each ended by a NUL, as `env -0` does");
     }
     entries.emplace_back(entry);
@@ -61,7 +61,7 @@ Result<std::uint32_t> capture_umask() {
   std::uint32_t mask = 0;
   const auto [end, problem] = std::from_chars(text.begin(), text.end(), mask, 8);
   if (problem == std::errc() && end == text.end() && mask <= 0777) return mask;
-  return fail(Errc::kBadValue, fmt::format("cannot read SLURM_UMASK {}", quoted(text)),
+  return fail(Errc::kBadValue, fmt::format("cannot read SLURM_UMASK {}", in_quotes(text)),
               "give octal digits, as in 0027");
 }
 
@@ -89,7 +89,7 @@ Result<Exported> apply_export(std::string_view list, const Environment& caller) 
   for (const std::string_view item : split_assignments(list)) {
     const auto [name, value] = cut(item, '=');
     if (trim(name).empty()) {
-      return fail(Errc::kBadValue, fmt::format("--export holds {}, which has no name", quoted(item)),
+      return fail(Errc::kBadValue, fmt::format("--export holds {}, which has no name", in_quotes(item)),
                   "write NAME=VALUE");
     }
     if (!value && all_among(trim(name), "all,none,nil")) {

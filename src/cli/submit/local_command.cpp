@@ -32,7 +32,8 @@ Result<LocalCommand> LocalCommand::start(std::vector<std::string> words, const E
                                          const std::string& folder) {
   // Before glibc 2.29 posix_spawn cannot change the child's folder, so this process goes there and comes back.
   const Fd here(::open(".", O_PATH | O_CLOEXEC));
-  if (::chdir(folder.c_str()) != 0) return fail_errno(fmt::format("cannot enter {}", quoted(folder)), "check --chdir");
+  if (::chdir(folder.c_str()) != 0)
+    return fail_errno(fmt::format("cannot enter {}", in_quotes(folder)), "check --chdir");
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
   sigset_t none;
@@ -48,8 +49,9 @@ Result<LocalCommand> LocalCommand::start(std::vector<std::string> words, const E
   if (here && ::fchdir(here.get()) != 0) warn("cannot return to the working folder");
   if (problem == 0) return LocalCommand(pid);
   errno = problem;
-  return fail_errno(fmt::format("Unable to {} command {}", problem == ENOENT ? "find" : "run", quoted(words.front())),
-                    "check its name and PATH, and that a script is executable and starts with #!");
+  return fail_errno(
+      fmt::format("Unable to {} command {}", problem == ENOENT ? "find" : "run", in_quotes(words.front())),
+      "check its name and PATH, and that a script is executable and starts with #!");
 }
 
 std::optional<ExitStatus> LocalCommand::poll() const { return reap(pid_, WNOHANG); }

@@ -42,7 +42,7 @@ std::string plain_value(const JobOption& option, const std::string& value, JobOp
   if (plain == value) return std::string(trim(value));  // Programs pass "-n 2" as one word.
   std::erase_if(plain, [](char c) { return c == '"' || c == '\''; });
   plain = std::string(trim(plain));
-  options.remarks.push_back(fmt::format("note: reading {} as {}", quoted(value), quoted(plain)));
+  options.remarks.push_back(fmt::format("note: reading {} as {}", in_quotes(value), in_quotes(plain)));
   return plain;
 }
 
@@ -75,7 +75,7 @@ Checked<> OptionReader::add_directives(std::span<const Directive> directives) {
     if (stray.empty()) continue;
     if (all_among(stray.front(), "hetjob,packjob")) return located(place, heterogeneous_job().error());
     Error error{.code = Errc::kBadValue,
-                .cause = fmt::format("Invalid directive found in batch script: {}", quoted(stray.front())),
+                .cause = fmt::format("Invalid directive found in batch script: {}", in_quotes(stray.front())),
                 .remedy = "put no blanks around '=', quote a value that has blanks, and start a comment with '#'"};
     return located(place, {std::move(error), kBadOptionStatus});
   }

@@ -18,7 +18,7 @@ Checked<> check_among(Given given, std::string_view choices, int status = kBadOp
   if (all_among(given.value, choices)) return {};
   return invalid(given,
                  {.code = Errc::kBadValue,
-                  .cause = fmt::format("cannot read {}", quoted(given.value)),
+                  .cause = fmt::format("cannot read {}", in_quotes(given.value)),
                   .remedy = fmt::format("choose from {}", choices)},
                  status);
 }
@@ -33,7 +33,7 @@ std::unexpected<Failure> invalid(Given given, Error error, int status) {
 Checked<std::uint32_t> read_count(Given given, std::uint32_t least) {
   const auto count = parse_unsigned(given.value, limits::kCount);
   if (count && *count >= least) return static_cast<std::uint32_t>(*count);
-  return fail(Errc::kBadValue, fmt::format("Invalid numeric value {} for --{}", quoted(given.value), given.option),
+  return fail(Errc::kBadValue, fmt::format("Invalid numeric value {} for --{}", in_quotes(given.value), given.option),
               fmt::format("give a whole number from {} to {}", least, limits::kCount));
 }
 
@@ -134,7 +134,7 @@ Checked<> set_timeout_requeues(JobOptions& options, Given given) {
   const auto count = given.value.empty() ? kUsual : parse_unsigned(given.value, kMostTimeoutRequeues);
   if (!count) {
     return invalid(given, {.code = Errc::kBadValue,
-                           .cause = fmt::format("cannot read {}", quoted(given.value)),
+                           .cause = fmt::format("cannot read {}", in_quotes(given.value)),
                            .remedy = fmt::format("give how many times at most, from 0 to {}", kMostTimeoutRequeues)});
   }
   options.spec().timeout_requeues = static_cast<std::uint32_t>(*count);

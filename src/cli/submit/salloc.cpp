@@ -16,11 +16,11 @@
 namespace muster::cli {
 namespace {
 
-constexpr std::string_view kUsage = "salloc [OPTION]... [COMMAND [ARGUMENT]...]";
-constexpr std::string_view kSummary =
+constexpr std::string_view kSallocUsage = "salloc [OPTION]... [COMMAND [ARGUMENT]...]";
+constexpr std::string_view kSallocSummary =
     "Waits for a job's resources, runs a command or your shell on this host, and gives them back when it ends.\n"
     "Use srun there to run tasks on the job's nodes. The command line overrides SALLOC_* variables.";
-constexpr std::string_view kFailed = "Job submit/allocate failed";
+constexpr std::string_view kSallocFailed = "Job submit/allocate failed";
 
 std::string users_shell() {
   if (const std::string_view shell = environment_value("SHELL").value_or(""); !shell.empty()) return std::string(shell);
@@ -52,7 +52,7 @@ class CommandRun {
  public:
   CommandRun(JobWatch& watch, const JobOptions& options) : watch_(watch), options_(options) {}
 
-  Result<ExitStatus> run(std::vector<std::string> words, const Environment& environment) {
+  Result<ExitStatus> run_salloc(std::vector<std::string> words, const Environment& environment) {
     const TerminalGuard terminal;
     MUSTER_ASSIGN(const LocalCommand command,
                   LocalCommand::start(std::move(words), environment, options_.submit.spec.work_dir));
@@ -113,12 +113,12 @@ Checked<int> run_command(JobWatch& watch, const JobOptions& options, std::vector
   return exit->signal != 0 ? kRefusedStatus : exit->code;
 }
 
-Checked<int> run(Arguments arguments) {
+Checked<int> run_salloc(Arguments arguments) {
   OptionReader reader(Submitter::kSalloc);
   MUSTER_ASSIGN(std::vector<std::string> command, reader.add_command_line(arguments));
   reader.add_variables();
   MUSTER_ASSIGN(JobOptions options, reader.options(current_time()));
-  if (reader.answer_question(options, kUsage, kSummary)) return 0;
+  if (reader.answer_question(options, kSallocUsage, kSallocSummary)) return 0;
   if (options.no_shell && !command.empty()) {
     options.remarks.push_back(fmt::format("warning: with --no-shell, {} is not run", command.front()));
   }
@@ -129,17 +129,18 @@ Checked<int> run(Arguments arguments) {
   if (!options.no_shell) spec.command = command.front();
   MUSTER_TRY(complete_request(options, arguments, options.no_shell ? "no-shell" : "interactive"));
   if (!options.no_shell && ::access(spec.work_dir.c_str(), X_OK) != 0) {
-    return fail_errno(fmt::format("cannot enter {}", quoted(spec.work_dir)), "give --chdir a folder that exists here");
+    return fail_errno(fmt::format("cannot enter {}", in_quotes(spec.work_dir)),
+                      "give --chdir a folder that exists here");
   }
   Environment environment = own_environment();
   MUSTER_TRY(set_submission_variables(environment, options));
   set_container_variables(environment, spec);
 
   Result<wire::Client> client = connect_for(options);
-  if (!client) return fail_within(kFailed, client.error());
-  MUSTER_ASSIGN(const Submitted submitted, submit(*client, options, kFailed));
+  if (!client) return fail_within(kSallocFailed, client.error());
+  MUSTER_ASSIGN(const Submitted submitted, submit(*client, options, kSallocFailed));
   JobWatch watch(*std::move(client), submitted.job, spec.kind);
-  MUSTER_ASSIGN(const Job job, await_grant(watch, submitted, options, kFailed));
+  MUSTER_ASSIGN(const Job job, await_grant(watch, submitted, options, kSallocFailed));
   inform(options, fmt::format("Granted job allocation {}", job.id));
   if (options.bell && ::isatty(STDOUT_FILENO) != 0) print("\a");
   flush_output();
@@ -151,6 +152,6 @@ Checked<int> run(Arguments arguments) {
 
 }  // namespace
 
-int salloc(Arguments arguments) { return conclude(run(arguments)); }
+int salloc(Arguments arguments) { return conclude(run_salloc(arguments)); }
 
 }  // namespace muster::cli

@@ -8,7 +8,7 @@
 namespace muster::cli {
 namespace {
 
-constexpr std::string_view kFailed = "Batch job submission failed";
+constexpr std::string_view kSbatchFailed = "Batch job submission failed";
 
 void announce(const JobOptions& options, const Submitted& submitted) {
   if (options.quiet) return;
@@ -26,14 +26,14 @@ Result<int> await_end(wire::Client client, JobId id) {
   return view->job.state == JobState::kCompleted ? 0 : 1;
 }
 
-Checked<int> run(Arguments arguments) {
+Checked<int> run_sbatch(Arguments arguments) {
   MUSTER_ASSIGN(const std::optional<JobOptions> request, batch_request(arguments));
   if (!request) return 0;
   const JobOptions& options = *request;
 
   Result<wire::Client> client = connect_for(options);
-  if (!client) return fail_within(kFailed, client.error());
-  MUSTER_ASSIGN(const Submitted submitted, submit(*client, options, kFailed));
+  if (!client) return fail_within(kSbatchFailed, client.error());
+  MUSTER_ASSIGN(const Submitted submitted, submit(*client, options, kSbatchFailed));
   if (options.submit.trial) return 0;
   announce(options, submitted);
   if (!options.wait) return 0;
@@ -42,6 +42,6 @@ Checked<int> run(Arguments arguments) {
 
 }  // namespace
 
-int sbatch(Arguments arguments) { return conclude(run(arguments)); }
+int sbatch(Arguments arguments) { return conclude(run_sbatch(arguments)); }
 
 }  // namespace muster::cli

@@ -14,8 +14,8 @@
 namespace muster::cli {
 namespace {
 
-constexpr std::string_view kUsage = "srun [OPTION]... COMMAND [ARGUMENT]...";
-constexpr std::string_view kSummary =
+constexpr std::string_view kSrunUsage = "srun [OPTION]... COMMAND [ARGUMENT]...";
+constexpr std::string_view kSrunSummary =
     "Runs a command as one or more tasks, and carries their input and output.\n"
     "Inside a job it starts a step of that job; elsewhere it first waits for a job of its own.\n"
     "The command line overrides SLURM_* and SRUN_* variables.";
@@ -63,7 +63,7 @@ void run_hook(const std::string& program, const StepCreated& created, const Step
   if (!hook) {
     warn(describe(hook.error()));
   } else if (const ExitStatus exit = hook->wait(); !exit.succeeded()) {
-    warn(fmt::format("{} ended with status {}", quoted(program), exit.shell_status()));
+    warn(fmt::format("{} ended with status {}", in_quotes(program), exit.shell_status()));
   }
 }
 
@@ -151,12 +151,12 @@ Result<> complete_step(JobOptions& options, std::vector<std::string> command) {
   return check_step_options(step);
 }
 
-Checked<int> run(Arguments arguments) {
+Checked<int> run_srun(Arguments arguments) {
   OptionReader reader(Submitter::kSrun);
   MUSTER_ASSIGN(std::vector<std::string> command, reader.add_command_line(arguments));
   reader.add_variables();
   MUSTER_ASSIGN(JobOptions options, reader.options(current_time()));
-  if (reader.answer_question(options, kUsage, kSummary)) return 0;
+  if (reader.answer_question(options, kSrunUsage, kSrunSummary)) return 0;
   if (options.spec().recorded_value("mpi") == "list") {
     print("MPI plugin types are...\n\tnone\n");
     return 0;
@@ -178,6 +178,6 @@ Checked<int> run(Arguments arguments) {
 
 }  // namespace
 
-int srun(Arguments arguments) { return conclude(run(arguments)); }
+int srun(Arguments arguments) { return conclude(run_srun(arguments)); }
 
 }  // namespace muster::cli

@@ -18,7 +18,7 @@ struct GpusSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<GpusSettings>>({
+constexpr auto kGpusOptions = std::to_array<Option<GpusSettings>>({
     {{"json", 0, "", "list as one JSON object"}, turn_on<&GpusSettings::json>},
     {kHelpFlag, turn_on<&GpusSettings::help>},
 });
@@ -61,7 +61,7 @@ Result<> change(const Verb& verb, const SetDeviceService& request) {
 
 int gpus(Arguments arguments) {
   GpusSettings settings;
-  const auto words = apply_options(arguments, kOptions, settings);
+  const auto words = apply_options(arguments, kGpusOptions, settings);
   if (!words) return report(words.error(), 2);
   if (settings.help) {
     print(
@@ -69,7 +69,7 @@ int gpus(Arguments arguments) {
                     "Counts the free GPUs and IPUs by type and by host, and the held ones by user. For admins: drain "
                     "keeps new jobs off a device, resume returns it to service, and forget drops one that is missing. "
                     "DEVICE is an index or an id, as `muster top HOST` shows them.",
-                    flags_of(kOptions)));
+                    flags_of(kGpusOptions)));
     return 0;
   }
   if (words->empty()) {

@@ -25,7 +25,7 @@ struct JobReportSettings {
   bool help{};
 };
 
-constexpr auto kOptions = std::to_array<Option<JobReportSettings>>({
+constexpr auto kReportOptions = std::to_array<Option<JobReportSettings>>({
     {{"json", 0, "", "print as one JSON object, with the load over time"}, turn_on<&JobReportSettings::json>},
     {kHelpFlag, turn_on<&JobReportSettings::help>},
 });
@@ -199,13 +199,13 @@ Lines report_lines(const JobReport& report, bool unicode) {
 
 int report_job(Arguments arguments) {
   JobReportSettings settings;
-  const auto words = apply_options(arguments, kOptions, settings);
+  const auto words = apply_options(arguments, kReportOptions, settings);
   if (!words) return report(words.error(), 2);
   if (settings.help) {
     print(format_help("muster report JOB [--json]",
                       "Compares what a job asked for with what it used, and suggests a request. JOB may be running or "
                       "have ended; 12_3 is one task of an array, and 12 sums up all of them.",
-                      flags_of(kOptions)));
+                      flags_of(kReportOptions)));
     return 0;
   }
   if (words->size() != 1) return report({.cause = "it needs one job", .remedy = "write `muster report JOB`"}, 2);

@@ -49,14 +49,14 @@ Result<> set_pause(TopSettings& settings, std::string_view value) {
   double seconds = 0;
   const auto [end, problem] = std::from_chars(value.begin(), value.end(), seconds);
   if (problem != std::errc{} || end != value.end() || !(seconds >= 0.1 && seconds <= 3600)) {
-    return fail(Errc::kBadValue, fmt::format("{} is not an interval", quoted(value)),
+    return fail(Errc::kBadValue, fmt::format("{} is not an interval", in_quotes(value)),
                 "give a number of seconds from 0.1 to 3600");
   }
   settings.interval = std::chrono::round<Milliseconds>(std::chrono::duration<double>(seconds));
   return {};
 }
 
-constexpr auto kOptions = std::to_array<Option<TopSettings>>({
+constexpr auto kTopOptions = std::to_array<Option<TopSettings>>({
     {{"host", 'w', "HOSTS", "only these hosts, in detail"}, add_hosts},
     {{"job", 'j', "JOB", "only this job, in detail: 12, or 12_3 of an array"}, set_job},
     {{"details", 'd', "", "each device's identity and processes, and each host's jobs"},
@@ -69,7 +69,7 @@ constexpr auto kOptions = std::to_array<Option<TopSettings>>({
 
 Result<TopSettings> read_settings(Arguments arguments) {
   TopSettings settings;
-  MUSTER_ASSIGN(const std::vector<std::string> words, apply_options(arguments, kOptions, settings));
+  MUSTER_ASSIGN(const std::vector<std::string> words, apply_options(arguments, kTopOptions, settings));
   for (const std::string& word : words) MUSTER_TRY((parse_job_ref(word) ? set_job : add_hosts)(settings, word));
   return settings;
 }
@@ -239,7 +239,7 @@ int top(Arguments arguments) {
   if (settings->help) {
     print(format_help("muster top [HOSTS | JOB] [OPTION]...",
                       "Shows what the cluster, some hosts or a job are doing, device by device. q quits.",
-                      flags_of(kOptions)));
+                      flags_of(kTopOptions)));
     return 0;
   }
   const Result<int> status = run(*settings);

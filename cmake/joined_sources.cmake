@@ -1,0 +1,38 @@
+# Neighbouring files include the same headers and make the same templates, which is most of what compiling costs.
+# So up to ten files of a directory are compiled as one, and private names have to differ within a directory.
+option(MUSTER_JOIN_SOURCES "Compile neighbouring files together" ON)
+
+# Sets OUT to what must be compiled for the .cpp files under FOLDER. Those that match the pattern ALONE are not joined.
+function(muster_sources out folder)
+  cmake_parse_arguments(PARSE_ARGV 2 "" "" ALONE "")
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folder}/*.cpp)
+  set(sources "")
+  set(directories "")
+  foreach(file ${files})
+    if(NOT MUSTER_JOIN_SOURCES OR (_ALONE AND file MATCHES "${_ALONE}"))
+      list(APPEND sources ${file})
+    else()
+      cmake_path(GET file PARENT_PATH directory)
+      list(APPEND directories ${directory})
+      list(APPEND in_${directory} ${file})
+    endif()
+  endforeach()
+
+  list(REMOVE_DUPLICATES directories)
+  foreach(directory ${directories})
+    list(LENGTH in_${directory} count)
+    math(EXPR size "(${count} + 9) / 10")
+    math(EXPR size "(${count} + ${size} - 1) / ${size}")
+    math(EXPR last "${count} - 1")
+    foreach(first RANGE 0 ${last} ${size})
+      list(SUBLIST in_${directory} ${first} ${size} group)
+      list(GET group 0 name)
+      # Not CMake's UNITY_BUILD: its absolute paths would keep checkouts from sharing ccache's results.
+      list(TRANSFORM group REPLACE ".+" "#include \"\\0\"\n")
+      string(JOIN "" text ${group})
+      file(CONFIGURE OUTPUT joined/${name} CONTENT "${text}")
+      list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/joined/${name})
+    endforeach()
+  endforeach()
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
