@@ -1,4 +1,4 @@
-# The sanitizer build parses the common library headers once. The release build does not, so it finds a missing include.
+# The sanitizer build parses the common library headers once.
 set(common_headers
   algorithm array chrono expected functional map memory optional set span string string_view variant vector fmt/core.h)
 

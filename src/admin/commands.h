@@ -6,7 +6,7 @@
 namespace muster::admin {
 
 int init(cli::Arguments arguments);
-int join(cli::Arguments arguments);
+int join_cluster(cli::Arguments arguments);
 int list_devices(cli::Arguments arguments);
 int doctor(cli::Arguments arguments);
 int import_settings(cli::Arguments arguments);

@@ -176,7 +176,7 @@ Result<> run(const JoinSettings& settings, std::string text) {
 
 }  // namespace
 
-int join(cli::Arguments arguments) {
+int join_cluster(cli::Arguments arguments) {
   JoinSettings settings;
   const auto words = cli::apply_options(arguments, kJoinOptions, settings);
   if (!words) return cli::report(words.error(), 2);
@@ -191,7 +191,7 @@ int join(cli::Arguments arguments) {
   if (words->empty())
     return cli::report(
         {.cause = "no token is given", .remedy = "get one with `muster invite` on the controller's host"}, 2);
-  const Result<> outcome = run(settings, muster::join(*words, ""));
+  const Result<> outcome = run(settings, join(*words, ""));
   return outcome ? 0 : cli::report(outcome.error());
 }
 

@@ -129,14 +129,14 @@ bool Request::unshares(std::string_view kind) const { return std::ranges::count(
 bool is_variable_name(std::string_view text) { return made_of(text, "_") && !is_digit(text.front()); }
 
 Result<ImageName> parse_image_name(std::string_view text) {
-  using Source = ImageName::Source;
-  if (is_path(text) || names_image_file(text)) return ImageName{.source = Source::kPath, .location = std::string(text)};
+  using enum ImageName::Source;
+  if (is_path(text) || names_image_file(text)) return ImageName{.source = kPath, .location = std::string(text)};
   const std::size_t mark = text.find("://");
   const std::string_view scheme = mark == std::string_view::npos ? "" : text.substr(0, mark);
   if (!scheme.empty()) text.remove_prefix(mark + 3);
   const bool local = scheme == "podman" || (scheme.empty() && text.starts_with("localhost/"));
   if (local && made_of(text, "._-/:@") && !text.starts_with('-')) {
-    return ImageName{.source = Source::kPodmanStore, .location = std::string(text)};
+    return ImageName{.source = kPodmanStore, .location = std::string(text)};
   }
   if (scheme.empty() || scheme == "docker" || local) return parse_registry_name(text);
   return fail(Errc::kBadValue, fmt::format("images from {}:// are not supported", printable(scheme)),

@@ -11,7 +11,7 @@ namespace {
 
 constexpr auto kCommands = std::to_array<std::pair<std::string_view, int (*)(cli::Arguments)>>({
     {"init", init},
-    {"join", join},
+    {"join", join_cluster},
     {"doctor", doctor},
     {"devices", list_devices},
     {"import", import_settings},

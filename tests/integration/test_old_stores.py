@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness import until_equal
+from harness import until, until_equal
 
 STORES = Path(__file__).with_name("stores")
 FORMATS = sorted(path.stem for path in STORES.glob("*.sql"))
@@ -20,7 +20,10 @@ def old(request, new_cluster):
     (cluster.home / "state").mkdir(parents=True)
     with closing(sqlite3.connect(cluster.home / "state/muster.db")) as database:
         database.executescript((STORES / f"{request.param}.sql").read_text())
-    cluster.boot(hosts=["n1"])
+    sendmail = cluster.folder / "sendmail"
+    sendmail.write_text(f"#!/bin/sh\ncat >>{cluster.folder}/mail\n")
+    sendmail.chmod(0o755)
+    cluster.boot(f'[notices]\nsendmail = "{sendmail}"\n[scheduling]\nhalf_life = "unlimited"', hosts=["n1"])
     return cluster, (STORES / f"{request.param}.txt").read_text().strip()
 
 
@@ -53,6 +56,19 @@ def test_devices_and_usage_read_as_they_did(old):
     job = re.search(r"^(\d+)\|sampled\|", history, re.MULTILINE)[1]
     load = json.loads(cluster.run("muster", "report", job, "--json"))["load"]
     assert {(point["device_load_percent"], point["device_memory_mib"]) for point in load} == {(75, 2048)}
+
+
+@pytest.mark.parametrize("old", FORMATS[3:], indirect=True)  # The first three formats had none of these.
+def test_grants_reservations_shares_and_notices_read_as_they_did(old):
+    cluster, _ = old
+    with (cluster.home / "muster.toml").open("a") as file:
+        file.write('[quota]\ngpus = 2\n[[accounts]]\nname = "lab"\nmembers = ["root"]\n')
+    cluster.run("muster", "reload")
+    (account,) = json.loads(cluster.run("muster", "quota", "--user=nobody", "--json"))["accounts"]
+    assert (account["account"], account["quota_gpus"]) == ("lab", 6)
+    assert "ReservationName=upgrade StartTime=2099-01-05T" in cluster.run("scontrol", "show", "reservation")
+    assert int(cluster.run("sshare", "-anP", "--users=root", "--format=RawUsage").split()[-1]) >= 33
+    until(lambda: "Name=mailed Ended" in cluster.read("mail"), "the stored mail")
 
 
 @pytest.mark.root

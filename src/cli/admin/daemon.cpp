@@ -23,13 +23,13 @@ namespace muster::cli {
 namespace {
 
 constexpr const char* kUnit = "musterd.service";
-constexpr Milliseconds kPause{2};
+constexpr Milliseconds kStartPause{2};
 
 bool wait_until(Seconds patience, const auto& condition) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   while (!condition()) {
     if (std::chrono::steady_clock::now() >= deadline) return false;
-    ::poll(nullptr, 0, kPause.count());
+    ::poll(nullptr, 0, kStartPause.count());
   }
   return true;
 }

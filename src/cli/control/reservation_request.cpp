@@ -158,7 +158,7 @@ Result<> read_host_list(std::string_view text, const ClusterView& cluster, Reser
   return fail(Errc::kBadValue, "it would have no nodes", "name some, or write Nodes=ALL");
 }
 
-Result<> read_hosts(Pairs& pairs, ChangeReservation& request, const ClusterView& cluster) {
+Result<> read_reserved_hosts(Pairs& pairs, ChangeReservation& request, const ClusterView& cluster) {
   const std::optional<std::string> list = pairs.take("Nodes", 5);
   std::optional<std::string> count = pairs.take("NodeCnt", 5);
   if (!count) count = pairs.take("NodeCount", 5);
@@ -247,7 +247,7 @@ Result<ChangeReservation> parse_reservation_request(ReservationVerb verb, Argume
     if (pairs.rest().empty()) return fail(Errc::kBadValue, "No changes specified", "add one, such as Duration+=60");
   }
   MUSTER_TRY(read_times(pairs, request, cluster.time));
-  MUSTER_TRY(read_hosts(pairs, request, cluster));
+  MUSTER_TRY(read_reserved_hosts(pairs, request, cluster));
   MUSTER_TRY(read_flags(pairs, request));
   MUSTER_TRY(read_audience(pairs, reservation.open_to));
   reservation.comment = pairs.take("Comment", 3).value_or(reservation.comment);

@@ -126,7 +126,7 @@ Result<> print_page(wire::Client& client, JobPage& page, const HistoryLayout& la
   return {};
 }
 
-Result<> run(const HistorySettings& settings) {
+Result<> show_sacct(const HistorySettings& settings) {
   if (settings.list_fields) {
     print(list_history_fields());
     return {};
@@ -162,6 +162,6 @@ Result<> run(const HistorySettings& settings) {
 
 }  // namespace
 
-int sacct(Arguments arguments) { return run_report(read_history_settings(arguments), print_history_help, run); }
+int sacct(Arguments arguments) { return run_report(read_history_settings(arguments), print_history_help, show_sacct); }
 
 }  // namespace muster::cli

@@ -110,7 +110,7 @@ bool is_wanted(const HostView& host, const SinfoSettings& settings) {
          (!settings.reasons || host.status.service != Service::kUp) && settings.states.admits(host);
 }
 
-Result<> run(const SinfoSettings& settings) {
+Result<> show_sinfo(const SinfoSettings& settings) {
   const std::vector<FieldName> names = names_of(host_fields());
   const Layout layout = choose_layout(settings, usual_format(settings), names, "node");
   const std::vector<SortKey> order = choose_order(settings.sort.value_or(settings.by_node ? "N" : "#P,-t"), names);
@@ -141,6 +141,6 @@ void print_sinfo_help() {
 
 }  // namespace
 
-int sinfo(Arguments arguments) { return run_report(read_sinfo_settings(arguments), print_sinfo_help, run); }
+int sinfo(Arguments arguments) { return run_report(read_sinfo_settings(arguments), print_sinfo_help, show_sinfo); }
 
 }  // namespace muster::cli

@@ -257,12 +257,12 @@ void print_squeue_help() {
   print("\nFields of steps:\n" + list_fields(names_of(step_fields())));
 }
 
-Result<> run(const SqueueSettings& settings) {
+Result<> show_squeue(const SqueueSettings& settings) {
   return settings.steps ? list(step_listing(), settings) : list(job_listing(settings), settings);
 }
 
 }  // namespace
 
-int squeue(Arguments arguments) { return run_report(read_squeue_settings(arguments), print_squeue_help, run); }
+int squeue(Arguments arguments) { return run_report(read_squeue_settings(arguments), print_squeue_help, show_squeue); }
 
 }  // namespace muster::cli

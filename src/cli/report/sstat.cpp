@@ -144,7 +144,7 @@ Result<> print_job(wire::Client& client, const JobRef& ref, const SstatSettings&
   return {};
 }
 
-Result<> run(const SstatSettings& settings) {
+Result<> show_sstat(const SstatSettings& settings) {
   if (settings.list_fields) {
     print(list_history_fields(status_fields()));
     return {};
@@ -163,6 +163,6 @@ Result<> run(const SstatSettings& settings) {
 
 }  // namespace
 
-int sstat(Arguments arguments) { return run_report(read_sstat_settings(arguments), print_sstat_help, run); }
+int sstat(Arguments arguments) { return run_report(read_sstat_settings(arguments), print_sstat_help, show_sstat); }
 
 }  // namespace muster::cli

@@ -190,7 +190,7 @@ void add_rows(Table<SprioRow>& table, SprioRow row, const JobView& view, const s
   }
 }
 
-Result<> run(const SprioSettings& settings) {
+Result<> show_sprio(const SprioSettings& settings) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   if (settings.clusters) MUSTER_TRY(check_clusters(client, *settings.clusters));
   MUSTER_ASSIGN(const PolicyView policy, client.call(DescribePolicy{}));
@@ -221,6 +221,6 @@ Result<> run(const SprioSettings& settings) {
 
 }  // namespace
 
-int sprio(Arguments arguments) { return run_report(read_sprio_settings(arguments), print_sprio_help, run); }
+int sprio(Arguments arguments) { return run_report(read_sprio_settings(arguments), print_sprio_help, show_sprio); }
 
 }  // namespace muster::cli

@@ -136,7 +136,7 @@ std::vector<NamedRow> rows_of(const PolicyView& view, const SshareSettings& sett
   return rows;
 }
 
-Result<> run(const SshareSettings& settings) {
+Result<> show_sshare(const SshareSettings& settings) {
   if (settings.list_fields) {
     print_field_names(kSshareFields);
     return {};
@@ -157,6 +157,6 @@ Result<> run(const SshareSettings& settings) {
 
 }  // namespace
 
-int sshare(Arguments arguments) { return run_report(read_sshare_settings(arguments), print_sshare_help, run); }
+int sshare(Arguments arguments) { return run_report(read_sshare_settings(arguments), print_sshare_help, show_sshare); }
 
 }  // namespace muster::cli

@@ -198,7 +198,7 @@ Json to_json(const UsageTally& tally) {
           {"total", with_figures(Json::object(), tally.total())}};
 }
 
-Result<> run(const UsageSettings& settings) {
+Result<> show_usage(const UsageSettings& settings) {
   if (settings.json && settings.csv) return fail(Errc::kBadValue, "--json does not go with --csv", "give one of them");
   MUSTER_ASSIGN(const Span period, period_of(settings, current_time()));
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
@@ -224,7 +224,7 @@ Result<> run(const UsageSettings& settings) {
 
 int usage_report(Arguments arguments) {
   return invoke(arguments, kUsageOptions,
-                "Adds up the hours for which jobs held devices and CPUs, by user and account.", run);
+                "Adds up the hours for which jobs held devices and CPUs, by user and account.", show_usage);
 }
 
 }  // namespace muster::cli

@@ -52,7 +52,7 @@ class CommandRun {
  public:
   CommandRun(JobWatch& watch, const JobOptions& options) : watch_(watch), options_(options) {}
 
-  Result<ExitStatus> run_salloc(std::vector<std::string> words, const Environment& environment) {
+  Result<ExitStatus> run(std::vector<std::string> words, const Environment& environment) {
     const TerminalGuard terminal;
     MUSTER_ASSIGN(const LocalCommand command,
                   LocalCommand::start(std::move(words), environment, options_.submit.spec.work_dir));

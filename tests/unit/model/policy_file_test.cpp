@@ -13,14 +13,14 @@ using testing::IsEmpty;
 using testing::StartsWith;
 
 // The text starts on line 1.
-Result<Config> parse(const std::string& text) {
+Result<Config> parse_policy(const std::string& text) {
   const std::string hosts =
       "\n[[hosts]]\nnames = 'n[1-2]'\ncpus = 8\nmemory = '64G'\ngpus = { type = 'a100', count = 4 }";
   return parse_config(text + hosts, "f", {.name = "desk"});
 }
 
 TEST(PolicyFile, ReadsEveryKey) {
-  const Config config = parse(R"(
+  const Config config = parse_policy(R"(
     cluster.default_account = "general"
     limits = { total.jobs = 500, user = { gpus = 32, memory = "1T" }, job.gpu_types.a100 = 8 }
     [scheduling]
@@ -195,7 +195,7 @@ TEST(PolicyFile, RefusesWhatContradictsItselfAtItsLine) {
        "r and s would hold a host"},
   };
   for (const auto& [text, words] : cases) {
-    const Result<Config> config = parse(text);
+    const Result<Config> config = parse_policy(text);
     const std::string line = std::to_string(std::ranges::count(text, '\n') + 1);
     EXPECT_THAT(test::refusal(config), AllOf(StartsWith("f: line " + line + ": "), HasSubstr(words))) << text;
     EXPECT_TRUE(config || !config.error().remedy.empty()) << text;
@@ -220,7 +220,7 @@ TEST(PolicyFile, TakesWhatOnlyLooksLikeAContradiction) {
            reservation + "hosts = 'n1'\n" + other + "start = '2027-01-05T08:00Z'\nhosts = 'n2'",
            reservation + "repeat = '7d'\n" + other + "start = '2027-01-06T08:00Z'\nrepeat = '14d'",
        }) {
-    EXPECT_EQ(test::refusal(parse(text)), "accepted") << text;
+    EXPECT_EQ(test::refusal(parse_policy(text)), "accepted") << text;
   }
 }
 
@@ -230,13 +230,13 @@ TEST(PolicyFile, TheTreeHasABoundedDepth) {
     text += "[[accounts]]\nname = 'a" + std::to_string(depth) + "'\nparent = 'a" + std::to_string(depth - 1) + "'\n";
   };
   for (int depth = 1; depth < 16; ++depth) add(depth);
-  EXPECT_EQ(test::refusal(parse(text)), "accepted");
+  EXPECT_EQ(test::refusal(parse_policy(text)), "accepted");
   add(16);
-  EXPECT_THAT(test::refusal(parse(text)), HasSubstr("16 deep"));
+  EXPECT_THAT(test::refusal(parse_policy(text)), HasSubstr("16 deep"));
 }
 
 std::vector<std::string> warnings(const std::string& text) {
-  return policy_warnings(parse(text).value(), std::chrono::sys_days(2027y / 6 / 1));
+  return policy_warnings(parse_policy(text).value(), std::chrono::sys_days(2027y / 6 / 1));
 }
 
 TEST(PolicyWarnings, NameWhatMayBeASlip) {
