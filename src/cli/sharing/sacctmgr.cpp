@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/common/words.h"
 #include "cli/control/input_line.h"
+#include "cli/control/pairs.h"
 #include "cli/sharing/sacctmgr_advice.h"
 #include "cli/sharing/sacctmgr_rows.h"
 #include "cli/sharing/sacctmgr_show.h"

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "cli/control/pairs.h"
 #include "cli/sharing/sacctmgr_rows.h"
 #include "cli/sharing/sacctmgr_show.h"
 

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/version.h"
+#include "cli/control/pairs.h"
 #include "cli/sharing/sacctmgr_rows.h"
 
 namespace muster::cli {
@@ -240,10 +241,6 @@ Result<> show_configuration(std::string_view what) {
 }
 
 }  // namespace
-
-bool abbreviates(std::string_view word, std::string_view name, std::size_t least) {
-  return word.size() >= least && equals_ignoring_case(word, name.substr(0, word.size()));
-}
 
 Result<> show_records(std::span<const std::string> words, const ShowSettings& settings) {
   if (!words.empty() &&
