@@ -24,6 +24,17 @@ bool has_expedited_jobs(const ClusterState& cluster) {
   });
 }
 
+bool has_victims(const ClusterState& cluster, const Job& job) {
+  const auto is_victim = [&](JobId id) {
+    const std::optional<Eviction>& eviction = cluster.find(id)->eviction;
+    return eviction && eviction->for_job == job.id;
+  };
+  return std::ranges::any_of(job.booking->allocation, [&](const HostShare& share) {
+    const std::optional<HostIndex> host = cluster.inventory.index_of(share.host);
+    return host && std::ranges::any_of(cluster.inventory.hosts()[*host].jobs, is_victim);
+  });
+}
+
 void take_out(HostSet& hosts, const HostSet& others) {
   for (std::size_t i = 0; i < others.size(); ++i) {
     if (others[i]) hosts[i] = false;
@@ -44,8 +55,8 @@ Diary::Diary(Planner& planner) : planner_(planner) {
   for (const JobId id : cluster.booked()) {
     const Job& job = *cluster.find(id);
     // These are decided afresh: no time was promised, the owner has given way, or an admin has stepped in.
-    if (!is_known(job.booking->time, planner.now()) || job.spec->nice > 0 || (overruled && !is_expedited(*job.spec)))
-      continue;
+    const bool yields = job.spec->nice > 0 && !has_victims(cluster, job);
+    if (!is_known(job.booking->time, planner.now()) || yields || (overruled && !is_expedited(*job.spec))) continue;
     if (std::optional<Applicant> applicant = planner.booked_applicant(job)) booked.push_back(*std::move(applicant));
   }
   std::ranges::stable_sort(booked, [](const Applicant& a, const Applicant& b) {

@@ -19,6 +19,7 @@ struct Rank {
   std::int64_t lag{};    // Its priority negated, or if overdue when it became eligible.
   Arrival arrival;
   auto operator<=>(const Rank&) const = default;
+  [[nodiscard]] Level level() const { return {.firm = !soft, .tier = static_cast<std::uint32_t>(-depth)}; }
 };
 
 // A line's next job, in its partitions of one tier.
@@ -38,31 +39,38 @@ class Pass {
       : cluster_(cluster), now_(now), planner_(cluster, now), diary_(planner_), fair_share_(cluster, now) {}
 
   Plan run() {
-    start_due_jobs();
-    if (!plan_.unfinished) line_up();
-    while (!turns_.empty() && !plan_.unfinished && !at_standstill_) take_next_turn();
+    line_up();
+    while (!turns_.empty() && !plan_.unfinished && !at_standstill_) {
+      start_due_jobs(turns_.top().rank.level());
+      if (!plan_.unfinished) take_next_turn();
+    }
+    if (!plan_.unfinished) start_due_jobs({});
     // A booked job may stand behind a twin that could not start.
     for (const JobId id : cluster_.booked()) {
       if (const Diary::Entry* entry = diary_.find(id); entry != nullptr && !plan_.unfinished && !served_.contains(id)) {
         serve(*cluster_.find(id), {entry->applicant});
       }
     }
-    plan_.unfinished = plan_.unfinished || !diary_.all_hold();
+    const auto has_victims = [](const auto& takeover) { return !takeover.second.victims.empty(); };
+    plan_.unfinished = plan_.unfinished || !diary_.all_hold() || std::ranges::any_of(plan_.takeovers, has_victims);
     note_bookings();
     return std::move(plan_);
   }
 
  private:
-  void start_due_jobs() {
+  // Those of a lower level wait until the higher ones have had their turns, or they might be preempted as they start.
+  void start_due_jobs(Level down_to) {
+    if (std::exchange(due_started_down_to_, down_to) == down_to) return;
     for (const JobId id : cluster_.booked()) {
       const Diary::Entry* entry = diary_.find(id);
-      if (entry == nullptr) continue;
+      if (entry == nullptr || entry->applicant.level < down_to) continue;
       const Applicant applicant = entry->applicant;
       if (tasks_left(*applicant.job) == 0) {
         diary_.erase(id);
-      } else if (entry->booking.time <= now_) {
+      } else if (entry->booking.time <= planner_.timeline().soon()) {
+        const Booking at_once{.time = now_, .allocation = entry->booking.allocation};
         Placed placed = planner_.place_at(applicant, now_);
-        if (!placed && planner_.holds(applicant, entry->booking, true)) placed = entry->booking.allocation;
+        if (!placed && planner_.holds(applicant, at_once, true)) placed = at_once.allocation;
         if (placed) start(applicant, *std::move(placed));
         plan_.unfinished = !plan_.starts.empty();
       }
@@ -281,6 +289,7 @@ class Pass {
       if (is_typical) without_victims_.insert(shape);
       return false;
     }
+    if (!takeover->victims.empty() && try_other_partitions(applicant)) return true;
     use_up_task(job);
     for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
     if (auto sooner = planner_.earliest_booking(applicant, takeover->booking.time))
@@ -291,6 +300,14 @@ class Pass {
     ++starting_[job.submission()];
     plan_.takeovers.emplace_back(job.id, *std::move(takeover));
     return true;
+  }
+
+  bool try_other_partitions(const Applicant& applicant) {
+    const Job& job = *applicant.job;
+    return std::ranges::any_of(open_partitions(job.spec->resources, cluster_.inventory), [&](const Partition* other) {
+      const auto there = planner_.applicant(job, *applicant.demand, *other);
+      return other != applicant.partition && there && planner_.full_counter(*there) == nullptr && try_to_start(*there);
+    });
   }
 
   void try_to_advance(const Applicant& applicant) {
@@ -344,6 +361,7 @@ class Pass {
   std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
   std::set<JobId> served_;
+  std::optional<Level> due_started_down_to_;
   bool passed_over_ = false;  // Some job has been left waiting.
   HostSet halted_;
   bool at_standstill_ = false;  // No later turn can change anything.
@@ -365,7 +383,10 @@ std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoi
   const auto mind = [&](TimePoint time) {
     if (time > now && is_known(time, now)) next = earliest(next, time);
   };
-  for (const JobId id : cluster.booked()) mind(cluster.find(id)->booking->time);
+  for (const JobId id : cluster.booked()) {
+    // One for the very next moment waits for jobs that are slow to die, and their end calls for a pass.
+    if (const TimePoint time = cluster.find(id)->booking->time; time > now + Milliseconds{1}) mind(time);
+  }
   for (const ReservedHosts& reserved : cluster.inventory.reservations()) {
     if (const std::optional<Span> span = reserved.config.next_span(now))
       mind(span->from > now ? span->from : span->until);

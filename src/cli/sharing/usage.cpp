@@ -24,7 +24,7 @@ struct UsageSettings {
   std::vector<Uid> users;
   std::vector<std::string> accounts;
   std::vector<std::string> partitions;
-  Grouping grouping{};
+  TallyBy grouping{};
   bool json{};
   bool csv{};
   bool help{};
@@ -63,7 +63,7 @@ Result<> set_grouping(UsageSettings& settings, std::string_view value) {
   const auto* const found = std::ranges::find(kWords, value);
   if (found == kWords.end())
     return fail(Errc::kBadValue, "usage cannot be grouped by " + in_quotes(value), "write user, account or both");
-  settings.grouping = static_cast<Grouping>(found - kWords.begin());
+  settings.grouping = static_cast<TallyBy>(found - kWords.begin());
   return {};
 }
 
@@ -144,8 +144,8 @@ void add_figures(Cells& row, const UsageSum& sum, const UsageSum& total, int dec
 }
 
 std::vector<Cells> to_cells(const UsageTally& tally, int decimals, std::string_view no_account) {
-  const bool by_user = tally.grouping() != Grouping::kAccount;
-  const bool by_account = tally.grouping() != Grouping::kUser;
+  const bool by_user = tally.grouping() != TallyBy::kAccount;
+  const bool by_account = tally.grouping() != TallyBy::kUser;
   Cells heading{"jobs", "cpu_hours", "gpu_hours"};
   if (by_account) heading.insert(heading.begin(), "account");
   if (by_user) heading.insert(heading.begin(), "user");
@@ -166,7 +166,7 @@ std::vector<Cells> to_cells(const UsageTally& tally, int decimals, std::string_v
 void print_table(const UsageTally& tally) {
   std::vector<Cells> rows = to_cells(tally, 2, "-");
   for (std::string& heading : rows.front()) heading = to_upper(heading);
-  rows.emplace_back(tally.grouping() == Grouping::kBoth ? 2 : 1).front() = "TOTAL";
+  rows.emplace_back(tally.grouping() == TallyBy::kBoth ? 2 : 1).front() = "TOTAL";
   add_figures(rows.back(), tally.total(), tally.total(), 2);
   print(fmt::format("From {} to {}\n", format_time(tally.period().from), format_time(tally.period().until)));
   print_lines(format_table(rows));
@@ -189,7 +189,7 @@ Json to_json(const UsageTally& tally) {
   for (const Row* row : sorted_rows(tally)) {
     Json json = Json::object();
     if (const std::optional<Uid> uid = row->first.uid) json = {{"user", user_name(*uid)}, {"uid", *uid}};
-    if (tally.grouping() != Grouping::kUser) json["account"] = row->first.account;
+    if (tally.grouping() != TallyBy::kUser) json["account"] = row->first.account;
     rows.push_back(with_figures(std::move(json), row->second));
   }
   return {{"since", json_time(tally.period().from)},

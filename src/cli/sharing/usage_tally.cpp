@@ -44,8 +44,8 @@ void UsageTally::add(const Job& job) {
   const std::optional<double> hours = hours_within(job, period_, now_);
   if (!hours) return;
   UsageKey key;
-  if (grouping_ != Grouping::kAccount) key.uid = job.uid;
-  if (grouping_ != Grouping::kUser) key.account = job.spec->account;
+  if (grouping_ != TallyBy::kAccount) key.uid = job.uid;
+  if (grouping_ != TallyBy::kUser) key.account = job.spec->account;
   add_attempt(rows_[key], job, *hours);
   add_attempt(total_, job, *hours);
 }

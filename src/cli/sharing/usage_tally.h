@@ -10,7 +10,7 @@
 // Adds up what jobs held during a period.
 namespace muster::cli {
 
-enum class Grouping : std::uint8_t { kBoth, kUser, kAccount };
+enum class TallyBy : std::uint8_t { kBoth, kUser, kAccount };
 
 // Whatever is not grouped by is left empty.
 struct UsageKey {
@@ -36,19 +36,19 @@ struct UsageSum {
 
 class UsageTally {
  public:
-  UsageTally(Span period, Grouping grouping, TimePoint now) : period_(period), grouping_(grouping), now_(now) {}
+  UsageTally(Span period, TallyBy grouping, TimePoint now) : period_(period), grouping_(grouping), now_(now) {}
 
   // One attempt. Those of a job must come one after the other.
   void add(const Job& job);
 
   [[nodiscard]] const Span& period() const { return period_; }
-  [[nodiscard]] Grouping grouping() const { return grouping_; }
+  [[nodiscard]] TallyBy grouping() const { return grouping_; }
   [[nodiscard]] const std::map<UsageKey, UsageSum>& rows() const { return rows_; }
   [[nodiscard]] const UsageSum& total() const { return total_; }
 
  private:
   Span period_;
-  Grouping grouping_;
+  TallyBy grouping_;
   TimePoint now_;
   std::map<UsageKey, UsageSum> rows_;
   UsageSum total_;
