@@ -71,7 +71,7 @@ void Core::rebuild_inventory() {
   for (const Host& host : inventory().hosts()) {
     const std::string& name = host.config.name;
     if (links_.try_emplace(name).second) host_alarms.set(name, now_ + settings().host_lost_wait);
-    state_.inventory.find_host(name)->ready = is_ready(links_.at(name));
+    show_link(name);
   }
   for (const auto& [id, held] : state_.jobs()) unsettled.insert(id);
   needs_scheduling = true;
@@ -249,10 +249,15 @@ void Core::note_change(const Job& job) {
   needs_scheduling = true;
 }
 
+void Core::show_link(const std::string& name) {
+  Host& host = *state_.inventory.find_host(name);
+  host.ready = is_ready(links_.at(name));
+  host.given_up = links_.at(name).given_up;
+}
+
 void Core::note_link_change(const std::string& host) {
-  const AgentLink& link = links_.at(host);
-  state_.inventory.find_host(host)->ready = is_ready(link);
-  if (!link.connected) std::erase_if(output_.orders, [&](const AddressedOrder& order) { return order.host == host; });
+  show_link(host);
+  if (!is_connected(host)) std::erase_if(output_.orders, [&](const AddressedOrder& order) { return order.host == host; });
   needs_scheduling = true;
 }
 

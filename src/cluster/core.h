@@ -38,6 +38,7 @@ struct Output {
 // What the core knows of a host's agent.
 struct AgentLink {
   bool connected{};
+  bool given_up{};
   bool unchecked{};            // The host takes no work until its first Checkup has come.
   std::set<AttemptKey> stale;  // Being killed; the host takes no work until they are gone.
 };
@@ -167,6 +168,7 @@ class Core {
   void hold_in_memory(Job job);
   void hold_in_memory(const Petition& petition);
   void note_change(const Job& job);
+  void show_link(const std::string& name);
   void note_link_change(const std::string& host);
 
   TimePoint now_;

@@ -149,6 +149,7 @@ void agent_lost(Core& core, const std::string& host) {
 }
 
 void give_up_host(Core& core, const std::string& host) {
+  core.change_link(host, [](AgentLink& link) { link.given_up = true; });
   for (const JobId id : jobs_on(core, host)) lose_attempt(core, host, id);
 }
 

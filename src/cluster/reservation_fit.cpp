@@ -29,6 +29,37 @@ std::optional<Seconds> time_left_in(const Reservation& reservation, TimePoint fr
   return std::chrono::ceil<Seconds>(span->until - (comes_again ? span->from : std::max(span->from, from)));
 }
 
+// Maintenance may overlap it, and so take away the end of every round.
+bool has_clear_stretch(const Core& core, const JobSpec& spec, const Demand& demand, const ReservedHosts& own) {
+  constexpr int kRounds = 64;
+  const Inventory& inventory = core.inventory();
+  const auto fits_from = [&](TimePoint start, Span round) {
+    return std::ranges::any_of(spec.resources.partitions, [&](const std::string& name) {
+      const Partition& partition = *inventory.find_partition(name);
+      const Seconds length = spec.time_min.value_or(spec.time_limit.value_or(partition.default_time()));
+      const Span run{.from = start, .until = std::min({start + length, round.until, spec.deadline.value_or(round.until)})};
+      return fits_on(demand, partition, inventory, [&](HostIndex index) {
+        const auto is_in_way = [&](const ReservedHosts& other) {
+          const std::optional<Span> next = other.config.next_span(start);
+          return &other != &own && other.hosts[index] && next && next->overlaps(run);
+        };
+        return own.hosts[index] && std::ranges::none_of(inventory.reservations(), is_in_way);
+      });
+    });
+  };
+  const TimePoint first = first_chance(core, spec);
+  std::optional<Span> round = own.config.next_span(first);
+  for (int i = 0; round && i < kRounds; ++i, round = own.config.next_span(round->until)) {
+    const TimePoint from = std::max(round->from, first);
+    if (fits_from(from, *round)) return true;
+    for (const ReservedHosts& other : inventory.reservations()) {
+      const std::optional<Span> next = other.config.next_span(from);
+      if (next && next->until < round->until && fits_from(next->until, *round)) return true;
+    }
+  }
+  return false;
+}
+
 Result<> check_own(const Core& core, const JobSpec& spec, const Demand& demand, const ReservedHosts& own) {
   const std::string& name = own.config.name;
   const std::optional<Seconds> left = time_left_in(own.config, first_chance(core, spec));
@@ -49,7 +80,11 @@ Result<> check_own(const Core& core, const JobSpec& spec, const Demand& demand, 
   for (const Partition& partition : inventory.partitions()) {
     if (fits_on(demand, partition, inventory, is_reserved)) fitting.push_back(partition.config.name);
   }
-  if (std::ranges::find_first_of(fitting, spec.resources.partitions) != fitting.end()) return {};
+  if (std::ranges::find_first_of(fitting, spec.resources.partitions) != fitting.end()) {
+    if (has_clear_stretch(core, spec, demand, own)) return {};
+    return fail(Errc::kNeverFits, fmt::format("{}: in {} the job would run into maintenance", kUnusable, name),
+                "lower --time, or leave out --reservation; `sinfo -T` gives the times of both");
+  }
   std::vector<HostIndex> hosts = inventory.everyone();
   std::erase_if(hosts, std::not_fn(is_reserved));
   return fail(

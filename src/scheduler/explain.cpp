@@ -148,6 +148,11 @@ Explanation Explainer::examine(const Applicant& applicant) {
   if (const Limit* limit = limit_never_met(*applicant.job, *applicant.demand, *applicant.partition, inventory)) {
     return for_limit(applicant, *limit, cluster_.policy());
   }
+  if (placed && plan.strays_beyond_quota(applicant, *placed)) {
+    Explanation beyond{.reason = Reason::kBeyondQuota, .applicant = applicant};
+    beyond.applicant->level.firm = false;
+    return beyond;
+  }
   const bool beyond = !applicant.level.firm && !has_preemptible_qos(*applicant.job, cluster_.policy());
   return {.reason = beyond ? Reason::kBeyondQuota : Reason::kPriority, .applicant = applicant};
 }

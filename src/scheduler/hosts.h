@@ -46,6 +46,7 @@ struct Host {
   std::set<JobId> jobs;      // Those that hold something here.
   std::uint32_t top_tier{};  // Among its partitions.
   bool ready{};              // Its agent is connected, and has no stale attempt left to kill.
+  bool given_up{};           // It has been lost for longer than its jobs are waited for.
 
   [[nodiscard]] bool takes_jobs() const { return ready && status.service == Service::kUp; }
 };

@@ -33,6 +33,25 @@ bool withhold(std::string_view type, std::vector<Offer>& offers, std::map<HostIn
   return any;
 }
 
+// Takes out the hosts of the size that counts for the most, since an exclusive job gets all of a host.
+void withhold_largest(const Limit& limit, const Allocation& allocation, std::vector<Offer>& offers) {
+  const auto amount = [&](const HostShare& share) { return amount_of(limit, {share}); };
+  const auto size = [](const Offer& offer) {
+    return std::tuple(offer.host->cpus, offer.host->memory, offer.host->devices.size());
+  };
+  const std::string& name = std::ranges::max_element(allocation, {}, amount)->host;
+  const auto largest = size(*std::ranges::find(offers, name, [](const Offer& offer) { return offer.host->name; }));
+  std::erase_if(offers, [&](const Offer& offer) { return size(offer) == largest; });
+}
+
+// The whole of each host that the job could ever have in the partition.
+std::vector<Offer> all_offers(const Job& job, const Partition& partition, const Inventory& inventory) {
+  const ReservedHosts* own = job.spec->in_reservation ? inventory.find_reservation(job.spec->reservation()) : nullptr;
+  return offers_in(partition, inventory, [&](HostIndex index, const Host& host) {
+    return own == nullptr || own->hosts[index] ? &host.whole : nullptr;
+  });
+}
+
 Result<> check_submissions(const ClusterState& cluster, const Job& job, const Job* before) {
   const Policy& policy = cluster.policy();
   const std::vector<Counter> counted =
@@ -59,14 +78,18 @@ Placed place_within_limits(const Demand& demand, std::vector<Offer> offers, std:
   const Limit* const broken = first_broken(allowances, *allocation);
   if (broken == nullptr) return *std::move(allocation);
 
-  // The least that will do may be allowed, or GPUs of another type.
+  // The least that will do may be allowed, or GPUs of another type, or smaller hosts.
   Demand least = demand;
   least.wants_most_nodes = false;
   std::map<HostIndex, Room> rooms;
   while ((allocation = place(least, offers))) {
     const Limit* limit = first_broken(allowances, *allocation);
     if (limit == nullptr) return *std::move(allocation);
-    if (limit->gpu_type.empty() || !withhold(limit->gpu_type, offers, rooms)) break;
+    if (demand.exclusive) {
+      withhold_largest(*limit, *allocation, offers);
+    } else if (limit->gpu_type.empty() || !withhold(limit->gpu_type, offers, rooms)) {
+      break;
+    }
   }
   return std::unexpected(broken);
 }
@@ -80,8 +103,7 @@ const Limit* limit_never_met(const Job& job, const Demand& demand, const Partiti
     allowances.push_back({.limit = &limit, .left = most_of(limit)});
   }
   if (allowances.empty()) return nullptr;
-  const auto whole_host = [](HostIndex, const Host& host) { return &host.whole; };
-  const Placed placed = place_within_limits(demand, offers_in(partition, inventory, whole_host), allowances, nullptr);
+  const Placed placed = place_within_limits(demand, all_offers(job, partition, inventory), allowances, nullptr);
   return placed ? nullptr : placed.error();
 }
 
@@ -92,7 +114,7 @@ Result<> check_limits(const ClusterState& cluster, const Job& job, const Job* be
   const Limit* limit = nullptr;
   for (const std::string& name : job.spec->resources.partitions) {
     const Partition* partition = cluster.inventory.find_partition(name);
-    if (partition == nullptr || !place_when_idle(demand, *partition, cluster.inventory, Hosts::kAll)) continue;
+    if (partition == nullptr || !place(demand, all_offers(job, *partition, cluster.inventory))) continue;
     limit = limit_never_met(job, demand, *partition, cluster.inventory);
     if (limit == nullptr) break;
   }

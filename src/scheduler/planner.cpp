@@ -49,6 +49,12 @@ bool Planner::is_within_quota(const Job& job, const Partition* partition, Milli 
   return job.start_time ? !use.jobs_beyond.contains(job.id) : use.has_room(quota, gpus);
 }
 
+bool Planner::strays_beyond_quota(const Applicant& applicant, const Allocation& allocation) const {
+  const Job& job = *applicant.job;
+  return applicant.level.firm && !is_within_quota(job, applicant.partition, gpus_in(allocation)) &&
+         is_within_quota(job, applicant.partition, least_gpus_of(job));
+}
+
 Level Planner::level_of(const Job& job, const Partition* partition) const {
   const Milli gpus = job.start_time ? gpus_in(job.allocation) : least_gpus_of(job);
   return {.firm = !has_preemptible_qos(job, cluster_.policy()) && is_within_quota(job, partition, gpus),
@@ -76,7 +82,10 @@ std::optional<Applicant> Planner::booked_applicant(const Job& job) const {
   const Partition* partition = cluster_.inventory.find_partition(job.booking->partition);
   if (!demand || partition == nullptr || !partition->starts_jobs()) return std::nullopt;
   std::optional<Applicant> found = applicant(job, *demand, *partition);
-  if (found) found->level.firm = found->level.firm || job.booking->firm;
+  if (found) {
+    found->level.firm =
+        job.booking->firm || (found->level.firm && !strays_beyond_quota(*found, job.booking->allocation));
+  }
   return found;
 }
 
@@ -109,7 +118,9 @@ const ReservedHosts* Planner::reservation_in_way(const Applicant& applicant, Hos
 }
 
 bool Planner::may_use(const Applicant& applicant, HostIndex host, Span span, const Supposing& supposing) const {
-  if (!cluster_.inventory.hosts()[host].takes_jobs()) return false;
+  const Host& actual = cluster_.inventory.hosts()[host];
+  const bool comes_back = supposing.hosts_come_back && !actual.given_up && actual.status.service == Service::kUp;
+  if (!actual.takes_jobs() && !comes_back) return false;
   if (applicant.reservation != nullptr && !applicant.reservation->hosts[host]) return false;
   return supposing.no_reservations || reservation_in_way(applicant, host, span) == nullptr;
 }
@@ -153,17 +164,24 @@ Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supp
       offers.push_back({.index = hosts[i], .host = &cluster_.inventory.hosts()[hosts[i]].config, .room = &room});
   }
   if (offers.empty()) return std::unexpected(nullptr);
-  return place_within_limits(*applicant.demand, std::move(offers), left, start == now_ ? &cluster_.mix() : nullptr);
+  Placed placed =
+      place_within_limits(*applicant.demand, std::move(offers), left, start == now_ ? &cluster_.mix() : nullptr);
+  if (!placed || !strays_beyond_quota(applicant, *placed)) return placed;
+  // It would pass jobs that could then preempt it.
+  Applicant beyond = applicant;
+  beyond.level.firm = false;
+  return place_at(beyond, start, supposing);
 }
 
 bool Planner::holds(const Applicant& applicant, const Booking& booking, bool to_the_moment) const {
   const Span span = span_from(applicant, std::max(booking.time, now_));
   Timeline::View view = view_of(applicant);
   view.without_stragglers = !to_the_moment;
+  if (!booking.firm && strays_beyond_quota(applicant, booking.allocation)) view.level->firm = false;
   Room scratch;
   const auto is_free = [&](const HostShare& share) {
     const std::optional<HostIndex> host = cluster_.inventory.index_of(share.host);
-    return host && std::ranges::binary_search(applicant.partition->hosts, *host) && may_use(applicant, *host, span) &&
+    return host && std::ranges::binary_search(applicant.partition->hosts, *host) && may_use(applicant, *host, span, {.hosts_come_back = !to_the_moment}) &&
            names_the_same_devices(share, cluster_.inventory.hosts()[*host].config) &&
            timeline_.room(*host, span, view, scratch).has(share);
   };
@@ -232,28 +250,28 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
         first = std::next(middle);
       }
     }
-    return Booking{.time = *found,
-                   .partition = applicant.partition->config.name,
-                   .allocation = *std::move(placed),
-                   .firm = applicant.level.firm};
+    const bool firm = applicant.level.firm && !strays_beyond_quota(applicant, *placed);
+    return Booking{
+        .time = *found, .partition = applicant.partition->config.name, .allocation = *std::move(placed), .firm = firm};
   }
   return std::nullopt;
 }
 
 HostSet Planner::usable_hosts(const Applicant& applicant) const {
   const Demand& demand = *applicant.demand;
-  const bool only_required =
-      !demand.required.empty() && demand.min_nodes == demand.required.size() && demand.tasks <= demand.min_nodes;
   HostSet usable(cluster_.inventory.hosts().size());
   for (const HostIndex index : applicant.partition->hosts) {
     const Host& host = cluster_.inventory.hosts()[index];
     const auto allows = [&](const HostSet& hosts) -> bool { return hosts[index]; };
     usable[index] = may_use(applicant, index, {}, {.no_reservations = true}) &&
                     std::ranges::any_of(demand.constraint.alternatives, allows) &&
-                    (!only_required || std::ranges::binary_search(demand.required, index)) &&
                     capacity(demand, {.index = index, .host = &host.config, .room = &host.in_service});
   }
-  return usable;
+  if (demand.required.empty() || demand.wants_most_nodes) return usable;
+  HostSet required(usable.size());
+  for (const HostIndex index : demand.required) required[index] = usable[index];
+  const bool may_spread = demand.tasks > demand.required.size() || !fits_when_idle(applicant, required);
+  return may_spread ? usable : required;
 }
 
 bool Planner::fits_when_idle(const Applicant& applicant, const HostSet& hosts) const {

@@ -25,6 +25,7 @@ struct Supposing {
   bool no_bookings{};  // Of hosts. What they count under limits stands.
   bool no_reservations{};
   bool no_limits{};
+  bool hosts_come_back{};  // Those that have not been lost for long, as after a restart of the controller.
   std::span<const JobId> gone;
   std::span<const HostIndex> hosts;  // Only these of the partition's, if any are given.
 };
@@ -42,6 +43,8 @@ class Planner {
   // Of a waiting job if it started there now, or of a running one.
   [[nodiscard]] Level level_of(const Job& job, const Partition* partition) const;
   [[nodiscard]] bool is_within_quota(const Job& job, const Partition* partition, Milli gpus) const;
+  // Whether it asks for no more than the quota leaves, but would get more: whole hosts, or more of them than it needs.
+  [[nodiscard]] bool strays_beyond_quota(const Applicant& applicant, const Allocation& allocation) const;
   [[nodiscard]] const QuotaUse& quota_use_of(Uid uid) const;
 
   // Absent if the job's reservation is not on.
@@ -60,7 +63,8 @@ class Planner {
   [[nodiscard]] std::optional<Booking> earliest_booking(const Applicant& applicant,
                                                         TimePoint before = TimePoint::max()) const;
 
-  // Whether the booking can still be kept; `to_the_moment` allows nothing for jobs that are slow to end.
+  // Whether the booking can still be kept; `to_the_moment` allows nothing for jobs that are slow to end,
+  // or for hosts that have yet to reconnect.
   [[nodiscard]] bool holds(const Applicant& applicant, const Booking& booking, bool to_the_moment = false) const;
 
   // Those in service that could carry a part of it.

@@ -29,6 +29,7 @@ struct Turn {
   const Line* line{};
   std::span<const Partition* const> partitions;
   bool overdue{};
+  bool beyond_quota{};  // It has had a turn as a job within its quota, but the room that is free would take it beyond.
 
   friend bool operator>(const Turn& a, const Turn& b) { return a.rank > b.rank; }
 };
@@ -68,7 +69,7 @@ class Pass {
       if (tasks_left(*applicant.job) == 0) {
         diary_.erase(id);
       } else if (entry->booking.time <= planner_.timeline().soon()) {
-        const Booking at_once{.time = now_, .allocation = entry->booking.allocation};
+        const Booking at_once{.time = now_, .allocation = entry->booking.allocation, .firm = entry->booking.firm};
         Placed placed = planner_.place_at(applicant, now_);
         if (!placed && planner_.holds(applicant, at_once, true)) placed = at_once.allocation;
         if (placed) start(applicant, *std::move(placed));
@@ -121,8 +122,9 @@ class Pass {
   }
 
   [[nodiscard]] Rank rank_of(const Job& job, const Turn& turn) const {
-    const Level level = planner_.level_of(job, turn.partitions.front());
-    return {.soft = !level.firm,
+    Level level;
+    for (const Partition* partition : turn.partitions) level = std::max(level, planner_.level_of(job, partition));
+    return {.soft = !level.firm || turn.beyond_quota,
             .depth = -std::int64_t{level.tier},
             .ordinary = !turn.overdue && !is_expedited(*job.spec),
             .lag = turn.overdue ? job.eligible_time->time_since_epoch().count() : -std::int64_t{priority_of(job)},
@@ -139,6 +141,7 @@ class Pass {
       turns_.push(turn);
       return;
     }
+    current_ = turn;
     const bool done = tasks_left(job) == 0;
     if (turn.overdue && rules_.backfill) {
       const std::size_t starts = plan_.starts.size();
@@ -153,6 +156,10 @@ class Pass {
       enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
     } else if (entry == nullptr && turn.overdue) {
       serve_overdue(applicants_for(job, turn));  // It may be waiting under a limit.
+    }
+    if (Turn later = *std::exchange(current_, std::nullopt); later.beyond_quota != turn.beyond_quota) {
+      later.rank = rank_of(job, later);
+      turns_.push(later);
     }
   }
 
@@ -214,6 +221,10 @@ class Pass {
                      std::ranges::find(halted_, false) == halted_.end();
   }
 
+  [[nodiscard]] bool is_halted(const Applicant& applicant) const {
+    return !halted_.empty() && std::ranges::any_of(applicant.partition->hosts, [&](HostIndex host) -> bool { return halted_[host]; });
+  }
+
   bool try_to_start(Applicant applicant) {
     const std::tuple shape(applicant.demand, applicant.partition, applicant.reservation);
     if (without_room_.contains(shape)) return false;
@@ -262,6 +273,10 @@ class Pass {
   }
 
   bool start(const Applicant& applicant, Allocation allocation) {
+    if (current_ && !current_->rank.soft && !planner_.is_within_quota(*applicant.job, applicant.partition, gpus_in(allocation))) {
+      current_->beyond_quota = true;
+      return false;
+    }
     const Job& job = *applicant.job;
     const auto length = std::chrono::ceil<Seconds>(planner_.span_from(applicant, now_).until - now_);
     const std::uint32_t priority = priority_of(job);
@@ -283,6 +298,7 @@ class Pass {
     const Diary::Entry* entry = diary_.find(job.id);
     const bool is_typical = entry == nullptr && applicant.counters.empty() && applicant.reservation == nullptr;
     if ((is_typical && without_victims_.contains(shape)) || planner_.full_counter(applicant) != nullptr) return false;
+    if (is_halted(applicant)) return false;
     std::optional<Takeover> takeover =
         plan_takeover(planner_, applicant, entry != nullptr ? entry->booking.time : TimePoint::max());
     if (!takeover) {
@@ -361,6 +377,7 @@ class Pass {
   std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
   std::set<JobId> served_;
+  std::optional<Turn> current_;
   std::optional<Level> due_started_down_to_;
   bool passed_over_ = false;  // Some job has been left waiting.
   HostSet halted_;
