@@ -91,10 +91,13 @@ Result<> make_folders(const std::string& path, mode_t mode) {
 
 Result<Fd> lock_file(const std::string& path) {
   MUSTER_ASSIGN(Fd fd, open_file(path, O_RDWR | O_CREAT, 0600));
-  if (::flock(fd.get(), LOCK_EX | LOCK_NB) != 0) {
+  for (int tries = 200; ::flock(fd.get(), LOCK_EX | LOCK_NB) != 0; --tries) {
     if (errno != EWOULDBLOCK) return fail_errno(fmt::format("cannot lock {}", in_quotes(path)));
-    const std::string holder = read_all(fd.get(), 64, path).value_or("");
-    return fail(Errc::kBusy, fmt::format("process {} holds {}", printable(trim(holder)), in_quotes(path)));
+    const std::string holder(trim(read_file(path, 64).value_or("")));
+    // A child that a killed holder was just starting has the lock until it runs its own program.
+    if (tries == 0 || path_exists("/proc/" + holder))
+      return fail(Errc::kBusy, fmt::format("process {} holds {}", printable(holder), in_quotes(path)));
+    ::usleep(10'000);
   }
   // The id only informs: a full disk must not stop a daemon from starting.
   if (::ftruncate(fd.get(), 0) == 0) (void)write_all(fd.get(), fmt::format("{}\n", ::getpid()));

@@ -37,6 +37,7 @@ std::vector<Enrolment> enrolments_of(const Core& core, const Person& person) {
   if (policy.accounts.empty()) return {};
   const std::set<std::string_view> granted = granted_accounts(core, person.uid);
   std::vector<Enrolment> found;
+  std::vector<Enrolment> as_sponsor;
   std::vector<Enrolment> by_grant;  // These come after the file's, so that a member's default stays.
   std::optional<Enrolment> open_to_all;
   for (const AccountConfig& account : policy.accounts) {
@@ -44,16 +45,18 @@ std::vector<Enrolment> enrolments_of(const Core& core, const Person& person) {
                         .user = person.name,
                         .uid = person.uid,
                         .sponsor = std::ranges::count(account.sponsors, person.name) > 0};
-    if (enrolment.sponsor || std::ranges::count(account.members, person.name) > 0 ||
+    if (std::ranges::count(account.members, person.name) > 0 ||
         std::ranges::find_first_of(account.groups, person.groups) != account.groups.end()) {
       found.push_back(std::move(enrolment));
+    } else if (enrolment.sponsor) {
+      as_sponsor.push_back(std::move(enrolment));
     } else if (granted.contains(account.name)) {
       by_grant.push_back(std::move(enrolment));
     } else if (account.name == policy.default_account) {
       open_to_all = std::move(enrolment);
     }
   }
-  std::ranges::move(by_grant, std::back_inserter(found));
+  for (auto* later : {&as_sponsor, &by_grant}) std::ranges::move(*later, std::back_inserter(found));
   if (open_to_all) found.push_back(*std::move(open_to_all));
   for (Enrolment& enrolment : found) add_qos(policy, enrolment);
   if (!found.empty()) found.front().is_default = true;

@@ -28,6 +28,7 @@ namespace muster::controller {
 namespace {
 
 constexpr Seconds kStoreRetryWait{1};
+constexpr Seconds kLongestSleep{60};
 
 void log_faults(const std::string& host, const DevicesFound& found) {
   for (const VendorProblem& problem : found.problems) log("host {}: {}; {}", host, problem.cause, problem.remedy);
@@ -337,11 +338,14 @@ class Service final : public Controller {
   void set_alarm() {
     std::optional<TimePoint> next = store_failure_ ? std::nullopt : next_alarm(core());
     if (ledger_.is_short_of_space()) next = earliest(next, core().now() + kStoreRetryWait);
+    // Age and fading usage reorder the queue with no event.
+    if (!core().state().queues().empty()) next = earliest(next, core().now() + kLongestSleep);
     if (!next || (alarm_.running() && *next >= alarm_time_)) return;
     // The timer does not follow steps of the wall clock, so it never sleeps long.
-    alarm_time_ = std::min(*next, core().now() + Seconds{60});
+    alarm_time_ = std::min(*next, core().now() + kLongestSleep);
     alarm_.start(alarm_time_ - core().now(), [this] {
       (void)ledger_.check_space();
+      if (!core().state().queues().empty()) core().needs_scheduling = true;
       request_turn();
     });
   }

@@ -37,6 +37,7 @@ FairShare::FairShare(const ClusterState& cluster, TimePoint now) : cluster_(clus
     for (const auto& [terms, line] : queue.lines) {
       const Payer payer{.account = account_index(terms.account) != kTop ? terms.account : "", .uid = terms.uid};
       activate(payer);
+      if (policy.scheduling.order == QueueOrder::kArrival) continue;  // A backlog makes no difference then.
       std::size_t& waiting = active_.at(payer).waiting;
       for (auto at = line.begin(); at != line.end() && waiting <= kMostWithoutBacklog; ++at)
         waiting += cluster.find(at->job)->task_count();

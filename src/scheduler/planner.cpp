@@ -167,10 +167,12 @@ Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supp
   Placed placed =
       place_within_limits(*applicant.demand, std::move(offers), left, start == now_ ? &cluster_.mix() : nullptr);
   if (!placed || !strays_beyond_quota(applicant, *placed)) return placed;
-  // It would pass jobs that could then preempt it.
-  Applicant beyond = applicant;
-  beyond.level.firm = false;
-  return place_at(beyond, start, supposing);
+  // It takes fewer hosts if it can. Or else it must not pass jobs that could then preempt it.
+  Demand least = *applicant.demand;
+  Applicant other = applicant;
+  other.demand = &least;
+  other.level.firm = std::exchange(least.wants_most_nodes, false);
+  return place_at(other, start, supposing);
 }
 
 bool Planner::holds(const Applicant& applicant, const Booking& booking, bool to_the_moment) const {
@@ -181,7 +183,8 @@ bool Planner::holds(const Applicant& applicant, const Booking& booking, bool to_
   Room scratch;
   const auto is_free = [&](const HostShare& share) {
     const std::optional<HostIndex> host = cluster_.inventory.index_of(share.host);
-    return host && std::ranges::binary_search(applicant.partition->hosts, *host) && may_use(applicant, *host, span, {.hosts_come_back = !to_the_moment}) &&
+    return host && std::ranges::binary_search(applicant.partition->hosts, *host) &&
+           may_use(applicant, *host, span, {.hosts_come_back = !to_the_moment}) &&
            names_the_same_devices(share, cluster_.inventory.hosts()[*host].config) &&
            timeline_.room(*host, span, view, scratch).has(share);
   };

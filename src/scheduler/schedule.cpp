@@ -40,7 +40,8 @@ class Pass {
       : cluster_(cluster), now_(now), planner_(cluster, now), diary_(planner_), fair_share_(cluster, now) {}
 
   Plan run() {
-    line_up();
+    if (!can_preempt_) start_due_jobs({});
+    if (!plan_.unfinished) line_up();
     while (!turns_.empty() && !plan_.unfinished && !at_standstill_) {
       start_due_jobs(turns_.top().rank.level());
       if (!plan_.unfinished) take_next_turn();
@@ -61,7 +62,8 @@ class Pass {
  private:
   // Those of a lower level wait until the higher ones have had their turns, or they might be preempted as they start.
   void start_due_jobs(Level down_to) {
-    if (std::exchange(due_started_down_to_, down_to) == down_to) return;
+    if (due_started_down_to_ && *due_started_down_to_ <= down_to) return;
+    due_started_down_to_ = down_to;
     for (const JobId id : cluster_.booked()) {
       const Diary::Entry* entry = diary_.find(id);
       if (entry == nullptr || entry->applicant.level < down_to) continue;
@@ -93,11 +95,13 @@ class Pass {
   }
 
   // Gives a turn to the first job from `next` on that may start.
-  void enter(Turn turn, Line::const_iterator next, bool mind_overdue) {
-    const auto may_start = [&](const Arrival& arrival) { return tasks_left(*cluster_.find(arrival.job)) > 0; };
-    next = std::find_if(next, turn.line->end(), may_start);
-    if (next == turn.line->end()) return;
-    const Job& job = *cluster_.find(next->job);
+  void enter(const Turn& turn, Line::const_iterator next, bool mind_overdue) {
+    for (; next != turn.line->end(); ++next) {
+      if (const Job& job = *cluster_.find(next->job); tasks_left(job) > 0) return enter(turn, job, mind_overdue);
+    }
+  }
+
+  void enter(Turn turn, const Job& job, bool mind_overdue) {
     const auto push = [&](bool overdue) {
       turn.overdue = overdue;
       turn.rank = rank_of(job, turn);
@@ -157,11 +161,14 @@ class Pass {
     } else if (entry == nullptr && turn.overdue) {
       serve_overdue(applicants_for(job, turn));  // It may be waiting under a limit.
     }
-    if (Turn later = *std::exchange(current_, std::nullopt); later.beyond_quota != turn.beyond_quota) {
-      later.rank = rank_of(job, later);
-      turns_.push(later);
+    if (is_put_off()) {
+      current_->rank = rank_of(job, *current_);
+      turns_.push(*current_);
     }
+    current_.reset();
   }
+
+  [[nodiscard]] bool is_put_off() const { return current_ && current_->beyond_quota && !current_->rank.soft; }
 
   [[nodiscard]] std::vector<Applicant> applicants_for(const Job& job, const Turn& turn) const {
     std::vector<Applicant> applicants;
@@ -183,7 +190,7 @@ class Pass {
       }
     }
     passed_over_ = true;
-    if (!allowed.empty() && diary_.find(allowed.front().job->id) == nullptr) diary_.request(allowed);
+    if (!allowed.empty() && !is_put_off() && diary_.find(allowed.front().job->id) == nullptr) diary_.request(allowed);
   }
 
   // Returns whether one of the record's tasks has been seen to, so that the next can have a turn.
@@ -197,6 +204,7 @@ class Pass {
         applicant.level = entry->applicant.level;
       if (try_to_start(applicant)) return true;
     }
+    if (is_put_off()) return false;
     if (can_preempt_ && std::ranges::any_of(applicants, [&](const Applicant& each) { return try_to_preempt(each); }))
       return true;
     if (diary_.find(job.id) != nullptr) {
@@ -222,7 +230,8 @@ class Pass {
   }
 
   [[nodiscard]] bool is_halted(const Applicant& applicant) const {
-    return !halted_.empty() && std::ranges::any_of(applicant.partition->hosts, [&](HostIndex host) -> bool { return halted_[host]; });
+    return !halted_.empty() &&
+           std::ranges::any_of(applicant.partition->hosts, [&](HostIndex host) -> bool { return halted_[host]; });
   }
 
   bool try_to_start(Applicant applicant) {
@@ -273,7 +282,8 @@ class Pass {
   }
 
   bool start(const Applicant& applicant, Allocation allocation) {
-    if (current_ && !current_->rank.soft && !planner_.is_within_quota(*applicant.job, applicant.partition, gpus_in(allocation))) {
+    if (current_ && !current_->rank.soft &&
+        !planner_.is_within_quota(*applicant.job, applicant.partition, gpus_in(allocation))) {
       current_->beyond_quota = true;
       return false;
     }
@@ -329,7 +339,8 @@ class Pass {
   void try_to_advance(const Applicant& applicant) {
     const Diary::Entry& entry = *diary_.find(applicant.job->id);
     if (applicant.level < entry.applicant.level) return;
-    if (std::optional<Booking> sooner = planner_.earliest_booking(applicant, entry.booking.time)) {
+    std::optional<Booking> sooner = planner_.earliest_booking(applicant, entry.booking.time);
+    if (sooner && (sooner->firm || !entry.booking.firm)) {
       diary_.put(applicant, *std::move(sooner));
       plan_.unfinished = passed_over_;
     }

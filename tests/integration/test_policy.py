@@ -139,7 +139,7 @@ def test_no_change_of_policy_loses_a_waiting_job(site):
     site.start_daemons("controller")
     assert site.queue(fields="%a %r") == ["lab AccountingPolicy"]
     why = site.run("muster", "why", job)
-    assert "alice is not a member of lab" in why and "Account=general" in why
+    assert "alice is not a member of lab" in why and "or use general" in why
 
     write(site, POLICY)
     site.run("muster", "reload")

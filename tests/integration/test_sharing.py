@@ -199,7 +199,7 @@ def test_sacctmgr_and_sshare_show_the_policy(alice):
             "science|high,normal",
             "vision|high,normal",
         ],
-        "sacctmgr -nP show user": ["alice|science|None", "bob|speech|None"],
+        "sacctmgr -nP show user": ["alice|vision|None", "bob|speech|None"],
         "sacctmgr -nP list user account=speech format=user": ["bob"],
         "sacctmgr -np show account science withcoord": ["science|All of science|science|alice|"],
         "sacctmgr -nP show assoc account=vision format=user,parentname,grptres,maxjobs,maxwall": [
