@@ -17,6 +17,7 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "containers/task.h"
 #include "launch/descriptors.h"
 
 namespace muster::containers {
@@ -55,7 +56,7 @@ bool same_file(const Fd& a, const Fd& b) {
 }
 
 [[noreturn]] void keep(const Cache& cache, const std::vector<Key>& keys, const Fd& variables, const Fd& ready) {
-  ::prctl(PR_SET_NAME, "muster-keeper");
+  ::prctl(PR_SET_NAME, kKeeperName);
   ::dup2(variables.get(), STDIN_FILENO);
   launch::close_all_except({cache.lock_file(), ready.get()});
   ::close(STDOUT_FILENO);

@@ -10,6 +10,9 @@
 
 namespace muster::containers {
 
+// Of the idle process that holds a container open for its other tasks.
+inline constexpr const char* kKeeperName = "muster-keeper";
+
 // What the supervisor tells muster-container, on its command line.
 struct Task {
   std::vector<RecordedOption> options;

@@ -1,11 +1,16 @@
 #include "supervisor/job_context.h"
 
 #include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
 
 #include <fmt/core.h>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "containers/task.h"
+#include "launch/process_table.h"
 
 namespace muster::supervisor {
 namespace {
@@ -99,9 +104,12 @@ std::string JobContext::memory_notice(StepId step, const launch::MemoryUse& use)
                   format_memory(culprit.limit), remedy));
 }
 
-bool has_children() {
-  siginfo_t any{};
-  return ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+bool has_programs_left() {
+  const auto is_program = [](const launch::ProcessEntry& process) {
+    return trim(read_file(fmt::format("/proc/{}/comm", process.pid), 64).value_or("")) != containers::kKeeperName;
+  };
+  return launch::has_children() &&
+         std::ranges::any_of(launch::descendants_of(::getpid(), launch::living_processes()), is_program);
 }
 
 std::optional<ChildExit> reap_child() {

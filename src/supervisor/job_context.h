@@ -66,8 +66,8 @@ struct ChildExit {
   Usage usage;
 };
 
-// The supervisor adopts orphans, so without children it has no descendants.
-[[nodiscard]] bool has_children();
+// Any descendant of the supervisor, other than a container's keeper, which never ends by itself.
+[[nodiscard]] bool has_programs_left();
 
 // A child that has exited, if there is one.
 [[nodiscard]] std::optional<ChildExit> reap_child();

@@ -359,8 +359,8 @@ void Supervisor::advance() {
     }
     return true;
   });
-  const bool may_linger = saving_work_ && stage_ == Stage::kRunning && has_children();
-  if (context_.stopping && (script_over || !script_) && steps_.empty() && !may_linger) kill_everything();
+  const auto may_linger = [&] { return saving_work_ && stage_ == Stage::kRunning && has_programs_left(); };
+  if (context_.stopping && (script_over || !script_) && steps_.empty() && !may_linger()) kill_everything();
 
   if (!killing_ || stage_ == Stage::kPreparing || stage_ == Stage::kCleaning) return;
   // If the job never ran, a child that is left is a prolog that cannot be killed.

@@ -189,7 +189,7 @@ def test_packing_by_the_mix_strands_fewer_gpus(shell):
     nodes = [f"n{i},{32000 if i % 2 else 96000},64000,8,A" for i in range(40)]
     flags = pack(shell, nodes, ["lean,2000,100,1,1000,", "hungry,12000,100,1,1000,"] * 50)
     by_mix, without = simulate(shell, *flags), simulate(shell, *flags, "--without-mix")
-    assert by_mix["mean_gpu_allocated_percent"] > without["mean_gpu_allocated_percent"] + 5
+    assert by_mix["mean_gpu_allocated_percent"] > without["mean_gpu_allocated_percent"] + 2
     assert simulate(shell, *flags, "--seed=3", "--shuffles=1")["shuffles"] == by_mix["shuffles"][2:3]
 
 

@@ -24,7 +24,7 @@ Job ran(std::uint64_t id, int from, std::optional<int> until, Milli gpus = kWhol
 
 // From hour 10 to hour 20, as seen at hour 18.
 UsageSum sum_of(std::initializer_list<Job> attempts) {
-  UsageTally tally({.from = at(10), .until = at(20)}, Grouping::kBoth, at(18));
+  UsageTally tally({.from = at(10), .until = at(20)}, TallyBy::kBoth, at(18));
   for (const Job& job : attempts) tally.add(job);
   return tally.total();
 }
@@ -52,7 +52,7 @@ TEST(UsageTally, LeavesOutSuspensions) {
 TEST(UsageTally, SharesOfAPeriodAddUp) {
   Job job = ran(1, 8, 16);
   job.suspended_for = hours{4};
-  UsageTally before({.from = at(0), .until = at(10)}, Grouping::kUser, at(18));
+  UsageTally before({.from = at(0), .until = at(10)}, TallyBy::kUser, at(18));
   before.add(job);
   EXPECT_DOUBLE_EQ(before.total().hours_of(kGpu) + sum_of({job}).hours_of(kGpu), 4);
 }

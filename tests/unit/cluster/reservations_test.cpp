@@ -106,6 +106,7 @@ TEST(Reservations, OthersRunOnlyIfTheyEndInTimeEvenAfterARestart) {
   World world;
   ASSERT_TRUE(ask(world, {kCreate, course(world, 1h)}));
   world.restart_controller();
+  world.connect("n1");
   const JobId too_long = world.submit(on("n1", 2h), kBob);
   const JobId brief = world.submit(on("n1", 30min), kBob);
   const JobId inside = world.submit(in_course());
@@ -120,6 +121,17 @@ TEST(Reservations, OthersRunOnlyIfTheyEndInTimeEvenAfterARestart) {
   world.pass(1h);
   EXPECT_EQ(world.status(too_long), "RUNNING");
   EXPECT_THAT(world.snapshot().reservations, IsEmpty());
+}
+
+TEST(Reservations, AJobThatCouldNeverRunInItsOwnIsRefused) {
+  World probe;
+  Config config = two_hosts();
+  const Reservation own = course(probe, 0s, 3h);
+  config.policy.reservations = {own,
+                                {.name = "patching", .start = own.start + 2h, .end = own.end, .maintenance = true}};
+  World world(config);
+  EXPECT_THAT(refusal(world.try_submit(in_course(150min))), HasSubstr("would run into maintenance"));
+  EXPECT_EQ(world.status(world.submit(in_course(2h))), "RUNNING");
 }
 
 TEST(Reservations, OneInUseStaysAndThoseWhoWaitForADeletedOneAreNamed) {

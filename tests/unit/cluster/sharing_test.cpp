@@ -38,10 +38,10 @@ std::vector<std::string> suggestions_of(const Diagnosis& diagnosis) {
 }
 
 TEST(FairShare, WhoeverHasUsedLessGoesFirst) {
-  World world;
-  const JobId first = world.submit(gpu_job(8, 10h));
-  const JobId alices = world.submit(gpu_job(8, 1h));
-  const JobId bobs = world.submit(gpu_job(8, 1h), kBob);
+  World world(owned_host());
+  const JobId first = world.submit(gpu_job(4, 10h));
+  const JobId alices = world.submit(gpu_job(4, 1h));
+  const JobId bobs = world.submit(gpu_job(4, 1h), kBob);
   world.pass(5h);
   world.exit_script(first);
   EXPECT_EQ(world.status(bobs), "RUNNING");
@@ -88,6 +88,7 @@ TEST(Backfill, OnlyAJobThatEndsInTimePassesTheBookedOne) {
   EXPECT_EQ(world.status(filler), "RUNNING");
   restart(world);
   world.pass(3h);
+  world.finish_stopping();
   world.finish_stopping();
   EXPECT_EQ(world.status(running), "TIMEOUT");
   EXPECT_EQ(world.status(large), "RUNNING");
@@ -186,6 +187,37 @@ TEST(Preemption, SparesAGuestThatEndsWithinTheGrace) {
   EXPECT_FALSE(world.stored(guest).eviction);
 }
 
+TEST(Preemption, SparesAGuestIfAnotherOfTheJobsPartitionsHasRoom) {
+  Config config = owned_host();
+  config.hosts = two_hosts().hosts;
+  config.partitions[0].hosts = {"n1", "n2"};
+  World world(config);
+  const JobId guest = world.submit(with(gpu_job(4, 24h), [](JobSpec& spec) { spec.resources.required_hosts = "n1"; }));
+  const JobId owners =
+      world.submit(with(gpu_job(4, 1h), [](JobSpec& spec) { spec.resources.partitions = {"lab", "general"}; }), kBob);
+  EXPECT_EQ(world.status(guest), "RUNNING");
+  EXPECT_EQ(world.status(owners), "RUNNING");
+}
+
+TEST(Preemption, ABookedGuestDoesNotStartOnlyToBePreempted) {
+  World world(owned_host({.preemption = Preemption::kCancel}));
+  world.submit(gpu_job(4, 1h, "lab"), kBob);
+  const JobId guest = world.submit(gpu_job(4, 1h));
+  const JobId owners = world.submit(with(gpu_job(4, 1h, "lab"), [&](JobSpec& spec) { spec.nice = 1; }), kBob);
+  world.pass(1h);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(owners), "RUNNING");
+  EXPECT_THAT(world.status(guest), HasSubstr("PENDING"));
+}
+
+TEST(Backfill, WaitingForAJobThatIsSlowToDieSetsNoAlarm) {
+  World world;
+  world.submit(gpu_job(8, 1h));
+  world.submit(with(gpu_job(8, 1h), [](JobSpec& spec) { spec.nice = 1; }));
+  world.pass(1h);
+  EXPECT_EQ(world.core().turning_point, std::nullopt);
+}
+
 TEST(Quota, BeyondItJobsGetOnlyIdleGpusAndGoFirst) {
   World world(two_hosts_with([](Policy& policy) { policy.quota = 4; }));
   const JobId within = world.submit(gpu_job(4, 24h));
@@ -197,6 +229,19 @@ TEST(Quota, BeyondItJobsGetOnlyIdleGpusAndGoFirst) {
   EXPECT_EQ(world.status(within), "RUNNING");
   EXPECT_EQ(world.status(bobs), "RUNNING");
   EXPECT_EQ(world.status(beyond), "PENDING BeyondQuota");
+}
+
+TEST(Quota, AnExclusiveJobCountsWithAllTheGpusThatItGets) {
+  Config config = owned_host();
+  config.policy.quota = 2;
+  config.partitions[1].policy.outside_quota = false;
+  World world(config);
+  const JobId whole_host =
+      world.submit(with(gpu_job(1, 1h, "lab"), [](JobSpec& spec) { spec.resources.exclusive = true; }));
+  const JobId modest = world.submit(gpu_job(1, 1h), kBob);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(modest), "RUNNING");
+  EXPECT_THAT(world.status(whole_host), HasSubstr("PENDING"));
 }
 
 TEST(Quota, AGrantProtectsJobsUntilItRunsOut) {
