@@ -9,7 +9,6 @@
 #include "cluster/petitions.h"
 #include "cluster/reservations.h"
 #include "cluster/steps.h"
-#include "cluster/submit.h"
 
 // Each settle_ function does what is due for one job, and returns when something next will be. A change that it
 // makes puts the job back among the unsettled ones.
@@ -27,7 +26,7 @@ std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
     end_job(core, job.id, {.outcome = JobState::kCancelled, .reason = Reason::kDependency});
     return std::nullopt;
   }
-  if (const auto last = last_chance(*job.spec)) {
+  if (const auto last = job.spec->last_chance()) {
     if (*last < core.now()) {
       end_job(core, job.id,
               {.outcome = JobState::kDeadline, .reason = Reason::kDeadline, .exit = ExitStatus{.code = 1}});

@@ -75,7 +75,7 @@ Result<> check_times(const Core& core, const JobSpec& spec) {
     return fail(Errc::kBadValue, "Requested time limit is invalid: --time-min is longer than the time limit",
                 "lower --time-min or raise --time");
   }
-  if (const auto last = last_chance(spec); last && *last < std::max(core.now(), spec.begin.value_or(core.now()))) {
+  if (const auto last = spec.last_chance(); last && *last < std::max(core.now(), spec.begin.value_or(core.now()))) {
     return fail(Errc::kNeverFits, "Requested time limit is invalid: the job could not end by its --deadline",
                 "move the deadline, or lower --time or --time-min");
   }
@@ -115,12 +115,6 @@ Result<> settle_size(const Core& core, Job& job, JobSpec& spec, const Job* befor
 }
 
 }  // namespace
-
-std::optional<TimePoint> last_chance(const JobSpec& spec) {
-  if (!spec.deadline) return std::nullopt;
-  const Seconds needed = spec.time_min.value_or(spec.time_limit.value_or(kUnlimited));
-  return *spec.deadline - (needed == kUnlimited ? Seconds{1} : needed);
-}
 
 Seconds expected_time_limit(const Core& core, const JobSpec& spec) {
   if (spec.time_limit) return *spec.time_limit;

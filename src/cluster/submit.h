@@ -11,9 +11,6 @@ namespace muster::cluster {
 [[nodiscard]] Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec asked, bool by_admin,
                                                          const Job* before);
 
-// The last moment at which a job with a deadline can still start.
-[[nodiscard]] std::optional<TimePoint> last_chance(const JobSpec& spec);
-
 // The limit that a waiting job shows, until its partition is chosen.
 [[nodiscard]] Seconds expected_time_limit(const Core& core, const JobSpec& spec);
 

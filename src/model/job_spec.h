@@ -92,6 +92,9 @@ struct JobSpec {
                 kill_on_invalid_dependency, survive_host_loss, warning, layout, streams, command, work_dir, submit_host,
                 account, comment, recorded, in_reservation, timeout_requeues, declines_gpus, defaulted)
 
+  // The last moment at which a job with a deadline can still start.
+  [[nodiscard]] std::optional<TimePoint> last_chance() const;
+
   // Empty if the option was not given.
   [[nodiscard]] std::string_view recorded_value(std::string_view option) const;
   void record(std::string_view option, std::string_view value);

@@ -55,7 +55,8 @@ Diary::Diary(Planner& planner) : planner_(planner) {
   for (const JobId id : cluster.booked()) {
     const Job& job = *cluster.find(id);
     // These are decided afresh: no time was promised, the owner has given way, or an admin has stepped in.
-    const bool yields = job.spec->nice > 0 && job.booking->time > planner.timeline().soon() && !has_victims(cluster, job);
+    const bool yields =
+        job.spec->nice > 0 && job.booking->time > planner.timeline().soon() && !has_victims(cluster, job);
     if (!is_known(job.booking->time, planner.now()) || yields || (overruled && !is_expedited(*job.spec))) continue;
     if (std::optional<Applicant> applicant = planner.booked_applicant(job)) booked.push_back(*std::move(applicant));
   }

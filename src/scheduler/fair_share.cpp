@@ -7,7 +7,15 @@ namespace muster {
 namespace {
 
 constexpr std::size_t kTop = 0;
-constexpr std::size_t kMostWithoutBacklog = 16;
+
+// More than either of these is a backlog. Work is counted in periods of overdue_after on the whole cluster.
+constexpr std::size_t kMostWaitingJobs = 16;
+constexpr double kMostWaitingWork = 2;
+
+double work_of(const Job& job, const Inventory& inventory) {
+  const std::chrono::duration<double> period = inventory.policy().scheduling.overdue_after;
+  return std::min(job.time_limit / period, 1.0) * inventory.part_of_all(job.requested) * job.task_count();
+}
 
 // A job counts for an hour more than it has run. So of many places that come free at once, each user gets some.
 double advance_for(Milli rate) { return static_cast<double>(rate.value) / kWhole.value * 3600; }
@@ -38,9 +46,12 @@ FairShare::FairShare(const ClusterState& cluster, TimePoint now) : cluster_(clus
       const Payer payer{.account = account_index(terms.account) != kTop ? terms.account : "", .uid = terms.uid};
       activate(payer);
       if (policy.scheduling.order == QueueOrder::kArrival) continue;  // A backlog makes no difference then.
-      std::size_t& waiting = active_.at(payer).waiting;
-      for (auto at = line.begin(); at != line.end() && waiting <= kMostWithoutBacklog; ++at)
-        waiting += cluster.find(at->job)->task_count();
+      Node& node = active_.at(payer);
+      for (auto at = line.begin(); at != line.end() && !node.has_backlog(); ++at) {
+        const Job& job = *cluster.find(at->job);
+        node.waiting += job.task_count();
+        node.waiting_work += work_of(job, cluster.inventory);
+      }
     }
   }
 }
@@ -106,7 +117,9 @@ double FairShare::ratio_of(const Node& node) const {
 
 double FairShare::ratio(const Payer& payer) const { return ratio_of(leaf(payer)); }
 
-bool FairShare::has_backlog(const Payer& payer) const { return leaf(payer).waiting > kMostWithoutBacklog; }
+bool FairShare::Node::has_backlog() const { return waiting > kMostWaitingJobs || waiting_work > kMostWaitingWork; }
+
+bool FairShare::has_backlog(const Payer& payer) const { return leaf(payer).has_backlog(); }
 
 bool FairShare::holds_too_much(const Payer& payer) const {
   const Node node = leaf(payer);
@@ -118,7 +131,7 @@ std::vector<ShareView> FairShare::views(std::span<const Payer> listed) const {
   std::set<Payer> payers(listed.begin(), listed.end());
   for (const auto& [payer, node] : active_) payers.insert(payer);
   for (const auto& [payer, entry] : cluster_.usage.entries()) {
-    if (payer.account.empty() || account_index(payer.account) != kTop) payers.insert(payer);
+    if (cluster_.policy().accounts.empty() || account_index(payer.account) != kTop) payers.insert(payer);
   }
 
   // The entitlement that is shown is that of a day when everyone has jobs.

@@ -22,7 +22,7 @@ class FairShare {
   // Whether their running jobs are more than their part of all that runs.
   [[nodiscard]] bool holds_too_much(const Payer& payer) const;
 
-  // Whether so many of their jobs wait that a long wait says more about the queue than about any one of them.
+  // Whether so much of their work waits that a long wait says more about the queue than about any one of them.
   [[nodiscard]] bool has_backlog(const Payer& payer) const;
 
   // For a job that is about to start.
@@ -38,9 +38,12 @@ class FairShare {
     double usage{};
     Milli rate;
     bool active{};
-    std::size_t waiting{};   // Eligible jobs and tasks, counted as far as a backlog.
+    std::size_t waiting{};  // Eligible jobs and tasks. This and the next are counted only as far as a backlog.
+    double waiting_work{};
     double active_shares{};  // This and the next are sums over its active children.
     double active_usage{};
+
+    [[nodiscard]] bool has_backlog() const;
   };
   struct Place {
     double entitlement = 1;

@@ -39,6 +39,8 @@ Inventory::Inventory(const Config& config) : settings_(config.settings), policy_
   for (const HostConfig& host : config.hosts) {
     indices_.emplace(host.name, hosts_.size());
     most_host_cpus_ = std::max(most_host_cpus_, host.cpus);
+    all_cpus_ += host.cpus;
+    all_gpus_ += std::ranges::count(host.devices, kGpu, &Device::kind);
     Room usable = Room::all_of(host);
     for (std::size_t i = 0; i < host.devices.size(); ++i) {
       if (!host.devices[i].out_of_service.empty()) usable.devices[i] = {};
@@ -64,6 +66,13 @@ Inventory::Inventory(const Config& config) : settings_(config.settings), policy_
     }
     reservations_.push_back({.config = reservation, .hosts = std::move(hosts)});
   }
+}
+
+double Inventory::part_of_all(const Totals& totals) const {
+  const auto part = [](std::int64_t some, std::int64_t all) {
+    return all > 0 ? static_cast<double>(some) / static_cast<double>(all) : 0;
+  };
+  return std::max(part(totals.cpus.value, all_cpus_.value), part(totals.gpus, all_gpus_));
 }
 
 const ReservedHosts* Inventory::find_reservation(std::string_view name) const {

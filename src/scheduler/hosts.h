@@ -79,6 +79,9 @@ class Inventory {
   [[nodiscard]] bool has_tiers() const { return has_tiers_; }
   [[nodiscard]] Milli most_host_cpus() const { return most_host_cpus_; }
 
+  // How much of the cluster this is, by its CPUs or its GPUs, whichever is more.
+  [[nodiscard]] double part_of_all(const Totals& totals) const;
+
   [[nodiscard]] std::optional<HostIndex> index_of(std::string_view host) const;
   [[nodiscard]] const Host* find_host(std::string_view name) const;
   [[nodiscard]] Host* find_host(std::string_view name);
@@ -103,6 +106,8 @@ class Inventory {
   bool has_tiers_ = false;
   std::map<std::string, HostIndex, std::less<>> indices_;
   Milli most_host_cpus_;
+  Milli all_cpus_;
+  std::int64_t all_gpus_ = 0;
 };
 
 }  // namespace muster

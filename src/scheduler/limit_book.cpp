@@ -95,15 +95,17 @@ std::int64_t least_amount_of(const Limit& limit, const Job& job) {
 }
 
 const LimitBook::Tally& LimitBook::tally(const Counter& counter) const {
-  static const Tally kEmpty;
+  static const Tally empty;
   const auto found = tallies_.find(counter);
-  return found == tallies_.end() ? kEmpty : found->second;
+  return found == tallies_.end() ? empty : found->second;
 }
 
 void LimitBook::count(const Job& job, const Policy& policy, int sign) {
   if (policy.limits.empty() || has_ended(job.state)) return;
   for (const Counter& counter : submission_counters_of(job, policy)) {
-    if ((tallies_[counter].amount += sign * std::int64_t{job.task_count()}) == 0) tallies_.erase(counter);
+    Tally& tally = tallies_[counter];
+    tally.amount += sign * std::int64_t{job.task_count()};
+    if (tally.amount == 0) tallies_.erase(counter);
   }
   if (job.allocation.empty()) return;
   for (const Counter& counter : counters_of(job, job.partition, policy)) {

@@ -17,17 +17,29 @@ const Limit* first_broken(std::span<const Allowance> allowances, const Allocatio
   return nullptr;
 }
 
-// Takes the GPUs of a type out of the offers. `rooms` keeps what they then point to.
-bool withhold(std::string_view type, std::vector<Offer>& offers, std::map<HostIndex, Room>& rooms) {
+// Leaves in the offers no more GPUs of the limit's type than it allows, and first those that the allocation has.
+// `rooms` keeps what the offers then point to.
+bool withhold(const Allowance& allowance, const Allocation& allocation, std::vector<Offer>& offers,
+              std::map<HostIndex, Room>& rooms) {
+  Milli left{std::max<std::int64_t>(allowance.left, 0)};
   bool any = false;
-  for (Offer& offer : offers) {
-    for (std::size_t index = 0; index < offer.host->devices.size(); ++index) {
-      if (offer.room->devices[index] <= Milli{} || !equals_ignoring_case(offer.host->devices[index].type, type))
-        continue;
-      Room& room = rooms.try_emplace(offer.index, *offer.room).first->second;
-      room.devices[index] = {};
-      offer.room = &room;
-      any = true;
+  for (const bool of_allocation : {true, false}) {
+    for (Offer& offer : offers) {
+      const HostShare* share = share_on(allocation, offer.host->name);
+      for (std::uint32_t index = 0; index < offer.host->devices.size(); ++index) {
+        const bool is_taken = share != nullptr && std::ranges::count(share->devices, index, &DeviceShare::index) > 0;
+        const Milli free = offer.room->devices[index];
+        if (is_taken != of_allocation || free <= Milli{} ||
+            !equals_ignoring_case(offer.host->devices[index].type, allowance.limit->gpu_type))
+          continue;
+        const Milli kept = std::min(free, left);
+        left -= kept;
+        if (kept == free) continue;
+        Room& room = rooms.try_emplace(offer.index, *offer.room).first->second;
+        room.devices[index] = kept;
+        offer.room = &room;
+        any = true;
+      }
     }
   }
   return any;
@@ -87,7 +99,8 @@ Placed place_within_limits(const Demand& demand, std::vector<Offer> offers, std:
     if (limit == nullptr) return *std::move(allocation);
     if (demand.exclusive) {
       withhold_largest(*limit, *allocation, offers);
-    } else if (limit->gpu_type.empty() || !withhold(limit->gpu_type, offers, rooms)) {
+    } else if (limit->gpu_type.empty() ||
+               !withhold(*std::ranges::find(allowances, limit, &Allowance::limit), *allocation, offers, rooms)) {
       break;
     }
   }

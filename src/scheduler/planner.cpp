@@ -92,9 +92,12 @@ std::optional<Applicant> Planner::booked_applicant(const Job& job) const {
 Span Planner::span_from(const Applicant& applicant, TimePoint start) const {
   // One with no limit outlasts every booking that waits for another such job.
   TimePoint end = start + (applicant.time_limit == kUnlimited ? 2 * kUnlimited : applicant.time_limit);
-  const auto end_by = [&](TimePoint last) { end = std::min(end, start + std::chrono::ceil<Seconds>(last - start)); };
-  if (const auto& deadline = applicant.job->spec->deadline) end_by(*deadline);
-  if (applicant.reservation != nullptr) end_by(applicant.reservation->config.next_span(now_)->until);
+  // Limits are whole seconds. What follows a reservation may be booked for its very end.
+  if (const auto& deadline = applicant.job->spec->deadline)
+    end = std::min(end, start + std::chrono::ceil<Seconds>(*deadline - start));
+  if (applicant.reservation != nullptr)
+    end = std::min(end,
+                   start + std::chrono::floor<Seconds>(applicant.reservation->config.next_span(now_)->until - start));
   return {.from = start, .until = end};
 }
 
@@ -107,9 +110,6 @@ Timeline::Claim Planner::claim(const Applicant& applicant, TimePoint start, Allo
 }
 
 const ReservedHosts* Planner::reservation_in_way(const Applicant& applicant, HostIndex host, Span span) const {
-  // A job's own reservation ends at most a second before it does, and the next may begin right then.
-  if (applicant.reservation != nullptr)
-    span.until = std::min(span.until, applicant.reservation->config.next_span(now_)->until);
   for (const ReservedHosts& reserved : cluster_.inventory.reservations()) {
     if (&reserved == applicant.reservation || !reserved.hosts[host]) continue;
     if (const auto next = reserved.config.next_span(span.from); next && next->overlaps(span)) return &reserved;
@@ -227,8 +227,9 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
       }
     }
   }
+  const TimePoint last_chance = applicant.job->spec->last_chance().value_or(TimePoint::max());
   std::erase_if(starts, [&](TimePoint time) {
-    return time <= now_ || time >= before || span_from(applicant, time).until <= time;
+    return time <= now_ || time >= before || time > last_chance || span_from(applicant, time).until <= time;
   });
   put_in_order(starts);
   put_in_order(limits);

@@ -32,25 +32,22 @@ Loss loss_of(const Group& group) {
 class Search {
  public:
   Search(const Planner& planner, const Applicant& applicant)
-      : planner_(planner), applicant_(applicant), time_(planner.timeline().soon()) {
+      : planner_(planner), applicant_(applicant), is_at_limit_(planner.full_counter(applicant) != nullptr) {
     const HostSet usable = planner.usable_hosts(applicant);
     std::set<JobId> running;
     for (const HostIndex host : applicant.partition->hosts) {
       if (usable[host]) running.insert(inventory().hosts()[host].jobs.begin(), inventory().hosts()[host].jobs.end());
     }
+    for (const Counter& counter : is_at_limit_ ? std::span(applicant.counters) : std::span<const Counter>())
+      running.merge(soft_holders(planner, counter));
     for (const JobId id : running) consider(*planner.cluster().find(id));
     std::ranges::stable_sort(candidates_, {}, &Candidate::loss);
   }
 
   std::optional<Takeover> run(TimePoint before) {
-    if (!outranks_any_ || time_ >= before) return std::nullopt;
-    Group all;
-    for (const Candidate& candidate : candidates_) all.push_back(&candidate);
-    if (!makes_room(all, {})) return std::nullopt;
-    if (!offer({}, {})) {
-      if (applicant_.demand->max_nodes > 1) search_across_hosts(all);
-      if (applicant_.demand->min_nodes == 1) search_each_host(all);
-    }
+    const Group all = first_to_leave(before);
+    if (time_ >= before) return std::nullopt;
+    if (!offer({}, {})) choose_among(all);
     if (!best_) return std::nullopt;
     Takeover takeover{.booking = {.time = time_,
                                   .partition = applicant_.partition->config.name,
@@ -70,8 +67,8 @@ class Search {
     const Level level = planner_.level_of(job, partition);
     if (!is_leaving && (!is_active(job.state) || level >= applicant_.level)) return;
     const TimePoint deadline = std::max(planner_.now() + partition->config.policy.grace, planner_.timeline().soon());
-    outranks_any_ = true;
-    time_ = std::max(time_, deadline);
+    deadlines_.insert(deadline);
+    if (job.eviction && job.eviction->for_job == applicant_.job->id) not_before_ = std::max(not_before_, deadline);
     if (is_leaving) return;
 
     // A job that has only just started still costs something.
@@ -85,6 +82,20 @@ class Search {
     candidates_.push_back({.job = &job,
                            .victim = {.job = job.id, .cause = cause, .deadline = deadline},
                            .loss = level.firm ? Loss{.firm = work} : Loss{.soft = work}});
+  }
+
+  // Finds the first end of a grace period by which there could be room, and returns all who would have left by then.
+  Group first_to_leave(TimePoint before) {
+    for (auto at = deadlines_.lower_bound(not_before_); at != deadlines_.end() && *at < before; ++at) {
+      time_ = *at;
+      Group group;
+      for (const Candidate& candidate : candidates_) {
+        if (candidate.victim.deadline <= time_) group.push_back(&candidate);
+      }
+      if (makes_room(group, {})) return group;
+    }
+    time_ = TimePoint::max();
+    return {};
   }
 
   // An allocation that took it beyond its quota would be preempted in turn.
@@ -132,6 +143,15 @@ class Search {
     }
   }
 
+  void choose_among(const Group& all) {
+    if (is_at_limit_) {
+      search_among(fewest_of_the_cheapest(all), {});
+      return;
+    }
+    if (applicant_.demand->max_nodes > 1) search_across_hosts(all);
+    if (applicant_.demand->min_nodes == 1) search_each_host(all);
+  }
+
   void search_each_host(const Group& all) {
     std::map<HostIndex, Group> by_host;
     for (const Candidate* candidate : all) {
@@ -148,8 +168,7 @@ class Search {
     }
   }
 
-  // The hosts are those that the fewest of the cheapest jobs would clear.
-  void search_across_hosts(const Group& all) {
+  [[nodiscard]] Group fewest_of_the_cheapest(const Group& all) const {
     std::size_t low = 0;
     std::size_t high = all.size();
     const auto cheapest = [&](std::size_t count) {
@@ -163,7 +182,12 @@ class Search {
         low = middle + 1;
       }
     }
-    const Allocation allocation = *makes_room(cheapest(high), {});
+    return cheapest(high);
+  }
+
+  // The hosts are those that the fewest of the cheapest jobs would clear.
+  void search_across_hosts(const Group& all) {
+    const Allocation allocation = *makes_room(fewest_of_the_cheapest(all), {});
     std::vector<HostIndex> hosts;
     hosts.reserve(allocation.size());
     for (const HostShare& share : allocation) hosts.push_back(*inventory().index_of(share.host));
@@ -178,14 +202,26 @@ class Search {
 
   const Planner& planner_;
   const Applicant& applicant_;
-  TimePoint time_;  // By when every candidate could have left.
-  bool outranks_any_ = false;
+  bool is_at_limit_;
+  std::set<TimePoint> deadlines_;
+  TimePoint not_before_;  // It waits for the victims that it has.
+  TimePoint time_;
   std::vector<Candidate> candidates_;  // The cheapest first.
   std::optional<Group> best_;
   Allocation allocation_;
 };
 
 }  // namespace
+
+std::set<JobId> soft_holders(const Planner& planner, const Counter& counter) {
+  const ClusterState& cluster = planner.cluster();
+  std::set<JobId> soft;
+  for (const auto& [id, amount] : cluster.limits().tally(counter).holders) {
+    const Job& job = *cluster.find(id);
+    if (!planner.level_of(job, cluster.inventory.find_partition(job.partition)).firm) soft.insert(id);
+  }
+  return soft;
+}
 
 bool has_levels(const Inventory& inventory) {
   const Policy& policy = inventory.policy();
@@ -198,6 +234,7 @@ std::optional<Takeover> plan_takeover(const Planner& planner, Applicant applican
   Demand least = *applicant.demand;
   least.wants_most_nodes = false;
   applicant.demand = &least;
+  if (const auto last = applicant.job->spec->last_chance()) before = std::min(before, *last);
   return Search(planner, applicant).run(before);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "scheduler/planner.h"
@@ -22,8 +23,11 @@ struct Takeover {
 // Whether the policy lets any job outrank another.
 [[nodiscard]] bool has_levels(const Inventory& inventory);
 
-// Of the running jobs that the applicant outranks, picks those that lose the least work: first among those that are
-// not firm, and only then among guests. Absent if that would not start it before `before`.
+// The running jobs under a limit that are not firm. They give way there as they do on hosts.
+[[nodiscard]] std::set<JobId> soft_holders(const Planner& planner, const Counter& counter);
+
+// Of the running jobs that the applicant outranks and that can leave soonest, picks those that lose the least work:
+// first among those that are not firm, and only then among guests. Absent if that would not start it before `before`.
 [[nodiscard]] std::optional<Takeover> plan_takeover(const Planner& planner, Applicant applicant, TimePoint before);
 
 }  // namespace muster

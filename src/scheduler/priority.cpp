@@ -28,9 +28,12 @@ PriorityParts priority_parts(const Job& job, const FairShare& fair_share, const 
   const std::chrono::duration<double> waited = now - job.eligible_time.value_or(now);
   parts.base -= std::int64_t{rules.age_weight} + rules.fair_share_weight + rules.shortness_weight;
   const Payer payer = Payer::of(job, policy);
-  if (!fair_share.has_backlog(payer)) parts.age = points(rules.age_weight, waited / rules.overdue_after);
+  const bool has_backlog = fair_share.has_backlog(payer);
+  if (!has_backlog) parts.age = points(rules.age_weight, waited / rules.overdue_after);
   parts.fair_share = points(rules.fair_share_weight, fair_share_factor(fair_share.ratio(payer)));
-  parts.shortness = points(rules.shortness_weight, shortness_factor(job.time_limit));
+  // Work does not become short by being cut into many jobs, and the shares should decide between two backlogs.
+  const double shortness = shortness_factor(job.time_limit);
+  parts.shortness = points(rules.shortness_weight, has_backlog ? 0.5 + ((shortness - 0.5) / 8) : shortness);
   return parts;
 }
 

@@ -97,7 +97,10 @@ class Pass {
   // Gives a turn to the first job from `next` on that may start.
   void enter(const Turn& turn, Line::const_iterator next, bool mind_overdue) {
     for (; next != turn.line->end(); ++next) {
-      if (const Job& job = *cluster_.find(next->job); tasks_left(job) > 0) return enter(turn, job, mind_overdue);
+      const Job& job = *cluster_.find(next->job);
+      if (tasks_left(job) == 0) continue;
+      enter(turn, job, mind_overdue);
+      return;
     }
   }
 
@@ -108,7 +111,10 @@ class Pass {
       turns_.push(turn);
     };
     // Without backfill a job has one turn, since nothing passes it once that has come.
-    if (!rules_.backfill) return push(is_overdue(job));
+    if (!rules_.backfill) {
+      push(is_overdue(job));
+      return;
+    }
     if (!turn.overdue) push(false);
     if (mind_overdue && is_overdue(job)) push(true);
   }
@@ -197,6 +203,7 @@ class Pass {
   bool serve(const Job& job, std::vector<Applicant> applicants) {
     served_.insert(job.id);
     const Diary::Entry* entry = diary_.find(job.id);
+    const std::vector<Applicant> all = can_preempt_ ? applicants : std::vector<Applicant>();
     if (entry == nullptr)
       std::erase_if(applicants, [&](const Applicant& each) { return planner_.full_counter(each) != nullptr; });
     for (Applicant& applicant : applicants) {
@@ -205,8 +212,8 @@ class Pass {
       if (try_to_start(applicant)) return true;
     }
     if (is_put_off()) return false;
-    if (can_preempt_ && std::ranges::any_of(applicants, [&](const Applicant& each) { return try_to_preempt(each); }))
-      return true;
+    const auto preempts = [&](const Applicant& each) { return try_to_preempt(each); };
+    if (can_preempt_ && std::ranges::any_of(entry != nullptr ? applicants : all, preempts)) return true;
     if (diary_.find(job.id) != nullptr) {
       for (const Applicant& applicant : applicants) try_to_advance(applicant);
     } else {
@@ -265,7 +272,8 @@ class Pass {
 
     for (const Seconds limit : shorter_limits(applicant)) {
       applicant.time_limit = limit;
-      if ((placed = planner_.place_at(applicant, now_, {.hosts = hosts}))) return start(applicant, *std::move(placed));
+      placed = planner_.place_at(applicant, now_, {.hosts = hosts});
+      if (placed) return start(applicant, *std::move(placed));
     }
     return false;
   }
@@ -307,8 +315,9 @@ class Pass {
     const std::tuple shape(applicant.demand, applicant.partition, applicant.level, applicant.time_limit);
     const Diary::Entry* entry = diary_.find(job.id);
     const bool is_typical = entry == nullptr && applicant.counters.empty() && applicant.reservation == nullptr;
-    if ((is_typical && without_victims_.contains(shape)) || planner_.full_counter(applicant) != nullptr) return false;
-    if (is_halted(applicant)) return false;
+    if ((is_typical && without_victims_.contains(shape)) || is_halted(applicant)) return false;
+    if (const Counter* full = planner_.full_counter(applicant); full != nullptr && !has_soft_holders(*full))
+      return false;
     std::optional<Takeover> takeover =
         plan_takeover(planner_, applicant, entry != nullptr ? entry->booking.time : TimePoint::max());
     if (!takeover) {
@@ -326,6 +335,12 @@ class Pass {
     ++starting_[job.submission()];
     plan_.takeovers.emplace_back(job.id, *std::move(takeover));
     return true;
+  }
+
+  bool has_soft_holders(const Counter& counter) {
+    const auto [entry, added] = softly_held_.try_emplace(counter);
+    if (added) entry->second = !soft_holders(planner_, counter).empty();
+    return entry->second;
   }
 
   bool try_other_partitions(const Applicant& applicant) {
@@ -388,6 +403,7 @@ class Pass {
   std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
   std::set<JobId> served_;
+  std::map<Counter, bool> softly_held_;
   std::optional<Turn> current_;
   std::optional<Level> due_started_down_to_;
   bool passed_over_ = false;  // Some job has been left waiting.
