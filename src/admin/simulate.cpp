@@ -1,18 +1,22 @@
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include <fmt/core.h>
 
 #include "admin/commands.h"
 #include "admin/simulate_report.h"
 #include "base/files.h"
+#include "base/hostlist.h"
 #include "base/limits.h"
 #include "base/system.h"
 #include "cli/admin/invocation.h"
 #include "cli/admin/summary.h"
 #include "launch/groups.h"
 #include "model/config_file.h"
+#include "model/policy_rules.h"
 #include "sim/chart.h"
 #include "sim/history.h"
 #include "sim/replay.h"
@@ -130,6 +134,11 @@ Result<> check_usage(const SimulateSettings& s) {
     if (given && !met)
       return fail(Errc::kBadValue, fmt::format("--{} needs {}", flag, partner), "see `muster simulate --help`");
   }
+  for (const auto& input : {s.swf, s.config}) {
+    std::error_code absent;
+    if (s.svg && input && std::filesystem::equivalent(*s.svg, *input, absent))
+      return fail(Errc::kBadValue, "--svg would overwrite " + *input, "give the chart a name of its own");
+  }
   if (s.since && s.until && *s.since > *s.until)
     return fail(Errc::kBadValue, "--since is later than --until", "give an earlier --since");
   return {};
@@ -138,7 +147,7 @@ Result<> check_usage(const SimulateSettings& s) {
 // Unlike the cluster's own, a file that was named must be there.
 Result<Config> read_config(const std::string& path) {
   MUSTER_ASSIGN(std::string text, read_file(path, limits::kConfigBytes));
-  return parse_config(std::move(text), path, detect_this_host());
+  return parse_config(std::move(text), path, detect_this_host(), Hostnames::kAny);
 }
 
 void choose_order(std::string_view policy, Scheduling& rules) {
@@ -228,6 +237,17 @@ Person person_of(Uid uid) {
   return person;
 }
 
+void warn_of_unknown_hosts(const Config& config) {
+  const std::vector<std::string> known = names_of(config.hosts);
+  for (const PartitionConfig& partition : config.partitions) {
+    std::vector<std::string> unknown;
+    std::ranges::set_difference(partition.hosts, known, std::back_inserter(unknown), host_name_less);
+    if (unknown.empty()) continue;
+    cli::warn(fmt::format("the partition {} is replayed without {}, which the cluster does not have", partition.name,
+                          compress_hostlist(unknown)));
+  }
+}
+
 Result<> replay_history(const SimulateSettings& settings) {
   std::optional<Config> file;
   if (settings.config) {
@@ -247,6 +267,7 @@ Result<> replay_history(const SimulateSettings& settings) {
   history.workload.look_up = person_of;
   Config config = sim::config_of(cluster, std::move(rules.policy));
   if (file) config = sim::with_rules_of(*std::move(file), config);
+  warn_of_unknown_hosts(config);
   sim::reconcile(history.workload, config);
   return replay_and_report(settings, cluster.settings.name, history.workload, std::move(config),
                            std::move(history.actual));

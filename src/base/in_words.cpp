@@ -26,7 +26,8 @@ std::string in_words(Seconds span) {
       std::ranges::find_if(kSpokenUnits, [&](const Unit& each) { return left >= each.first || each.first == 1; });
   std::string text = whole_units(left, *unit);
   left %= unit->first;
-  if (++unit != kSpokenUnits.end() && left >= unit->first) text += " " + whole_units(left, *unit);
+  ++unit;
+  if (unit != kSpokenUnits.end() && left >= unit->first) text += " " + whole_units(left, *unit);
   return text;
 }
 

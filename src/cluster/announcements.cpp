@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cluster/enrolment.h"
 #include "cluster/notice_text.h"
 #include "model/mail_request.h"
 #include "model/notice_rules.h"
@@ -59,13 +60,27 @@ bool minds_job(const Core& core, const Webhook& webhook, const Job& job) {
          minds_user(core, webhook, job.uid, job.spec->account);
 }
 
-bool is_first_to_start(const Core& core, const Job& task) {
-  const ArrayTally& array = *core.state().find_array(task.submission());
-  if (task.attempt > 0 || array.running > 1) return false;
-  return std::ranges::none_of(array.single_tasks, [&](const auto& entry) {
-    const Job& other = core.job(entry.second);
-    return other.id != task.id && (other.start_time || other.attempt > 0);
-  });
+// A quota is its holder's in all of their accounts.
+bool minds_petition(const Core& core, const Webhook& webhook, const Petition& petition) {
+  const auto minds = [&](std::string_view account) { return minds_user(core, webhook, petition.uid, account); };
+  return minds(petition.account) ||
+         (petition.kind == PetitionKind::kQuota &&
+          std::ranges::any_of(enrolments_of(core, core.look_up(petition.uid)), minds, &Enrolment::account));
+}
+
+// Whether no task of its array has met with the event before.
+bool is_first_with(const Core& core, JobEvent event, const Job& task) {
+  const auto has_met_it = [&](const Job& each) {
+    const bool is_other = each.id != task.id;
+    switch (event) {
+      case JobEvent::kBegan: return each.attempt > 0 || (is_other && each.start_time);
+      case JobEvent::kRequeued: return each.attempt > 0;
+      case JobEvent::kTimeLimit: return each.timeouts > 0 || (is_other && each.state == JobState::kTimeout);
+      default: return each.timeouts > 0 || (is_other && each.percent_noticed >= task.percent_noticed);
+    }
+  };
+  return std::ranges::none_of(core.state().find_array(task.submission())->single_tasks,
+                              [&](const auto& entry) { return has_met_it(core.job(entry.second)); });
 }
 
 JobNews end_of_array(const Core& core, const Job& last) {
@@ -93,15 +108,16 @@ JobEvent event_of(Occasion occasion, const Job& job) {
   return is_failure(job.state) ? JobEvent::kFailed : JobEvent::kEnded;
 }
 
-// For someone who hears of an array as a whole: it begins with its first task and ends with its last, and otherwise
-// the record that has its id speaks for it.
+// For someone who hears of an array as a whole: it ends with its last task, and anything else is told only the first
+// time.
 std::optional<JobNews> news_in_brief(const Core& core, JobEvent event, const Job& job) {
   if (!job.array || event == JobEvent::kPreempted) return JobNews{.job = job, .event = event};
   if (event == JobEvent::kEnded || event == JobEvent::kFailed) {
     if (!core.state().find_array(job.submission())->has_ended()) return std::nullopt;
     return end_of_array(core, job);
   }
-  if (event == JobEvent::kBegan ? !is_first_to_start(core, job) : job.id != job.submission()) return std::nullopt;
+  if (event == JobEvent::kInvalidDependency ? job.id != job.submission() : !is_first_with(core, event, job))
+    return std::nullopt;
   return JobNews{.job = job, .event = event, .of_whole_array = event == JobEvent::kBegan};
 }
 
@@ -182,7 +198,7 @@ void announce(Core& core, const Petition& petition) {
   const std::string headline = headline_of(core, petition);
   for (const Webhook& webhook : rules->webhooks) {
     if (hears(webhook, petition.kind == PetitionKind::kQuota ? WebhookEvent::kQuota : WebhookEvent::kAccess) &&
-        minds_user(core, webhook, petition.uid, petition.account))
+        minds_petition(core, webhook, petition))
       post(core, webhook, NoticeTopic::kPetition, petition.uid, headline);
   }
   if (!rules->mail) return;

@@ -7,6 +7,7 @@
 #include "base/in_words.h"
 #include "base/text.h"
 #include "cluster/shortage.h"
+#include "model/policy_rules.h"
 #include "scheduler/admission.h"
 
 namespace muster::cluster {
@@ -112,12 +113,17 @@ Cause for_reserved_hosts(const Core& core, const Explanation& explanation) {
   const Span span = *reservation.next_span(core.now());
   const std::string what =
       fmt::format("{} {}", reservation.maintenance ? "the maintenance window" : "the reservation", reservation.name);
+  const Seconds limit = explanation.applicant->time_limit;
+  const std::string length = limit == kUnlimited ? "no time limit" : "a time limit of " + in_words(limit);
+  const JobSpec& spec = *explanation.applicant->job->spec;
+  if (reservation.repeat != Seconds{0} && gap_of(reservation) < limit && !spec.in_reservation && !spec.deadline) {
+    return {.text = fmt::format("with {} it does not fit into the {} between the rounds of {}", length,
+                                in_words(gap_of(reservation)), what)};
+  }
   if (span.contains(core.now()))
     return {.text = fmt::format("hosts that it needs are in {}, which ends {}", what, from_now(core, span.until))};
-  const Seconds limit = explanation.applicant->time_limit;
-  return {.text = fmt::format("with {} it would run into {}, which begins {}",
-                              limit == kUnlimited ? "no time limit" : "a time limit of " + in_words(limit), what,
-                              from_now(core, span.from))};
+  return {.text =
+              fmt::format("with {} it would run into {}, which begins {}", length, what, from_now(core, span.from))};
 }
 
 std::vector<JobId> victims_of(const Core& core, const Job& job) {
@@ -190,8 +196,8 @@ Cause for_unavailable_hosts(const Core& core, const Job& job, const std::string&
   const auto broken =
       std::ranges::find_if(first.config.devices, [](const Device& device) { return !device.out_of_service.empty(); });
   std::string why = first.status.reason;
-  if (why.empty())
-    why = !first.ready ? "it is not responding" : (broken != first.config.devices.end() ? broken->out_of_service : "");
+  if (why.empty() && !first.ready) why = "it is not responding";
+  if (why.empty() && broken != first.config.devices.end()) why = broken->out_of_service;
   cause.text += fmt::format(", on {}", core.inventory().hostlist(*hosts));
   if (!why.empty()) cause.text += fmt::format(" ({}: {})", first.config.name, why);
   return cause;

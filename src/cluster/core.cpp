@@ -257,7 +257,8 @@ void Core::show_link(const std::string& name) {
 
 void Core::note_link_change(const std::string& host) {
   show_link(host);
-  if (!is_connected(host)) std::erase_if(output_.orders, [&](const AddressedOrder& order) { return order.host == host; });
+  if (!is_connected(host))
+    std::erase_if(output_.orders, [&](const AddressedOrder& order) { return order.host == host; });
   needs_scheduling = true;
 }
 

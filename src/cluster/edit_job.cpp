@@ -60,6 +60,18 @@ void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
   }
 }
 
+Result<> check_edits(const Target& target, EditableJob& edited) {
+  const Core& core = target.core;
+  const Job& job = target.job;
+  if (job.state != JobState::kPending && !changes_only_what_a_started_job_may(*job.spec, edited, core.policy())) {
+    return wrong_state("Job is no longer pending execution", "requeue and hold it first, with `scontrol requeuehold`");
+  }
+  if (edited.array_throttle && !job.array) return wrong_state("the job is not an array", "leave out ArrayTaskThrottle");
+  MUSTER_TRY(check_rights(target, edited.spec));
+  if (!edited.dependencies) return {};
+  return check_dependencies(core, *edited.dependencies, JobRef{.id = job.id, .tasks = target.tasks});
+}
+
 }  // namespace
 
 Result<> edit_job(const Target& target, const EditJob& request) {
@@ -67,14 +79,8 @@ Result<> edit_job(const Target& target, const EditJob& request) {
   const Job& job = target.job;
   EditableJob edited{.spec = *job.spec, .time_limit = job.time_limit};
   MUSTER_TRY(apply_edits(edited, request.edits, core.now()));
+  MUSTER_TRY(check_edits(target, edited));
   JobSpec& spec = edited.spec;
-  if (job.state != JobState::kPending && !changes_only_what_a_started_job_may(*job.spec, edited, core.policy())) {
-    return wrong_state("Job is no longer pending execution", "requeue and hold it first, with `scontrol requeuehold`");
-  }
-  if (edited.array_throttle && !job.array) return wrong_state("the job is not an array", "leave out ArrayTaskThrottle");
-  MUSTER_TRY(check_rights(target, spec));
-  if (edited.dependencies)
-    MUSTER_TRY(check_dependencies(core, *edited.dependencies, JobRef{.id = job.id, .tasks = target.tasks}));
   const bool readmits = job.state == JobState::kPending && !asks_the_same(spec, *job.spec);
   Totals requested = job.requested;
   if (readmits) {

@@ -51,8 +51,9 @@ Result<> keep_partitions(Choice& choice, const auto& check) {
   const std::size_t earlier = choice.left_out.size();
   std::erase_if(choice.partitions, [&](const Partition* partition) {
     Result<> passed = check(*partition);
-    if (!passed) choice.left_out.push_back(std::move(passed).error());
-    return !passed;
+    if (passed) return false;
+    choice.left_out.push_back(std::move(passed).error());
+    return true;
   });
   if (choice.partitions.empty()) return std::unexpected(choice.left_out.at(earlier));
   return {};

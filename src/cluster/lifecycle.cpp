@@ -65,7 +65,9 @@ JobState outcome_of_preemption(const Core& core, const Job& job) {
   return !cancels && may_run_again(job) ? JobState::kRequeued : JobState::kPreempted;
 }
 
-bool continues_after_timeout(const Job& job) { return job.timeouts < job.spec->timeout_requeues && may_run_again(job); }
+JobState outcome_of_timeout(const Job& job) {
+  return job.timeouts < job.spec->timeout_requeues && may_run_again(job) ? JobState::kRequeued : JobState::kTimeout;
+}
 
 // A job that has been told to stop may exit with any status once it has saved its work, and is not finished for that.
 Ending mind_notice(const Core& core, const Job& job, Ending ending) {
@@ -74,8 +76,8 @@ Ending mind_notice(const Core& core, const Job& job, Ending ending) {
   if (job.eviction && ending.time.value_or(job.eviction->time) >= job.eviction->time) {
     ending.outcome = outcome_of_preemption(core, job);
     ending.reason = Reason::kPreempted;
-  } else if (job.warned && ending.outcome == JobState::kFailed && continues_after_timeout(job)) {
-    ending.outcome = JobState::kRequeued;
+  } else if (job.warned && ending.outcome == JobState::kFailed && job.spec->timeout_requeues > 0) {
+    ending.outcome = outcome_of_timeout(job);
     ending.reason = Reason::kTimeLimit;
   }
   return ending;
@@ -202,9 +204,7 @@ void end_preempted_job(Core& core, JobId id) {
 }
 
 void end_job_at_time_limit(Core& core, JobId id) {
-  end_job(core, id,
-          {.outcome = continues_after_timeout(core.job(id)) ? JobState::kRequeued : JobState::kTimeout,
-           .reason = Reason::kTimeLimit});
+  end_job(core, id, {.outcome = outcome_of_timeout(core.job(id)), .reason = Reason::kTimeLimit});
 }
 
 void end_job(Core& core, JobId id, const Ending& given) {

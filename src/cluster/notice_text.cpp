@@ -144,7 +144,7 @@ std::string_view verdict_of(const Petition& petition) {
     case PetitionState::kWithdrawn: return "withdrawn";
     case PetitionState::kRevoked: break;
   }
-  return "revoked";
+  return petition.decided_by == petition.uid ? "given back" : "revoked";
 }
 
 }  // namespace

@@ -84,8 +84,19 @@ Result<std::string> declared_name(const Policy& policy, std::string_view wanted)
               near ? fmt::format("did you mean {}?", *near) : "`muster access` lists them");
 }
 
+// The grant of access that this one would carry on.
+const Petition* find_shorter_grant(const Core& core, const Petition& wanted) {
+  for (const Petition* each : is_quota(wanted.kind) ? std::vector<const Petition*>() : petitions_of(core, wanted.uid)) {
+    if (each->account == wanted.account && each->is_in_force(core.now()) && each->until &&
+        *each->until < wanted.until.value_or(TimePoint::max()))
+      return each;
+  }
+  return nullptr;
+}
+
 Result<> check_access(const Core& core, const Petition& petition) {
   MUSTER_TRY(declared_name(core.policy(), petition.account));
+  if (find_shorter_grant(core, petition) != nullptr) return {};
   const Person person = core.look_up(petition.uid);
   if (std::ranges::count(enrolments_of(core, person), petition.account, &Enrolment::account) == 0) return {};
   return wrong_state(fmt::format("{} may use the account {} already", person.name, petition.account),
@@ -161,6 +172,12 @@ Petition record(Core& core, Petition petition) {
 }
 
 Petition settle(Core& core, Petition petition, PetitionState state, std::optional<Uid> decider) {
+  // One grant at a time, so that revoking it ends the membership.
+  if (const Petition* shorter = state == PetitionState::kGranted ? find_shorter_grant(core, petition) : nullptr) {
+    Petition replaced = *shorter;
+    replaced.until = core.now();
+    core.put_petition(replaced);
+  }
   petition.state = state;
   petition.decided = core.now();
   petition.decided_by = decider;

@@ -37,7 +37,8 @@ bool has_clear_stretch(const Core& core, const JobSpec& spec, const Demand& dema
     return std::ranges::any_of(spec.resources.partitions, [&](const std::string& name) {
       const Partition& partition = *inventory.find_partition(name);
       const Seconds length = spec.time_min.value_or(spec.time_limit.value_or(partition.default_time()));
-      const Span run{.from = start, .until = std::min({start + length, round.until, spec.deadline.value_or(round.until)})};
+      const Span run{.from = start,
+                     .until = std::min({start + length, round.until, spec.deadline.value_or(round.until)})};
       return fits_on(demand, partition, inventory, [&](HostIndex index) {
         const auto is_in_way = [&](const ReservedHosts& other) {
           const std::optional<Span> next = other.config.next_span(start);

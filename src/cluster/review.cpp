@@ -47,7 +47,8 @@ std::optional<std::string> review_waiting_jobs(Core& core, std::optional<Uid> on
   const bool is_open = lets_everyone_run(core);
   std::vector<std::string> barred;
   for (const auto& [id, job] : core.state().jobs()) {
-    if (job.state != JobState::kPending || job.uid != only_of.value_or(job.uid) || (is_open && !job.is_barred())) continue;
+    if (job.state != JobState::kPending || job.uid != only_of.value_or(job.uid) || (is_open && !job.is_barred()))
+      continue;
     review(core, job, entitlements);
     if (job.is_barred()) barred.push_back(display_id(job));
   }

@@ -55,7 +55,8 @@ std::vector<Petition> visible_petitions(const Core& core, const Caller& caller, 
 
 }  // namespace
 
-Result<Standing> standing_of(const Core& core, const Caller& caller, const GetStanding& query) {
+Result<Standing> standing_of(const Core& core, const Caller& caller, const GetStanding& query,
+                             std::vector<Payer> payers) {
   const Person person = core.look_up(query.uid);
   std::vector<Enrolment> enrolments = enrolments_of(core, person);
   if (enrolments.empty()) enrolments.emplace_back();  // Their jobs count against the top of the tree.
@@ -65,11 +66,10 @@ Result<Standing> standing_of(const Core& core, const Caller& caller, const GetSt
                     .gpus_within = use.within,
                     .gpus_beyond = use.beyond,
                     .gpus_outside = use.outside,
-                    .jobs_beyond = {use.jobs_beyond.begin(), use.jobs_beyond.end()},
                     .petitions = visible_petitions(core, caller, query.uid),
                     .limits = limits_in_use(core, person, enrolments),
                     .grant_rules = grant_rules_for(core, query.uid)};
-  std::vector<Payer> payers;
+  for (const JobId id : use.jobs_beyond) standing.jobs_beyond.push_back(display_id(core.job(id)));
   for (const Enrolment& enrolment : enrolments) {
     standing.quotas.push_back(
         {.account = enrolment.account, .gpus = quota_of(core.state(), query.uid, enrolment.account, core.now())});

@@ -10,6 +10,7 @@
 #include "cluster/causes.h"
 #include "cluster/enrolment.h"
 #include "cluster/forecast.h"
+#include "cluster/petitions.h"
 #include "cluster/target.h"
 #include "scheduler/quota.h"
 
@@ -66,6 +67,7 @@ Idea with_gpus(std::string change, const DeviceRequest& request) {
   const std::string value =
       request.type.empty() ? std::to_string(request.count) : fmt::format("{}:{}", request.type, request.count);
   if (request.scope == DeviceScope::kPerJob) return choose(std::move(change), "gpus", "TresPerJob", value);
+  if (request.scope == DeviceScope::kPerTask) return choose(std::move(change), "gpus-per-task", "TresPerTask", value);
   // Unlike --gres, this option prevails over either spelling in a script.
   return edit(std::move(change), "--gpus-per-node=" + value, "Gres", "gpu:" + value);
 }
@@ -73,17 +75,17 @@ Idea with_gpus(std::string change, const DeviceRequest& request) {
 void add_other_gpus(const Resources& resources, std::vector<Ladder>& ladders) {
   if (resources.devices.size() != 1) return;
   const DeviceRequest& asked = resources.devices.front();
-  if (asked.kind != kGpu || asked.scope == DeviceScope::kPerTask) return;
+  if (asked.kind != kGpu) return;
   DeviceRequest other = asked;
   other.type.clear();
   if (!asked.type.empty()) ladders.push_back({with_gpus("any type of GPU instead of " + asked.type, other)});
   Ladder& fewer = ladders.emplace_back();
   other = asked;
+  std::string_view where = asked.scope == DeviceScope::kPerTask ? " for each task" : "";
+  if (asked.scope == DeviceScope::kPerNode && resources.min_nodes > 1) where = " on each node";
   for (const std::uint32_t count : halves_of(asked.count)) {
     other.count = count;
-    const bool for_each = asked.scope == DeviceScope::kPerNode && resources.min_nodes > 1;
-    fewer.push_back(with_gpus(
-        fmt::format("{}{} instead of {}", counted(count, "GPU"), for_each ? " on each node" : "", asked.count), other));
+    fewer.push_back(with_gpus(fmt::format("{}{} instead of {}", counted(count, "GPU"), where, asked.count), other));
   }
 }
 
@@ -98,7 +100,12 @@ void add_smaller_shapes(const Resources& resources, std::vector<Ladder>& ladders
   };
   halve(resources.cpus_per_task, "CPU", resources.tasks > 1 || resources.tasks_per_node > 1 ? " for each task" : "",
         "cpus-per-task", "CPUsPerTask");
-  if (resources.tasks == 0) halve(resources.min_nodes, "node", "", "nodes", "NumNodes");
+  if (resources.tasks == 0) {
+    halve(resources.min_nodes, "node", "", "nodes", "NumNodes");
+    halve(resources.tasks_per_node, "task", " on each node", "ntasks-per-node", "TasksPerNode");
+  } else {
+    halve(resources.tasks, "task", "", "ntasks", "NumTasks");
+  }
   const MemoryRequest& memory = resources.memory;
   if (memory.scope != MemoryScope::kPerNode && memory.scope != MemoryScope::kPerCpu) return;
   const bool per_node = memory.scope == MemoryScope::kPerNode;
@@ -143,15 +150,29 @@ void add_other_places(const Core& core, const JobSpec& spec, Uid uid, std::vecto
   add_each(others, "account", "account", "Account");
 }
 
+// "3d", "36h"
+std::string in_largest_unit(Seconds span) {
+  for (const auto& [seconds, unit] : {std::pair(86'400, 'd'), std::pair(3600, 'h'), std::pair(60, 'm')}) {
+    if (span.count() % seconds == 0) return fmt::format("{}{}", span.count() / seconds, unit);
+  }
+  return fmt::format("{}s", span.count());
+}
+
 Idea larger_quota(const Core& core, const Job& job) {
   const QuotaUse use = quota_use(core.state(), job.uid, core.now());
   const auto gpus = static_cast<std::uint32_t>(count_of(use.within + use.beyond + least_gpus_of(job)));
-  const auto days = std::chrono::ceil<std::chrono::days>(job.time_limit == kUnlimited ? Seconds{1} : job.time_limit) +
-                    std::chrono::days{1};
-  const Petition grant{.state = PetitionState::kGranted, .uid = job.uid, .gpus = gpus, .until = core.now() + days};
+  Seconds span = std::chrono::ceil<std::chrono::days>(job.time_limit == kUnlimited ? Seconds{1} : job.time_limit) +
+                 std::chrono::days{1};
+  // What a rule grants at once is better than what waits for an admin.
+  Seconds by_rule{};
+  for (const GrantRule& rule : grant_rules_for(core, job.uid)) {
+    if (rule.gpus >= gpus) by_rule = std::max(by_rule, rule.span);
+  }
+  if (by_rule != Seconds{0}) span = std::min(span, by_rule);
+  const Petition grant{.state = PetitionState::kGranted, .uid = job.uid, .gpus = gpus, .until = core.now() + span};
   return {.suggestion = {.change = "being granted a quota of " + counted(gpus, "GPU"),
-                         .command =
-                             fmt::format("muster quota request --gpus {} --for {}d --why REASON", gpus, days.count())},
+                         .command = fmt::format("muster quota request --gpus {} --for {} --why REASON", gpus,
+                                                in_largest_unit(span))},
           .act = [grant](Core& copy) { copy.put_petition(grant); }};
 }
 

@@ -114,6 +114,23 @@ std::set<Uid> known_users(const cluster::Core& core) {
   return users;
 }
 
+// Each user in each of their accounts, which are also added to `enrolments`.
+std::vector<Payer> payers_among(const cluster::Core& core, const std::set<Uid>& users,
+                                std::vector<Enrolment>& enrolments) {
+  std::vector<Payer> payers;
+  for (const Uid uid : users) {
+    if (core.policy().accounts.empty()) {
+      payers.push_back({.uid = uid});
+      continue;
+    }
+    for (Enrolment& enrolment : enrolments_of(core, look_up_person(uid))) {
+      payers.push_back({.account = enrolment.account, .uid = uid});
+      enrolments.push_back(std::move(enrolment));
+    }
+  }
+  return payers;
+}
+
 }  // namespace
 
 Person look_up_person(Uid uid) {
@@ -130,19 +147,13 @@ PolicyView describe_policy(const cluster::Core& core, const cluster::Caller& cal
   const std::span asked = std::span(query.users).first(std::min(query.users.size(), limits::kFilterValues));
   users.insert(asked.begin(), asked.end());
   if (find_account(caller.uid)) users.insert(caller.uid);  // A host that asks is no user.
-  std::vector<Payer> payers;
-  for (const Uid uid : users) {
-    if (core.policy().accounts.empty()) {
-      payers.push_back({.uid = uid});
-      continue;
-    }
-    for (Enrolment& enrolment : enrolments_of(core, look_up_person(uid))) {
-      payers.push_back({.account = enrolment.account, .uid = uid});
-      view.enrolments.push_back(std::move(enrolment));
-    }
-  }
-  view.shares = FairShare(core.state(), core.now()).views(payers);
+  view.shares = FairShare(core.state(), core.now()).views(payers_among(core, users, view.enrolments));
   return view;
+}
+
+std::vector<Payer> known_payers(const cluster::Core& core) {
+  std::vector<Enrolment> enrolments;
+  return payers_among(core, known_users(core), enrolments);
 }
 
 }  // namespace muster::controller

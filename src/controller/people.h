@@ -10,6 +10,9 @@ namespace muster::controller {
 // A user without an entry goes by their number, and is in no group.
 [[nodiscard]] Person look_up_person(Uid uid);
 
+// Whoever the policy names or has had jobs, in each of their accounts.
+[[nodiscard]] std::vector<Payer> known_payers(const cluster::Core& core);
+
 [[nodiscard]] PolicyView describe_policy(const cluster::Core& core, const cluster::Caller& caller,
                                          const DescribePolicy& query);
 

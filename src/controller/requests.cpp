@@ -288,7 +288,7 @@ Outcome handle(RequestContext& context, const ListPetitions& query) {
 }
 
 Outcome handle(RequestContext& context, const GetStanding& query) {
-  return answer(standing_of(context.ledger.core(), context.caller, query));
+  return answer(standing_of(context.ledger.core(), context.caller, query, known_payers(context.ledger.core())));
 }
 
 Outcome handle(RequestContext& context, const DescribePolicy& query) {

@@ -23,7 +23,7 @@ constexpr std::size_t kLongestComplaint = 300;
 // RFC 2047. Plain text that looks like an encoded word is encoded too, or a reader would decode it.
 std::string header_text(std::string_view given) {
   constexpr std::size_t kWordBytes = 40;  // With one more character of four bytes, a line stays within 76.
-  const std::string text = printable(given);
+  std::string text = printable(given);
   const auto is_ascii = [](char c) { return static_cast<unsigned char>(c) < 0x80; };
   if (std::ranges::all_of(text, is_ascii) && !text.contains("=?")) return text;
   std::vector<std::string> words(1);

@@ -111,7 +111,7 @@ Result<std::string> read_url(const std::string& path) {
     return fail(Errc::kDenied, fmt::format("{} is open to every user", in_quotes(path)), "run `chmod 600` on it");
   }
   MUSTER_ASSIGN(std::string bytes, read_all(file.get(), limits::kListBytes, in_quotes(path)));
-  const std::string url(trim(clean_saved_text(std::move(bytes)).text));
+  std::string url(trim(clean_saved_text(std::move(bytes)).text));
   const std::string scheme = to_lower(cut(url, '/').first);
   if ((scheme != "https:" && scheme != "http:") || url.contains(' ') || printable(url) != url) {
     return fail(Errc::kBadValue, fmt::format("{} does not hold a webhook's address", in_quotes(path)),

@@ -122,7 +122,9 @@ Result<> read_gpus(const Entry& entry, std::vector<Device>& devices) {
 
 class ConfigReader {
  public:
-  explicit ConfigReader(const HostConfig& this_host) : this_host_(this_host) {}
+  ConfigReader(const HostConfig& this_host, Hostnames hostnames) : this_host_(this_host) {
+    if (hostnames == Hostnames::kAny) config_.network.emplace();
+  }
 
   Result<Config> read_file(const Entry& file) {
     MUSTER_TRY(file.expect_keys(kFileKeys));
@@ -253,10 +255,11 @@ HostConfig detect_this_host() {
           .local = true};
 }
 
-Result<Config> parse_config(std::string text, std::string_view file_name, const HostConfig& this_host) {
+Result<Config> parse_config(std::string text, std::string_view file_name, const HostConfig& this_host,
+                            Hostnames hostnames) {
   text = clean_saved_text(std::move(text)).text;
   const Result<Entry> file = Entry::parse(text);
-  Result<Config> config = file ? ConfigReader(this_host).read_file(*file) : std::unexpected(file.error());
+  Result<Config> config = file ? ConfigReader(this_host, hostnames).read_file(*file) : std::unexpected(file.error());
   if (!config) return fail_within(file_name, std::move(config).error());
   config->text = std::move(text);
   return config;

@@ -152,8 +152,20 @@ class PolicyChecker {
     const bool per = outer.per == inner.per || outer.per == LimitPer::kAll || inner.per == LimitPer::kJob ||
                      (outer.per == LimitPer::kAccount && of_one_account);
     if (!per || outer.scope == LimitScope::kCluster) return per;
-    if (outer.scope != inner.scope) return false;
+    if (outer.scope != inner.scope) return is_only_way_in(outer, inner);
     return outer.scope == LimitScope::kAccount ? is_within(inner.name, outer.name) : inner.name == outer.name;
+  }
+
+  // Whether jobs have no way into the scope of `inner` but through the QOS or account of `outer`.
+  [[nodiscard]] bool is_only_way_in(const Limit& outer, const Limit& inner) const {
+    const auto partition = std::ranges::find(config_.partitions, inner.name, &PartitionConfig::name);
+    const PartitionPolicy* rules = inner.scope == LimitScope::kPartition ? &partition->policy : nullptr;
+    if (outer.scope == LimitScope::kQos)
+      return qos_.size() == 1 || (rules != nullptr && rules->qos == std::vector{outer.name});
+    if (outer.scope != LimitScope::kAccount || rules == nullptr) return false;
+    const Audience& audience = rules->open_to;
+    return !audience.accounts.empty() && audience.users.empty() && audience.groups.empty() &&
+           std::ranges::all_of(audience.accounts, [&](const std::string& name) { return is_within(name, outer.name); });
   }
 
   [[nodiscard]] bool is_within(const std::string& account, const std::string& ancestor) const {
@@ -230,7 +242,9 @@ class PolicyChecker {
       return entry.mistake(fmt::format("a grant of {} GPUs adds nothing to the quota of {}", rule.gpus, *quota),
                            "a grant counts all of a user's GPUs, so make it larger than the quota");
     }
-    MUSTER_TRY(check_gpus_of_a_user(rule.gpus, "", entry, "grant"));
+    const Limit wanted{
+        .scope = LimitScope::kCluster, .per = LimitPer::kUser, .measure = Measure::kGpus, .most = rule.gpus};
+    MUSTER_TRY(check_reachable(wanted, entry, "the grant of " + describe_amount(wanted, rule.gpus)));
     for (const std::string& account : rule.open_to.accounts)
       MUSTER_TRY(check_gpus_of_a_user(rule.gpus, account, entry, "grant"));
     return {};

@@ -158,8 +158,8 @@ struct Standing {
   Milli gpus_within;                 // What running jobs hold, within the quota, beyond it, and where none applies.
   Milli gpus_beyond;
   Milli gpus_outside;
-  std::vector<JobId> jobs_beyond;
-  std::vector<Petition> petitions;  // Open or in force.
+  std::vector<std::string> jobs_beyond;  // As squeue names them.
+  std::vector<Petition> petitions;       // Open or in force.
   std::vector<LimitUse> limits;
   std::vector<ShareView> shares;
   std::vector<GrantRule> grant_rules;  // That are open to the user.

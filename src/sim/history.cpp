@@ -74,12 +74,7 @@ Config config_of(const ClusterView& cluster, Policy policy) {
 
 Config with_rules_of(Config file, const Config& present) {
   const Result<ConfigEntry> entries = ConfigEntry::parse(file.text);
-  const std::span<const ConfigEntry> declared =
-      entries ? entries->elements_of("partitions") : std::span<const ConfigEntry>();
-  for (std::size_t i = 0; i < declared.size(); ++i) {
-    if (declared[i].find("hosts") == nullptr) file.partitions.at(i).hosts.clear();  // Which means all of them.
-  }
-  if (declared.empty()) file.partitions = present.partitions;
+  if (!entries || entries->elements_of("partitions").empty()) file.partitions = present.partitions;
   file.hosts = present.hosts;
   return file;
 }

@@ -18,7 +18,8 @@ struct History {
 // The cluster as it is, but with everything in service.
 [[nodiscard]] Config config_of(const ClusterView& cluster, Policy policy);
 
-// The rules of a muster.toml, and its partitions if it declares any, on the hosts of `present`.
+// The rules of a muster.toml that was read with Hostnames::kAny, and its partitions if it declares any, on the hosts of
+// `present`.
 [[nodiscard]] Config with_rules_of(Config file, const Config& present);
 
 // A job loses the partitions, account, QOS and reservation that the configuration lacks, and so gets the defaults.

@@ -53,7 +53,8 @@ limits.user = { gpus = 4, cpus = 8, memory = "4G", jobs = 3 }
 def boot(cluster, policy):
     cluster.configure()
     file = cluster.home / "muster.toml"
-    file.write_text(file.read_text().replace('memory = "16000M"', 'memory = "16000M"\ngpus = [{ type = "a100", count = 4 }]') + policy)
+    gpus = 'gpus = [{ type = "a100", count = 4 }]'
+    file.write_text(file.read_text().replace('memory = "16000M"', f'memory = "16000M"\n{gpus}') + policy)
     cluster.start_daemons("controller", "n1")
     until_equal(lambda: cluster.host_state("n1"), "idle")
     return cluster

@@ -106,7 +106,8 @@ def test_a_trace_is_read_however_it_was_saved(shell):
     text = swf(FOUR_JOBS)
     expected = replay(shell, text)
     halves = gzip.compress(text[:70].encode()) + gzip.compress(text[70:].encode())
-    for saved in (text.replace("\n", "\r\n").encode("utf-8-sig"), text.encode("utf-16"), text.replace(" ", "\t"), halves):
+    from_windows = text.replace("\n", "\r\n").encode("utf-8-sig")
+    for saved in (from_windows, text.encode("utf-16"), text.replace(" ", "\t"), halves):
         assert replay(shell, saved) == expected
     with open(shell.folder / "trace") as trace:
         assert simulate(shell, "--swf=-", "--processors=4", stdin=trace) == expected
@@ -161,10 +162,23 @@ def test_the_chart_shows_the_replay_and_keeps_text_as_text(shell):
     assert "\x1b" not in text and "2:10" in text
     chart = ElementTree.parse(shell.folder / "chart.svg")
     assert chart.find(f"{SVG}title").text.startswith("<b>&\\x1b.swf")
-    used, waiting = ([float(p.split(",")[1]) for p in line.get("points").split()] for line in chart.iter(f"{SVG}polyline"))
+    lines = chart.iter(f"{SVG}polyline")
+    used, waiting = ([float(p.split(",")[1]) for p in line.get("points").split()] for line in lines)
     start, middle, later, end = (len(used) * second // 170 for second in (5, 60, 120, 160))
     assert used[later] < used[start] == used[middle] < used[end]  # 4, 3 and 2 processors; y grows downwards.
     assert waiting[middle] < waiting[later] < waiting[start] == waiting[end]  # 3, 2 and 0 jobs.
+
+
+def test_the_chart_never_overwrites_the_trace(shell):
+    replay(shell, swf(FOUR_JOBS))
+    assert "would overwrite trace" in shell.refused("muster", "simulate", "--swf=trace", "--svg=./trace")
+    assert (shell.folder / "trace").read_text() == swf(FOUR_JOBS)
+
+
+def test_a_trial_policy_may_name_hosts_that_it_does_not_declare(shell):
+    (shell.folder / "trial.toml").write_text('[[partitions]]\nname = "lab"\nhosts = "n[1-2]"\n')
+    tried = replay(shell, swf(FOUR_JOBS), "--config=trial.toml")
+    assert tried["max_wait_s"] == replay(shell, swf(FOUR_JOBS))["max_wait_s"]
 
 
 def pack(shell, nodes, pods):

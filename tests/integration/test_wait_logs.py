@@ -89,7 +89,8 @@ def test_both_sleep_and_outlast_a_requeue_and_a_restart(cluster):
         cluster.open_gate()
         assert (logs.wait(PATIENCE), wait.wait(PATIENCE)) == (0, 0)
         assert "was requeued" in logs.stderr.read()
-    lines = [line for line in cluster.read("followed").splitlines() if "REQUEUE" not in line and "Terminated" not in line]
+    followed = cluster.read("followed").splitlines()
+    lines = [line for line in followed if "REQUEUE" not in line and "Terminated" not in line]
     assert lines == ["attempt 0", "attempt 1", "last"]
 
 

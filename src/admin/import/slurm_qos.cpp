@@ -32,7 +32,10 @@ Result<> scale_priorities(std::vector<SlurmQos>& all, const Record& settings) {
 void mark_preemptible(const Record& record, bool by_qos, std::vector<SlurmQos>& all, Remarks& remarks) {
   const Setting* victims = record.find("Preempt");
   if (victims == nullptr) return;
-  if (!by_qos) return remarks.add(*victims, Fate::kNotNeeded, "Slurm did not preempt by QOS either");
+  if (!by_qos) {
+    remarks.add(*victims, Fate::kNotNeeded, "Slurm did not preempt by QOS either");
+    return;
+  }
   for (const std::string& victim : split_list(victims->value)) {
     const std::string name = qos_named(victim, *victims, all, remarks);
     std::ranges::find(all, name, &SlurmQos::name)->preemptible = true;

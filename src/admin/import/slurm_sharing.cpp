@@ -65,8 +65,11 @@ void write_qos_list(const Record& partition, Accounting& accounting, TomlTable& 
     }
     remarks.add(*list, Fate::kChanged, "the partition lists the others, so a new QOS must be added to it");
   }
-  if (!names.empty()) return table.set("qos", toml_strings(names));
-  remarks.warn(*list, Fate::kNoEquivalent, "this denies every QOS, but the partition will take them all");
+  if (names.empty()) {
+    remarks.warn(*list, Fate::kNoEquivalent, "this denies every QOS, but the partition will take them all");
+  } else {
+    table.set("qos", toml_strings(names));
+  }
 }
 
 Result<> write_preemption(const Record& partition, const Sharing& sharing, TomlTable& table, Remarks& remarks) {

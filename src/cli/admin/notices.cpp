@@ -132,7 +132,7 @@ Result<int> retry_notices(wire::Client& client) {
 
 Result<std::string> read_verb(Arguments arguments, NoticeSettings& settings) {
   MUSTER_ASSIGN(const std::vector<std::string> words, apply_options(arguments, kNoticeOptions, settings));
-  const std::string verb = words.empty() ? "list" : words.front();
+  std::string verb = words.empty() ? "list" : words.front();
   if (verb != "list" && verb != "test" && verb != "retry")
     return fail(Errc::kBadValue, fmt::format("there is no action {}", muster::in_quotes(verb)),
                 "write list, test or retry");

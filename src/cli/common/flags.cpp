@@ -98,7 +98,7 @@ class Parser {
     for (std::size_t i = 0; i < table_.size(); ++i) {
       if (table_[i].name == name && !name.empty()) return i;
       names.push_back(table_[i].name);
-      if (name.empty() || !table_[i].name.starts_with(name)) continue;
+      if (name.empty() || name.size() < table_[i].least || !table_[i].name.starts_with(name)) continue;
       if (!matches.empty() && table_[i].letter != 0 && table_[i].letter == table_[index].letter) continue;  // An alias.
       matches.push_back(fmt::format("--{}", table_[i].name));
       index = i;

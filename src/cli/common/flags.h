@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +17,7 @@ struct Flag {
   char letter{};           // 0 when there is no short form.
   std::string_view value;  // What it takes: nothing if empty, "NAME", or "[NAME]" if it may be left out.
   std::string_view help;   // Empty hides it from --help, as for an old spelling.
+  std::uint8_t least{};    // Letters that a shortened name needs, where fewer stand for an older flag.
 };
 
 struct FlagUse {

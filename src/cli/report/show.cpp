@@ -39,7 +39,7 @@ int not_found(std::string_view kind, std::string_view name, std::string_view rem
 }
 
 template <class Question>
-Result<typename Question::Reply> ask(Question question) {
+Result<typename Question::Reply> ask(const Question& question) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   return client.call(question);
 }

@@ -39,9 +39,7 @@ Lines holding_lines(const Standing& standing) {
   if (standing.gpus_beyond != Milli{}) line += fmt::format(", {} beyond it", gpus(standing.gpus_beyond));
   if (standing.gpus_outside != Milli{}) line += fmt::format(", {} where none applies", gpus(standing.gpus_outside));
   if (standing.jobs_beyond.empty()) return {line + '.'};
-  std::vector<std::string> jobs;
-  jobs.reserve(standing.jobs_beyond.size());
-  for (const JobId id : standing.jobs_beyond) jobs.push_back(fmt::format("{}", id));
+  const std::vector<std::string>& jobs = standing.jobs_beyond;
   return {line + '.', fmt::format("Beyond it, and so the first to be preempted: job{} {}.", jobs.size() == 1 ? "" : "s",
                                   some_of(jobs))};
 }

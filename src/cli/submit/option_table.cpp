@@ -151,7 +151,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kSbatch, "SBATCH_REQUEUE", set_flag<&JobSpec::requeue>},
     {{"no-requeue", 0, "", "never run the job again"},
      kSbatch, "SBATCH_NO_REQUEUE", set_flag<&JobSpec::requeue, false>},
-    {{"requeue-on-timeout", 0, "[COUNT]", "run the job again at its time limit, up to 10 times unless given"},
+    {{"requeue-on-timeout", 0, "[COUNT]", "run the job again at its time limit, up to 10 times unless given", 8},
      kSbatch, "SBATCH_REQUEUE_ON_TIMEOUT", set_timeout_requeues},
     {{"no-kill", 'k', "[off]", "go on when one of the job's nodes is lost"},
      kAll, "*_NO_KILL", set_parsed<&JobSpec::survive_host_loss, parse_switch>},

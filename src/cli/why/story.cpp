@@ -33,13 +33,19 @@ std::string place_of(const StartEstimate& estimate, const Job& job) {
 
 std::string forecast_of(const Diagnosis& diagnosis) {
   const Job& job = diagnosis.job;
-  if (!diagnosis.estimate || !diagnosis.estimate->time) return "No start time can be given for it yet.";
+  if (!diagnosis.estimate || !diagnosis.estimate->time) {
+    const std::optional<TimePoint> last = job.spec->last_chance();
+    return last ? fmt::format("It may miss its --deadline: it is given up if it has not started by {}.",
+                              moment_phrase(*last, diagnosis.time))
+                : "No start time can be given for it yet.";
+  }
   const TimePoint time = *diagnosis.estimate->time;
   const std::string start = fmt::format("{} should start{}", job.task_count() > 1 ? "The first of these tasks" : "It",
                                         place_of(*diagnosis.estimate, job));
   if (time <= diagnosis.time) return start + " at any moment.";
   const std::string when = moment_phrase(time, diagnosis.time);
-  if (job.booking && job.booking->firm && std::chrono::abs(job.booking->time - time) < std::chrono::minutes{1})
+  const bool is_promised = job.booking && job.booking->firm && job.spec->nice <= 0;
+  if (is_promised && std::chrono::abs(job.booking->time - time) < std::chrono::minutes{1})
     return fmt::format("{} by {}. That time is booked for it.", start, when);
   return fmt::format("{} at {}, if jobs use all their time and no new one goes ahead of it.", start, when);
 }

@@ -94,7 +94,7 @@ Json to_json(const Facts& facts) {
   return json;
 }
 
-void show(std::span<const Findings> all, bool as_json) {
+void warn_once_each(std::span<const Findings> all) {
   std::set<std::string_view> warned;
   for (const Findings& findings : all) {
     for (const Facts& facts : findings.jobs) {
@@ -103,6 +103,10 @@ void show(std::span<const Findings> all, bool as_json) {
       }
     }
   }
+}
+
+void show(std::span<const Findings> all, bool as_json) {
+  warn_once_each(all);
   if (as_json) {
     Json json{{"jobs", Json::array()}, {"remarks", Json::array()}};
     for (const Findings& findings : all) {

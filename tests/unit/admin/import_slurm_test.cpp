@@ -67,6 +67,7 @@ class ImportSlurm : public testing::Test {
 
   static std::vector<std::string> limits_of(const Config& config) {
     std::vector<std::string> limits;
+    limits.reserve(config.policy.limits.size());
     for (const Limit& limit : config.policy.limits) limits.push_back(describe(limit));
     return limits;
   }

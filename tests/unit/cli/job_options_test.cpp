@@ -105,6 +105,7 @@ TEST(PolicyOptions, AreRecordedWithoutARemark) {
 }
 
 TEST(PolicyOptions, RequeueOnTimeoutIsBounded) {
+  EXPECT_EQ(accepted(kSbatch, {"--requeu"}).spec().timeout_requeues, 0U);
   EXPECT_EQ(accepted(kSbatch, {"--requeue-on-timeout"}).spec().timeout_requeues, 10U);
   EXPECT_EQ(accepted(kSbatch, {.variables = "SBATCH_REQUEUE_ON_TIMEOUT=3"}).spec().timeout_requeues, 3U);
   EXPECT_THAT(refusal(kSbatch, {"--requeue-on-timeout=1001"}), HasSubstr("Invalid --requeue-on-timeout"));

@@ -93,6 +93,17 @@ TEST(Mail, AnArrayIsOneJobUnlessEachTaskIsAskedFor) {
   EXPECT_THAT(world.notices().at(1).body, HasSubstr("1 COMPLETED, 2 FAILED"));
 }
 
+TEST(Mail, TellsOnceThatTasksOfAnArrayWereRequeuedOrRanOutOfTime) {
+  World world(with_notices());
+  const JobId array = world.submit(mailing("REQUEUE,TIME_LIMIT", {.spec = {.time_limit = 10min}, .array = "0-2"}));
+  world.exit_script(task_of(world, array, 2));
+  for (const int task : {0, 1}) ASSERT_TRUE(world.act({task_of(world, array, task)}, RequeueJob{}));
+  world.finish_stopping();
+  world.pass(10min);
+  world.finish_stopping();
+  EXPECT_THAT(field_of_notices(world), ElementsAre(HasSubstr("Requeued"), HasSubstr("Reached time limit")));
+}
+
 TEST(Mail, IsNotMadeUnaskedOrWhereItIsOffOrInACopyOfTheCore) {
   World plain(with_notices());
   plain.exit_script(plain.submit());
@@ -124,6 +135,17 @@ TEST(Webhooks, HearOfTheirOwnEventsUsersAndPartitions) {
   EXPECT_THAT(field_of_notices(world, &Notice::to), ElementsAre("failures", "bobs", "guests"));
   EXPECT_EQ(world.notices().front().subject, "[cluster] Job 2 (fit) of bob failed with exit code 1 after 00:00:00.");
   EXPECT_THAT(world.notices().back().subject, HasSubstr("has 120 s to stop: job 4 needs the room"));
+}
+
+TEST(Webhooks, ForAnAccountHearOfItsMembersQuotas) {
+  Config config = with_notices(
+      {.mail = false, .webhooks = {{.name = "lab", .events = {WebhookEvent::kQuota}, .accounts = {"vision"}}}});
+  config.policy.accounts = {{.name = "vision", .members = {"alice"}}, {.name = "speech", .members = {"bob"}}};
+  World world(config);
+  for (const Uid uid : {kAlice.uid, kBob.uid})
+    announce(world.core(), {.state = PetitionState::kRevoked, .uid = uid, .gpus = 16, .decided_by = uid});
+  world.settle();
+  EXPECT_THAT(field_of_notices(world), ElementsAre(EndsWith("is given back by alice.")));
 }
 
 TEST(PetitionNotices, GoToThoseWhoDecideAndThenToTheAskerToo) {

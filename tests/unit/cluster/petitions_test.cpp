@@ -163,6 +163,20 @@ TEST_F(Petitions, WaitingJobsLoseTheAccountWhenTheGrantEnds) {
   EXPECT_EQ(world.status(job), "RUNNING");
 }
 
+TEST_F(Petitions, AMembershipForATimeCanBeExtendedAndThenRevokedAtOnce) {
+  const auto grant = [&](Seconds span) {
+    return file_petition(
+        core(), kAlice,
+        {.kind = PetitionKind::kAccess, .account = "physics", .until = core().now() + span, .grant_to = kBob.uid});
+  };
+  ASSERT_TRUE(grant(days{2}));
+  EXPECT_THAT(refusal(grant(days{1})), HasSubstr("already"));
+  const Petition longer = grant(days{9}).value();
+  EXPECT_THAT(accounts(kBob), ElementsAre("speech", "physics"));
+  EXPECT_EQ(decide(kAlice, longer, PetitionState::kRevoked), "accepted");
+  EXPECT_THAT(accounts(kBob), ElementsAre("speech"));
+}
+
 TEST_F(Petitions, AGrantAnswersTheOpenRequest) {
   const Petition asked = ask_to_join(kBob, "physics").value();
   const Petition granted =
@@ -172,12 +186,18 @@ TEST_F(Petitions, AGrantAnswersTheOpenRequest) {
   EXPECT_EQ(granted.decided_by, kAlice.uid);
 }
 
+TEST_F(Petitions, TheShareInAStandingCountsMembersWhoHaveNoJobs) {
+  const Standing alone = standing(kBob);
+  const Standing shared = standing_of(core(), kBob, {.uid = kBob.uid}, {{.account = "speech", .uid = 1003}}).value();
+  EXPECT_NEAR(alone.shares.at(0).entitlement, 2.0 * shared.shares.at(0).entitlement, 2);
+}
+
 TEST_F(Petitions, TheStandingFollowsJobsAndGrants) {
   const Submit request{.spec = {.resources = {.devices = test::gpus(2)}, .account = "vision"}};
   world.submit(request);
-  const JobId second = world.submit(request);
+  world.submit(request);
   EXPECT_EQ(standing(kAlice).gpus_within, whole(2));
-  EXPECT_THAT(standing(kAlice).jobs_beyond, ElementsAre(second));
+  EXPECT_THAT(standing(kAlice).jobs_beyond, ElementsAre("2"));
   ASSERT_EQ(standing(kAlice).limits.size(), 1);
   EXPECT_EQ(standing(kAlice).limits[0].used, 4);
   ASSERT_EQ(standing(kBob).limits.size(), 2);

@@ -163,6 +163,15 @@ TEST(Reservations, AWaitingJobDoesNotGetIntoOneThatIsNoLongerForItsOwner) {
   EXPECT_THAT(world.status(job), StartsWith("PENDING"));
 }
 
+TEST(Reservations, AJobInOneNeverOutlastsIt) {
+  World world;
+  const Reservation reservation = course(world);
+  ASSERT_TRUE(ask(world, {kCreate, reservation}));
+  world.pass(400ms);
+  const Job& job = world.stored(world.submit(in_course(2h)));
+  EXPECT_EQ(job.limit_time(), reservation.end - 600ms);
+}
+
 TEST(Reservations, ShortGapsBetweenRoundsAreWarnedOf) {
   World world;
   Reservation daily = course(world);

@@ -92,8 +92,7 @@ void check_it_keeps_to_reservations(const Core& core, const Job& job) {
     };
     const std::optional<Span> next = reservation.next_span(span.from);
     if (job.spec->reservation() == reservation.name) {
-      RC_ASSERT(next->contains(span.from) && span.until < next->until + Seconds{1} &&
-                std::ranges::all_of(job.allocation, is_in));
+      RC_ASSERT(next->contains(span.from) && span.until <= next->until && std::ranges::all_of(job.allocation, is_in));
     } else if (next && next->overlaps(span)) {
       RC_ASSERT(std::ranges::none_of(job.allocation, is_in));
     }

@@ -67,6 +67,34 @@ TEST(FairShare, AccountsGetTheClusterInProportionToTheirShares) {
   EXPECT_NEAR(started[kAlice.uid] / started[kBob.uid], 3, 0.3);
 }
 
+TEST(FairShare, TheSharesDecideBetweenBacklogsOfShortAndLongJobs) {
+  World world;
+  for (const auto& [user, limit] : {std::pair(kAlice, 1h), std::pair(kBob, 48h)}) {
+    Submit sweep = gpu_job(1, limit);
+    sweep.array = "1-5000";
+    world.submit(sweep, user);
+  }
+  for (int hour = 0; hour < 240; ++hour) {
+    world.pass(1h);
+    world.finish_stopping();
+  }
+  EXPECT_NEAR(cpu_hours_of(world, kAlice) / cpu_hours_of(world, kBob), 1, 0.4);
+}
+
+TEST(FairShare, AFewHugeJobsAreABacklogToo) {
+  World world;
+  for (int i = 0; i < 16; ++i) world.submit(gpu_job(8, 24h));
+  const auto pass_a_day = [&] {
+    world.pass(24h);
+    world.finish_stopping();
+  };
+  pass_a_day();
+  const JobId newcomer = world.submit(gpu_job(8, 24h), kBob);
+  pass_a_day();  // The next of the sixteen had its booking already.
+  pass_a_day();
+  EXPECT_EQ(world.status(newcomer), "RUNNING");
+}
+
 TEST(FairShare, UsageHalvesInAHalfLifeAndSurvivesARestart) {
   World world;
   const JobId job = world.submit(gpu_job(1, 2h));
@@ -114,6 +142,13 @@ TEST(Backfill, TimeMinShortensAJobToFitTheGap) {
   const JobId elastic = world.submit(with(gpu_job(1, 24h), [](JobSpec& spec) { spec.time_min = 1h; }));
   EXPECT_EQ(world.status(elastic), "RUNNING");
   EXPECT_EQ(world.stored(elastic).time_limit, 3h);
+}
+
+TEST(Backfill, NothingIsBookedForAJobThatWillHaveMissedItsDeadline) {
+  World world;
+  world.submit(gpu_job(6, 3h));
+  world.submit(with(gpu_job(8, 2h), [&](JobSpec& spec) { spec.deadline = world.core().now() + 4h; }));
+  EXPECT_EQ(world.status(world.submit(gpu_job(1, 24h), kBob)), "RUNNING");
 }
 
 TEST(Backfill, ALongJobGetsItsTurnAmongEndlessShortOnes) {
@@ -187,6 +222,18 @@ TEST(Preemption, SparesAGuestThatEndsWithinTheGrace) {
   EXPECT_FALSE(world.stored(guest).eviction);
 }
 
+TEST(Preemption, OneGuestsLongGraceDoesNotShieldTheOthers) {
+  Config config = owned_host({.grace = 10s});
+  config.partitions.push_back({.name = "patient", .hosts = {"n1"}, .policy = {.grace = 1h}});
+  World world(config);
+  world.submit(gpu_job(2, 50min));
+  const JobId patient = world.submit(gpu_job(2, 24h, "patient"));
+  const JobId owners = world.submit(gpu_job(2, 1h, "lab"), kBob);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(owners), "RUNNING");
+  EXPECT_EQ(world.status(patient), "RUNNING");
+}
+
 TEST(Preemption, SparesAGuestIfAnotherOfTheJobsPartitionsHasRoom) {
   Config config = owned_host();
   config.hosts = two_hosts().hosts;
@@ -231,6 +278,30 @@ TEST(Quota, BeyondItJobsGetOnlyIdleGpusAndGoFirst) {
   EXPECT_EQ(world.status(beyond), "PENDING BeyondQuota");
 }
 
+TEST(Quota, JobsBeyondItGiveWayUnderASharedLimitToo) {
+  World world(two_hosts_with([](Policy& policy) {
+    policy.quota = 2;
+    policy.limits = {{.per = LimitPer::kAll, .measure = Measure::kGpus, .most = 4}};
+  }));
+  const JobId within = world.submit(gpu_job(2, 24h));
+  world.pass(1min);
+  const JobId beyond = world.submit(gpu_job(2, 24h));
+  ASSERT_EQ(world.status(beyond), "RUNNING");
+  const JobId bobs = world.submit(gpu_job(2, 24h), kBob);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(bobs), "RUNNING");
+  EXPECT_EQ(world.status(within), "RUNNING");
+}
+
+TEST(Limits, OneOnATypeLeavesTheRestToOtherTypes) {
+  World world(two_hosts_with([](Policy& policy) {
+    policy.limits = {{.per = LimitPer::kUser, .measure = Measure::kGpus, .gpu_type = "a6000", .most = 2},
+                     {.per = LimitPer::kUser, .measure = Measure::kGpus, .gpu_type = "a100", .most = 3}};
+  }));
+  EXPECT_EQ(world.status(world.submit(gpu_job(5, 1h))), "RUNNING");
+  EXPECT_THAT(refusal(world.try_submit(gpu_job(6, 1h), kBob)), HasSubstr("the limit is"));
+}
+
 TEST(Quota, AnExclusiveJobCountsWithAllTheGpusThatItGets) {
   Config config = owned_host();
   config.policy.quota = 2;
@@ -268,6 +339,34 @@ TEST(Time, ACheckpointingJobContinuesAsOftenAsItAsked) {
     world.finish_stopping();
   }
   EXPECT_EQ(world.status(job), "TIMEOUT");
+}
+
+TEST(Time, ItsLastRunEndsAsATimeoutThoughItHeedsTheWarning) {
+  World world;
+  const JobId job = world.submit(
+      {.spec = {.time_limit = 1h, .warning = Warning{.signal = SIGUSR1, .before = 5min}, .timeout_requeues = 1}});
+  for (const char* then : {"RUNNING", "TIMEOUT"}) {
+    world.pass(56min);
+    world.exit_script(job, 1);
+    EXPECT_EQ(world.status(job), then);
+  }
+}
+
+TEST(Why, SuggestsFewerTasks) {
+  World world;
+  world.submit({.spec = {.resources = {.tasks = 12}, .time_limit = 1h}});
+  const JobId job = world.submit({.spec = {.resources = {.tasks = 8}, .time_limit = 1h}});
+  EXPECT_THAT(suggestions_of(why(world, job)), Contains("4 tasks instead of 8: 0s"));
+}
+
+TEST(Why, SuggestsAQuotaThatARuleWouldGrant) {
+  World world(two_hosts_with([](Policy& policy) {
+    policy.quota = 4;
+    policy.grant_rules = {{.gpus = 8, .span = 36h}};
+  }));
+  world.submit(gpu_job(8, 48h), kBob);
+  const Diagnosis diagnosis = why(world, world.submit(gpu_job(5, 48h)));
+  EXPECT_THAT(diagnosis.suggestions, Contains(::testing::Field(&Suggestion::command, HasSubstr("--gpus 5 --for 36h"))));
 }
 
 TEST(Why, NamesTheBookingAndTheLongestTimeThatWouldStartNow) {

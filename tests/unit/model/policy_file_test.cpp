@@ -106,6 +106,7 @@ TEST(PolicyFile, ReadsEveryKey) {
   EXPECT_EQ(std::tuple(policy.qos.at(1).priority, policy.qos.at(1).preemptible), std::tuple(-5, true));
 
   std::vector<std::string> limits;
+  limits.reserve(policy.limits.size());
   for (const Limit& limit : policy.limits) limits.push_back(describe(limit));
   EXPECT_THAT(limits, testing::UnorderedElementsAre(
                           "500 running jobs for all jobs in the cluster", "32 GPUs for each user in the cluster",
@@ -179,6 +180,10 @@ TEST(PolicyFile, RefusesWhatContradictsItselfAtItsLine) {
       {grant + "gpus = 4", "no quota to raise"},
       {"[quota]\ngpus = 4\n" + grant + "gpus = 4", "adds nothing"},
       {"limits.user.gpus = 6\n[quota]\ngpus = 4\n" + grant + "gpus = 8", "the grant of 8 GPUs"},
+      {"limits.total.gpus = 6\n[quota]\ngpus = 4\n" + grant + "gpus = 8", "the grant of 8 GPUs"},
+      {"[[qos]]\nname = 'q'\nlimits.user.gpus = 4\n[quota]\ngpus = 5", "the quota of 5 GPUs"},
+      {account + "limits.job.gpus = 1\n[[partitions]]\nname = 'p'\naccounts = ['a']\ndefault_gpus = 2",
+       "in the account a"},
       {"scheduling = { age_weight = 999999 }", "add up to"},
       {"[scheduling]\norder = 'arrival'\nage_weight = 5", "has no effect"},
       {"scheduling.half_life = '0s'", "is zero"},
@@ -205,23 +210,22 @@ TEST(PolicyFile, RefusesWhatContradictsItselfAtItsLine) {
 TEST(PolicyFile, TakesWhatOnlyLooksLikeAContradiction) {
   const std::string reservation = "[[reservations]]\nname = 'r'\nstart = '2027-01-05T08:00Z'\nduration = '1h'\n";
   const std::string other = "[[reservations]]\nname = 's'\nduration = '1h'\n";
-  for (const std::string& text : std::vector<std::string>{
-           "limits.user.gpus = 4\nlimits.total.gpus = 8",
-           "limits.user.gpu_types.a100 = 2\nlimits.job.gpus = 4",
-           "limits.total.jobs = 0\nlimits.user.jobs = 5",
-           "limits.user.memory = 0",
-           "limits.account.gpus = 4\n[[accounts]]\nname = 'a'\nlimits.total.gpus = 8\n[[accounts]]\nname = 'b'\nparent "
-           "= 'a'",
-           "[[qos]]\nname = 'p'\nlimits.user.gpus = 1\n[[qos]]\nname = 'q'\nlimits.user.gpus = 2",
-           "[[accounts]]\nname = 'a'\nmax_time = '1d'\n[[accounts]]\nname = 'b'\nparent = 'a'",
-           "quota.gpus = 0",
-           reservation + other + "start = '2027-01-05T09:00Z'",
-           reservation + other + "start = '2027-01-05T08:00Z'\nmaintenance = true",
-           reservation + "hosts = 'n1'\n" + other + "start = '2027-01-05T08:00Z'\nhosts = 'n2'",
-           reservation + "repeat = '7d'\n" + other + "start = '2027-01-06T08:00Z'\nrepeat = '14d'",
-       }) {
-    EXPECT_EQ(test::refusal(parse_policy(text)), "accepted") << text;
-  }
+  const std::string child = "[[accounts]]\nname = 'b'\nparent = 'a'";
+  const std::vector<std::string> texts{
+      "limits.user.gpus = 4\nlimits.total.gpus = 8",
+      "limits.user.gpu_types.a100 = 2\nlimits.job.gpus = 4",
+      "limits.total.jobs = 0\nlimits.user.jobs = 5",
+      "limits.user.memory = 0",
+      "limits.account.gpus = 4\n[[accounts]]\nname = 'a'\nlimits.total.gpus = 8\n" + child,
+      "[[qos]]\nname = 'p'\nlimits.user.gpus = 1\n[[qos]]\nname = 'q'\nlimits.user.gpus = 2",
+      "[[accounts]]\nname = 'a'\nmax_time = '1d'\n[[accounts]]\nname = 'b'\nparent = 'a'",
+      "quota.gpus = 0",
+      reservation + other + "start = '2027-01-05T09:00Z'",
+      reservation + other + "start = '2027-01-05T08:00Z'\nmaintenance = true",
+      reservation + "hosts = 'n1'\n" + other + "start = '2027-01-05T08:00Z'\nhosts = 'n2'",
+      reservation + "repeat = '7d'\n" + other + "start = '2027-01-06T08:00Z'\nrepeat = '14d'",
+  };
+  for (const std::string& text : texts) EXPECT_EQ(test::refusal(parse_policy(text)), "accepted") << text;
 }
 
 TEST(PolicyFile, TheTreeHasABoundedDepth) {

@@ -75,7 +75,7 @@ TEST(History, ShowsThePreemptionThatAnotherPolicyWouldBring) {
   History history = history_of({ran(1, 0, 0, 1000, "gone"), ran(2, 100, 1000, 1050)}, at(2000));
   const Result<Config> file =
       parse_config(R"(partitions = [{ name = "all", grace = "20s" }, { name = "debug", tier = 2 }])", "trial.toml",
-                   {.name = "laptop"});
+                   {.name = "laptop"}, Hostnames::kAny);
   ASSERT_EQ(test::refusal(file), "accepted");
   Config config = with_rules_of(*file, test::two_hosts());
   reconcile(history.workload, config);
