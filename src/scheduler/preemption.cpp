@@ -216,6 +216,7 @@ class Search {
 std::set<JobId> soft_holders(const Planner& planner, const Counter& counter) {
   const ClusterState& cluster = planner.cluster();
   std::set<JobId> soft;
+  if (cluster.policy().limits[counter.limit].per == LimitPer::kUser) return soft;
   for (const auto& [id, amount] : cluster.limits().tally(counter).holders) {
     const Job& job = *cluster.find(id);
     if (!planner.level_of(job, cluster.inventory.find_partition(job.partition)).firm) soft.insert(id);

@@ -23,7 +23,8 @@ struct Takeover {
 // Whether the policy lets any job outrank another.
 [[nodiscard]] bool has_levels(const Inventory& inventory);
 
-// The running jobs under a limit that are not firm. They give way there as they do on hosts.
+// The running jobs under a limit that several users share, if they are not firm. They give way there as they do on
+// hosts.
 [[nodiscard]] std::set<JobId> soft_holders(const Planner& planner, const Counter& counter);
 
 // Of the running jobs that the applicant outranks and that can leave soonest, picks those that lose the least work:

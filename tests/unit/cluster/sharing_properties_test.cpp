@@ -206,6 +206,7 @@ void check_the_cause_is_true(const Core& core, const Job& job, const Diagnosis& 
 
 // On a plain copy of the whole core, where every job uses all its time.
 std::optional<TimePoint> actual_start(Core core, TaskKey task, TimePoint last) {
+  core.needs_scheduling = true;  // As the controller does each minute, since jobs age.
   cluster::Rehearsal rehearsal(std::move(core));
   for (std::optional<TimePoint> time = rehearsal.core().now(); time && *time <= last; time = rehearsal.next_event()) {
     rehearsal.move_to(*time);
