@@ -13,6 +13,11 @@ add_library(Hwloc::hwloc UNKNOWN IMPORTED)
 set_target_properties(Hwloc::hwloc PROPERTIES
   IMPORTED_LOCATION ${HWLOC_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${HWLOC_INCLUDE_DIR})
 
+# muster-pmix loads the library when it runs.
+find_path(PMIX_INCLUDE_DIR pmix_server.h PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/pmix2/include REQUIRED)
+add_library(Pmix::headers INTERFACE IMPORTED)
+set_target_properties(Pmix::headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${PMIX_INCLUDE_DIR})
+
 # These are used as headers only, so that the commands load no library but glibc.
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

@@ -18,6 +18,9 @@ endif()
 add_executable(tls-stream ${PROJECT_SOURCE_DIR}/bench/tls_stream.cpp)
 target_link_libraries(tls-stream PRIVATE muster_network)
 
+add_executable(elastic-workload ${PROJECT_SOURCE_DIR}/bench/elastic_workload.cpp)
+target_link_libraries(elastic-workload PRIVATE muster_cluster)
+
 add_executable(device-watcher support/device_watcher.cpp)
 target_link_libraries(device-watcher PRIVATE muster_devices)
 

@@ -17,7 +17,7 @@ LAYERS = [
     ["network"],
     ["launch"],
     ["devices"],
-    ["containers", "courier", "fitness", "monitor"],
+    ["containers", "courier", "fitness", "monitor", "mpi"],
     ["controller", "agent", "supervisor"],
     ["sim"],
     ["modules", "cli", "web"],

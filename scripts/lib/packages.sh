@@ -4,12 +4,13 @@
 # shellcheck disable=SC2034 # Read by the scripts that source this file.
 {
   BUILD_PACKAGES=(g++ cmake ninja-build ccache libfmt-dev libprotozero-dev libsqlite3-dev libtomlplusplus-dev
-    nlohmann-json3-dev libboost-dev libssl-dev libhwloc-dev zlib1g-dev libcurl4-openssl-dev)
+    nlohmann-json3-dev libboost-dev libssl-dev libhwloc-dev zlib1g-dev libcurl4-openssl-dev libpmix-dev)
   UNIT_TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev)
   SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev)
   CLUSTER_TEST_PACKAGES=(python3 python3-pytest util-linux mount procps iproute2 nftables openssl strace bindfs)
   CONTAINER_TEST_PACKAGES=(podman runc uidmap busybox-static squashfs-tools docker-registry)
-  GUEST_PACKAGES=(qemu-system-x86 cpio kmod systemd)
+  MPI_TEST_PACKAGES=(openmpi-bin libopenmpi-dev)
+  GUEST_PACKAGES=(qemu-system-x86 cpio kmod systemd ibverbs-utils ibverbs-providers)
   PACKAGING_PACKAGES=(python3 binutils dpkg-dev patchelf)
   PACKAGING_TEST_PACKAGES=(debootstrap busybox-static man-db mandoc zsh fish tcsh)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-19 clang-tools-19 shellcheck python3 flake8 mypy)

@@ -1,9 +1,6 @@
 #include "agent/cpu_choice.h"
 
-#include <sched.h>
-
 #include <algorithm>
-#include <array>
 #include <map>
 #include <string>
 #include <tuple>
@@ -48,17 +45,6 @@ std::optional<std::uint64_t> first_number(std::uint32_t cpu, std::string_view fi
 }
 
 }  // namespace
-
-Cpus usable_cpus() {
-  std::array<cpu_set_t, 8> mask{};  // Linux can be built for 8,192.
-  Cpus cpus;
-  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) return cpus;
-  const auto count = static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
-  for (std::uint32_t cpu = 0; cpus.size() < count; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof mask, mask.data())) cpus.push_back(cpu);
-  }
-  return cpus;
-}
 
 std::vector<Cpus> cores_of(const Cpus& usable) {
   std::map<std::pair<std::uint64_t, std::uint64_t>, Cpus> by_place;

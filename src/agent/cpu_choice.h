@@ -4,15 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "launch/cpu_binding.h"
+
 namespace muster::agent {
 
-// The kernel's numbers for hardware threads.
-using Cpus = std::vector<std::uint32_t>;
+using launch::Cpus;
+using launch::usable_cpus;
 
-// Those that this process may run on, in order.
-[[nodiscard]] Cpus usable_cpus();
-
-// The same, by core, and the cores by socket.
+// The CPUs by core, and the cores by socket.
 [[nodiscard]] std::vector<Cpus> cores_of(const Cpus& usable);
 
 struct CpuRequest {

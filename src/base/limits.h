@@ -16,6 +16,7 @@ inline constexpr std::size_t kPathBytes = 4096;
 inline constexpr std::size_t kListBytes = std::size_t{64} * 1024;  // A hostlist, a comment or a job's recorded options.
 inline constexpr std::size_t kConfigBytes = 4 * kMebibyte;
 inline constexpr std::size_t kMessageBytes = 16 * kMebibyte;
+inline constexpr std::size_t kFenceBytes = 12 * kMebibyte;  // What the tasks of an MPI step exchange at once.
 
 inline constexpr std::uint32_t kArrayTasks = 100'001;
 inline constexpr std::uint32_t kArrayIndex = 4'000'000;

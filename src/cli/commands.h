@@ -21,6 +21,7 @@ int sprio(Arguments arguments);
 int why(Arguments arguments);
 int wait_for_jobs(Arguments arguments);
 int logs(Arguments arguments);
+int resize(Arguments arguments);
 int quota(Arguments arguments);
 int account_access(Arguments arguments);
 int usage_report(Arguments arguments);

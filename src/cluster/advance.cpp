@@ -8,6 +8,7 @@
 #include "cluster/lifecycle.h"
 #include "cluster/petitions.h"
 #include "cluster/reservations.h"
+#include "cluster/resizing.h"
 #include "cluster/steps.h"
 
 // Each settle_ function does what is due for one job, and returns when something next will be. A change that it
@@ -26,7 +27,7 @@ std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
     end_job(core, job.id, {.outcome = JobState::kCancelled, .reason = Reason::kDependency});
     return std::nullopt;
   }
-  if (const auto last = job.spec->last_chance()) {
+  if (const auto last = job.last_chance()) {
     if (*last < core.now()) {
       end_job(core, job.id,
               {.outcome = JobState::kDeadline, .reason = Reason::kDeadline, .exit = ExitStatus{.code = 1}});
@@ -57,15 +58,26 @@ std::optional<TimePoint> warn_of_time_limit(Core& core, const Job& job, TimePoin
   return std::nullopt;
 }
 
+// For one that has had its --signal.
+std::optional<TimePoint> end_at_deadline(Core& core, const Job& job) {
+  if (!is_active(job.state) || (!job.eviction && !job.elastic.resize)) return std::nullopt;
+  const TimePoint deadline = job.eviction ? job.eviction->deadline : job.elastic.resize->deadline;
+  if (deadline > core.now()) return deadline;
+  if (job.eviction) {
+    end_preempted_job(core, job.id);
+  } else {
+    end_job(core, job.id, {.outcome = JobState::kRequeued, .reason = Reason::kResized});
+  }
+  return std::nullopt;
+}
+
 std::optional<TimePoint> settle_started(Core& core, const Job& job) {
   const auto on_removed_host = [&](const HostShare& s) { return !s.released && !core.inventory().index_of(s.host); };
   if (const auto share = std::ranges::find_if(job.allocation, on_removed_host); share != job.allocation.end()) {
     release_host(core, std::string(share->host), {.attempt = job.key(), .fate = AttemptFate::kLost});
     return std::nullopt;
   }
-  if (job.eviction && is_active(job.state) && job.eviction->deadline <= core.now()) end_preempted_job(core, job.id);
-  std::optional<TimePoint> next =
-      job.eviction && is_active(job.state) ? std::optional(job.eviction->deadline) : std::nullopt;
+  std::optional<TimePoint> next = end_at_deadline(core, job);
   if (job.state != JobState::kRunning) return next;
   next = earliest(next, enforce_step_limits(core, job));
   const std::optional<TimePoint> limit = job.limit_time();
@@ -112,8 +124,16 @@ void settle(Core& core) {
   for (const JobId submission : retiring) core.retire(submission);
 }
 
-void carry_out(Core& core, Plan& plan) {
-  for (Start& start : plan.starts) start_job(core, std::move(start));
+// Elastic jobs are launched once their sizes are known, and until then are noted in `unsized`.
+void carry_out(Core& core, Plan& plan, std::set<JobId>& unsized) {
+  for (Start& start : plan.starts) {
+    const JobId id = start_job(core, std::move(start));
+    if (core.job(id).elastic.core.empty()) {
+      launch_job(core, id);
+    } else {
+      unsized.insert(id);
+    }
+  }
   for (auto& [record, takeover] : plan.takeovers) {
     const JobId id = isolate_first_task(core, record);
     core.change_job(id, [&](Job& job) { job.booking = std::move(takeover.booking); });
@@ -123,6 +143,25 @@ void carry_out(Core& core, Plan& plan) {
     }
   }
   for (auto& [id, booking] : plan.bookings) core.change_job(id, [&](Job& job) { job.booking = std::move(booking); });
+}
+
+void make_passes(Core& core) {
+  // Bookings settle within a few passes. The bound is there so that no state can hold the controller up.
+  constexpr int kMostPassesWithNoStart = 100;
+  std::set<JobId> unsized;
+  for (int idle = 0; core.needs_scheduling && idle < kMostPassesWithNoStart; ++idle) {
+    Plan plan = schedule(core.state(), core.now());
+    if (!plan.starts.empty()) idle = 0;
+    carry_out(core, plan, unsized);
+    core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.
+    settle(core);
+  }
+  const bool unfinished = core.needs_scheduling;
+  const std::optional<TimePoint> next_resize = adjust_sizes(core, unsized);
+  core.needs_scheduling = unfinished || !unsized.empty();
+  settle(core);
+  core.turning_point = earliest(next_turning_point(core.state(), core.now()), next_resize);
+  if (core.needs_scheduling && !unfinished) make_passes(core);  // Their sizes bear on other jobs.
 }
 
 }  // namespace
@@ -136,16 +175,7 @@ void advance(Core& core, Starts starts) {
     core.needs_scheduling = true;
   }
   if (core.needs_scheduling) ++core.revision;
-  // Bookings settle within a few passes. The bound is there so that no state can hold the controller up.
-  constexpr int kMostPassesWithNoStart = 100;
-  for (int idle = 0; starts == Starts::kAllowed && core.needs_scheduling && idle < kMostPassesWithNoStart; ++idle) {
-    Plan plan = schedule(core.state(), core.now());
-    if (!plan.starts.empty()) idle = 0;
-    carry_out(core, plan);
-    core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.
-    settle(core);
-    core.turning_point = next_turning_point(core.state(), core.now());
-  }
+  if (starts == Starts::kAllowed && core.needs_scheduling) make_passes(core);
 }
 
 std::optional<TimePoint> next_alarm(const Core& core) {

@@ -136,12 +136,29 @@ std::vector<JobId> victims_of(const Core& core, const Job& job) {
   return {victims.begin(), victims.end()};
 }
 
+std::vector<JobId> shrinking_for(const Core& core, const Job& job) {
+  std::vector<JobId> shrinking;
+  std::ranges::copy_if(core.state().elastic(), std::back_inserter(shrinking), [&](JobId id) {
+    const Job& other = core.job(id);
+    return job.booking && other.elastic.resize && job.booking->time <= other.elastic.resize->deadline &&
+           std::ranges::any_of(other.allocation, [&](const HostShare& share) {
+             return share_on(job.booking->allocation, share.host) != nullptr;
+           });
+  });
+  return shrinking;
+}
+
 Cause for_room(const Core& core, const Applicant& applicant, const Planner& planner) {
   const Job& job = *applicant.job;
   if (std::vector<JobId> victims = job.booking ? victims_of(core, job) : std::vector<JobId>(); !victims.empty()) {
     return {.text = fmt::format("{} {} to be stopped first, to make room for it", name_jobs(core, victims),
                                 victims.size() == 1 ? "has" : "have"),
             .blockers = std::move(victims)};
+  }
+  if (std::vector<JobId> shrinking = shrinking_for(core, job); !shrinking.empty()) {
+    return {.text = fmt::format("{} {} being resized, to make room for it", name_jobs(core, shrinking),
+                                shrinking.size() == 1 ? "is" : "are"),
+            .blockers = std::move(shrinking)};
   }
   const HostSet usable = planner.usable_hosts(applicant);
   const auto competes = [&](const Timeline::Claim& booking) {

@@ -142,6 +142,22 @@ void move_jobs_off_failed_devices(Core& core, const HostDevices& known) {
   }
 }
 
+// Its libraries may carry on over another port, so the job is only told.
+void tell_jobs_of_failed_ports(Core& core, const HostDevices& before, const HostDevices& known) {
+  for (const DeviceRecord& record : known.records) {
+    const auto earlier = std::ranges::find(before.records, record.info.id, id_of);
+    if (record.info.kind != kRdma || record.info.health != Health::kFailed || earlier == before.records.end() ||
+        earlier->info.health != Health::kWell)
+      continue;
+    const std::string text =
+        fmt::format("the RDMA port {} of {} has failed: {}", record.info.selector, known.host, record.info.fault);
+    for (const JobId id : core.inventory().find_host(known.host)->jobs) {
+      const Job& job = core.job(id);
+      if (is_active(job.state)) core.send(job.allocation.front().host, Notify{.attempt = job.key(), .text = text});
+    }
+  }
+}
+
 Result<std::size_t> find_record(const Core& core, const SetDeviceService& request) {
   const Host* host = core.inventory().find_host(request.host);
   if (host == nullptr)
@@ -195,6 +211,7 @@ void devices_found(Core& core, const std::string& host, const DevicesFound& foun
       text->resize(std::min(text->size(), limits::kLabelBytes));
   }
   take_in(known, within_bounds(found.devices));
+  if (const HostDevices* before = core.devices_of(host)) tell_jobs_of_failed_ports(core, *before, known);
   core.put_devices(known);
   move_jobs_off_failed_devices(core, known);
 }

@@ -5,6 +5,7 @@
 #include "cluster/spec_check.h"
 #include "cluster/submit.h"
 #include "cluster/target.h"
+#include "model/elastic.h"
 #include "model/job_edit.h"
 
 namespace muster::cluster {
@@ -33,7 +34,8 @@ Result<> check_rights(const Target& target, const JobSpec& spec) {
   if (spec.priority != job.spec->priority && spec.priority > job.priority()) {
     MUSTER_TRY(check_admin(target.caller, "raise a job's Priority"));
   }
-  if (spec.time_limit != job.spec->time_limit && spec.time_limit > job.time_limit && job.state != JobState::kPending) {
+  if (spec.time_limit != job.spec->time_limit && spec.time_limit > job.whole_time_limit() &&
+      job.state != JobState::kPending) {
     MUSTER_TRY(check_admin(target.caller, "give a started job more time"));
   }
   return {};
@@ -42,7 +44,7 @@ Result<> check_rights(const Target& target, const JobSpec& spec) {
 // The job with the edits made to what its owner asked for, and the defaults worked out afresh.
 Result<Job> readmitted(const Target& target, const EditJob& request) {
   Job job = target.job;
-  EditableJob edited{.spec = *job.spec, .time_limit = job.time_limit};
+  EditableJob edited{.spec = *job.spec, .time_limit = job.whole_time_limit()};
   forget_default_terms(edited.spec);
   forget_default_sizes(edited.spec);
   MUSTER_TRY(apply_edits(edited, request.edits, target.core.now()));
@@ -50,6 +52,9 @@ Result<Job> readmitted(const Target& target, const EditJob& request) {
   MUSTER_ASSIGN(const std::vector<std::string> warnings,
                 admit_job(target.core, job, std::move(edited.spec), target.caller.admin, &target.job));
   for (const std::string& warning : warnings) target.warn(warning);
+  if (const Resources& resources = job.spec->resources;
+      resources.elasticity && resources.devices != target.job.spec->resources.devices)
+    target.warn("that is the job's least size, so its range is now " + format_elastic_range(resources));
   return job;
 }
 
@@ -58,6 +63,11 @@ void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
   for (const Job* record : core.state().records_of(job.submission())) {
     core.change_job(record->id, [&](Job& changed) { changed.array->throttle = throttle; });
   }
+}
+
+void set_whole_time_limit(Job& job, Seconds limit) {
+  job.time_limit = limit == kUnlimited ? limit : std::max(limit - job.elastic.time_used, Seconds{1});
+  if (job.elastic.last_gpus != 0) job.elastic.time_left = job.time_limit;
 }
 
 Result<> check_edits(const Target& target, EditableJob& edited) {
@@ -77,7 +87,7 @@ Result<> check_edits(const Target& target, EditableJob& edited) {
 Result<> edit_job(const Target& target, const EditJob& request) {
   Core& core = target.core;
   const Job& job = target.job;
-  EditableJob edited{.spec = *job.spec, .time_limit = job.time_limit};
+  EditableJob edited{.spec = *job.spec, .time_limit = job.whole_time_limit()};
   MUSTER_TRY(apply_edits(edited, request.edits, core.now()));
   MUSTER_TRY(check_edits(target, edited));
   JobSpec& spec = edited.spec;
@@ -101,7 +111,9 @@ Result<> edit_job(const Target& target, const EditJob& request) {
       spec.priority.reset();
       changed.hold = std::max(changed.hold, target.caller.admin ? Hold::kByAdmin : Hold::kByUser);
     }
-    if (readmits || spec.time_limit != before.spec->time_limit) changed.time_limit = expected_time_limit(core, spec);
+    if (readmits || spec.time_limit != before.spec->time_limit)
+      set_whole_time_limit(changed, expected_time_limit(core, spec));
+    if (spec.resources.devices != before.spec->resources.devices) changed.elastic.chosen_gpus.reset();
     if (readmits) changed.problem.clear();
     if (changed.time_limit > before.time_limit) changed.warned = false;
     if (edited.dependencies) changed.dependencies = *edited.dependencies;

@@ -142,6 +142,14 @@ void agent_reported(Core& core, const std::string& host, const Report& report) {
              report);
 }
 
+std::string meeting_address(const Core& core, const Allocation& allocation) {
+  const std::optional<Network>& network = core.config().network;
+  if (allocation.size() == 1 || !network) return {};
+  const Member* member = core.find_member(allocation.front().host);
+  const bool is_here = member == nullptr || member->address.starts_with("127.") || member->address == "::1";
+  return is_here ? network->addresses.at(0) : member->address;
+}
+
 void agent_lost(Core& core, const std::string& host) {
   if (!core.is_connected(host)) return;
   core.change_link(host, [](AgentLink& link) { link = {}; });

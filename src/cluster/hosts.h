@@ -16,4 +16,7 @@ void give_up_host(Core& core, const std::string& host);
 [[nodiscard]] Result<Done> set_host_service(Core& core, const Caller& caller, const SetHostService& request);
 [[nodiscard]] Result<Done> set_partition_state(Core& core, const Caller& caller, const SetPartitionState& request);
 
+// Where the allocation's other hosts reach its first; empty if they are all one machine.
+[[nodiscard]] std::string meeting_address(const Core& core, const Allocation& allocation);
+
 }  // namespace muster::cluster

@@ -8,6 +8,7 @@
 
 #include "cluster/access.h"
 #include "cluster/lifecycle.h"
+#include "cluster/resizing.h"
 #include "cluster/review.h"
 #include "cluster/spec_check.h"
 #include "cluster/steps.h"
@@ -186,6 +187,11 @@ Result<> act(const Target& target, PromoteJob /*promote*/) {
 Result<> act(const Target& target, const EditJob& request) {
   MUSTER_TRY(check_changeable(target.job));
   return edit_job(target, request);
+}
+
+Result<> act(const Target& target, const ResizeJob& request) {
+  MUSTER_TRY(check_changeable(target.job));
+  return resize_job(target, request);
 }
 
 class Actions {

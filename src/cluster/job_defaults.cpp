@@ -19,8 +19,8 @@ void add_defaults(JobSpec& spec, const PartitionPolicy& partition) {
   const auto is_gpu = [](const DeviceRequest& request) { return request.kind == kGpu && request.count > 0; };
   if (resources.exclusive || std::ranges::none_of(resources.devices, is_gpu)) return;
   const bool names_cpus = resources.cpus_per_task > 0 || resources.cpus_per_gpu > 0 || resources.min_cpus_per_node > 0;
-  if (partition.default_cpus_per_gpu > 0 && !names_cpus) {
-    resources.cpus_per_gpu = partition.default_cpus_per_gpu;
+  if ((partition.default_cpus_per_gpu > 0 || spec.wants_cpu_for_each_gpu) && !names_cpus) {
+    resources.cpus_per_gpu = std::max(partition.default_cpus_per_gpu, 1U);
     spec.defaulted.cpus = true;
   }
   if (partition.default_mebibytes_per_gpu > 0 && resources.memory.scope == MemoryScope::kDefault) {

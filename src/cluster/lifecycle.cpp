@@ -6,8 +6,11 @@
 
 #include "cluster/announcements.h"
 #include "cluster/dependencies.h"
+#include "cluster/hosts.h"
+#include "cluster/resizing.h"
 #include "cluster/review.h"
 #include "cluster/steps.h"
+#include "model/elastic.h"
 
 namespace muster::cluster {
 namespace {
@@ -33,22 +36,30 @@ Launch launch_order(const Core& core, const Job& job, std::string_view host) {
   return launch;
 }
 
+std::string detail_of(const Job& job, StopCause cause) {
+  if (cause == StopCause::kResized) return "the job is being resized, " + purpose_of(*job.elastic.resize);
+  return cause == StopCause::kPreempted ? cause_of(*job.eviction) : "";
+}
+
 Stop stop_order(const Job& job, TimePoint now) {
   const auto cause = [&] {
     if (job.end_reason == Reason::kNodeDown) return StopCause::kHostFailure;
     if (job.end_reason == Reason::kDeviceFailure) return StopCause::kDeviceFailure;
     if (job.end_reason == Reason::kIdleDevices) return StopCause::kIdleDevices;
     if (job.end_reason == Reason::kPreempted) return StopCause::kPreempted;
+    if (job.end_reason == Reason::kResized) return StopCause::kResized;
     if (job.end_reason == Reason::kTimeLimit) return StopCause::kTimeLimit;
     if (job.outcome == JobState::kRequeued) return StopCause::kRequeued;
     return job.outcome == JobState::kCancelled ? StopCause::kCancelled : StopCause::kFinished;
   };
   Stop order{.attempt = job.key(), .cause = cause()};
-  if (order.cause == StopCause::kPreempted) {
-    order.detail = cause_of(*job.eviction);
-    // One with a --signal of its own has had its grace period already.
-    if (!job.spec->warning) order.wait = std::max(std::chrono::ceil<Seconds>(job.eviction->deadline - now), Seconds{0});
-  }
+  order.detail = detail_of(job, order.cause);
+  const auto until = [&](TimePoint deadline) {
+    return std::max(std::chrono::ceil<Seconds>(deadline - now), Seconds{0});
+  };
+  // One with a --signal of its own has had its grace period already.
+  if (order.cause == StopCause::kPreempted && !job.spec->warning) order.wait = until(job.eviction->deadline);
+  if (order.cause == StopCause::kResized) order.wait = until(job.elastic.resize->deadline);
   return order;
 }
 
@@ -56,7 +67,7 @@ ForetellStop foretelling(const Job& job, StopCause cause, Milliseconds left) {
   return {.attempt = job.key(),
           .cause = cause,
           .left = std::max(std::chrono::ceil<Seconds>(left), Seconds{0}),
-          .detail = cause == StopCause::kPreempted ? cause_of(*job.eviction) : ""};
+          .detail = detail_of(job, cause)};
 }
 
 JobState outcome_of_preemption(const Core& core, const Job& job) {
@@ -76,6 +87,9 @@ Ending mind_notice(const Core& core, const Job& job, Ending ending) {
   if (job.eviction && ending.time.value_or(job.eviction->time) >= job.eviction->time) {
     ending.outcome = outcome_of_preemption(core, job);
     ending.reason = Reason::kPreempted;
+  } else if (const auto& resize = job.elastic.resize; resize && ending.time.value_or(resize->time) >= resize->time) {
+    ending.outcome = JobState::kRequeued;
+    ending.reason = Reason::kResized;
   } else if (job.warned && ending.outcome == JobState::kFailed && job.spec->timeout_requeues > 0) {
     ending.outcome = outcome_of_timeout(job);
     ending.reason = Reason::kTimeLimit;
@@ -111,8 +125,14 @@ void record_ending(Job& job, const Ending& ending, TimePoint now) {
 void finish_if_released(Core& core, JobId id) {
   const Job& job = core.job(id);
   if (job.state != JobState::kCompleting || !std::ranges::all_of(job.allocation, &HostShare::released)) return;
-  core.change_job(id, [](Job& ended) { ended.state = ended.outcome; });
-  announce(core, Occasion::kEnded, job);
+  core.change_job(id, [&](Job& ended) {
+    if (keeps_core(ended) && time_left_of(ended, core.now()).value_or(kUnlimited) <= Seconds{0}) {
+      ended.outcome = outcome_of_timeout(ended);
+      ended.end_reason = Reason::kTimeLimit;
+    }
+    ended.state = ended.outcome;
+  });
+  if (job.end_reason != Reason::kResized) announce(core, Occasion::kEnded, job);
   if (job.state == JobState::kRequeued) {
     requeue_ended_job(core, id);
   } else {
@@ -154,7 +174,7 @@ JobId isolate_first_task(Core& core, JobId id) {
   return record.array ? core.split_job(id, IndexSet(record.array->tasks.front())) : id;
 }
 
-void start_job(Core& core, Start start) {
+JobId start_job(Core& core, Start start) {
   const JobId id = isolate_first_task(core, start.job);
   core.change_job(id, [&](Job& job) {
     job.state = JobState::kRunning;
@@ -163,11 +183,18 @@ void start_job(Core& core, Start start) {
     job.known_priority = start.priority;
     job.partition = std::move(start.partition);
     job.allocation = std::move(start.allocation);
+    if (job.spec->resources.elasticity) job.elastic.core = job.allocation;
   });
+  return id;
+}
+
+void launch_job(Core& core, JobId id) {
   const Job& job = core.job(id);
+  if (std::string address = meeting_address(core, job.allocation); !address.empty())
+    core.change_job(id, [&](Job& changed) { changed.address = std::move(address); });
   if (job.spec->kind == JobKind::kBatch) begin_batch_step(core, job);
   for (const HostShare& share : job.allocation) core.send(share.host, launch_order(core, job, share.host));
-  announce(core, Occasion::kStarted, job);
+  if (job.elastic.last_gpus == 0) announce(core, Occasion::kStarted, job);
   wake_dependents(core, id);
 }
 
@@ -224,7 +251,11 @@ void end_job(Core& core, JobId id, const Ending& given) {
 }
 
 void requeue_ended_job(Core& core, JobId id) {
-  core.keep_earlier_attempt(core.job(id));
+  Job earlier = core.job(id);
+  const ElasticRun elastic = elastic_run_after(earlier, core.now());
+  const Booking its_core{.time = core.now(), .partition = earlier.partition, .allocation = earlier.elastic.core};
+  if (earlier.end_reason == Reason::kResized) earlier.state = earlier.outcome = JobState::kResizing;
+  core.keep_earlier_attempt(std::move(earlier));
   core.change_job(id, [&](Job& job) {
     job = Job{.id = job.id,
               .attempt = job.attempt + 1,
@@ -240,9 +271,18 @@ void requeue_ended_job(Core& core, JobId id) {
               .losses = job.losses + (is_loss(job.end_reason) ? 1 : 0),
               .timeouts = job.timeouts + (job.end_reason == Reason::kTimeLimit ? 1 : 0),
               .resumed = job.eviction || (job.warned && job.spec->timeout_requeues > 0) ||
-                         (job.end_reason == Reason::kTimeLimit && job.state == JobState::kRequeued)};
+                         (job.end_reason == Reason::kTimeLimit && job.state == JobState::kRequeued) ||
+                         elastic.last_gpus != 0,
+              .elastic = elastic};
+    if (elastic.time_left) job.time_limit = *elastic.time_left;
   });
   review_job(core, id);
+  if (const Job& job = core.job(id); elastic.last_gpus != 0 && job.hold == Hold::kNone && !job.is_barred()) {
+    core.change_job(id, [&](Job& changed) {
+      changed.eligible_time = core.now();
+      changed.booking = its_core;
+    });
+  }
   wake_dependents(core, id);
 }
 
@@ -265,6 +305,13 @@ void release_host(Core& core, const std::string& host, const AttemptEnded& repor
     take_script_result(core, job, report);
   } else if (is_active(job.state)) {
     fail_for_host(core, id, host);
+  } else if (report.fate == AttemptFate::kLost && job.outcome == JobState::kFailed &&
+             carries_on(job, Reason::kNodeDown) && may_run_again(job)) {
+    // Its other ranks missed this host before the controller did.
+    core.change_job(id, [](Job& changed) {
+      changed.outcome = JobState::kRequeued;
+      changed.end_reason = Reason::kNodeDown;
+    });
   }
   end_steps_on_host(core, job, host, report);
   core.change_job(id, [&](Job& changed) {
@@ -277,7 +324,8 @@ void release_host(Core& core, const std::string& host, const AttemptEnded& repor
 void fail_for_host(Core& core, JobId id, std::string_view host) {
   const Job& job = core.job(id);
   const auto holds_another = [&](const HostShare& share) { return !share.released && share.host != host; };
-  if (job.spec->survive_host_loss && !runs_script_on(job, host) && std::ranges::any_of(job.allocation, holds_another)) {
+  if (job.spec->survive_host_loss && !carries_on(job, Reason::kNodeDown) && !runs_script_on(job, host) &&
+      std::ranges::any_of(job.allocation, holds_another)) {
     core.send(std::string(host), Stop{.attempt = job.key(), .cause = StopCause::kHostFailure});
     return;
   }
@@ -306,6 +354,8 @@ void remind_host(Core& core, const Job& job, const std::string& host, bool launc
   remind_host_of_steps(core, job, host);
   if (job.eviction && is_active(job.state))
     core.send(host, foretelling(job, StopCause::kPreempted, job.eviction->deadline - core.now()));
+  if (job.elastic.resize && is_active(job.state))
+    core.send(host, foretelling(job, StopCause::kResized, job.elastic.resize->deadline - core.now()));
   if (job.state == JobState::kCompleting) core.send(host, stop_order(job, core.now()));
 }
 

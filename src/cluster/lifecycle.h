@@ -20,7 +20,9 @@ struct Ending {
 // The record that has only the task that a plan is for. That uses up the booking.
 [[nodiscard]] JobId isolate_first_task(Core& core, JobId id);
 
-void start_job(Core& core, Start start);
+// Gives the job its allocation, and returns its id. launch_job() must follow in the same turn.
+[[nodiscard]] JobId start_job(Core& core, Start start);
+void launch_job(Core& core, JobId id);
 
 // Sends the job's --signal, and lets it read why.
 void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_time);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "model/elastic.h"
 #include "model/policy_rules.h"
 
 namespace muster::cluster {
@@ -90,6 +91,7 @@ Result<> check_job_spec(const JobSpec& spec) {
     MUSTER_TRY(
         check_in_range("--signal's time", spec.warning->before >= Seconds{0} && spec.warning->before <= kLongest));
   }
+  MUSTER_TRY(check_elasticity(spec));
   return check_resources(spec.resources);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "cluster/access.h"
+#include "cluster/hosts.h"
 #include "cluster/lifecycle.h"
 #include "cluster/spec_check.h"
 #include "scheduler/step_placement.h"
@@ -85,6 +86,7 @@ Result<StepCreated> create_step(Core& core, const Caller& caller, const CreateSt
             .start_time = core.now(),
             .origin = caller.host};
   MUSTER_ASSIGN(step.allocation, place_step(step.spec, *job, others, core.inventory()));
+  step.address = meeting_address(core, step.allocation);
   core.change_job(job->id, [](Job& changed) { ++changed.steps_made; });
   core.put_step(step);
   send_to_hosts(core, step.allocation, expect_order(core, step));

@@ -73,7 +73,7 @@ Idea with_gpus(std::string change, const DeviceRequest& request) {
 }
 
 void add_other_gpus(const Resources& resources, std::vector<Ladder>& ladders) {
-  if (resources.devices.size() != 1) return;
+  if (resources.devices.size() != 1 || resources.elasticity) return;
   const DeviceRequest& asked = resources.devices.front();
   if (asked.kind != kGpu) return;
   DeviceRequest other = asked;

@@ -70,7 +70,7 @@ std::string verb_of(const JobAction& action) {
   return std::visit(Overloaded{[](CancelJob) { return "cancel"; }, [](HoldJob) { return "hold"; },
                                [](ReleaseJob) { return "release"; }, [](SuspendJob) { return "suspend"; },
                                [](ResumeJob) { return "resume"; }, [](PromoteJob) { return "move up"; },
-                               [](const auto&) { return "change"; }},
+                               [](const ResizeJob&) { return "resize"; }, [](const auto&) { return "change"; }},
                     action);
 }
 

@@ -66,6 +66,7 @@ Result<> open_files(const ProcessSpec& spec, wire::FrameStream& parent) {
 Result<> prepare(const ProcessSpec& spec, const Identity& identity, wire::FrameStream& parent) {
   MUSTER_TRY(take_descriptors(spec, parent.fd()));
   MUSTER_TRY(become(identity));
+  if (!spec.cpus.empty()) MUSTER_TRY(run_only_on(spec.cpus));
   ::umask(spec.umask);
   MUSTER_TRY(open_files(spec, parent));
   if (spec.barrier) {

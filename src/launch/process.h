@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "launch/cpu_binding.h"
 #include "launch/descriptors.h"
 #include "launch/identity.h"
 #include "launch/process_set.h"
@@ -32,6 +33,7 @@ struct ProcessSpec {
   bool controls_terminal{};  // Its standard input is one.
   std::string prolog;        // Runs first, and may change the environment.
   std::string tools_folder;  // Muster's commands, for a PATH that the submitter did not give.
+  Cpus cpus;                 // To bind it to, if any.
 
   // Processes that are given the same pipe go on only when all have opened their files and the parent has closed
   // it, so that none truncates what another has written.

@@ -89,8 +89,13 @@ struct EditJob {
   MUSTER_FIELDS(edits)
 };
 
+struct ResizeJob {
+  std::optional<std::uint32_t> gpus;  // Absent for its whole range.
+  MUSTER_FIELDS(gpus)
+};
+
 using JobAction = std::variant<std::monostate, CancelJob, SignalJob, HoldJob, ReleaseJob, RequeueJob, SuspendJob,
-                               ResumeJob, PromoteJob, EditJob>;
+                               ResumeJob, PromoteJob, EditJob, ResizeJob>;
 
 struct JobFailure {
   std::string job;  // "12_3"

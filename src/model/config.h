@@ -31,8 +31,9 @@ struct HostConfig {
   bool local{};                 // `muster up` runs its agent.
   std::uint32_t sockets{};      // This and the cores are zero unless a joined host has found them.
   std::uint32_t cores{};
-  std::uint32_t shards_per_gpu{};  // Zero: GPUs are given only whole.
-  bool declares_gpus{};            // In place of those that it finds.
+  std::uint32_t shards_per_gpu{};     // Zero: GPUs are given only whole.
+  bool declares_gpus{};               // In place of those that it finds.
+  std::vector<std::string> switches;  // From its own upwards. Only the scheduler's Inventory fills this in.
   MUSTER_FIELDS(name, cpus, memory, features, devices, local, sockets, cores, shards_per_gpu, declares_gpus)
 };
 

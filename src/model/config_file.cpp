@@ -20,6 +20,7 @@
 #include "model/policy_file.h"
 #include "model/requirements.h"
 #include "model/resources.h"
+#include "model/switch_file.h"
 
 namespace muster {
 namespace {
@@ -28,9 +29,9 @@ using Entry = ConfigEntry;
 
 constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would let an extra one fit.
 
-constexpr auto kFileKeys =
-    std::to_array<std::string_view>({"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks",
-                                     "notices", "scheduling", "quota", "limits", "accounts", "qos", "reservations"});
+constexpr auto kFileKeys = std::to_array<std::string_view>({"cluster", "hosts", "partitions", "network", "jobs",
+                                                            "requirements", "checks", "notices", "scheduling", "quota",
+                                                            "limits", "accounts", "qos", "reservations", "switches"});
 constexpr auto kClusterKeys =
     std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait", "host_lost_wait",
                                      "ended_job_wait", "history_retention", "confine", "default_account"});
@@ -146,6 +147,7 @@ class ConfigReader {
     if (config_.partitions.empty()) config_.partitions.push_back({.name = "general", .hosts = all_hosts_});
     if (!has_default()) config_.partitions.front().is_default = true;
     MUSTER_TRY(read_policy(file, config_));
+    MUSTER_TRY(read_switches(file.elements_of("switches"), config_));
     MUSTER_ASSIGN(NoticeRules notices, read_notice_rules(file.find("notices"), config_));
     config_.notices = std::make_shared<const NoticeRules>(std::move(notices));
     return std::move(config_);

@@ -23,6 +23,15 @@ std::uint32_t Job::priority() const {
   return static_cast<std::uint32_t>(std::max<std::int64_t>(kUsualPriority - spec->nice, 1));
 }
 
+JobState Job::settled_state() const {
+  if (state != JobState::kCompleting) return state;
+  return end_reason == Reason::kResized ? JobState::kResizing : outcome;
+}
+
+std::optional<TimePoint> Job::last_chance() const {
+  return spec->deadline && elastic.last_gpus != 0 ? *spec->deadline - Seconds{1} : spec->last_chance();
+}
+
 Seconds Job::elapsed(TimePoint now) const {
   if (!start_time) return {};
   // Whole seconds at both ends, so that the figure agrees with the start and end shown beside it.

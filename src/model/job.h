@@ -75,6 +75,28 @@ struct Eviction {
   MUSTER_FIELDS(for_job, cause, time, deadline)
 };
 
+enum class ResizeCause : std::uint8_t { kIdleGpus, kOtherWork, kFairShare, kByHand };
+
+// An elastic job has been told to stop, so that it can run at another size.
+struct Resize {
+  ResizeCause cause{};
+  std::uint32_t gpus{};  // As it looked then; 0 if that was open. The size is settled when it starts again.
+  TimePoint time;
+  TimePoint deadline;
+  MUSTER_FIELDS(cause, gpus, time, deadline)
+};
+
+struct ElasticRun {
+  Allocation core;  // The part of its allocation that makes up its least size. Empty until it has started.
+  std::optional<Resize> resize;
+  std::optional<std::uint32_t> chosen_gpus;  // By `muster resize`.
+  std::optional<TimePoint> last_growth;      // Or its first start.
+  std::optional<Seconds> time_left;          // Of its time limit, after the sizes before this one.
+  std::uint32_t last_gpus{};                 // The size before this one; 0 for its first.
+  Seconds time_used{};                       // By the sizes before this one.
+  MUSTER_FIELDS(core, resize, chosen_gpus, last_growth, time_left, last_gpus, time_used)
+};
+
 struct Job {
   JobId id{};
   std::uint32_t attempt{};  // From 0: the number of restarts.
@@ -116,11 +138,13 @@ struct Job {
   std::uint32_t timeouts{};         // Earlier attempts that were requeued at their time limit.
   bool resumed{};                   // The attempt before was preempted or timed out, so its output is kept.
   std::uint32_t percent_noticed{};  // The last share of its time limit of which a notice has told.
+  std::string address;              // Where its other hosts reach its first; empty if they are one machine.
+  ElasticRun elastic;
 
   MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,
                 cancelled_by, exit, worst_step_exit, submit_time, eligible_time, start_time, end_time, suspended_since,
                 suspended_for, time_limit, warned, partition, allocation, steps_made, problem, losses, origin,
-                only_step_exit, booking, eviction, known_priority, timeouts, resumed, percent_noticed)
+                only_step_exit, booking, eviction, known_priority, timeouts, resumed, percent_noticed, address, elastic)
 
   [[nodiscard]] AttemptKey key() const { return {.job = id, .attempt = attempt}; }
 
@@ -129,7 +153,15 @@ struct Job {
   [[nodiscard]] std::uint32_t task_count() const { return array ? array->tasks.size() : 1; }
 
   // The state as the history has it, where a completing job already shows its outcome.
-  [[nodiscard]] JobState settled_state() const { return state == JobState::kCompleting ? outcome : state; }
+  [[nodiscard]] JobState settled_state() const;
+
+  // With what an elastic job's earlier sizes have used of it.
+  [[nodiscard]] Seconds whole_time_limit() const {
+    return time_limit == kUnlimited ? kUnlimited : time_limit + elastic.time_used;
+  }
+
+  // As its spec has it. A job that has been resized has started already, and may use what time there is.
+  [[nodiscard]] std::optional<TimePoint> last_chance() const;
 
   // Its account, QOS or partition was taken from its owner while it waited: see cluster/review.h.
   [[nodiscard]] bool is_barred() const { return state == JobState::kPending && !problem.empty(); }

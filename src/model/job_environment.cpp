@@ -15,13 +15,16 @@ using Names = std::initializer_list<std::string_view>;
 constexpr std::array kVendorVariables{"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ROCR_VISIBLE_DEVICES",
                                       "ZE_AFFINITY_MASK"};
 
-// Lists what was set for a process's devices, so that a step or job within it can tell that from the user's own choice.
+// These list what Muster has set, so that a step or job within the process can tell that from the user's own choice.
 constexpr std::string_view kDeviceSettings = "MUSTER_DEVICE_SETTINGS";
+constexpr std::string_view kDefaults = "MUSTER_DEFAULTS";
 
 constexpr std::array kShapeVariables{"SLURM_NNODES", "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"};
 
 // Those that only some jobs get, or only steps: the rest are always overwritten.
 constexpr std::array kOccasionalVariables{"MUSTER_DEVICES",
+                                          "MUSTER_GPUS",
+                                          "SLURM_GPU_BIND",
                                           "SLURMD_NODENAME",
                                           "SLURM_ARRAY_JOB_ID",
                                           "SLURM_ARRAY_TASK_COUNT",
@@ -68,7 +71,8 @@ constexpr std::array kOccasionalVariables{"MUSTER_DEVICES",
                                           "SLURM_TASK_PID",
                                           "SLURM_THREADS_PER_CORE"};
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kRecordedVariables{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kRecordedVariables{{
+    {"gpu-bind", "SLURM_GPU_BIND"},
     {"qos", "SLURM_JOB_QOS"},
     {"reservation", "SLURM_JOB_RESERVATION"},
     {"ntasks-per-core", "SLURM_NTASKS_PER_CORE"},
@@ -110,15 +114,6 @@ std::string task_slots(const Job& job) {
     counts.push_back(std::max(cpus_of(share) / std::max(resources.cpus_per_task, 1U), share.tasks));
   }
   return compress_counts(counts);
-}
-
-std::vector<std::uint32_t> gpus_of(const HostShare& share) {
-  std::vector<std::uint32_t> indices;
-  for (const DeviceShare& device : share.devices) {
-    if (device.kind == kGpu) indices.push_back(device.index);
-  }
-  std::ranges::sort(indices);
-  return indices;
 }
 
 void set_visible_gpus(Environment& environment, std::string_view slurm_name, std::span<const std::uint32_t> gpus) {
@@ -169,9 +164,12 @@ void set_request(Environment& environment, const Resources& resources, TaskLayou
   put_if_given(environment, "SLURM_OVERCOMMIT", resources.overcommit ? 1 : 0);
   set_memory(environment, resources.memory);
 
-  if (layout.distribution == Distribution::kBlock) environment.set("SLURM_DISTRIBUTION", "block");
-  if (layout.distribution == Distribution::kCyclic) environment.set("SLURM_DISTRIBUTION", "cyclic");
-  if (layout.distribution == Distribution::kPlane) environment.set("SLURM_DISTRIBUTION", "plane");
+  constexpr auto kOfHosts = std::to_array<std::string_view>({"*", "block", "cyclic", "plane"});
+  constexpr auto kOfSockets = std::to_array<std::string_view>({"", ":block", ":cyclic", ":fcyclic"});
+  const std::string distribution =
+      fmt::format("{}{}{}", kOfHosts.at(std::to_underlying(layout.distribution) % kOfHosts.size()),
+                  kOfSockets.at(std::to_underlying(layout.sockets) % kOfSockets.size()), layout.packed ? ",Pack" : "");
+  if (distribution != "*") environment.set("SLURM_DISTRIBUTION", distribution);
   put_if_given(environment, "SLURM_DIST_PLANESIZE", layout.plane_size);
 }
 
@@ -199,24 +197,37 @@ void set_host(Environment& environment, const Job& job, const HostShare& share, 
   if (!environment.get("TMPDIR")) environment.set("TMPDIR", "/tmp");
 }
 
+// A list's entries are parted by semicolons.
+std::string as_listed(std::string_view value) {
+  std::string listed(value);
+  std::ranges::replace(listed, ';', ',');
+  return listed;
+}
+
 void forget_enclosing_job(Environment& environment) {
   // Without a job around them, these are the user's own choice.
   if (environment.get("SLURM_GPUS_ON_NODE")) {
     for (const char* name : kVendorVariables) environment.unset(name);
   }
   for (const char* name : kOccasionalVariables) environment.unset(name);
-  const std::string settings(environment.get(kDeviceSettings).value_or(""));
-  for (const std::string_view setting : split(settings, ';')) {
-    if (const auto [name, value] = cut(setting, '='); environment.get(name) == value) environment.unset(name);
+  for (const std::string_view list : {kDeviceSettings, kDefaults}) {
+    const std::string settings(environment.get(list).value_or(""));
+    for (const std::string_view setting : split(settings, ';')) {
+      if (const auto [name, value] = cut(setting, '='); as_listed(environment.get(name).value_or("")) == value)
+        environment.unset(name);
+    }
+    environment.unset(list);
   }
-  environment.unset(kDeviceSettings);
+}
+
+void set_and_list(Environment& environment, std::string_view list, std::string_view name, std::string_view value) {
+  environment.set(name, value);
+  const auto before = environment.get(list);
+  environment.set(list, fmt::format("{}{}{}={}", before.value_or(""), before ? ";" : "", name, as_listed(value)));
 }
 
 void set_for_devices(Environment& environment, std::string_view name, std::string_view value) {
-  if (environment.get(name) == value) return;
-  environment.set(name, value);
-  const auto before = environment.get(kDeviceSettings);
-  environment.set(kDeviceSettings, fmt::format("{}{}{}={}", before.value_or(""), before ? ";" : "", name, value));
+  if (environment.get(name) != value) set_and_list(environment, kDeviceSettings, name, value);
 }
 
 // A runtime counts the GPUs that it can open. How CUDA counts beside a MIG slice depends on the driver.
@@ -240,14 +251,21 @@ void set_ports(Environment& environment, std::span<const DeviceInfo> devices) {
   for (const DeviceInfo& device : devices) {
     if (device.kind == kRdma) ports.push_back(device.selector);
   }
-  // With no accelerator to be near to, the libraries choose as well by themselves.
-  if (ports.empty() || ports.size() == devices.size()) return;
+  if (ports.empty()) return;
   const std::string list = join(ports, ",");
   if (!environment.get("NCCL_IB_HCA")) set_for_devices(environment, "NCCL_IB_HCA", "=" + list);
   if (!environment.get("UCX_NET_DEVICES")) set_for_devices(environment, "UCX_NET_DEVICES", list);
 }
 
 }  // namespace
+
+void Environment::set_default(std::string_view name, std::string_view value) {
+  if (!get(name)) set_for_now(name, value);
+}
+
+void Environment::set_for_now(std::string_view name, std::string_view value) {
+  set_and_list(*this, kDefaults, name, value);
+}
 
 void Environment::merge(std::span<const std::string> entries) {
   for (const std::string& entry : entries) {
@@ -298,7 +316,9 @@ void set_job_variables(Environment& environment, const Job& job, std::string_vie
     put(environment, {"SLURM_NTASKS", "SLURM_NPROCS"}, totals_of(job.allocation).tasks);
   }
   set_request(environment, spec.resources, spec.layout);
+  if (spec.resources.elasticity) put(environment, {"SLURM_GPUS"}, totals_of(job.allocation).gpus);
   put_if_given(environment, "SLURM_GPUS_PER_NODE", spec.recorded_value("gpus-per-node"));
+  put_if_given(environment, "MUSTER_GPUS", totals_of(job.allocation).gpus);
   put_if_given(environment, "SLURM_JOB_ACCOUNT", spec.account);
   put_if_given(environment, "SLURM_RESTART_COUNT", job.attempt);
   for (const auto& [option, name] : kRecordedVariables) put_if_given(environment, name, spec.recorded_value(option));
@@ -345,21 +365,32 @@ void set_step_variables(Environment& environment, const Job& job, const Step& st
   environment.merge(kept);
 }
 
-void set_task_variables(Environment& environment, const Job& job, const Step& step, TaskPlace place) {
+void set_task_variables(Environment& environment, TaskPlace place, std::span<const std::uint32_t> own_gpus) {
   put(environment, {"SLURM_PROCID"}, place.rank);
   put(environment, {"SLURM_LOCALID"}, place.local);
-  set_visible_gpus(environment, "SLURM_STEP_GPUS", gpus_of_task(job, step, place));
+  set_visible_gpus(environment, "SLURM_STEP_GPUS", own_gpus);
+}
+
+std::vector<std::uint32_t> gpus_of(const HostShare& share) {
+  std::vector<std::uint32_t> indices;
+  for (const DeviceShare& device : share.devices) {
+    if (device.kind == kGpu) indices.push_back(device.index);
+  }
+  std::ranges::sort(indices);
+  return indices;
+}
+
+std::vector<std::uint32_t> run_of_gpus(std::span<const std::uint32_t> gpus, std::size_t count, std::size_t turn) {
+  std::vector<std::uint32_t> run(std::min(count, gpus.size()));
+  for (std::size_t i = 0; i < run.size(); ++i) run[i] = gpus[((turn * run.size()) + i) % gpus.size()];
+  return run;
 }
 
 std::vector<std::uint32_t> gpus_of_task(const Job& job, const Step& step, TaskPlace place) {
   const Resources& asked = step.spec.resources.devices.empty() ? job.spec->resources : step.spec.resources;
   const std::vector<std::uint32_t> gpus = gpus_of(step.allocation.at(place.node));
-  std::vector<std::uint32_t> own;
-  const std::size_t count = std::min<std::size_t>(gpus_per_task(asked), gpus.size());
-  own.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) own.push_back(gpus[(place.local * count + i) % gpus.size()]);
-  if (step.spec.tasks_per_gpu != 0 && !gpus.empty()) own = {gpus[place.local / step.spec.tasks_per_gpu % gpus.size()]};
-  return own;
+  return step.spec.tasks_per_gpu != 0 ? run_of_gpus(gpus, 1, place.local / step.spec.tasks_per_gpu)
+                                      : run_of_gpus(gpus, gpus_per_task(asked), place.local);
 }
 
 void set_device_variables(Environment& environment, std::span<const DeviceInfo> devices,

@@ -26,6 +26,11 @@ class Environment {
   void set(std::string_view name, std::string_view value);
   void unset(std::string_view name);
 
+  // These note that the value is not the user's own choice, so a job or step within the process does not inherit it.
+  // The second leaves a variable that has a value alone.
+  void set_for_now(std::string_view name, std::string_view value);
+  void set_default(std::string_view name, std::string_view value);
+
  private:
   std::map<std::string, std::string, std::less<>> values_;
 };
@@ -48,7 +53,14 @@ void set_step_variables(Environment& environment, const Job& job, const Step& st
                         std::uint32_t node, bool keep_job_shape);
 
 // What differs from task to task, on top of set_step_variables.
-void set_task_variables(Environment& environment, const Job& job, const Step& step, TaskPlace place);
+void set_task_variables(Environment& environment, TaskPlace place, std::span<const std::uint32_t> own_gpus);
+
+// Their indices, ascending.
+[[nodiscard]] std::vector<std::uint32_t> gpus_of(const HostShare& share);
+
+// The `turn`th run of `count`, going round.
+[[nodiscard]] std::vector<std::uint32_t> run_of_gpus(std::span<const std::uint32_t> gpus, std::size_t count,
+                                                     std::size_t turn);
 
 // The indices of the GPUs that are one task's own; none if it shares all of the step's.
 [[nodiscard]] std::vector<std::uint32_t> gpus_of_task(const Job& job, const Step& step, TaskPlace place);

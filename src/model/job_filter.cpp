@@ -85,7 +85,10 @@ bool JobFilter::admits(const Job& job) const {
       return other.name == wanted.name && spec.recorded_value(other.name) == other.value;
     });
   };
-  return allows(users, job.uid) && allows(states, job.state) &&
+  // A job that is only changing its size must not slip past `scancel --state=RUNNING`.
+  const bool is_resizing = job.state == JobState::kCompleting && job.end_reason == Reason::kResized;
+  const bool by_resize = is_resizing && (allows(states, JobState::kRunning) || allows(states, JobState::kResizing));
+  return allows(users, job.uid) && (allows(states, job.state) || by_resize) &&
          (names.empty() || std::ranges::any_of(names, is_its_name)) && allows(accounts, spec.account) &&
          (partitions.empty() || std::ranges::any_of(partitions, in_partition)) &&
          (hosts.empty() || std::ranges::any_of(job.allocation, on_host)) &&

@@ -19,10 +19,15 @@ enum class JobKind : std::uint8_t {
 enum class OpenMode : std::uint8_t { kDefault, kTruncate, kAppend };
 enum class Distribution : std::uint8_t { kDefault, kBlock, kCyclic, kPlane };
 
+// How a host's tasks are dealt to its sockets, if they are bound. With kFullCyclic each task's CPUs are, too.
+enum class SocketOrder : std::uint8_t { kDefault, kBlock, kCyclic, kFullCyclic };
+
 struct TaskLayout {
   Distribution distribution{};
   std::uint32_t plane_size{};
-  MUSTER_FIELDS(distribution, plane_size)
+  SocketOrder sockets{};
+  bool packed{};  // A step fills each host before the next.
+  MUSTER_FIELDS(distribution, plane_size, sockets, packed)
 };
 
 // File name patterns as the user wrote them; empty for the default.
@@ -88,9 +93,11 @@ struct JobSpec {
   std::uint32_t timeout_requeues{};  // --requeue-on-timeout: how many times at most.
   bool declines_gpus{};              // --gres=none: a partition's default_gpus is not for it.
   Defaulted defaulted;
+  bool wants_cpu_for_each_gpu{};  // Unless it or its partition says how many.
   MUSTER_FIELDS(kind, name, resources, time_limit, time_min, begin, deadline, nice, priority, requeue,
                 kill_on_invalid_dependency, survive_host_loss, warning, layout, streams, command, work_dir, submit_host,
-                account, comment, recorded, in_reservation, timeout_requeues, declines_gpus, defaulted)
+                account, comment, recorded, in_reservation, timeout_requeues, declines_gpus, defaulted,
+                wants_cpu_for_each_gpu)
 
   // The last moment at which a job with a deadline can still start.
   [[nodiscard]] std::optional<TimePoint> last_chance() const;

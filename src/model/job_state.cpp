@@ -76,6 +76,7 @@ std::string_view name_of(Reason reason) {
     case Reason::kMaintenance: return "ReqNodeNotAvail, Reserved for maintenance";
     case Reason::kBeyondQuota: return "BeyondQuota";
     case Reason::kPreempted: return "Preempted";
+    case Reason::kResized: return "Resized";
     case Reason::kBarred: return "AccountingPolicy";
   }
   return "Unknown";

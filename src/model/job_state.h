@@ -78,6 +78,7 @@ enum class Reason : std::uint8_t {
   kBeyondQuota,
   kPreempted,
   kBarred,  // The policy has changed, and no longer lets it run. Job::problem says why.
+  kResized,
 };
 
 // Slurm's word: "JobHeldUser".

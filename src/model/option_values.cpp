@@ -84,16 +84,21 @@ Result<Warning> parse_warning(std::string_view text) {
 Result<TaskLayout> parse_distribution(std::string_view text) {
   constexpr std::string_view kRemedy = "use block, cyclic or plane=SIZE";
   const auto [levels, packing] = cut(text, ',');
-  if (!packing && all_among(levels, "pack,nopack")) return TaskLayout{};
+  if (!packing && all_among(levels, "pack,nopack")) return TaskLayout{.packed = all_among(levels, "pack")};
   const auto [hosts, within] = cut(levels, ':');
   const auto known = [](std::string_view level) { return all_among(level, "*,block,cyclic,fcyclic"); };
   if (!std::ranges::all_of(split(within.value_or(""), ':'), known) ||
       (packing && !all_among(*packing, "pack,nopack"))) {
     return unreadable(text, std::string(kRemedy));
   }
-  if (hosts == "*") return TaskLayout{};
-  if (equals_ignoring_case(hosts, "block")) return TaskLayout{.distribution = Distribution::kBlock};
-  if (equals_ignoring_case(hosts, "cyclic")) return TaskLayout{.distribution = Distribution::kCyclic};
+  TaskLayout layout{.packed = packing && all_among(*packing, "pack")};
+  const std::string sockets = to_lower(cut(within.value_or(""), ':').first);
+  if (sockets == "block") layout.sockets = SocketOrder::kBlock;
+  if (sockets == "cyclic") layout.sockets = SocketOrder::kCyclic;
+  if (sockets == "fcyclic") layout.sockets = SocketOrder::kFullCyclic;
+  if (equals_ignoring_case(hosts, "block")) layout.distribution = Distribution::kBlock;
+  if (equals_ignoring_case(hosts, "cyclic")) layout.distribution = Distribution::kCyclic;
+  if (hosts == "*" || layout.distribution != Distribution::kDefault) return layout;
   if (equals_ignoring_case(cut(hosts, '=').first, "plane")) return parse_plane(hosts);
   if (equals_ignoring_case(hosts, "arbitrary")) {
     return fail(Errc::kBadValue, "the arbitrary distribution is not supported", std::string(kRemedy));

@@ -42,6 +42,7 @@ enum class StopCause : std::uint8_t {
   kDeviceFailure,
   kIdleDevices,
   kPreempted,
+  kResized,
 };
 
 // CONT and TERM, and KILL after kill_wait; the job's output says why. A stopped step is killed at once.

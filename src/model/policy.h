@@ -144,6 +144,12 @@ struct Reservation {
   [[nodiscard]] std::optional<Span> next_span(TimePoint time) const;
 };
 
+struct LeafSwitch {
+  std::vector<std::string> path;  // Its name, and those of the switches above it.
+  std::vector<std::string> hosts;
+  MUSTER_FIELDS(path, hosts)
+};
+
 struct Policy {
   Scheduling scheduling;
   std::vector<AccountConfig> accounts;  // Each after its parent.
@@ -153,7 +159,8 @@ struct Policy {
   std::vector<GrantRule> grant_rules;
   std::vector<Reservation> reservations;
   std::string default_account;  // Open to everyone. Without one, a cluster that has accounts is only for members.
-  MUSTER_FIELDS(scheduling, accounts, qos, limits, quota, grant_rules, reservations, default_account)
+  std::vector<LeafSwitch> switches;
+  MUSTER_FIELDS(scheduling, accounts, qos, limits, quota, grant_rules, reservations, default_account, switches)
 
   // These give null for a name that is not declared.
   [[nodiscard]] const AccountConfig* find_account(std::string_view name) const;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/fields.h"
+#include "base/time.h"
 #include "base/units.h"
 #include "model/device.h"
 
@@ -31,6 +32,15 @@ struct DeviceRequest {
   MUSTER_FIELDS(scope, kind, type, count)
 };
 
+// An elastic job asks for its least size as GPUs for the whole job.
+struct Elasticity {
+  std::uint32_t most_gpus{};
+  std::uint32_t step{};
+  Seconds interval{};  // The least time between growths.
+  auto operator<=>(const Elasticity&) const = default;
+  MUSTER_FIELDS(most_gpus, step, interval)
+};
+
 // What a job or step asks for, as the user said it: 0 or empty is "not said".
 struct Resources {
   std::vector<std::string> partitions;  // In a stored job, never empty.
@@ -48,9 +58,10 @@ struct Resources {
   std::string excluded_hosts;
   bool exclusive{};   // Whole hosts.
   bool overcommit{};  // Tasks share CPUs.
+  std::optional<Elasticity> elasticity;
   auto operator<=>(const Resources&) const = default;
   MUSTER_FIELDS(partitions, min_nodes, max_nodes, tasks, tasks_per_node, cpus_per_task, cpus_per_gpu, min_cpus_per_node,
-                memory, devices, constraint, required_hosts, excluded_hosts, exclusive, overcommit)
+                memory, devices, constraint, required_hosts, excluded_hosts, exclusive, overcommit, elasticity)
 };
 
 struct DeviceShare {

@@ -35,9 +35,11 @@ struct StepSpec {
   bool overlap{};                         // Neither waits for other steps nor holds them up.
   std::optional<std::uint32_t> relative;  // Starts from this host of the job.
   std::uint32_t tasks_per_gpu{};          // Each GPU is shown to this many tasks, and to no others.
-  std::uint64_t token{};  // Random, so that a request that is repeated after a lost answer makes no second step.
-  bool is_only_step{};    // The same srun has made the job, for this.
-  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative, tasks_per_gpu, token, is_only_step)
+  std::uint64_t token{};     // Random, so that a request that is repeated after a lost answer makes no second step.
+  bool is_only_step{};       // The same srun has made the job, for this.
+  bool task_for_each_gpu{};  // On each host that gives it any, however many that is.
+  MUSTER_FIELDS(name, resources, layout, time_limit, exact, overlap, relative, tasks_per_gpu, token, is_only_step,
+                task_for_each_gpu)
 };
 
 // A batch script is a step too, with StepId::kBatch.
@@ -52,8 +54,9 @@ struct Step {
   Usage usage;
   TimePoint start_time;
   std::optional<TimePoint> end_time;
-  std::string origin;  // The joined host where its srun runs.
-  MUSTER_FIELDS(attempt, id, spec, allocation, state, outcome, exit, usage, start_time, end_time, origin)
+  std::string origin;   // The joined host where its srun runs.
+  std::string address;  // As in Job.
+  MUSTER_FIELDS(attempt, id, spec, allocation, state, outcome, exit, usage, start_time, end_time, origin, address)
 };
 
 // "0" or "batch".

@@ -38,6 +38,7 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"why", why, "say why a job waits or ended, and what would start it sooner"},
     {"wait", wait_for_jobs, "wait for jobs to start or end"},
     {"logs", logs, "show or follow a job's output"},
+    {"resize", resize, "change how many GPUs an elastic job has"},
     {"quota", quota, "show your standing, or ask for more GPUs"},
     {"access", account_access, "ask to join an account, or decide who does"},
     {"usage", usage_report, "show device-hours by user and account"},

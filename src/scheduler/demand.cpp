@@ -112,7 +112,7 @@ Result<> count_nodes(const Resources& asked, Demand& demand) {
   }
   demand.min_nodes = least;
   demand.max_nodes = most;
-  demand.wants_most_nodes = asked.max_nodes > least;
+  demand.wants_most_nodes = asked.max_nodes > least && !asked.elasticity;
   return {};
 }
 

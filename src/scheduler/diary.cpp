@@ -61,7 +61,9 @@ Diary::Diary(Planner& planner) : planner_(planner) {
     if (std::optional<Applicant> applicant = planner.booked_applicant(job)) booked.push_back(*std::move(applicant));
   }
   std::ranges::stable_sort(booked, [](const Applicant& a, const Applicant& b) {
-    return std::tie(b.level, a.job->booking->time) < std::tie(a.level, b.job->booking->time);
+    // One that was made firm goes before one whose job has only since come within its quota.
+    return std::tie(b.level, b.job->booking->firm, a.job->booking->time) <
+           std::tie(a.level, a.job->booking->firm, b.job->booking->time);
   });
   // Those that hold come first, so that mending one breaks no other of its level.
   for (auto first = booked.begin(); first != booked.end();) {
@@ -185,7 +187,7 @@ void Diary::request_under(const Counter& counter, const Applicant& applicant) {
 bool Diary::make_way_for(const Applicant& applicant, const Allocation& allocation) {
   Timeline& timeline = planner_.timeline();
   Timeline::Claim claim = planner_.claim(applicant, planner_.now(), allocation);
-  claim.level = {.firm = true, .tier = UINT32_MAX};
+  claim.level = kHighestLevel;
   const Timeline::Ticket trial = timeline.book(std::move(claim));
 
   std::vector<Entry> moved;

@@ -61,14 +61,7 @@ int persistence(Reason reason) {
 
 const Planner& Explainer::planner() {
   if (planner_) return *planner_;
-  planner_.emplace(cluster_, now_);
-  for (const JobId id : cluster_.booked()) {
-    const Job& job = *cluster_.find(id);
-    const auto is_there = [&](const HostShare& share) { return cluster_.inventory.index_of(share.host).has_value(); };
-    const std::optional<Applicant> applicant = planner_->booked_applicant(job);
-    if (!applicant || !std::ranges::all_of(job.booking->allocation, is_there)) continue;
-    planner_->timeline().book(planner_->claim(*applicant, job.booking->time, job.booking->allocation));
-  }
+  planner_.emplace(cluster_, now_).take_in_bookings();
   return *planner_;
 }
 

@@ -19,6 +19,9 @@ class FairShare {
   // Usage over entitlement: 1 is fair, and 0 is unused.
   [[nodiscard]] double ratio(const Payer& payer) const;
 
+  // Their part of the cluster, among those who have jobs.
+  [[nodiscard]] double entitlement(const Payer& payer) const { return place_of(leaf(payer)).entitlement; }
+
   // Whether their running jobs are more than their part of all that runs.
   [[nodiscard]] bool holds_too_much(const Payer& payer) const;
 

@@ -59,6 +59,11 @@ Inventory::Inventory(const Config& config) : settings_(config.settings), policy_
       hosts_[index].top_tier = std::max(hosts_[index].top_tier, declared.policy.tier);
     has_tiers_ = has_tiers_ || declared.policy.tier != config.partitions.front().policy.tier;
   }
+  for (const LeafSwitch& leaf : policy_.switches) {
+    for (const std::string& name : leaf.hosts) {
+      if (Host* host = find_host(name)) host->config.switches = leaf.path;
+    }
+  }
   for (const Reservation& reservation : policy_.reservations) {
     HostSet hosts(hosts_.size(), reservation.hosts.empty());
     for (const std::string& name : reservation.hosts) {

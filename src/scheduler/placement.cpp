@@ -5,6 +5,7 @@
 
 #include "scheduler/appraiser.h"
 #include "scheduler/device_choice.h"
+#include "scheduler/switches.h"
 
 namespace muster {
 namespace {
@@ -138,7 +139,7 @@ void hand_out(std::uint32_t total, std::uint32_t Load::* count, Spread spread, s
   }
 }
 
-std::optional<Allocation> place_among(const Demand& demand, std::vector<Bid> candidates) {
+std::optional<Allocation> place_anywhere(const Demand& demand, std::vector<Bid> candidates) {
   if (candidates.size() < demand.min_nodes) return std::nullopt;
   const std::vector<Bid> hosts = Selection(demand, std::move(candidates)).make();
   if (hosts.empty()) return std::nullopt;
@@ -155,6 +156,24 @@ std::optional<Allocation> place_among(const Demand& demand, std::vector<Bid> can
     allocation.push_back(*std::move(share));
   }
   return allocation;
+}
+
+std::optional<Allocation> place_among(const Demand& demand, std::vector<Bid> candidates) {
+  const auto has_switch = [](const Bid& candidate) { return !candidate.offer->host->switches.empty(); };
+  if (demand.max_nodes == 1 || std::ranges::none_of(candidates, has_switch))
+    return place_anywhere(demand, std::move(candidates));
+  std::optional<Allocation> anywhere = place_anywhere(demand, candidates);
+  if (!anywhere || anywhere->size() == 1) return anywhere;
+  std::vector<const HostConfig*> hosts;
+  hosts.reserve(candidates.size());
+  for (const Bid& candidate : candidates) hosts.push_back(candidate.offer->host);
+  auto near = place_under_few_switches(hosts, anywhere->size(), [&](std::span<const std::size_t> places) {
+    std::vector<Bid> some;
+    some.reserve(places.size());
+    for (const std::size_t place : places) some.push_back(candidates[place]);
+    return place_anywhere(demand, std::move(some));
+  });
+  return near ? near : anywhere;
 }
 
 }  // namespace

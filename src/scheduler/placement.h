@@ -10,8 +10,8 @@
 namespace muster {
 
 // Chooses hosts among the offers, and what to take on each. Jobs and their steps are both placed by this.
-// It prefers the fewest hosts, and among those the fullest, which keeps empty ones free for large jobs.
-// The allocation is in host order.
+// It prefers the fewest hosts, under the fewest switches, and among those the fullest, which keeps empty ones free for
+// large jobs. The allocation is in host order.
 [[nodiscard]] std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers,
                                               const RequestMix* mix = nullptr);
 

@@ -68,13 +68,14 @@ std::optional<Applicant> Planner::applicant(const Job& job, const Demand& demand
     const std::optional<Span> span = reservation != nullptr ? reservation->config.next_span(now_) : std::nullopt;
     if (!span || !span->contains(now_)) return std::nullopt;
   }
-  return Applicant{.job = &job,
-                   .demand = &demand,
-                   .partition = &partition,
-                   .reservation = reservation,
-                   .level = level_of(job, &partition),
-                   .time_limit = job.spec->time_limit.value_or(partition.default_time()),
-                   .counters = counters_of(job, partition.config.name, cluster_.policy())};
+  return Applicant{
+      .job = &job,
+      .demand = &demand,
+      .partition = &partition,
+      .reservation = reservation,
+      .level = level_of(job, &partition),
+      .time_limit = job.elastic.time_left.value_or(job.spec->time_limit.value_or(partition.default_time())),
+      .counters = counters_of(job, partition.config.name, cluster_.policy())};
 }
 
 std::optional<Applicant> Planner::booked_applicant(const Job& job) const {
@@ -150,6 +151,7 @@ Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supp
   if (span.until <= span.from) return std::unexpected(nullptr);
   Timeline::View view = view_of(applicant);
   view.gone = supposing.gone;
+  view.without_stragglers = supposing.shrunk;
   const std::vector<Allowance> left =
       supposing.no_limits ? std::vector<Allowance>() : allowances(applicant, span, view);
   if (supposing.no_bookings) view.level.reset();
@@ -227,7 +229,7 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
       }
     }
   }
-  const TimePoint last_chance = applicant.job->spec->last_chance().value_or(TimePoint::max());
+  const TimePoint last_chance = applicant.job->last_chance().value_or(TimePoint::max());
   std::erase_if(starts, [&](TimePoint time) {
     return time <= now_ || time >= before || time > last_chance || span_from(applicant, time).until <= time;
   });
@@ -281,6 +283,16 @@ HostSet Planner::usable_hosts(const Applicant& applicant) const {
 bool Planner::fits_when_idle(const Applicant& applicant, const HostSet& hosts) const {
   const auto room_of = [&](HostIndex index, const Host& host) { return hosts[index] ? &host.in_service : nullptr; };
   return place(*applicant.demand, offers_in(*applicant.partition, cluster_.inventory, room_of)).has_value();
+}
+
+void Planner::take_in_bookings() {
+  for (const JobId id : cluster_.booked()) {
+    const Job& job = *cluster_.find(id);
+    const auto is_there = [&](const HostShare& share) { return cluster_.inventory.index_of(share.host).has_value(); };
+    const std::optional<Applicant> booked = booked_applicant(job);
+    if (booked && std::ranges::all_of(job.booking->allocation, is_there))
+      timeline_.book(claim(*booked, job.booking->time, job.booking->allocation));
+  }
 }
 
 void Planner::start(const Applicant& applicant, const Allocation& allocation) {

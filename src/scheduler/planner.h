@@ -26,6 +26,7 @@ struct Supposing {
   bool no_reservations{};
   bool no_limits{};
   bool hosts_come_back{};  // Those that have not been lost for long, as after a restart of the controller.
+  bool shrunk{};           // Elastic jobs have only their cores.
   std::span<const JobId> gone;
   std::span<const HostIndex> hosts;  // Only these of the partition's, if any are given.
 };
@@ -76,6 +77,9 @@ class Planner {
 
   // Another's reservation of the host that reaches into the span.
   [[nodiscard]] const ReservedHosts* reservation_in_way(const Applicant& applicant, HostIndex host, Span span) const;
+
+  // Enters the stored bookings as they are, for those who only look. A pass has a Diary for that.
+  void take_in_bookings();
 
   void start(const Applicant& applicant, const Allocation& allocation);
 

@@ -66,7 +66,10 @@ class Search {
     const bool is_leaving = job.eviction || planner_.timeline().is_hastened(job.id);
     const Level level = planner_.level_of(job, partition);
     if (!is_leaving && (!is_active(job.state) || level >= applicant_.level)) return;
-    const TimePoint deadline = std::max(planner_.now() + partition->config.policy.grace, planner_.timeline().soon());
+    // One that is being resized has had a part of its grace period.
+    const TimePoint deadline =
+        std::max(job.elastic.resize ? job.elastic.resize->deadline : planner_.now() + partition->config.policy.grace,
+                 planner_.timeline().soon());
     deadlines_.insert(deadline);
     if (job.eviction && job.eviction->for_job == applicant_.job->id) not_before_ = std::max(not_before_, deadline);
     if (is_leaving) return;
@@ -235,7 +238,7 @@ std::optional<Takeover> plan_takeover(const Planner& planner, Applicant applican
   Demand least = *applicant.demand;
   least.wants_most_nodes = false;
   applicant.demand = &least;
-  if (const auto last = applicant.job->spec->last_chance()) before = std::min(before, *last);
+  if (const auto last = applicant.job->last_chance()) before = std::min(before, *last);
   return Search(planner, applicant).run(before);
 }
 

@@ -37,8 +37,10 @@ void QuotaUse::add(JobId job, std::optional<std::uint32_t> quota, Milli gpus) {
 QuotaUse quota_use(const ClusterState& cluster, Uid uid, TimePoint now) {
   QuotaUse use;
   for (const Job* job : cluster.gpu_jobs_of(uid)) {
-    use.add(job->id, quota_for(cluster, *job, cluster.inventory.find_partition(job->partition), now),
-            gpus_in(job->allocation));
+    // What an elastic job has beyond its core goes to whoever needs it, so no quota is needed for that.
+    const Milli kept = gpus_in(job->elastic.core.empty() ? job->allocation : job->elastic.core);
+    use.add(job->id, quota_for(cluster, *job, cluster.inventory.find_partition(job->partition), now), kept);
+    use.outside += gpus_in(job->allocation) - kept;
   }
   return use;
 }

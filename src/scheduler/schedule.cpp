@@ -34,6 +34,17 @@ struct Turn {
   friend bool operator>(const Turn& a, const Turn& b) { return a.rank > b.rank; }
 };
 
+// By when every elastic job could be down to its core. Absent if they all are.
+std::optional<TimePoint> time_to_shrink(const Planner& planner) {
+  std::optional<TimePoint> time;
+  for (const JobId id : planner.cluster().elastic()) {
+    const Job& job = *planner.cluster().find(id);
+    if (job.allocation != job.elastic.core && lends_extras(job, planner.cluster().inventory))
+      time = std::max(time, std::optional(planner.timeline().shrink_time(job)));
+  }
+  return time;
+}
+
 class Pass {
  public:
   Pass(const ClusterState& cluster, TimePoint now)
@@ -56,6 +67,11 @@ class Pass {
     const auto has_victims = [](const auto& takeover) { return !takeover.second.victims.empty(); };
     plan_.unfinished = plan_.unfinished || !diary_.all_hold() || std::ranges::any_of(plan_.takeovers, has_victims);
     note_bookings();
+    // No alarm is set for the very next moment, and the job may need to wait for nothing.
+    const auto is_due = [&](const auto& change) {
+      return change.second && change.second->time <= planner_.timeline().soon();
+    };
+    plan_.unfinished = plan_.unfinished || std::ranges::any_of(plan_.bookings, is_due);
     return std::move(plan_);
   }
 
@@ -73,7 +89,9 @@ class Pass {
       } else if (entry->booking.time <= planner_.timeline().soon()) {
         const Booking at_once{.time = now_, .allocation = entry->booking.allocation, .firm = entry->booking.firm};
         Placed placed = planner_.place_at(applicant, now_);
-        if (!placed && planner_.holds(applicant, at_once, true)) placed = at_once.allocation;
+        // An elastic job's next size was worked out around the core that it had.
+        const bool stays = applicant.job->elastic.last_gpus != 0;
+        if ((!placed || stays) && planner_.holds(applicant, at_once, true)) placed = at_once.allocation;
         if (placed) start(applicant, *std::move(placed));
         plan_.unfinished = !plan_.starts.empty();
       }
@@ -161,7 +179,7 @@ class Pass {
         enter(turn, turn.line->find(turn.rank.arrival), true);
     } else if (done || serve(job, applicants_for(job, turn))) {
       enter(turn, turn.line->find(turn.rank.arrival), false);
-    } else if (const Diary::Entry* entry = diary_.find(job.id); entry != nullptr && can_preempt_) {
+    } else if (const Diary::Entry* entry = diary_.find(job.id); entry != nullptr && can_take_over_) {
       // While it waits for its victims to leave, its twins may choose theirs.
       enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
     } else if (entry == nullptr && turn.overdue) {
@@ -203,7 +221,7 @@ class Pass {
   bool serve(const Job& job, std::vector<Applicant> applicants) {
     served_.insert(job.id);
     const Diary::Entry* entry = diary_.find(job.id);
-    const std::vector<Applicant> all = can_preempt_ ? applicants : std::vector<Applicant>();
+    const std::vector<Applicant> all = can_take_over_ ? applicants : std::vector<Applicant>();
     if (entry == nullptr)
       std::erase_if(applicants, [&](const Applicant& each) { return planner_.full_counter(each) != nullptr; });
     for (Applicant& applicant : applicants) {
@@ -212,6 +230,8 @@ class Pass {
       if (try_to_start(applicant)) return true;
     }
     if (is_put_off()) return false;
+    const auto reclaims = [&](const Applicant& each) { return try_to_reclaim(each); };
+    if (shrunk_by_ && entry == nullptr && std::ranges::any_of(all, reclaims)) return true;
     const auto preempts = [&](const Applicant& each) { return try_to_preempt(each); };
     if (can_preempt_ && std::ranges::any_of(entry != nullptr ? applicants : all, preempts)) return true;
     if (diary_.find(job.id) != nullptr) {
@@ -325,16 +345,42 @@ class Pass {
       return false;
     }
     if (!takeover->victims.empty() && try_other_partitions(applicant)) return true;
-    use_up_task(job);
     for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
-    if (auto sooner = planner_.earliest_booking(applicant, takeover->booking.time))
-      takeover->booking = *std::move(sooner);
-    Timeline::Claim claim = planner_.claim(applicant, takeover->booking.time, takeover->booking.allocation);
+    take_over(applicant, *std::move(takeover));
+    return true;
+  }
+
+  // Books what elastic jobs have beyond their cores, even behind another's booking: those shrink for any job.
+  bool try_to_reclaim(const Applicant& applicant) {
+    const std::tuple shape(applicant.demand, applicant.partition, applicant.level, applicant.time_limit);
+    const bool is_typical = applicant.counters.empty() && applicant.reservation == nullptr;
+    if ((is_typical && without_extras_.contains(shape)) || is_halted(applicant)) return false;
+    if (applicant.job->last_chance().value_or(TimePoint::max()) < *shrunk_by_) return false;
+    Placed placed = planner_.place_at(applicant, planner_.timeline().soon(), {.shrunk = true});
+    if (placed) placed = planner_.place_at(applicant, *shrunk_by_);
+    if (!placed) {
+      if (is_typical) without_extras_.insert(shape);
+      return false;
+    }
+    if (try_other_partitions(applicant)) return true;
+    const bool firm = applicant.level.firm && !planner_.strays_beyond_quota(applicant, *placed);
+    take_over(applicant, {.booking = {.time = *shrunk_by_,
+                                      .partition = applicant.partition->config.name,
+                                      .allocation = *std::move(placed),
+                                      .firm = firm}});
+    return true;
+  }
+
+  void take_over(const Applicant& applicant, Takeover takeover) {
+    const Job& job = *applicant.job;
+    use_up_task(job);
+    if (auto sooner = planner_.earliest_booking(applicant, takeover.booking.time))
+      takeover.booking = *std::move(sooner);
+    Timeline::Claim claim = planner_.claim(applicant, takeover.booking.time, takeover.booking.allocation);
     claim.job = {};  // It binds the record's other tasks too.
     planner_.timeline().book(std::move(claim));
     ++starting_[job.submission()];
-    plan_.takeovers.emplace_back(job.id, *std::move(takeover));
-    return true;
+    plan_.takeovers.emplace_back(job.id, std::move(takeover));
   }
 
   bool has_soft_holders(const Counter& counter) {
@@ -396,6 +442,8 @@ class Pass {
   Diary diary_;
   FairShare fair_share_;
   bool can_preempt_ = has_levels(cluster_.inventory);
+  std::optional<TimePoint> shrunk_by_ = time_to_shrink(planner_);
+  bool can_take_over_ = can_preempt_ || shrunk_by_;
   Plan plan_;
 
   std::deque<std::vector<const Partition*>> partitions_;  // For the turns to point into.
@@ -413,6 +461,7 @@ class Pass {
   // Room only shrinks during a pass, so what has failed once is not tried again.
   std::set<std::tuple<const Demand*, const Partition*, const ReservedHosts*>> without_room_;
   std::set<std::tuple<const Demand*, const Partition*, Level, Seconds>> without_victims_;
+  std::set<std::tuple<const Demand*, const Partition*, Level, Seconds>> without_extras_;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/elastic.h"
+
 namespace muster {
 namespace {
 
@@ -13,8 +15,8 @@ std::uint32_t* counter_for(ArrayTally& tally, const Job& job) {
   return job.state == JobState::kCompleted ? nullptr : &tally.unsuccessful;
 }
 
-Terms terms_of(Uid uid, const JobSpec& spec) {
-  return {.uid = uid,
+Terms terms_of(const Job& job, const JobSpec& spec) {
+  return {.uid = job.uid,
           .time_limit = spec.time_limit,
           .time_min = spec.time_min,
           .deadline = spec.deadline,
@@ -22,7 +24,8 @@ Terms terms_of(Uid uid, const JobSpec& spec) {
           .priority = spec.priority,
           .account = spec.account,
           .qos = std::string(spec.qos()),
-          .reservation = std::string(spec.reservation())};
+          .reservation = std::string(spec.reservation()),
+          .time_left = job.elastic.time_left};
 }
 
 void for_each_holding(Inventory& inventory, const Job& job, const auto& visit) {
@@ -45,11 +48,31 @@ HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& sh
   return held;
 }
 
+bool lends_extras(const Job& job, const Inventory& inventory) {
+  if (!keeps_core(job)) return false;
+  if (job.elastic.resize || job.state != JobState::kRunning) return true;
+  const Partition* partition = inventory.find_partition(job.partition);
+  return job.hold == Hold::kNone && partition != nullptr && partition->starts_jobs() &&
+         std::ranges::all_of(job.elastic.core, [&](const HostShare& share) {
+           const Host* host = inventory.find_host(share.host);
+           return host != nullptr && host->status.service == Service::kUp;
+         });
+}
+
+HostShare extras_on(const HostConfig& host, const Job& job, const HostShare& share) {
+  const HostShare* core = share_on(job.elastic.core, share.host);
+  if (core == nullptr) return holding_on(host, job, share);
+  HostShare extras{.cpus = share.cpus - core->cpus, .memory = share.memory - core->memory, .devices = share.devices};
+  std::erase_if(extras.devices,
+                [&](const DeviceShare& device) { return std::ranges::count(core->devices, device) > 0; });
+  return holding_on(host, job, extras);
+}
+
 Arrival Arrival::of(const Job& job) {
   return {.submission = job.submission(), .first_task = job.array ? job.array->tasks.front() : 0, .job = job.id};
 }
 
-Terms Terms::of(const Job& job) { return terms_of(job.uid, *job.spec); }
+Terms Terms::of(const Job& job) { return terms_of(job, *job.spec); }
 
 ClusterState::ClusterState(const ClusterState& original, std::span<const Job* const> jobs)
     : inventory(original.inventory), usage(original.usage), quota_grants(original.quota_grants), mix_(original.mix_) {
@@ -115,9 +138,8 @@ void ClusterState::index_all() {
 
 // A booking is for the request as it was made.
 void ClusterState::mind_booking(Job& job, const std::shared_ptr<const JobSpec>& spec_before) {
-  const bool changed =
-      spec_before && spec_before != job.spec &&
-      (spec_before->resources != job.spec->resources || terms_of(job.uid, *spec_before) != Terms::of(job));
+  const bool changed = spec_before && spec_before != job.spec &&
+                       (spec_before->resources != job.spec->resources || terms_of(job, *spec_before) != Terms::of(job));
   if (changed || !is_queued(job)) job.booking.reset();
 }
 
@@ -140,6 +162,7 @@ void ClusterState::index(const Job& job) {
     if (job.booking) booked_.insert(job.id);
   }
   limits_.add(job, policy());
+  if (keeps_core(job)) elastic_.insert(job.id);
   if (is_active(job.state)) {
     usage.add_running(job, policy());
     if (gpus_in(job.allocation) != Milli{}) gpu_jobs_.emplace(job.uid, *job.start_time, job.id);
@@ -168,6 +191,7 @@ void ClusterState::unindex(const Job& job) {
     booked_.erase(job.id);
   }
   limits_.remove(job, policy());
+  elastic_.erase(job.id);
   if (is_active(job.state)) {
     usage.remove_running(job, policy());
     gpu_jobs_.erase({job.uid, *job.start_time, job.id});

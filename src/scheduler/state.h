@@ -33,6 +33,7 @@ struct Terms {
   std::string account;
   std::string qos;
   std::string reservation;
+  std::optional<Seconds> time_left;
   auto operator<=>(const Terms&) const = default;
 
   [[nodiscard]] static Terms of(const Job& job);
@@ -77,6 +78,7 @@ class ClusterState {
   [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
   [[nodiscard]] const std::map<Resources, Queue>& queues() const { return queues_; }
   [[nodiscard]] const std::set<JobId>& booked() const { return booked_; }
+  [[nodiscard]] const std::set<JobId>& elastic() const { return elastic_; }  // See keeps_core().
   [[nodiscard]] const LimitBook& limits() const { return limits_; }
   [[nodiscard]] const RequestMix& mix() const { return mix_; }
 
@@ -114,6 +116,7 @@ class ClusterState {
   std::map<Resources, Queue> queues_;
   std::map<JobId, ArrayTally> arrays_;
   std::set<JobId> booked_;
+  std::set<JobId> elastic_;
   std::set<std::tuple<Uid, TimePoint, JobId>> gpu_jobs_;
   LimitBook limits_;
   RequestMix mix_;
@@ -121,5 +124,11 @@ class ClusterState {
 
 // What a job holds on a host now. A suspended one has lent out its CPUs, and a device may have got another index.
 [[nodiscard]] HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& share);
+
+// Whether an elastic job can be counted on to shrink. One that could not start again on its core is left as it is.
+[[nodiscard]] bool lends_extras(const Job& job, const Inventory& inventory);
+
+// The part of a holding that is beyond an elastic job's core.
+[[nodiscard]] HostShare extras_on(const HostConfig& host, const Job& job, const HostShare& share);
 
 }  // namespace muster

@@ -106,12 +106,12 @@ Resources with_job_sizes(Resources asked, const Job& job) {
   return asked;
 }
 
-Result<Demand> step_demand(const Resources& asked, const Job& job, const Inventory& inventory) {
+Result<Demand> step_demand(const Resources& asked, TaskLayout layout, const Job& job, const Inventory& inventory) {
   MUSTER_ASSIGN(Demand demand, make_demand(asked, inventory));
   const bool whole_of_job = asked.memory.scope == MemoryScope::kDefault ||
                             (asked.memory.scope == MemoryScope::kPerNode && asked.memory == job.spec->resources.memory);
   if (whole_of_job || asked.memory.amount.value == 0) demand.memory = {.scope = MemoryScope::kPerCpu};
-  demand.spread = Spread::kEven;
+  demand.spread = layout.packed ? Spread::kFillFirst : Spread::kEven;
   demand.in_host_order = true;
   return demand;
 }
@@ -153,6 +153,8 @@ void widen(HostShare& share, const Slice& slice, const StepSpec& spec, const Job
     if (asked.scope == MemoryScope::kPerCpu)
       share.memory = std::min(asked.amount * count_of(share.cpus), slice.free.memory);
   }
+  if (const auto gpus = std::ranges::count(share.devices, kGpu, &DeviceShare::kind); gpus > 0 && spec.task_for_each_gpu)
+    share.tasks = static_cast<std::uint32_t>(gpus);
   if (share.memory.value == 0) share.memory = slice.share->memory;
 }
 
@@ -185,10 +187,10 @@ Result<Allocation> place_step(StepSpec& spec, const Job& job, std::span<const St
   const std::vector<Slice> slices = slices_of(spec, job, others, inventory);
   const Resources plain = with_job_shape(spec.resources, job, slices);
   Resources asked = with_job_sizes(plain, job);
-  Result<Demand> demand = step_demand(asked, job, inventory);
+  Result<Demand> demand = step_demand(asked, spec.layout, job, inventory);
   if (!demand || !place_in(slices, &Slice::whole, *demand)) {
     asked = plain;
-    MUSTER_ASSIGN(demand, step_demand(asked, job, inventory));
+    MUSTER_ASSIGN(demand, step_demand(asked, spec.layout, job, inventory));
     if (!place_in(slices, &Slice::whole, *demand)) return too_large_for(job, *demand, slices);
   }
 

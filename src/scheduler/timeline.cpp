@@ -3,15 +3,31 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "model/elastic.h"
 
 namespace muster {
 
 bool is_known(TimePoint time, TimePoint now) { return time <= now + std::chrono::days(limits::kDays); }
 
 Timeline::Timeline(const ClusterState& cluster, TimePoint now)
-    : cluster_(cluster), now_(now), hosts_(cluster.inventory.hosts().size()) {}
+    : cluster_(cluster), now_(now), hosts_(cluster.inventory.hosts().size()) {
+  // A job that is being resized has left some hosts already, and will be back.
+  for (const JobId id : cluster.elastic()) {
+    const Job& job = *cluster.find(id);
+    Allocation left = job.elastic.core;
+    std::erase_if(left, [&](const HostShare& share) {
+      return !share_on(job.allocation, share.host)->released || !cluster.inventory.index_of(share.host);
+    });
+    if (left.empty()) continue;
+    book({.job = id,
+          .level = kHighestLevel,
+          .span = {.from = now, .until = release_time(job)},
+          .allocation = std::move(left)});
+  }
+}
 
 TimePoint Timeline::release_time(const Job& job) const {
+  if (keeps_core(job)) return std::max(*job.start_time + job.suspended_for + job.time_limit, soon());
   TimePoint time = job.limit_time().value_or(*job.start_time + kUnlimited);
   if (job.eviction) {
     time = std::min(time, job.eviction->deadline);
@@ -22,14 +38,23 @@ TimePoint Timeline::release_time(const Job& job) const {
   return std::max(time, soon());
 }
 
+TimePoint Timeline::shrink_time(const Job& job) const {
+  if (job.elastic.resize) return std::max(job.elastic.resize->deadline, soon());
+  const Partition* partition = cluster_.inventory.find_partition(job.partition);
+  if (partition == nullptr || job.state != JobState::kRunning) return soon();
+  return std::clamp(now_ + partition->config.policy.grace, soon(), release_time(job));
+}
+
 TimePoint Timeline::hastened(TimePoint time, JobId job) const {
   const auto found = hastened_.find(job);
   return found == hastened_.end() ? time : std::min(time, found->second);
 }
 
-bool Timeline::is_released(TimePoint time, JobId job, TimePoint moment, const View& view) const {
-  return hastened(time, job) <= (view.without_stragglers ? std::max(moment, soon()) : moment) ||
-         std::ranges::count(view.gone, job) > 0;
+template <class Amount>
+bool Timeline::is_released(const Release<Amount>& release, TimePoint moment, const View& view) const {
+  if (view.without_stragglers && release.of_extras) return true;
+  return hastened(release.time, release.job) <= (view.without_stragglers ? std::max(moment, soon()) : moment) ||
+         std::ranges::count(view.gone, release.job) > 0;
 }
 
 const std::vector<Timeline::Release<HostShare>>& Timeline::releases_on(HostIndex host) const {
@@ -39,9 +64,14 @@ const std::vector<Timeline::Release<HostShare>>& Timeline::releases_on(HostIndex
   plan.releases.reserve(plan.releases.size() + actual.jobs.size());
   for (const JobId id : actual.jobs) {
     const Job& job = *cluster_.find(id);
-    plan.releases.push_back({.time = release_time(job),
-                             .job = id,
-                             .amount = holding_on(actual.config, job, *share_on(job.allocation, actual.config.name))});
+    const HostShare* share = share_on(job.allocation, actual.config.name);
+    if (lends_extras(job, cluster_.inventory)) {
+      if (HostShare extras = extras_on(actual.config, job, *share); !extras.devices.empty())
+        plan.releases.push_back({.time = shrink_time(job), .job = id, .amount = std::move(extras), .of_extras = true});
+      share = share_on(job.elastic.core, actual.config.name);
+    }
+    if (share != nullptr)
+      plan.releases.push_back({.time = release_time(job), .job = id, .amount = holding_on(actual.config, job, *share)});
   }
   return plan.releases;
 }
@@ -51,7 +81,7 @@ Room Timeline::room_at(HostIndex host, TimePoint moment, const View& view) const
   Room room = plan.free ? *plan.free : cluster_.inventory.hosts()[host].free;
   if (moment > now_ || view.without_stragglers || !view.gone.empty()) {
     for (const auto& release : releases_on(host)) {
-      if (is_released(release.time, release.job, moment, view)) room.give_back(release.amount);
+      if (is_released(release, moment, view)) room.give_back(release.amount);
     }
   }
   for (const auto& [ticket, share] : plan.bookings) {
@@ -80,7 +110,13 @@ std::vector<Timeline::Release<std::int64_t>> Timeline::releases_under(const Coun
   const auto started = started_.find(counter);
   auto releases = started == started_.end() ? std::vector<Release<std::int64_t>>() : started->second;
   for (const auto& [id, amount] : cluster_.limits().tally(counter).holders) {
-    releases.push_back({.time = release_time(*cluster_.find(id)), .job = id, .amount = amount});
+    const Job& job = *cluster_.find(id);
+    const std::int64_t kept = lends_extras(job, cluster_.inventory)
+                                  ? amount_of(cluster_.policy().limits[counter.limit], job.elastic.core)
+                                  : amount;
+    releases.push_back({.time = release_time(job), .job = id, .amount = kept});
+    if (kept != amount)
+      releases.push_back({.time = shrink_time(job), .job = id, .amount = amount - kept, .of_extras = true});
   }
   return releases;
 }
@@ -94,7 +130,7 @@ std::int64_t Timeline::used_at(const Counter& counter, TimePoint moment, const V
     }
   } else {
     for (const auto& release : releases_under(counter)) {
-      if (!is_released(release.time, release.job, moment, view)) used += release.amount;
+      if (!is_released(release, moment, view)) used += release.amount;
     }
   }
   for (const auto& [ticket, booking] : bookings_) {

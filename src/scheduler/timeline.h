@@ -16,10 +16,13 @@ struct Level {
   auto operator<=>(const Level&) const = default;
 };
 
+inline constexpr Level kHighestLevel{.firm = true, .tier = UINT32_MAX};
+
 // A time that rests on a job with no limit is no promise.
 [[nodiscard]] bool is_known(TimePoint time, TimePoint now);
 
 // What will be free on each host and under each limit, if running jobs use all their time and booked ones start.
+// What an elastic job has beyond its core comes free within its grace period.
 // It reads the state only for the hosts and limits that it is asked about.
 class Timeline {
  public:
@@ -37,7 +40,7 @@ class Timeline {
     std::optional<Level> level;  // Absent to pass over every booking.
     JobId self{};
     std::span<const JobId> gone;  // Running jobs that are taken to have ended.
-    bool without_stragglers{};    // And so are those whose time is up.
+    bool without_stragglers{};    // And so are those whose time is up, and elastic jobs are taken to have shrunk.
   };
 
   Timeline(const ClusterState& cluster, TimePoint now);
@@ -45,6 +48,7 @@ class Timeline {
   // The first moment after now.
   [[nodiscard]] TimePoint soon() const { return now_ + Milliseconds{1}; }
   [[nodiscard]] TimePoint release_time(const Job& job) const;
+  [[nodiscard]] TimePoint shrink_time(const Job& job) const;  // Of an elastic one, if it is told to now.
 
   // The least over the span. `scratch` holds it, unless it is simply what is free now.
   [[nodiscard]] const Room& room(HostIndex host, Span span, const View& view, Room& scratch) const;
@@ -71,6 +75,7 @@ class Timeline {
     TimePoint time;
     JobId job{};
     Amount amount;
+    bool of_extras{};
   };
   struct HostPlan {
     std::optional<Room> free;  // Once a job has started there.
@@ -81,7 +86,8 @@ class Timeline {
 
   [[nodiscard]] const std::vector<Release<HostShare>>& releases_on(HostIndex host) const;
   [[nodiscard]] std::vector<Release<std::int64_t>> releases_under(const Counter& counter) const;
-  [[nodiscard]] bool is_released(TimePoint time, JobId job, TimePoint moment, const View& view) const;
+  template <class Amount>
+  [[nodiscard]] bool is_released(const Release<Amount>& release, TimePoint moment, const View& view) const;
   [[nodiscard]] TimePoint hastened(TimePoint time, JobId job) const;
   [[nodiscard]] Room room_at(HostIndex host, TimePoint moment, const View& view) const;
   [[nodiscard]] std::int64_t used_at(const Counter& counter, TimePoint moment, const View& view) const;

@@ -17,6 +17,7 @@ struct PastJob {
 std::shared_ptr<const JobSpec> replayable(JobSpec spec) {
   spec.requeue = spec.requeue && spec.kind == JobKind::kBatch;
   spec.kind = JobKind::kBatch;
+  spec.resources.elasticity.reset();  // How its speed follows its size is not known.
   spec.begin = spec.deadline = std::nullopt;
   spec.timeout_requeues = 0;
   return std::make_shared<const JobSpec>(std::move(spec));
@@ -43,14 +44,18 @@ History history_of(std::vector<Job> attempts, TimePoint now) {
   std::vector<PastJob> past;
   const Job* last = nullptr;
   for (const Job& job : attempts) {
-    const bool goes_on = last != nullptr && last->id == job.id && last->end_reason == Reason::kPreempted;
+    const bool goes_on = last != nullptr && last->id == job.id &&
+                         (last->end_reason == Reason::kPreempted || last->end_reason == Reason::kResized);
     if (!job.start_time) {
       if (!goes_on) history.workload.left_out += job.task_count();
       continue;
     }
     if (!goes_on) past.push_back({.job = trace_job_of(job)});
     const Span span = past.back().runs.emplace_back(run_of(0, job, job.end_time.value_or(now))).span;
-    past.back().job.run_time = std::max(span.until - span.from - job.suspended_for, Milliseconds{1});
+    // An elastic job is replayed for as long as it ran at all its sizes.
+    const Milliseconds before =
+        goes_on && last->end_reason == Reason::kResized ? past.back().job.run_time : Milliseconds{};
+    past.back().job.run_time = before + std::max(span.until - span.from - job.suspended_for, Milliseconds{1});
     last = &job;
   }
 

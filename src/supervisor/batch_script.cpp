@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "model/file_pattern.h"
+#include "model/training_environment.h"
 #include "supervisor/container.h"
 #include "supervisor/task_streams.h"
 
@@ -13,6 +14,7 @@ Result<BatchScript> BatchScript::start(JobContext& context) {
   const Payload& payload = *context.assignment.launch.payload;
   launch::ProcessSpec spec = context.process_spec(payload.inheritance);
   set_batch_variables(spec.environment, job, context.assignment.launch.cluster);
+  set_training_variables(spec.environment, job, context.ports.first());
   spec.command = payload.arguments;
   spec.command.insert(spec.command.begin(), context.assignment.script_path);
   spec.work_dir = job.spec->work_dir;

@@ -33,7 +33,11 @@ JobContext::JobContext(wire::EventLoop& event_loop, launch::Assignment given)
     : loop(event_loop),
       assignment(std::move(given)),
       identity(assignment.identity ? *assignment.identity : launch::Identity::look_up(job().uid, job().gid)),
-      processes(assignment.tracking) {}
+      processes(assignment.tracking) {
+  // RDMA pins all the memory that it moves. Only root can lift the hard limit, which the job's processes inherit.
+  constexpr rlimit kNone{.rlim_cur = RLIM_INFINITY, .rlim_max = RLIM_INFINITY};
+  if (!assignment.allotment.ports.empty()) ::setrlimit(RLIMIT_MEMLOCK, &kNone);
+}
 
 Result<> JobContext::confine() {
   const launch::Allotment& allotment = assignment.allotment;
@@ -49,6 +53,7 @@ launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) con
                            .umask = inheritance.umask,
                            .limits = inheritance.limits,
                            .tools_folder = assignment.tools_folder};
+  if (!assignment.allotment.ports.empty()) spec.limits.push_back({.resource = RLIMIT_MEMLOCK, .soft = RLIM_INFINITY});
   spec.environment.set("MUSTER_HOME", assignment.home);
   spec.environment.set("SLURM_JOB_USER", identity.account.name);
   spec.environment.set("MUSTER_STOP_FILE", assignment.stop_path);
@@ -59,6 +64,7 @@ launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) con
 std::string JobContext::stop_notice(std::optional<StepId> step, StopCause cause) const {
   std::string_view why;
   switch (cause) {
+    case StopCause::kResized:  // Which is no error, and gets a remark.
     case StopCause::kFinished: return "";
     case StopCause::kCancelled: break;
     case StopCause::kTimeLimit: why = " DUE TO TIME LIMIT"; break;

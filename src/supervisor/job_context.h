@@ -8,6 +8,7 @@
 
 #include "launch/process.h"
 #include "launch/record.h"
+#include "supervisor/meeting_ports.h"
 #include "supervisor/reach.h"
 #include "supervisor/scratch.h"
 #include "wire/event_loop.h"
@@ -51,6 +52,7 @@ struct JobContext {
   launch::Identity identity;
   launch::ProcessSet processes;
   std::optional<launch::ProcessSet> script_processes;  // If the job is confined.
+  MeetingPorts ports{job().id};
   std::set<StepTasks*> running_steps;
   std::set<StepId> steps_out_of_memory;
   bool stopping = false;  // The job has had its TERM, and its KILL is timed.

@@ -28,7 +28,8 @@ void SrunLink::connect(Fd connection, std::uint64_t received) {
 }
 
 void SrunLink::greet() {
-  channel_->send(wire::encode(wire::ToSrun(wire::Attached{.received = receipts_.count()})));
+  channel_->send(wire::encode(
+      wire::ToSrun(wire::Attached{.received = receipts_.count(), .meeting_port = handlers_.meeting_port()})));
   for (const std::string& message : outbox_.kept()) channel_->send(message);
 }
 

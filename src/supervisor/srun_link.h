@@ -18,6 +18,7 @@ class SrunLink {
     std::function<void(wire::FromSrun)> on_message;
     wire::Handler on_room;
     wire::Handler on_lost;  // srun has gone, or has not come back in time.
+    std::function<std::uint16_t()> meeting_port;
   };
 
   SrunLink(wire::EventLoop& loop, bool relayed, Seconds patience, Handlers handlers);

@@ -47,6 +47,7 @@ void StepRun::expect(ExpectStep order) {
     refuse("the step has no share of this host");
     return;
   }
+  if (step_->allocation.front().host == context_.assignment.host) port_ = context_.ports.lend();
   if (srun_) srun_->greet();
   if (auto early = std::exchange(early_call_, std::nullopt)) attach_relayed(early->first, std::move(early->second));
 }
@@ -85,7 +86,8 @@ void StepRun::make_link(bool relayed) {
   srun_.emplace(context_.loop, relayed, return_patience_,
                 SrunLink::Handlers{.on_message = [this](wire::FromSrun message) { receive(std::move(message)); },
                                    .on_room = [this] { resume_output(); },
-                                   .on_lost = [this] { lose_srun(); }});
+                                   .on_lost = [this] { lose_srun(); },
+                                   .meeting_port = [this] { return port_ ? *port_ : std::uint16_t{}; }});
 }
 
 void StepRun::resume_output() {
@@ -105,6 +107,7 @@ void StepRun::receive(wire::FromSrun message) {
                           },
                           [&](const wire::SignalTasks& order) { signal(order.signal); },
                           [&](const wire::EndTasks& order) { end_tasks(order.gently); },
+                          [&](const wire::MpiMessage& news) { tasks_->tell_mpi_server(news); },
                           [&](const wire::WindowSize& size) { tasks_->resize(size); }, [](const auto&) {}},
                message);
   }
@@ -115,11 +118,12 @@ void StepRun::start(wire::StartTasks request) {
   phase_ = Phase::kRunning;
   tasks_.emplace(context_, *step_, std::move(request),
                  StepTasks::Link{.send = [this](const wire::ToSrun& message) { send(message); },
-                                 .has_room = [this] { return has_room(); }});
+                                 .has_room = [this] { return has_room(); },
+                                 .on_started = [this] { advance(); }});
   advance();
 }
 
-void StepRun::signal(int signal) const {
+void StepRun::signal(int signal) {
   if (phase_ == Phase::kRunning) tasks_->signal(signal);
 }
 
@@ -128,6 +132,10 @@ void StepRun::announce_stop(StopCause cause) {
   if (phase_ != Phase::kRunning || tasks_->all_exited() || std::exchange(announced_, true)) return;
   tasks_->announce(context_.stop_notice(id_, cause));
   send(wire::TasksStopping{});
+}
+
+void StepRun::announce_saving() {
+  if (phase_ == Phase::kRunning) send(wire::TasksSaving{});
 }
 
 void StepRun::end_tasks(bool gently) {

@@ -18,10 +18,12 @@ class StepRun {
   void expect(ExpectStep order);
   void attach(const wire::AttachStep& call, Fd connection);
 
-  void signal(int signal) const;
+  void signal(int signal);
 
   // Tells the output and srun; the caller signals. A step that has not started never will.
   void announce_stop(StopCause cause);
+
+  void announce_saving();
 
   // Also stops waiting for srun before long.
   void kill();
@@ -55,6 +57,7 @@ class StepRun {
   Phase phase_ = Phase::kWaiting;
   std::optional<Step> step_;
   std::string pass_;
+  MeetingPorts::Loan port_;  // On the step's first host.
   Seconds return_patience_{};
   std::optional<std::pair<wire::AttachStep, Fd>> early_call_;  // A relayed one, until there is a pass to judge it by.
   std::optional<SrunLink> srun_;

@@ -6,7 +6,9 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "model/file_pattern.h"
+#include "model/training_environment.h"
 #include "supervisor/container.h"
 
 namespace muster::supervisor {
@@ -48,10 +50,74 @@ StepTasks::StepTasks(JobContext& context, Step step, wire::StartTasks request, L
   if (confined_ && context.assignment.allotment.limits) confined_ = processes_.confine(reach_.limits());
   if (!confined_) {
     fail_all({.code = 1}, launch::explain_unconfined(describe(confined_.error())));
+  } else if (const Result<> bound = bind(); !bound) {
+    fail_all({.code = 1}, describe(bound.error()));
   } else if (context_.gate.writer) {
     start_stand_in();
   } else {
+    prepare();
+  }
+}
+
+Result<> StepTasks::bind() {
+  launch::Cpus taken;
+  for (const StepTasks* other : context_.running_steps) {
+    for (const Task& task : other->tasks_)
+      taken.insert(taken.end(), task.binding.cpus.begin(), task.binding.cpus.end());
+  }
+  MUSTER_ASSIGN(std::vector<TaskBinding> bindings, bind_step(context_, step_, request_, std::move(taken)));
+  for (Task& task : tasks_) {
+    task.binding = std::move(bindings.at(task.place.local));
+    write_error(describe_binding(request_, step_.allocation[task.place.node], task.place.rank, task.binding));
+  }
+  return {};
+}
+
+void StepTasks::prepare() {
+  if (request_.mpi == wire::Mpi::kNone) {
     start_all();
+    return;
+  }
+  wire::MpiWorld world{.name = fmt::format("muster.{}.{}.{:x}", context_.job().id, step_.id, request_.mpi_secret),
+                       .hosts = host_names(step_.allocation),
+                       .node = tasks_.front().place.node};
+  for (auto& ranks : assign_ranks(step_.allocation, step_.spec.layout)) world.ranks.push_back({std::move(ranks)});
+  awaits_mpi_ = true;
+  mpi_server_.emplace(
+      context_, processes_, common_.environment, world,
+      MpiServer::Handlers{.on_ready = [this](wire::MpiReady ready) { mpi_server_answered(std::move(ready)); },
+                          .on_message = [this](wire::MpiMessage news) { link_.send(std::move(news)); }});
+  for (const wire::MpiMessage& early : std::exchange(early_mpi_messages_, {})) mpi_server_->send(early);
+}
+
+void StepTasks::mpi_server_answered(wire::MpiReady ready) {
+  awaits_mpi_ = false;
+  if (killed_ || context_.stopping) {
+    fail_all({.signal = killed_ ? SIGKILL : SIGTERM}, "");
+  } else if (!ready.problem.empty() && request_.mpi == wire::Mpi::kRequired) {
+    fail_all({.code = 1}, "there is no PMIx server: " + ready.problem);
+  } else {
+    ready.tasks.resize(tasks_.size());
+    for (Task& task : tasks_) task.mpi_environment = std::move(ready.tasks[task.place.local].environment);
+    start_all();
+    for (const int early : std::exchange(early_signals_, {})) signal(early);
+  }
+  link_.on_started();
+}
+
+void StepTasks::tell_mpi_server(const wire::MpiMessage& message) {
+  if (mpi_server_) {
+    mpi_server_->send(message);
+  } else {
+    early_mpi_messages_.push_back(message);
+  }
+}
+
+void StepTasks::signal(int signal) {
+  if (awaits_mpi_ && signal != SIGKILL) {
+    early_signals_.push_back(signal);
+  } else {
+    processes_.signal(signal);
   }
 }
 
@@ -65,6 +131,7 @@ void StepTasks::start_all() {
       report_exit(task, {.code = 1}, describe(started.error()));
     }
   }
+  if (early_input_) (void)inputs_.feed(*std::exchange(early_input_, std::nullopt));
 }
 
 void StepTasks::fail_all(ExitStatus exit, const std::string& problem) {
@@ -96,23 +163,29 @@ void StepTasks::stand_in_exited(ExitStatus exit) {
   } else if (!exit.succeeded() || killed_ || context_.stopping) {
     fail_all(exit.succeeded() ? ExitStatus{.signal = SIGKILL} : exit, "");
   } else {
-    start_all();
-    if (early_input_) (void)inputs_.feed(*std::exchange(early_input_, std::nullopt));
+    prepare();
   }
 }
 
 launch::ProcessSpec StepTasks::spec_of(const Task& task) const {
   launch::ProcessSpec spec = common_;
-  set_task_variables(spec.environment, context_.job(), step_, task.place);
-  reach_.set_variables(spec.environment, reach_.hides_others(request_.container),
-                       gpus_of_task(context_.job(), step_, task.place));
+  const std::vector<std::uint32_t>& gpus = task.binding.gpus;
+  spec.cpus = task.binding.cpus;
+  const std::size_t command = request_.commands.size() == 1 ? 0 : task.place.local;
+  if (command < request_.commands.size()) spec.command = request_.commands[command].words;
+  mind_standalone_torchrun(spec.environment, spec.command);
+  set_task_variables(spec.environment, task.place, gpus);
+  reach_.set_variables(spec.environment, reach_.hides_others(request_.container), gpus);
+  set_training_variables(spec.environment, step_, task.place, gpus.size(), request_.meeting_port);
+  if (request_.as_torch_workers) set_worker_variables(spec.environment, step_, task.place);
+  for (const std::string& entry : task.mpi_environment) {
+    if (const auto [name, value] = cut(entry, '='); value) spec.environment.set_for_now(name, *value);
+  }
   return spec;
 }
 
 Result<> StepTasks::start(Task& task, const launch::Pipe* barrier) {
   launch::ProcessSpec spec = spec_of(task);
-  const std::size_t command = request_.commands.size() == 1 ? 0 : task.place.local;
-  if (command < request_.commands.size()) spec.command = request_.commands[command].words;
   spec.prolog = request_.prolog;
   spec.barrier = barrier;
 
@@ -202,7 +275,7 @@ TaskOutputs::Sink StepTasks::sink_to_srun(int stream) {
 }
 
 bool StepTasks::feed_input(std::string_view bytes) {
-  if (stand_in_ == 0) return inputs_.feed(bytes);
+  if (stand_in_ == 0 && !awaits_mpi_) return inputs_.feed(bytes);
   return !std::exchange(early_input_, std::string(bytes));
 }
 
@@ -269,8 +342,11 @@ bool StepTasks::sweep() {
 
 void StepTasks::report_exit(const Task& task, ExitStatus exit, std::string problem, bool out_of_memory) {
   exit_ = worse_of(exit_, exit);
-  link_.send(wire::TaskExited{
-      .rank = task.place.rank, .exit = exit, .problem = std::move(problem), .out_of_memory = out_of_memory});
+  link_.send(wire::TaskExited{.rank = task.place.rank,
+                              .exit = exit,
+                              .problem = std::move(problem),
+                              .out_of_memory = out_of_memory,
+                              .gpus = task.binding.gpus});
 }
 
 void StepTasks::start_epilog(Task& task) {

@@ -5,6 +5,8 @@
 #include <optional>
 
 #include "supervisor/job_context.h"
+#include "supervisor/mpi_server.h"
+#include "supervisor/task_binding.h"
 #include "supervisor/task_streams.h"
 #include "wire/step_messages.h"
 
@@ -17,10 +19,11 @@ class StepTasks {
   struct Link {
     std::function<void(const wire::ToSrun&)> send;
     std::function<bool()> has_room;
+    wire::Handler on_started;  // After waiting for their PMIx server, the tasks have started or failed to.
   };
 
-  // Starts them all, or does so when the job's prolog has succeeded. The step must have a share of this host.
-  // A task that cannot start counts as having failed.
+  // Starts them all, or does so when the job's prolog has succeeded and their PMIx server is up. The step must have a
+  // share of this host. A task that cannot start counts as having failed.
   StepTasks(JobContext& context, Step step, wire::StartTasks request, Link link);
   StepTasks(const StepTasks&) = delete;
   StepTasks& operator=(const StepTasks&) = delete;
@@ -29,7 +32,8 @@ class StepTasks {
   [[nodiscard]] bool feed_input(std::string_view bytes);
   void resume_output() { outputs_.resume(); }
   void resize(wire::WindowSize size);
-  void signal(int signal) const { processes_.signal(signal); }
+  void signal(int signal);
+  void tell_mpi_server(const wire::MpiMessage& message);
 
   // See launch::ProcessSet::repair.
   [[nodiscard]] Result<> repair() { return processes_.repair(); }
@@ -42,7 +46,7 @@ class StepTasks {
 
   // Returns whether the child was one of these.
   [[nodiscard]] bool take_exit(const ChildExit& child);
-  [[nodiscard]] bool all_exited() const { return living_ == 0; }
+  [[nodiscard]] bool all_exited() const { return living_ == 0 && !awaits_mpi_; }
 
   // After all_exited(), and in this order. Repeat each until it returns true.
   [[nodiscard]] bool sweep();
@@ -54,12 +58,17 @@ class StepTasks {
  private:
   struct Task {
     TaskPlace place;
+    TaskBinding binding;
+    std::vector<std::string> mpi_environment;
     std::optional<launch::Process> process;
     pid_t running = 0;  // The task, and then its epilog.
     std::optional<wire::Timer> epilog_limit;
   };
   using ChildEnds = std::array<Fd, 3>;
 
+  [[nodiscard]] Result<> bind();
+  void prepare();
+  void mpi_server_answered(wire::MpiReady ready);
   void start_all();
   void write_error(std::string notice);
   [[nodiscard]] bool blame_memory(ExitStatus exit);
@@ -89,6 +98,10 @@ class StepTasks {
   TaskOutputs outputs_;
   Fd terminal_;
   pid_t stand_in_ = 0;
+  std::optional<MpiServer> mpi_server_;
+  bool awaits_mpi_ = false;
+  std::vector<int> early_signals_;
+  std::vector<wire::MpiMessage> early_mpi_messages_;  // From hosts whose prolog was quicker.
   std::optional<std::string> early_input_;
   std::size_t living_ = 0;
   bool killed_ = false;

@@ -28,6 +28,7 @@ Wording wording_of(StopCause cause) {
     case StopCause::kDeviceFailure: return {"device_failure", "one of the job's devices has failed"};
     case StopCause::kIdleDevices: return {"idle_gpus", "the job has left its GPUs idle"};
     case StopCause::kPreempted: return {"preempted", "another job needs the room"};
+    case StopCause::kResized: return {"resized", "the job is being resized"};
     case StopCause::kFinished:
     case StopCause::kStale: break;
   }
@@ -49,7 +50,7 @@ std::string format_stop_file(const StopNews& news, TimePoint now) {
   return fmt::format("stop_cause=\"{}\"\nstop_detail=\"{}\"\nstop_seconds={}\nstop_deadline={}\nstop_signal=\"{}\"\n",
                      wording.cause, inert(news.detail.empty() ? wording.detail : news.detail), news.left.count(),
                      std::chrono::floor<Seconds>(now + news.left).time_since_epoch().count(),
-                     news.foretold ? "TERM" : "KILL");
+                     news.foretold && news.cause != StopCause::kResized ? "TERM" : "KILL");
 }
 
 // Not by replace_file(), since the signal would wait for the disk.

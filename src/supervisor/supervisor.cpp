@@ -76,6 +76,7 @@ class Supervisor {
   bool suspended_ = false;
   bool killing_ = false;
   bool preempted_ = false;    // The job has been told so. The order comes again with each new connection.
+  bool resizing_ = false;     // The same.
   bool saving_work_ = false;  // What the script has started keeps its time until KILL, even once the script has gone.
 
   wire::SignalWatch signals_;
@@ -236,6 +237,11 @@ void Supervisor::foretell(const ForetellStop& order) {
   preempted_ = order.cause == StopCause::kPreempted;
   write_stop_file(context_.assignment.stop_path,
                   {.cause = order.cause, .foretold = true, .left = order.left, .detail = order.detail});
+  for (auto& [id, step] : steps_) {
+    if (order.cause != StopCause::kTimeLimit) step.announce_saving();
+  }
+  if (order.cause == StopCause::kResized && !std::exchange(resizing_, true))
+    tell_once(context_.remark(fmt::format("{}; KILL follows in {} s", order.detail, order.left.count())));
   if (!preempted_) return;
   tell_once(context_.preemption_warning(order.left) +
             context_.remark(fmt::format("{}; TERM follows in {} s", order.detail, order.left.count())));
@@ -256,10 +262,10 @@ void Supervisor::stop(const Stop& order) {
   write_stop_file(context_.assignment.stop_path, {.cause = order.cause, .left = wait, .detail = order.detail});
   if (script_) script_->announce(context_.stop_notice(std::nullopt, order.cause));
   for (auto& [id, step] : steps_) step.announce_stop(order.cause);
-  if (!order.detail.empty())
+  if (!order.detail.empty() && !(resizing_ && order.cause == StopCause::kResized))
     tell_once(context_.remark(fmt::format("{}; KILL follows in {} s", order.detail, wait.count())));
   if (!script_ && steps_.empty()) return;
-  saving_work_ = order.cause == StopCause::kPreempted ||
+  saving_work_ = order.cause == StopCause::kPreempted || order.cause == StopCause::kResized ||
                  (order.cause == StopCause::kTimeLimit && context_.job().spec->timeout_requeues > 0);
   set_suspended(false);
   signal_job(SIGTERM);
@@ -275,7 +281,7 @@ void Supervisor::send_signal(const SendSignal& order) {
   } else if (!order.step && order.target == SignalTarget::kEverything) {
     signal_job(order.signal);
   } else {
-    for (const auto& [id, step] : steps_) {
+    for (auto& [id, step] : steps_) {
       if (order.step.value_or(id) == id) step.signal(order.signal);
     }
   }
@@ -286,7 +292,7 @@ void Supervisor::signal_job(int signal) {
   if (stage_ == Stage::kRunning) {
     context_.processes.signal(signal);
   } else {
-    for (const auto& [id, step] : steps_) step.signal(signal);
+    for (auto& [id, step] : steps_) step.signal(signal);
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "model/job.h"
+#include "wire/mpi_messages.h"
 
 // The protocol between srun and each host of a step. srun sends AttachStep to the agent, which hands the connection
 // to the job's supervisor. That answers Attached, takes StartTasks, and ends with TasksFinished. The step is over
@@ -49,6 +50,8 @@ struct Command {
   MUSTER_FIELDS(words)
 };
 
+enum class Mpi : std::uint8_t { kNone, kWherePossible, kRequired };
+
 struct StartTasks {
   std::vector<Command> commands;  // One for all of this host's tasks, or one for each.
   Inheritance inheritance;
@@ -64,8 +67,15 @@ struct StartTasks {
   std::string prolog;
   std::string epilog;
   std::vector<RecordedOption> container;  // The --container-* options.
+  Mpi mpi{};
+  std::uint64_t mpi_secret{};  // In the name by which tasks call their PMIx server, which other users cannot guess.
+  std::uint16_t meeting_port{};
+  bool as_torch_workers{};
+  CpuBinding cpu_binding;
+  GpuBinding gpu_binding;
   MUSTER_FIELDS(commands, inheritance, work_dir, input, output, error, append, label, unbuffered, keep_job_shape,
-                terminal, prolog, epilog, container)
+                terminal, prolog, epilog, container, mpi, mpi_secret, meeting_port, as_torch_workers, cpu_binding,
+                gpu_binding)
 };
 
 // No bytes means the end of the input. srun sends the next only after InputTaken, so signals never wait behind it.
@@ -93,12 +103,13 @@ struct Received {
 // The output has all been written. The supervisor answers as for any step that has ended.
 struct Farewell {};
 
-using FromSrun =
-    std::variant<std::monostate, AttachStep, StartTasks, Input, SignalTasks, EndTasks, WindowSize, Received, Farewell>;
+using FromSrun = std::variant<std::monostate, AttachStep, StartTasks, Input, SignalTasks, EndTasks, WindowSize,
+                              Received, Farewell, MpiMessage>;
 
 struct Attached {
   std::uint64_t received{};
-  MUSTER_FIELDS(received)
+  std::uint16_t meeting_port{};  // From the step's first host.
+  MUSTER_FIELDS(received, meeting_port)
 };
 
 struct InputTaken {};
@@ -114,15 +125,19 @@ struct TaskExited {
   ExitStatus exit;
   std::string problem;  // Why it could not be started.
   bool out_of_memory{};
-  MUSTER_FIELDS(rank, exit, problem, out_of_memory)
+  std::vector<std::uint32_t> gpus;  // Those that it had to itself, by the host's indices.
+  MUSTER_FIELDS(rank, exit, problem, out_of_memory, gpus)
 };
 
 // The controller has ordered the step or its job to stop.
 struct TasksStopping {};
 struct TasksFinished {};
 
+// The job has been told to save its work and exit, so a task's failure must no longer end the others.
+struct TasksSaving {};
+
 using ToSrun = std::variant<std::monostate, Error, Attached, InputTaken, Output, TaskExited, TasksStopping,
-                            TasksFinished, Received>;
+                            TasksFinished, Received, MpiMessage, TasksSaving>;
 
 [[nodiscard]] std::string encode(const FromSrun& message);
 [[nodiscard]] std::string encode(const ToSrun& message);

@@ -182,6 +182,17 @@ class Cluster(Shell):
             until_equal(lambda: self.host_state(host), "idle")
         return self
 
+    def boot_with_gpus(self, settings="", partition_keys=""):
+        """Each host declares four."""
+        self.configure(settings)
+        path = self.home / "muster.toml"
+        gpus = 'cpus = 8\ngpus = [{ type = "a100", count = 4 }]'
+        path.write_text(path.read_text().replace("cpus = 8", gpus) + partition_keys)
+        self.start_daemons("controller", "n1", "n2")
+        for host in "n1", "n2":
+            until_equal(lambda: self.host_state(host), "idle")
+        return self
+
     def start_daemons(self, *names):
         for name in names:
             self.run("daemon", "start", name)

@@ -162,7 +162,8 @@ def test_rdma_stays_open_and_the_nearest_active_ports_are_named(site):
     show = "sh -c 'echo $NCCL_IB_HCA/$UCX_NET_DEVICES'"
     script = f"{show}; UCX_NET_DEVICES=eth0 srun {show}; srun --gres=none {show}; echo $MUSTER_DEVICES; ./reach"
     *lines, nodes = alice.batch(script, "--gres=gpu:1").split("\n")
-    assert lines == [f"={near.selector}/{near.selector}", f"={near.selector}/eth0", "/", f"{gpu.id},{near.id}"]
+    one, both = near.selector, f"{near.selector},{far.selector}"
+    assert lines == [f"={one}/{one}", f"={one}/eth0", f"={both}/{both}", f"{gpu.id},{near.id}"]
     assert names(near, far) | {"rdma_cm"} <= set(nodes.split())
 
 

@@ -266,7 +266,7 @@ std::string reason(Row r) { return std::string(blocking_reason(*r.view)); }
 bool was_stopped(Row r) {
   const JobState settled = r.job().settled_state();
   return settled == JobState::kCancelled || settled == JobState::kTimeout || settled == JobState::kRequeued ||
-         settled == JobState::kPreempted;
+         settled == JobState::kResizing || settled == JobState::kPreempted;
 }
 
 std::string exit_code(Row r) {

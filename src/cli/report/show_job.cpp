@@ -9,6 +9,7 @@
 #include "cli/report/record.h"
 #include "cli/report/show_records.h"
 #include "cli/report/spelling.h"
+#include "model/elastic.h"
 #include "model/file_pattern.h"
 
 namespace muster::cli {
@@ -146,6 +147,9 @@ void add_needs(Record& record, const Job& job) {
                {"MinTmpDiskNode", format_memory(min_disk(spec))}});
   record.line(
       {{"Features", or_null(spec.resources.constraint)}, {"DelayBoot", format_padded_duration(boot_delay(spec))}});
+  if (const auto& elasticity = spec.resources.elasticity)
+    record.line(
+        {{"ElasticGPUs", format_elastic_range(spec.resources)}, {"ElasticInterval", elasticity->interval.count()}});
   record.line_if_set("Prefer", spec.recorded_value("prefer"));
   record.line_if_set("Reservation", spec.recorded_value("reservation"));
   record.line({{"OverSubscribe", oversubscribe_text(spec)},

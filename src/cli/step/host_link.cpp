@@ -90,6 +90,7 @@ Result<> HostLink::resume(const wire::Attached& answer) {
   }
   phase_ = Phase::kOpen;
   was_attached_ = true;
+  meeting_port_ = answer.meeting_port;
   pause_ = {};
   for (const std::string& message : outbox_.kept()) write(message);
   return {};

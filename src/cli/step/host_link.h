@@ -24,6 +24,7 @@ class HostLink {
 
   [[nodiscard]] const std::string& host() const { return host_; }
   [[nodiscard]] bool was_attached() const { return was_attached_; }
+  [[nodiscard]] std::uint16_t meeting_port() const { return meeting_port_; }
   [[nodiscard]] bool closed() const { return phase_ == Phase::kClosed; }
 
   [[nodiscard]] bool is_away() const { return !closed() && phase_ != Phase::kOpen; }
@@ -58,6 +59,7 @@ class HostLink {
   Phase phase_ = Phase::kWaitingToCall;
   std::optional<wire::FrameStream> stream_;
   bool was_attached_ = false;
+  std::uint16_t meeting_port_ = 0;
   bool hanging_up_ = false;
   std::string why_away_ = "its agent does not answer";
   Clock::time_point next_call_;

@@ -12,6 +12,7 @@
 #include "cli/step/attach.h"
 #include "cli/step/end_watch.h"
 #include "cli/step/local_streams.h"
+#include "cli/step/mpi_hub.h"
 #include "cli/step/step_plan.h"
 #include "cli/step/task_ledger.h"
 
@@ -26,6 +27,7 @@ constexpr Seconds kSecondInterrupt{1};
 constexpr Seconds kLastOutputPatience{2};
 constexpr Seconds kQuietAbsence{5};  // Of a host on another machine, as while a daemon restarts.
 constexpr Seconds kFarewellPatience{15};
+constexpr Seconds kFinalizeInFlight{2};  // Word of a rank's exit may overtake that of its MPI_Finalize.
 
 bool passed(Deadline deadline) { return deadline && Clock::now() >= *deadline; }
 bool ends_srun(int signal) { return signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT; }
@@ -49,6 +51,9 @@ class StepSession {
   void mind_absence(Host& host);
   void receive(Host& host, wire::ToSrun message);
   void task_exited(const Host& host, const wire::TaskExited& task);
+  void take_from_mpi(const Host& host, wire::MpiMessage message);
+  void mind_deserters();
+  void terminate();
   void lose(Host& host, const Error& error);
   [[nodiscard]] bool wants_input() const;
   void read_input();
@@ -69,14 +74,18 @@ class StepSession {
   std::vector<Host> hosts_;
   EndWatch end_;
   TaskLedger tasks_;
+  MpiHub mpi_;
   OutputQueue output_;
   std::optional<RawMode> raw_mode_;
   std::optional<Error> error_;
   bool input_open_;
   bool stopping_ = false;
   bool interrupted_ = false;
+  bool uses_mpi_ = false;
+  bool saving_ = false;
   Deadline tell_at_;
   Deadline stragglers_until_;
+  Deadline deserters_until_;
   Deadline interrupt_until_;
   Deadline output_until_;
   Deadline farewell_until_;
@@ -89,9 +98,11 @@ StepSession::StepSession(const StepCreated& created, const StepOptions& options,
       plan_(std::move(plan)),
       signals_(signals),
       end_(created.step),
-      tasks_(totals_of(created.step.allocation).tasks),
+      tasks_(created.step, options.torch),
+      mpi_(created.step),
       input_open_(plan_.request.input.kind == wire::Route::Kind::kSrun) {
   if (plan_.request.terminal) raw_mode_.emplace();
+  plan_.request.meeting_port = links.front().meeting_port();
   for (std::size_t i = 0; i < links.size(); ++i) {
     plan_.request.commands = std::move(plan_.commands[i]);
     links[i].send(wire::encode(wire::FromSrun(plan_.request)));
@@ -115,6 +126,7 @@ Result<ExitStatus> StepSession::run() {
   }
   raw_mode_.reset();
   tell_failures();
+  if (const std::optional<std::string> first = tasks_.first_failure()) report({.cause = *first});
   if (error_) return std::unexpected(*error_);
   return tasks_.worst();
 }
@@ -128,7 +140,7 @@ void StepSession::wait_for_events() {
                              {.fd = output_.blocked_on(), .events = POLLOUT}};
   for (const Host& host : hosts_) wanted.push_back(host.link.wanted(!output_.full()));
   const bool timed =
-      barred || tell_at_ || stragglers_until_ || output_until_ || farewell_until_ ||
+      barred || tell_at_ || stragglers_until_ || deserters_until_ || output_until_ || farewell_until_ ||
       std::ranges::any_of(hosts_, [&](const Host& host) { return host.link.needs_glances(!output_.full()); });
   if (::poll(wanted.data(), wanted.size(), timed ? static_cast<int>(kGlance.count()) : -1) < 0) return;
 
@@ -160,34 +172,59 @@ void StepSession::mind_absence(Host& host) {
 }
 
 void StepSession::receive(Host& host, wire::ToSrun message) {
-  std::visit(Overloaded{[&](wire::Output& output) {
-                          output_.push(plan_.streams[output.is_error ? STDERR_FILENO : STDOUT_FILENO],
-                                       std::move(output.bytes));
-                        },
-                        [&](wire::TaskExited& task) { task_exited(host, task); },
-                        [&](wire::InputTaken&) { host.taking_input = false; },
-                        [&](wire::TasksStopping&) {
-                          if (!std::exchange(stopping_, true)) tell("Job step aborted: waiting for its tasks to end");
-                        },
-                        [&](wire::TasksFinished&) { host.finished = true; }, [&](Error& error) { lose(host, error); },
-                        [](auto&) {}},
-             message);
+  std::visit(
+      Overloaded{[&](wire::Output& output) {
+                   output_.push(plan_.streams[output.is_error ? STDERR_FILENO : STDOUT_FILENO],
+                                std::move(output.bytes));
+                 },
+                 [&](wire::TaskExited& task) { task_exited(host, task); },
+                 [&](wire::MpiMessage& news) { take_from_mpi(host, std::move(news)); },
+                 [&](wire::InputTaken&) { host.taking_input = false; },
+                 [&](wire::TasksStopping&) {
+                   if (!std::exchange(stopping_, true)) tell("Job step aborted: waiting for its tasks to end");
+                 },
+                 [&](wire::TasksSaving&) { saving_ = true; }, [&](wire::TasksFinished&) { host.finished = true; },
+                 [&](Error& error) { lose(host, error); }, [](auto&) {}},
+      message);
 }
 
 void StepSession::task_exited(const Host& host, const wire::TaskExited& task) {
+  if (!stopping_ && !saving_ && !interrupted_ && !output_until_) tasks_.note_if_first_failure(task);
   tasks_.note_exit(host.link.host(), task);
   // Tasks that fail together get one line.
   if (tasks_.has_untold_failures() && !tell_at_) tell_at_ = Clock::now() + kGlance;
-  if (stopping_ || tasks_.all_exited()) return;
+  if (stopping_ || saving_ || tasks_.all_exited()) return;
+  mind_deserters();
   if (plan_.request.terminal && task.rank == 0) input_open_ = false;
   if (options_.wait > Seconds(0) && !stragglers_until_) stragglers_until_ = Clock::now() + *options_.wait;
-  // The others would wait for ever for a task that never started.
-  if (!task.problem.empty() || (options_.kill_on_bad_exit && !task.exit.succeeded())) {
-    stopping_ = true;
-    tell_failures();
-    tell(fmt::format("Terminating {}", name_));
-    broadcast(wire::EndTasks{.gently = true});
+  // The others would wait for ever for a task that never started, or for a rank of theirs.
+  if (!task.problem.empty() || ((options_.kill_on_bad_exit || uses_mpi_) && !task.exit.succeeded())) terminate();
+}
+
+void StepSession::take_from_mpi(const Host& host, wire::MpiMessage message) {
+  uses_mpi_ = true;
+  const bool aborted = message.kind == wire::MpiMessage::Kind::kAborted && !message.ranks.empty();
+  if (aborted && !stopping_) tasks_.note_abort(message.ranks.front(), message.status);
+  if (aborted || (!saving_ && !tasks_.worst().succeeded())) terminate();
+  if (message.kind == wire::MpiMessage::Kind::kLeft && !message.ranks.empty())
+    tasks_.note_finalize(message.ranks.front());
+  if (message.kind == wire::MpiMessage::Kind::kJoined) mind_deserters();
+  const MpiHub::Delivery delivery = mpi_.route(static_cast<std::uint32_t>(&host - hosts_.data()), std::move(message));
+  const std::string bytes = wire::encode(wire::FromSrun(delivery.message));
+  for (const std::uint32_t node : delivery.nodes) {
+    if (!hosts_[node].finished) hosts_[node].link.send(bytes);
   }
+}
+
+void StepSession::mind_deserters() {
+  if (uses_mpi_ && !deserters_until_ && tasks_.has_deserter()) deserters_until_ = Clock::now() + kFinalizeInFlight;
+}
+
+void StepSession::terminate() {
+  if (std::exchange(stopping_, true)) return;
+  tell_failures();
+  tell(fmt::format("Terminating {}", name_));
+  broadcast(wire::EndTasks{.gently = true});
 }
 
 void StepSession::lose(Host& host, const Error& error) {
@@ -263,6 +300,10 @@ void StepSession::abort() {
 void StepSession::check_deadlines() {
   if (passed(output_until_)) output_.discard();
   if (passed(tell_at_) && output_.empty()) tell_failures();
+  if (passed(deserters_until_) && !output_.full()) {
+    deserters_until_.reset();
+    if (!stopping_ && !saving_ && !tasks_.all_exited() && tasks_.blame_deserter()) terminate();
+  }
   if (passed(stragglers_until_)) {
     stragglers_until_.reset();
     if (tasks_.all_exited() || std::exchange(stopping_, true)) return;

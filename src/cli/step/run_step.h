@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/binding.h"
 #include "model/commands.h"
 
 namespace muster::cli {
@@ -26,6 +27,10 @@ struct StepOptions {
   std::string task_prolog;
   std::string task_epilog;
   std::vector<RecordedOption> container;
+  std::optional<bool> pmix;  // If absent, for a step of several tasks on hosts that have it.
+  bool torch{};
+  CpuBinding cpu_binding;
+  GpuBinding gpu_binding;
 };
 
 // Finds what would make run_step fail at once, such as a bad --multi-prog file. Call it before allocating.

@@ -73,6 +73,13 @@ Result<> plan_streams(const StepCreated& created, const Streams& streams, StepPl
   return {};
 }
 
+wire::Mpi mpi_for(const StepCreated& created, const StepOptions& options) {
+  if (options.pmix) return *options.pmix ? wire::Mpi::kRequired : wire::Mpi::kNone;
+  // An elastic job's step may have several at its next size.
+  const bool several = totals_of(created.step.allocation).tasks > 1 || created.job.spec->resources.elasticity;
+  return several ? wire::Mpi::kWherePossible : wire::Mpi::kNone;
+}
+
 }  // namespace
 
 wire::Route parse_route(std::string_view text, std::uint32_t tasks) {
@@ -104,7 +111,12 @@ Result<StepPlan> plan_step(const StepCreated& created, const StepOptions& option
                             .terminal = options.pty ? window_size() : std::nullopt,
                             .prolog = options.task_prolog,
                             .epilog = options.task_epilog,
-                            .container = options.container}};
+                            .container = options.container,
+                            .mpi = mpi_for(created, options),
+                            .mpi_secret = random_bits(),
+                            .as_torch_workers = options.torch,
+                            .cpu_binding = options.cpu_binding,
+                            .gpu_binding = options.gpu_binding}};
   if (options.pty && !plan.request.terminal) warn("standard input is not a terminal, so --pty has no effect");
   MUSTER_TRY(plan_commands(created.step, options, plan));
   MUSTER_TRY(plan_streams(created, options.streams, plan));

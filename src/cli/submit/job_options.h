@@ -7,6 +7,7 @@
 
 #include "cli/step/run_step.h"
 #include "model/commands.h"
+#include "model/elastic.h"
 
 namespace muster::cli {
 
@@ -32,6 +33,8 @@ struct JobOptions {
   std::vector<DeviceRequest> gpus_per_node;
   std::vector<DeviceRequest> gpus_per_socket;
   std::vector<DeviceRequest> gpus_per_task;
+  std::optional<ElasticRange> elastic_gpus;
+  std::optional<Seconds> elastic_interval;
   std::uint32_t tasks_per_gpu{};
   std::uint32_t sockets_per_node{};
   bool use_min_nodes{};
@@ -80,6 +83,10 @@ struct JobOptions {
     return found != sources.end() && found->second == Source::kEnclosingJob;
   }
   [[nodiscard]] bool chosen(std::string_view option) const { return sources.contains(option) && !inherited(option); }
+
+  [[nodiscard]] bool has_task_for_each_gpu() const {
+    return step.torch && !chosen("ntasks") && !chosen("ntasks-per-node") && !chosen("ntasks-per-gpu");
+  }
 };
 
 }  // namespace muster::cli

@@ -1,5 +1,6 @@
 #include "cli/submit/option_setters.h"
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -63,8 +64,8 @@ Checked<> set_distribution(JobOptions& options, Given given) {
   const std::string plane = fmt::format("plane={}", environment_value("SLURM_DIST_PLANESIZE").value_or(""));
   if (given.value == "plane") given.value = plane;
   MUSTER_TRY(set_parsed<&JobSpec::layout, parse_distribution>(options, given));
-  if (given.value.find_first_of(":,") != std::string_view::npos && !options.inherited(given.option)) {
-    options.remarks.emplace_back("warning: only the first level of --distribution, between nodes, has an effect");
+  if (std::ranges::count(given.value, ':') > 1 && !options.inherited(given.option)) {
+    options.remarks.emplace_back("warning: the third level of --distribution, between cores, has no effect");
   }
   return {};
 }
@@ -76,6 +77,23 @@ Checked<> set_exclusive(JobOptions& options, Given given) {
   }
   if (equals_ignoring_case(given.value, "exclusive")) given.value = {};
   return set_parsed<&Resources::exclusive, parse_switch>(options, given);
+}
+
+// A job hands it to its steps.
+Checked<> set_gpu_binding(JobOptions& options, Given given) {
+  MUSTER_TRY(set_parsed<&StepOptions::gpu_binding, parse_gpu_binding>(options, given));
+  return record(options, given);
+}
+
+Checked<> set_mpi(JobOptions& options, Given given) {
+  options.step.pmix.reset();
+  if (given.value == "none" || given.value.starts_with("pmix")) {
+    options.step.pmix = given.value != "none";
+  } else if (given.value != "list" && !options.inherited(given.option)) {
+    options.remarks.push_back(
+        fmt::format("warning: --mpi={} has no effect; there are pmix and none", printable(given.value)));
+  }
+  return record(options, given);
 }
 
 Checked<> set_gres(JobOptions& options, Given given) {

@@ -89,6 +89,8 @@ Checked<> set_cpus_per_gpu(JobOptions& options, Given given);
 Checked<> set_cpus_per_task(JobOptions& options, Given given);
 Checked<> set_distribution(JobOptions& options, Given given);
 Checked<> set_exclusive(JobOptions& options, Given given);
+Checked<> set_gpu_binding(JobOptions& options, Given given);
+Checked<> set_mpi(JobOptions& options, Given given);
 Checked<> set_gres(JobOptions& options, Given given);
 Checked<> set_kill_command(JobOptions& options, Given given);
 Checked<> set_nodes(JobOptions& options, Given given);

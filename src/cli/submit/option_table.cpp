@@ -69,7 +69,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kAll, "*_MEM_PER_NODE", set_memory<MemoryScope::kPerNode>},
     {{"mem-per-cpu", 0, "SIZE", "memory for each CPU"}, kAll, "*_MEM_PER_CPU", set_memory<MemoryScope::kPerCpu>},
     {{"mem-per-gpu", 0, "SIZE", "memory for each GPU"}, kAll, "*_MEM_PER_GPU", set_memory<MemoryScope::kPerGpu>},
-    {{"distribution", 'm', "LAYOUT", "how ranks are dealt to nodes: block, cyclic or plane=SIZE"},
+    {{"distribution", 'm', "LAYOUT", "how ranks are dealt to nodes, and to sockets: block[:cyclic], plane=SIZE..."},
      kAll, "SBATCH_DISTRIBUTION SLURM_DISTRIBUTION", set_distribution},
 
     // Containers
@@ -115,6 +115,12 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kAll, "", set_gpus<&JobOptions::gpus_per_socket, DeviceScope::kPerNode>},
     {{"gpus-per-task", 0, "[TYPE:]COUNT", "GPUs for each task, which sees only its own"},
      kAll, "*_GPUS_PER_TASK", set_gpus<&JobOptions::gpus_per_task, DeviceScope::kPerTask>},
+    {{"elastic-gpus", 0, "RANGE", "MIN-MAX[:STEP] GPUs, as many as are spare; a resize reruns the script"},
+     kSbatch, "SBATCH_ELASTIC_GPUS", set_parsed<&JobOptions::elastic_gpus, parse_elastic_range>},
+    {{"elastic-interval", 0, "SECONDS", "the least time between its growths, 300 unless given"},
+     kSbatch, "SBATCH_ELASTIC_INTERVAL", set_parsed<&JobOptions::elastic_interval, parse_seconds>},
+    {{"gpu-bind", 0, "TYPE", "each task's GPUs: none, closest, single:TASKS, per_task:GPUS, map_gpu: or mask_gpu:LIST"},
+     kAll, "*_GPU_BIND", set_gpu_binding},
     {{"tres-per-task", 0, "LIST", "CPUs and GPUs for each task: cpu=4,gres/gpu=1"},
      kAll, "SBATCH_TRES_PER_TASK SALLOC_TRES_PER_TASK SRUN_TRES_PER_TASK", set_tres_per_task},
 
@@ -193,6 +199,12 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kSrun, "SLURM_OVERLAP", set_flag<&JobOptions::overlap>},
     {{"relative", 'r', "INDEX", "start from this node of the job, counting from 0"},
      kSrun, "", set_count<&JobOptions::relative, 0>},
+    {{"mpi", 0, "TYPE", "pmix, which is the default for several tasks; none; or list"},
+     kSrun, "SLURM_MPI_TYPE", set_mpi},
+    {{"torch", 0, "", "start a task for each GPU, with RANK, LOCAL_RANK and WORLD_SIZE"},
+     kSrun, "", set_flag<&StepOptions::torch>},
+    {{"cpu-bind", 0, "TYPE", "each task's CPUs: none, threads, cores, sockets, ldoms, rank, map_cpu: or mask_cpu:LIST"},
+     kSrun, "SLURM_CPU_BIND", set_parsed<&StepOptions::cpu_binding, parse_cpu_binding>},
     {{"label", 'l', "", "put the task's rank before each line"}, kSrun, "SLURM_LABELIO", set_flag<&StepOptions::label>},
     {{"unbuffered", 'u', "", "pass output on without waiting for whole lines"},
      kSrun, "SLURM_UNBUFFEREDIO", set_flag<&StepOptions::unbuffered>},
@@ -272,9 +284,7 @@ constexpr auto kOptions = std::to_array<JobOption>({
     recorded({"ntasks-per-socket", 0, "COUNT"}, kAll, "SLURM_NTASKS_PER_SOCKET"),
     recorded({"core-spec", 'S', "COUNT"}, kJobs, "*_CORE_SPEC", "0"),
     recorded({"thread-spec", 0, "COUNT"}, kJobs, "*_THREAD_SPEC", "0"),
-    recorded({"cpu-bind", 0, "TYPE"}, kSrun, "SLURM_CPU_BIND", "none,no,quiet,q"),
     recorded({"mem-bind", 0, "TYPE"}, kAll, "*_MEM_BIND", "none,no,quiet,q"),
-    recorded({"gpu-bind", 0, "TYPE"}, kAll, "*_GPU_BIND"),
     recorded({"tres-bind", 0, "LIST"}, kAll, "*_TRES_BIND"),
     recorded({"accel-bind", 0, "TYPE"}, kSrun),
     recorded({"gres-flags", 0, "LIST"}, kAll, "*_GRES_FLAGS", "disable-binding"),
@@ -282,7 +292,6 @@ constexpr auto kOptions = std::to_array<JobOption>({
     recorded({"gpu-freq", 0, "RANGE"}, kAll, "*_GPU_FREQ"),
 
     // Launch
-    recorded({"mpi", 0, "TYPE"}, kSrun, "SLURM_MPI_TYPE", "none"),
     recorded({"resv-ports", 0, "[COUNT]"}, kSrun, "SLURM_RESV_PORTS"),
     recorded({"x11", 0, "[NODES]"}, kSalloc | kSrun),
     recorded({"oom-kill-step", 0, "[0|1]"}, kAll),

@@ -49,6 +49,33 @@ void drop_inherited_devices(JobOptions& options) {
   if (options.inherited("gpus-per-task") && !options.chosen("tres-per-task")) options.gpus_per_task.clear();
 }
 
+// It prevails over a weaker source's request for GPUs. The controller refuses any other.
+void apply_elastic_range(JobOptions& options) {
+  constexpr Seconds kUsualInterval{300};
+  if (!options.elastic_gpus) {
+    if (options.elastic_interval)
+      options.remarks.emplace_back("warning: --elastic-interval has no effect without --elastic-gpus");
+    return;
+  }
+  const auto drop_if_weaker = [&](std::string_view option, std::vector<DeviceRequest>& requests) {
+    if (options.sources.contains(option) && options.sources.at(option) < options.sources.at("elastic-gpus"))
+      requests.clear();
+  };
+  drop_if_weaker("gres", options.gres);
+  drop_if_weaker("gpus", options.gpus);
+  drop_if_weaker("gpus-per-node", options.gpus_per_node);
+  if (options.gpus_per_node.empty()) options.spec().record("gpus-per-node", "");
+  const auto& [least, elasticity] = *options.elastic_gpus;
+  options.gpus.push_back(least);
+  options.resources().elasticity = elasticity;
+  options.resources().elasticity->interval = options.elastic_interval.value_or(kUsualInterval);
+  options.spec().wants_cpu_for_each_gpu = true;
+  if (const std::uint32_t short_by = (elasticity.most_gpus - least.count) % elasticity.step; short_by != 0) {
+    options.remarks.push_back(fmt::format("warning: in steps of {} from {}, the job gets {} GPUs at most",
+                                          elasticity.step, least.count, elasticity.most_gpus - short_by));
+  }
+}
+
 Result<> gather_devices(JobOptions& options) {
   if (!options.gpus_per_socket.empty()) {
     if (options.sockets_per_node == 0) {
@@ -116,6 +143,17 @@ void drop_inherited_gpu_sizes(JobOptions& options) {
   if (options.inherited("mem-per-gpu") && resources.memory.scope == MemoryScope::kPerGpu) resources.memory = {};
 }
 
+// The tasks are counted once the hosts are known, so what each needs is asked for each GPU.
+void size_torch_workers(JobOptions& options) {
+  Resources& resources = options.resources();
+  if (options.job && options.chosen("cpus-per-task"))
+    options.remarks.emplace_back(
+        "warning: with --torch, --cpus-per-task has no effect: the workers share the job's CPUs");
+  if (options.job || std::ranges::none_of(resources.devices, is_gpu)) return;
+  if (resources.cpus_per_task != 0) resources.cpus_per_gpu = std::exchange(resources.cpus_per_task, 0);
+  options.spec().wants_cpu_for_each_gpu = true;
+}
+
 void fit_nodes_to_tasks(JobOptions& options) {
   Resources& resources = options.resources();
   if (options.use_min_nodes) resources.max_nodes = resources.min_nodes;
@@ -149,10 +187,12 @@ void fit_tasks_per_node(JobOptions& options) {
 Result<> settle_shape(JobOptions& options) {
   drop_inherited_counts(options);
   drop_inherited_devices(options);
+  apply_elastic_range(options);
   MUSTER_TRY(gather_devices(options));
   if (options.tasks_per_gpu != 0) MUSTER_TRY(apply_tasks_per_gpu(options));
   count_tasks_by_gpus(options.resources());
   drop_inherited_gpu_sizes(options);
+  if (options.has_task_for_each_gpu()) size_torch_workers(options);
   fit_nodes_to_tasks(options);
   if (options.job) fit_tasks_per_node(options);
   return {};

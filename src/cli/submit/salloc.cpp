@@ -12,6 +12,7 @@
 #include "cli/submit/option_reader.h"
 #include "cli/submit/signal_queue.h"
 #include "cli/submit/submission.h"
+#include "model/training_environment.h"
 
 namespace muster::cli {
 namespace {
@@ -147,6 +148,7 @@ Checked<int> run_salloc(Arguments arguments) {
   if (options.no_shell) return 0;
 
   set_job_variables(environment, job, submitted.cluster);
+  set_training_variables(environment, job, usual_meeting_port(job.id));
   return run_command(watch, options, std::move(command), environment);
 }
 

@@ -35,11 +35,16 @@ StepSpec step_of(const JobOptions& options) {
                 .overlap = options.overlap,
                 .relative = options.relative,
                 .tasks_per_gpu = options.tasks_per_gpu,
-                .token = random_bits()};
+                .token = random_bits(),
+                .task_for_each_gpu = options.has_task_for_each_gpu()};
   Resources& resources = step.resources;
   resources.partitions.clear();
   resources.min_cpus_per_node = 0;
   const bool exclusive = std::exchange(resources.exclusive, false);
+  if (step.task_for_each_gpu && options.job) {
+    step.exact = options.chosen("cpus-per-gpu") || (options.exact && resources.cpus_per_gpu != 0);
+    resources.cpus_per_task = 0;
+  }
   if (options.job) {
     step.time_limit = spec.time_limit;
     step.exact = (step.exact || exclusive) && !options.chosen("whole");
@@ -147,6 +152,13 @@ Result<> complete_step(JobOptions& options, std::vector<std::string> command) {
   step.work_dir = options.spec().work_dir;
   step.streams = options.spec().streams;
   step.quiet = options.quiet;
+  if (!options.sources.contains("cpu-bind") && options.spec().layout.sockets != SocketOrder::kDefault)
+    step.cpu_binding.unit = CpuUnit::kCore;
+  if (step.torch) {
+    if (!options.sources.contains("kill-on-bad-exit")) step.kill_on_bad_exit = true;
+    // A worker finds its GPU by LOCAL_RANK, among all of the host's.
+    if (!options.chosen("gpu-bind")) step.gpu_binding = {.kind = GpuBinding::Kind::kNone};
+  }
   MUSTER_ASSIGN(step.inheritance, capture_inheritance(options));
   return check_step_options(step);
 }
@@ -158,7 +170,7 @@ Checked<int> run_srun(Arguments arguments) {
   MUSTER_ASSIGN(JobOptions options, reader.options(current_time()));
   if (reader.answer_question(options, kSrunUsage, kSrunSummary)) return 0;
   if (options.spec().recorded_value("mpi") == "list") {
-    print("MPI plugin types are...\n\tnone\n");
+    print("MPI plugin types are...\n\tnone\n\tpmix\n");
     return 0;
   }
   if (command.empty() && !options.submit.trial) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/why/endings.h"
 #include "cli/why/phrases.h"
+#include "model/elastic.h"
 
 namespace muster::cli {
 namespace {
@@ -34,7 +35,7 @@ std::string place_of(const StartEstimate& estimate, const Job& job) {
 std::string forecast_of(const Diagnosis& diagnosis) {
   const Job& job = diagnosis.job;
   if (!diagnosis.estimate || !diagnosis.estimate->time) {
-    const std::optional<TimePoint> last = job.spec->last_chance();
+    const std::optional<TimePoint> last = job.last_chance();
     return last ? fmt::format("It may miss its --deadline: it is given up if it has not started by {}.",
                               moment_phrase(*last, diagnosis.time))
                 : "No start time can be given for it yet.";
@@ -110,6 +111,20 @@ void tell_preempted(Story& story, const Facts& facts) {
   story.details.emplace_back(returns ? "Then it goes back into the queue, to run again." : "It will not run again.");
 }
 
+void tell_resizing(Story& story, const Facts& facts) {
+  const Resize& resize = *facts.diagnosis.job.elastic.resize;
+  story.answer = fmt::format("{} is being resized, {}.", subject_of(facts), purpose_of(resize));
+  story.details.push_back(fmt::format("It has until {} to save its work and exit. Then its script runs again.",
+                                      moment_phrase(resize.deadline, facts.diagnosis.time)));
+}
+
+std::string size_phrase(const Job& job) {
+  const std::optional<std::uint32_t> chosen = job.elastic.chosen_gpus;
+  return fmt::format("It is elastic, and has {} of its {} GPUs{}.", totals_of(job.allocation).gpus,
+                     format_elastic_range(job.spec->resources),
+                     chosen ? fmt::format("; `muster resize` has set {} as the most", *chosen) : "");
+}
+
 void tell_running(Story& story, const Facts& facts) {
   const Job& job = facts.diagnosis.job;
   const TimePoint now = facts.diagnosis.time;
@@ -124,6 +139,7 @@ void tell_running(Story& story, const Facts& facts) {
   story.answer = fmt::format("{} is running on {}, {}.", subject_of(facts), hosts,
                              limit ? "until " + moment_phrase(*limit, now) + " at the latest" : "with no time limit");
   story.details.push_back(fmt::format("It started at {}.", moment_phrase(*job.start_time, now)));
+  if (job.spec->resources.elasticity) story.details.push_back(size_phrase(job));
   if (!facts.diagnosis.cause.empty())
     story.details.push_back(fmt::format("It can be preempted, because {}.", facts.diagnosis.cause));
   if (!job.problem.empty()) story.details.push_back("Note: " + job.problem);
@@ -179,6 +195,8 @@ Story story_of(const Facts& facts) {
     tell_waiting(story, facts);
   } else if (job.eviction && is_leaving) {
     tell_preempted(story, facts);
+  } else if (job.elastic.resize && (is_active(job.state) || job.end_reason == Reason::kResized)) {
+    tell_resizing(story, facts);
   } else if (is_active(job.state)) {
     tell_running(story, facts);
   } else {

@@ -34,7 +34,7 @@ TEST(Routes, AreWordsRanksOrFiles) {
 }
 
 TEST(TaskLedger, GroupsTasksThatFaredAlike) {
-  TaskLedger ledger(7);
+  TaskLedger ledger({.allocation = {{.tasks = 7}}}, false);
   for (const std::uint32_t rank : {2, 0, 1, 4}) ledger.note_exit("n1", {.rank = rank, .exit = {.code = 4}});
   ledger.note_exit("n2", {.rank = 5, .exit = {.signal = 9}});
   ledger.note_exit("n2", {.rank = 6});

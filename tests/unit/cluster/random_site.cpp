@@ -119,4 +119,17 @@ Submit RandomSite::request() {
   return request;
 }
 
+Submit RandomSite::elastic_request() {
+  Submit elastic = request();
+  Resources& resources = elastic.spec.resources;
+  resources.tasks = 0;
+  resources.exclusive = false;
+  resources.cpus_per_task = 0;
+  resources.cpus_per_gpu = pick({1U, 2U});
+  resources.devices = {
+      {.scope = DeviceScope::kPerJob, .kind = "gpu", .type = pick({"", "", "a100"}), .count = pick({1U, 2U})}};
+  resources.elasticity = {.most_gpus = pick({4U, 16U}), .step = pick({1U, 2U}), .interval = minutes(pick({0, 10}))};
+  return elastic;
+}
+
 }  // namespace muster::test

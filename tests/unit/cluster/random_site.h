@@ -16,6 +16,7 @@ class RandomSite {
 
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] Submit request();
+  [[nodiscard]] Submit elastic_request();
   [[nodiscard]] Uid user() { return 1001 + below(3); }
 
   [[nodiscard]] std::uint32_t below(std::uint32_t bound) { return static_cast<std::uint32_t>(random_() % bound); }

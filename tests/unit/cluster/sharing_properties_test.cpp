@@ -11,6 +11,7 @@
 #include "cluster/job_actions.h"
 #include "cluster/random_site.h"
 #include "cluster/submit.h"
+#include "model/elastic.h"
 #include "scheduler/placement.h"
 #include "scheduler/quota.h"
 
@@ -86,6 +87,7 @@ void check_no_limit_is_exceeded(const Core& core) {
 
 void check_it_keeps_to_reservations(const Core& core, const Job& job) {
   const Span span{.from = *job.start_time, .until = *job.start_time + job.time_limit};
+  const Allocation& kept = job.elastic.core.empty() ? job.allocation : job.elastic.core;
   for (const Reservation& reservation : core.policy().reservations) {
     const auto is_in = [&](const HostShare& share) {
       return reservation.hosts.empty() || share.host == reservation.hosts.front();
@@ -94,7 +96,22 @@ void check_it_keeps_to_reservations(const Core& core, const Job& job) {
     if (job.spec->reservation() == reservation.name) {
       RC_ASSERT(next->contains(span.from) && span.until <= next->until && std::ranges::all_of(job.allocation, is_in));
     } else if (next && next->overlaps(span)) {
-      RC_ASSERT(std::ranges::none_of(job.allocation, is_in));
+      RC_ASSERT(std::ranges::none_of(kept, is_in));
+    }
+  }
+}
+
+void check_elastic_job(const Core& core, const Job& job) {
+  RC_ASSERT(is_a_size(job.spec->resources, totals_of(job.allocation).gpus));
+  RC_ASSERT(totals_of(job.elastic.core).gpus == least_size(job.spec->resources));
+  RC_ASSERT(job.attempt < 150U);  // Each resize has some job's start or end as its cause.
+  for (const HostShare& share : job.allocation) {
+    const HostIndex host = core.inventory().index_of(share.host).value();
+    RC_ASSERT(core.inventory().hosts()[host].free.has({}));
+    RC_ASSERT(std::ranges::min(core.inventory().hosts()[host].free.devices) >= Milli{});
+    for (const ReservedHosts& reserved : core.inventory().reservations()) {
+      if (reserved.hosts[host] && reserved.config.name != job.spec->reservation())
+        RC_ASSERT(!reserved.config.next_span(core.now()).value_or(Span{}).contains(core.now()));
     }
   }
 }
@@ -116,8 +133,9 @@ void check_the_preemption_is_earned(const Core& core, const Job& victim) {
     for (const Job* job : holders(core)) gpus += job->uid == victim.uid ? gpus_in(job->allocation) : Milli{};
     RC_ASSERT(gpus > whole(core.policy().quota.value()));
   }
-  RC_ASSERT(victim.eviction->deadline >=
-            victim.eviction->time + core.inventory().find_partition(victim.partition)->config.policy.grace);
+  const TimePoint told = victim.elastic.resize ? victim.elastic.resize->time : victim.eviction->time;
+  const Seconds grace = core.inventory().find_partition(victim.partition)->config.policy.grace;
+  RC_ASSERT(victim.eviction->deadline >= std::min(told + grace, *victim.start_time + victim.time_limit));
 }
 
 // On hosts that no other's reservation takes from it. A limit may still stand in the way.
@@ -244,8 +262,9 @@ void check_why(const Core& core, const Job& job) {
 
 class Workload {
  public:
-  explicit Workload(std::uint32_t seed)
-      : site_(seed),
+  explicit Workload(std::uint32_t seed, bool with_elastic_jobs = false)
+      : with_elastic_jobs_(with_elastic_jobs),
+        site_(seed),
         rehearsal_(cluster::Rehearsal::fresh_core(site_.config(), RandomSite::kOpening), [](const Job& job) {
           return Milliseconds(job.time_limit / std::array{1, 1, 2, 10}.at(std::to_underlying(job.id) % 4));
         }) {
@@ -258,7 +277,9 @@ class Workload {
     const TimePoint time = core().now() + std::chrono::minutes(site_.one_in(2) ? 0 : site_.below(40));
     while (rehearsal_.next_event().value_or(time) < time) go_to(*rehearsal_.next_event());
     rehearsal_.move_to(time);
-    if (const auto submitted = submit(core(), {.uid = site_.user()}, site_.request())) {
+    if (const auto submitted =
+            submit(core(), {.uid = site_.user()},
+                   with_elastic_jobs_ && site_.one_in(3) ? site_.elastic_request() : site_.request())) {
       const Job& job = core().job(submitted->job);
       for (std::uint32_t task = 0; task < job.task_count(); ++task)
         unstarted_.emplace(job.id, job.array ? task + 1 : 0);
@@ -290,6 +311,7 @@ class Workload {
     rehearsal_.move_to(time);
     for (const Job& job : rehearsal_.settle()) follow(job);
     check_no_limit_is_exceeded(core());
+    for (const JobId id : core().state().elastic()) check_elastic_job(core(), core().job(id));
     for (const auto& [task, promised] : promises_) {
       if (promised <= time)
         RC_FAIL("the booking of job " + std::to_string(std::to_underlying(task.first)) + " was not kept");
@@ -313,6 +335,7 @@ class Workload {
     }
   }
 
+  bool with_elastic_jobs_;
   RandomSite site_;
   cluster::Rehearsal rehearsal_;
   std::set<TaskKey> unstarted_;
@@ -324,6 +347,12 @@ std::uint32_t any_seed() { return *rc::gen::noShrink(rc::gen::resize(100, rc::ge
 RC_GTEST_PROP(Sharing, LimitsAndBookingsHoldAndEveryJobStarts, ()) {
   Workload workload(any_seed());
   for (int i = 0; i < 40; ++i) workload.submit_one();
+  workload.drain();
+}
+
+RC_GTEST_PROP(Sharing, AllThatHoldsAmongElasticJobsToo, ()) {
+  Workload workload(any_seed(), true);
+  for (int i = 0; i < 25; ++i) workload.submit_one();
   workload.drain();
 }
 

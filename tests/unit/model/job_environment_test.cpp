@@ -41,7 +41,7 @@ TEST(JobEnvironment, AnEnclosingJobLeavesNoTrace) {
   Environment nested;
   set_batch_variables(nested, outer, "c");
   set_step_variables(nested, outer, step, "c", 0, false);
-  set_task_variables(nested, outer, step, {.local = 1, .rank = 1});
+  set_task_variables(nested, {.local = 1, .rank = 1}, gpus_of_task(outer, step, {.local = 1}));
 
   Environment fresh;
   set_batch_variables(fresh, job_of({}), "c");
@@ -65,7 +65,7 @@ TEST(JobEnvironment, TasksSplitTheGpusOnlyWhenAskedPerTask) {
     const Step step{.allocation = hosts};
     Environment environment;
     set_step_variables(environment, job, step, "c", 0, false);
-    set_task_variables(environment, job, step, {.local = 1, .rank = 1});
+    set_task_variables(environment, {.local = 1, .rank = 1}, gpus_of_task(job, step, {.local = 1}));
     EXPECT_EQ(environment.get("CUDA_VISIBLE_DEVICES"), seen);
   }
 }
