@@ -65,9 +65,16 @@ void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
   }
 }
 
-void set_whole_time_limit(Job& job, Seconds limit) {
-  job.time_limit = limit == kUnlimited ? limit : std::max(limit - job.elastic.time_used, Seconds{1});
-  if (job.elastic.last_gpus != 0) job.elastic.time_left = job.time_limit;
+// `job` still has its old spec.
+void follow_new_terms(const Core& core, Job& job, const JobSpec& spec, bool readmitted) {
+  if (readmitted) job.problem.clear();
+  if (spec.resources.devices != job.spec->resources.devices) job.elastic.chosen_gpus.reset();
+  if (!readmitted && spec.time_limit == job.spec->time_limit) return;
+  const Seconds whole = expected_time_limit(core, spec);
+  const Seconds left = whole == kUnlimited ? whole : std::max(whole - job.elastic.time_used, Seconds{1});
+  if (left > job.time_limit) job.warned = false;
+  job.time_limit = left;
+  if (job.elastic.last_gpus != 0) job.elastic.time_left = left;
 }
 
 Result<> check_edits(const Target& target, EditableJob& edited) {
@@ -111,11 +118,7 @@ Result<> edit_job(const Target& target, const EditJob& request) {
       spec.priority.reset();
       changed.hold = std::max(changed.hold, target.caller.admin ? Hold::kByAdmin : Hold::kByUser);
     }
-    if (readmits || spec.time_limit != before.spec->time_limit)
-      set_whole_time_limit(changed, expected_time_limit(core, spec));
-    if (spec.resources.devices != before.spec->resources.devices) changed.elastic.chosen_gpus.reset();
-    if (readmits) changed.problem.clear();
-    if (changed.time_limit > before.time_limit) changed.warned = false;
+    follow_new_terms(core, changed, spec, readmits);
     if (edited.dependencies) changed.dependencies = *edited.dependencies;
     changed.requested = requested;
     changed.spec = std::make_shared<const JobSpec>(std::move(spec));
