@@ -146,6 +146,15 @@ const Counter* Planner::full_counter(const Applicant& applicant) const {
   return nullptr;
 }
 
+bool Planner::would_shut_out(const Applicant& applicant, const Allocation& allocation, const Applicant& other) const {
+  return std::ranges::any_of(other.counters, [&](const Counter& counter) {
+    const Limit& limit = cluster_.policy().limits[counter.limit];
+    if (limit.per == LimitPer::kJob || std::ranges::count(applicant.counters, counter) == 0) return false;
+    const std::int64_t used = timeline_.most_used(counter, {.from = now_, .until = now_}, {});
+    return used + amount_of(limit, allocation) + least_amount_of(limit, *other.job) > most_of(limit);
+  });
+}
+
 Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supposing& supposing) const {
   const Span span = span_from(applicant, start);
   if (span.until <= span.from) return std::unexpected(nullptr);

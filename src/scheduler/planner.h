@@ -59,6 +59,9 @@ class Planner {
 
   // The first limit that leaves too little for the job to start now, whatever hosts it got.
   [[nodiscard]] const Counter* full_counter(const Applicant& applicant) const;
+  // Whether starting it now would leave the other no room under a limit that they share.
+  [[nodiscard]] bool would_shut_out(const Applicant& applicant, const Allocation& allocation,
+                                    const Applicant& other) const;
 
   [[nodiscard]] Placed place_at(const Applicant& applicant, TimePoint start, const Supposing& supposing = {}) const;
   [[nodiscard]] std::optional<Booking> earliest_booking(const Applicant& applicant,

@@ -241,6 +241,8 @@ class Pass {
     }
     for (const Applicant& applicant : applicants) {
       if (!rules_.backfill) halt_at(applicant);
+      if (can_preempt_ && applicant.level.firm && !applicant.counters.empty())
+        waiting_under_limits_.push_back(applicant);
       passed_over_ = true;
     }
     return false;
@@ -309,12 +311,23 @@ class Pass {
     return limits;
   }
 
+  // Its firm booking may be all that holds another job back under a limit. If it gave that up to start on borrowed
+  // room, the other would preempt it, it would book again, and so on for ever.
+  [[nodiscard]] bool invites_preemption(const Applicant& applicant, const Allocation& allocation) const {
+    const Diary::Entry* entry = applicant.level.firm ? nullptr : diary_.find(applicant.job->id);
+    if (entry == nullptr || !entry->applicant.level.firm) return false;
+    return std::ranges::any_of(waiting_under_limits_, [&](const Applicant& other) {
+      return other.job != applicant.job && planner_.would_shut_out(applicant, allocation, other);
+    });
+  }
+
   bool start(const Applicant& applicant, Allocation allocation) {
     if (current_ && !current_->rank.soft &&
         !planner_.is_within_quota(*applicant.job, applicant.partition, gpus_in(allocation))) {
       current_->beyond_quota = true;
       return false;
     }
+    if (invites_preemption(applicant, allocation)) return false;
     const Job& job = *applicant.job;
     const auto length = std::chrono::ceil<Seconds>(planner_.span_from(applicant, now_).until - now_);
     const std::uint32_t priority = priority_of(job);
@@ -452,6 +465,7 @@ class Pass {
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
   std::set<JobId> served_;
   std::map<Counter, bool> softly_held_;
+  std::vector<Applicant> waiting_under_limits_;  // Firm ones.
   std::optional<Turn> current_;
   std::optional<Level> due_started_down_to_;
   bool passed_over_ = false;  // Some job has been left waiting.

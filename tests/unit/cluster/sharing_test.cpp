@@ -293,6 +293,30 @@ TEST(Quota, JobsBeyondItGiveWayUnderASharedLimitToo) {
   EXPECT_EQ(world.status(within), "RUNNING");
 }
 
+TEST(Quota, AVictimUnderASharedLimitDoesNotStartOnlyToBePreemptedAgain) {
+  Config config = two_hosts_with([](Policy& policy) {
+    policy.quota = 1;
+    policy.limits = {{.per = LimitPer::kAll, .measure = Measure::kGpus, .most = 4}};
+  });
+  config.partitions = {{.name = "general", .hosts = {"n2"}, .is_default = true},
+                       {.name = "lab", .hosts = {"n1"}, .policy = {.tier = 2, .outside_quota = true}}};
+  World world(config);
+  Submit every_cpu = gpu_job(1, 2h, "lab");
+  every_cpu.spec.resources = {.partitions = {"lab"}, .cpus_per_task = 8};
+  const JobId in_lab = world.submit(every_cpu);
+  const JobId borrower =
+      world.submit(with(gpu_job(4, 4h), [](JobSpec& spec) { spec.resources.partitions = {"general", "lab"}; }));
+  ASSERT_EQ(world.status(borrower), "RUNNING");
+  const JobId bobs = world.submit(gpu_job(1, 4h), kBob);
+  world.finish_stopping();
+  world.pass(1min);
+  EXPECT_THAT(world.status(borrower), HasSubstr("PENDING"));
+  world.exit_script(in_lab);
+  EXPECT_EQ(world.status(borrower), "RUNNING");
+  world.exit_script(borrower);
+  EXPECT_EQ(world.status(bobs), "RUNNING");
+}
+
 TEST(Limits, OneOnATypeLeavesTheRestToOtherTypes) {
   World world(two_hosts_with([](Policy& policy) {
     policy.limits = {{.per = LimitPer::kUser, .measure = Measure::kGpus, .gpu_type = "a6000", .most = 2},
