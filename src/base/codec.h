@@ -122,6 +122,10 @@ class Writer {
 
 struct Malformed : protozero::exception {};
 
+struct AnyFields {
+  void operator()(const auto&... /*fields*/) const {}
+};
+
 class Reader {
  public:
   template <class T>
@@ -155,6 +159,9 @@ class Reader {
   static void require_presence(const T& field) {
     if constexpr (kIs<T, std::shared_ptr>) {
       if (!field) throw Malformed();
+    } else if constexpr (requires { field.visit_fields(AnyFields()); }) {
+      // A part that was left out has not been read, and so not checked.
+      field.visit_fields([](const auto&... inner) { (require_presence(inner), ...); });
     }
   }
 

@@ -37,6 +37,11 @@ TEST(Messages, FromANewerReleaseAreReadAsFarAsTheyAreKnown) {
   EXPECT_TRUE(std::holds_alternative<std::monostate>(unknown_kind.body));
 }
 
+TEST(Messages, AreRefusedIfAPartThatIsLeftOutHasARequiredField) {
+  const std::string launch_without_a_job{0x0a, 0x00};
+  EXPECT_FALSE(wire::decode_order(launch_without_a_job));
+}
+
 TEST(Messages, ShowAPagesCursorWithoutBeingDecoded) {
   EXPECT_EQ(peek_more_after(encode(Reply{.serial = 3, .body = JobPage{.more_after = JobId{300}}})), JobId{300});
   EXPECT_EQ(peek_more_after(encode(Reply{.serial = 3, .body = JobPage{}})), std::nullopt);
