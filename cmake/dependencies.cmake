@@ -13,6 +13,20 @@ add_library(Hwloc::hwloc UNKNOWN IMPORTED)
 set_target_properties(Hwloc::hwloc PROPERTIES
   IMPORTED_LOCATION ${HWLOC_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${HWLOC_INCLUDE_DIR})
 
+# muster-module holds both interpreters, so that it starts quickly and hosts need neither.
+# This build of Lua raises its errors as C++ exceptions, which run destructors.
+find_path(LUA_INCLUDE_DIR lua.h PATH_SUFFIXES lua5.4 REQUIRED)
+find_library(LUA_LIBRARY liblua5.4-c++.a REQUIRED)
+add_library(Lua::lua STATIC IMPORTED)
+set_target_properties(Lua::lua PROPERTIES
+  IMPORTED_LOCATION ${LUA_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${LUA_INCLUDE_DIR})
+
+find_path(TCL_INCLUDE_DIR tcl.h PATH_SUFFIXES tcl8.6 REQUIRED)
+find_library(TCL_LIBRARY libtcl8.6.a REQUIRED)
+add_library(Tcl::tcl STATIC IMPORTED)
+set_target_properties(Tcl::tcl PROPERTIES
+  IMPORTED_LOCATION ${TCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${TCL_INCLUDE_DIR} INTERFACE_LINK_LIBRARIES ZLIB::ZLIB)
+
 # muster-pmix loads the library when it runs.
 find_path(PMIX_INCLUDE_DIR pmix_server.h PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/pmix2/include REQUIRED)
 add_library(Pmix::headers INTERFACE IMPORTED)

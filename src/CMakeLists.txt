@@ -29,6 +29,7 @@ muster_folder(controller muster_cluster muster_store muster_network muster_launc
 muster_folder(agent muster_monitor muster_network)
 muster_folder(supervisor muster_containers)
 muster_folder(sim muster_cluster ZLIB::ZLIB)
+muster_folder(modules muster_base Lua::lua Tcl::tcl)
 muster_folder(cli muster_containers)
 muster_folder(admin muster_cli muster_sim muster_devices muster_fitness muster_store muster_network)
 

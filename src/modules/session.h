@@ -1,0 +1,62 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "modules/catalogue.h"
+#include "modules/environment.h"
+#include "modules/shell.h"
+#include "modules/state.h"
+
+namespace muster::modules {
+
+// The caller's shell as this command has changed it so far. Nothing reaches the shell until the command has succeeded,
+// so after an error a session is only fit to be thrown away. To try something out, work on a copy.
+class Session {
+ public:
+  Session(Environment environment, State state, Shell shell, Catalogue& catalogue);
+
+  // Active and inactive, in load order.
+  [[nodiscard]] const std::vector<Loaded>& modules() const { return state_.modules; }
+
+  // The active module that satisfies a request, through aliases; or null.
+  [[nodiscard]] const Loaded* find_loaded(const Request& request) const;
+
+  // These act for the user, as the verbs of the same names do.
+  [[nodiscard]] Result<> load(const Request& request);
+  [[nodiscard]] Result<> unload(const Request& request, bool even_sticky = false);
+  [[nodiscard]] Result<> purge(bool even_sticky = false);
+
+  // Loads exactly this module, and none that its modulefile asks for: for collections and recipes, which list all.
+  // `wanted` gives the name to find it by (`asked`), and `pulled_by`, `depth` and `dependents` to record.
+  [[nodiscard]] Result<> load_alone(const Loaded& wanted);
+
+  // No value unsets.
+  [[nodiscard]] Result<> set_variable(std::string_view name, std::optional<std::string> value);
+  [[nodiscard]] Result<> change_path(std::string_view name, PathChange change);
+
+  // Reloads the modules whose files MODULEPATH no longer leads to, and revives inactive ones.
+  // load() and unload() do this themselves.
+  [[nodiscard]] Result<> follow_module_path();
+
+  [[nodiscard]] const Environment& environment() const { return environment_; }
+  [[nodiscard]] Shell shell() const { return shell_; }
+  [[nodiscard]] ShellEffects& effects() { return effects_; }
+  [[nodiscard]] State& state() { return state_; }
+  [[nodiscard]] const State& state() const { return state_; }
+
+  // With its roots set to this session's MODULEPATH.
+  [[nodiscard]] Catalogue& catalogue() const;
+
+ private:
+  Environment environment_;
+  State state_;
+  Shell shell_;
+  Catalogue* catalogue_;
+  ShellEffects effects_;
+};
+
+}  // namespace muster::modules
