@@ -19,6 +19,8 @@ add_subdirectory(src)
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)
 
-foreach(shell sh csh fish)
-  configure_file(packaging/init/${shell} share/muster/init/${shell} COPYONLY)
+file(GLOB_RECURSE shell_files RELATIVE ${PROJECT_SOURCE_DIR}/packaging CONFIGURE_DEPENDS
+  packaging/init/* packaging/module/*)
+foreach(file ${shell_files})
+  configure_file(packaging/${file} share/muster/${file} COPYONLY)
 endforeach()

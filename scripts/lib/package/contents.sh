@@ -19,6 +19,7 @@ gather_contents() {
   scripts/lib/manuals/generate "$programs" "$tree/share"
   install -m 755 packaging/install "$tree"
   install -m 644 -Dt "$tree/share/muster/init" packaging/init/*
+  cp -R packaging/module "$tree/share/muster/"
   install -m 644 -D packaging/systemd/system.service "$tree/lib/systemd/system/musterd.service"
   install -m 644 -D packaging/systemd/user.service "$tree/share/systemd/user/musterd.service"
   install -m 644 -t "$tree/share/doc/muster" README.md LICENSE
