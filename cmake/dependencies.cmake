@@ -27,6 +27,12 @@ add_library(Tcl::tcl STATIC IMPORTED)
 set_target_properties(Tcl::tcl PROPERTIES
   IMPORTED_LOCATION ${TCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${TCL_INCLUDE_DIR} INTERFACE_LINK_LIBRARIES ZLIB::ZLIB)
 
+find_path(CADICAL_INCLUDE_DIR cadical.hpp REQUIRED)
+find_library(CADICAL_LIBRARY libcadical.a REQUIRED)
+add_library(Cadical::cadical STATIC IMPORTED)
+set_target_properties(Cadical::cadical PROPERTIES
+  IMPORTED_LOCATION ${CADICAL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${CADICAL_INCLUDE_DIR})
+
 # muster-pmix loads the library when it runs.
 find_path(PMIX_INCLUDE_DIR pmix_server.h PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/pmix2/include REQUIRED)
 add_library(Pmix::headers INTERFACE IMPORTED)

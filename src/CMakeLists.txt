@@ -29,9 +29,12 @@ muster_folder(controller muster_cluster muster_store muster_network muster_launc
 muster_folder(agent muster_monitor muster_network)
 muster_folder(supervisor muster_containers)
 muster_folder(sim muster_cluster ZLIB::ZLIB)
-muster_folder(modules muster_base Lua::lua Tcl::tcl)
+muster_folder(solver muster_base Cadical::cadical)
+muster_folder(modules muster_model muster_solver Lua::lua Tcl::tcl)
 muster_folder(cli muster_containers)
 muster_folder(admin muster_cli muster_sim muster_devices muster_fitness muster_store muster_network)
+
+configure_file(solver/module-rules.toml ${PROJECT_BINARY_DIR}/share/muster/module-rules.toml COPYONLY)
 
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")
 

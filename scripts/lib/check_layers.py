@@ -19,7 +19,7 @@ LAYERS = [
     ["devices"],
     ["containers", "courier", "fitness", "monitor", "mpi"],
     ["controller", "agent", "supervisor"],
-    ["sim"],
+    ["sim", "solver"],
     ["modules", "cli", "web"],
     ["admin"],
     ["programs"],

@@ -1,0 +1,111 @@
+#include "solver/ways_out.h"
+
+#include <algorithm>
+
+#include "solver/best_set.h"
+#include "solver/sat.h"
+
+namespace muster::solver {
+namespace {
+
+bool is_in(const Reason& reason, FactId fact) {
+  return std::ranges::count(reason.requests, fact) + std::ranges::count(reason.facts, fact) > 0;
+}
+
+// One change can end every contradiction only if its fact is in each.
+std::vector<Substitution> substitutions(const Problem& problem, const Diagnosis& diagnosis, Fact::Kind kind) {
+  std::vector<Substitution> found;
+  for (const FactId id : problem.binding_facts()) {
+    if (problem.facts[id].kind != kind) continue;
+    if (!std::ranges::all_of(diagnosis.reasons, [&](const Reason& reason) { return is_in(reason, id); })) continue;
+    Problem changed = problem;
+    if (!allow_substitutes(changed, id)) continue;
+    std::optional<std::vector<UnitId>> set = best_set(changed);
+    if (!set) continue;
+    const UnitId substitute = supplier(changed.facts[id], changed.members_of(*set))->unit;
+    found.push_back({.fact = id, .substitute = substitute, .set = std::move(*set)});
+  }
+  return found;
+}
+
+// A new module helps where the user asks for one, or where a need names one that is not there.
+bool may_be_installed(const Problem& problem, const Fact& fact) {
+  if (!fact.asks()) return false;
+  if (fact.choices.empty()) return true;
+  const bool is_the_users = !fact.subject || !problem.units[*fact.subject].is_module();
+  return is_the_users && problem.units[fact.choices.front().unit].is_module();
+}
+
+// The needs that may be met by installing, those that it makes least sense to blame first.
+std::vector<FactId> install_suspects(const Problem& problem, const Diagnosis& diagnosis) {
+  std::vector<std::string> contested;
+  for (const Reason& reason : diagnosis.reasons) {
+    for (const FactId id : reason.facts) {
+      if (problem.facts[id].kind == Fact::Kind::kOnlyOne) contested.push_back(problem.facts[id].name);
+    }
+  }
+  std::vector<FactId> suspects = problem.binding_facts();
+  std::erase_if(suspects, [&](FactId id) { return !may_be_installed(problem, problem.facts[id]); });
+  std::ranges::stable_sort(suspects, {}, [&](FactId id) {
+    const Fact& fact = problem.facts[id];
+    if (fact.choices.empty()) return 3;
+    if (!fact.pinned) return 2;
+    // No new build of the very module that the others disagree with would suit them.
+    return std::ranges::count(contested, fact.name) > 0 ? 0 : 1;
+  });
+  return suspects;
+}
+
+// The units of `set` of which the need's choices want other versions, except those that only follow from another.
+std::vector<UnitId> foundations(const Problem& problem, const Fact& need, const std::vector<UnitId>& set) {
+  const Members members = problem.members_of(set);
+  std::vector<UnitId> present;
+  present.reserve(need.choices.size());
+  for (const Choice& choice : need.choices) present.push_back(choice.unit);
+  const std::vector<UnitId> wanted = with_their_needs(problem, Members(members.size(), true), present);
+
+  Members contested(members.size());
+  std::vector<UnitId> found;
+  for (const UnitId unit : set) {
+    const std::string& name = problem.units[unit].name;
+    contested[unit] = name != need.name && std::ranges::any_of(wanted, [&](UnitId other) {
+                        return other != unit && problem.units[other].name == name;
+                      });
+    if (!contested[unit]) continue;
+    const auto is_beneath = [&](UnitId other) { return other != unit && contested[other]; };
+    if (std::ranges::none_of(with_their_needs(problem, members, {unit}), is_beneath)) found.push_back(unit);
+  }
+  return found;
+}
+
+std::vector<Install> installs(const Problem& problem, const Diagnosis& diagnosis) {
+  const std::vector<FactId> suspects = install_suspects(problem, diagnosis);
+  std::vector<FactId> kept = problem.binding_facts();
+  std::erase_if(kept, [&](FactId id) { return may_be_installed(problem, problem.facts[id]); });
+  Encoding sat(problem);
+  if (!sat.consistent(kept)) return {};
+
+  Problem rest = problem;
+  std::vector<Install> found;
+  for (const FactId id : suspects) {
+    kept.push_back(id);
+    if (sat.consistent(kept)) continue;
+    kept.pop_back();
+    found.push_back({.fact = id});
+    rest.facts[id] = Fact{.kind = Fact::Kind::kOnlyOne};  // Says nothing.
+  }
+  rest.keeps.clear();
+  const std::vector<UnitId> set = *best_set(rest);
+  for (Install& install : found) install.built_for = foundations(problem, problem.facts[install.fact], set);
+  return found;
+}
+
+}  // namespace
+
+WaysOut find_ways_out(const Problem& problem, const Diagnosis& diagnosis) {
+  return {.other_versions = substitutions(problem, diagnosis, Fact::Kind::kRequest),
+          .swaps = substitutions(problem, diagnosis, Fact::Kind::kLoads),
+          .installs = installs(problem, diagnosis)};
+}
+
+}  // namespace muster::solver
