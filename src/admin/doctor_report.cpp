@@ -7,9 +7,9 @@
 #include <fmt/core.h>
 
 #include "base/hostlist.h"
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cli/admin/json.h"
-#include "cli/admin/summary.h"
 #include "cli/common/command.h"
 
 namespace muster::admin {
@@ -132,8 +132,8 @@ void print_cluster_report(std::span<const HostReport> hosts, std::span<const Dif
   }
   print_problems(hosts);
   for (const Difference& difference : differences) print_difference(difference);
-  print_line(fmt::format("{}, {} failing, {}.", cli::counted(hosts.size(), "host"), hosts.size() - fit,
-                         cli::counted(differences.size(), "difference")));
+  print_line(fmt::format("{}, {} failing, {}.", counted(hosts.size(), "host"), hosts.size() - fit,
+                         counted(differences.size(), "difference")));
 }
 
 }  // namespace muster::admin

@@ -10,10 +10,10 @@
 #include "admin/import/from_slurm.h"
 #include "base/files.h"
 #include "base/hostlist.h"
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cli/admin/invocation.h"
 #include "cli/admin/json.h"
-#include "cli/admin/summary.h"
 #include "model/config_entry.h"
 #include "model/config_file.h"
 
@@ -163,9 +163,9 @@ Result<> run_import(const ImportSettings& settings) {
   const std::set<Remark>& remarks = translation.remarks.all();
   MUSTER_TRY(print_remarks(remarks));
   if (settings.slurm) {
-    cli::note(fmt::format("imported {} and {}, with {}", cli::counted(config.hosts.size(), "host"),
-                          cli::counted(config.partitions.size(), "partition"),
-                          cli::counted(std::ranges::count(remarks, true, &Remark::warning), "warning")));
+    cli::note(fmt::format("imported {} and {}, with {}", counted(config.hosts.size(), "host"),
+                          counted(config.partitions.size(), "partition"),
+                          counted(std::ranges::count(remarks, true, &Remark::warning), "warning")));
   }
   return {};
 }

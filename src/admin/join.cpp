@@ -8,12 +8,12 @@
 #include "admin/commands.h"
 #include "admin/network_options.h"
 #include "base/files.h"
+#include "base/in_words.h"
 #include "base/limits.h"
 #include "base/saved_text.h"
 #include "base/system.h"
 #include "cli/admin/daemon.h"
 #include "cli/admin/invocation.h"
-#include "cli/admin/summary.h"
 #include "cli/admin/up.h"
 #include "fitness/hardware.h"
 #include "network/tcp.h"
@@ -147,8 +147,7 @@ Result<> enrol(const wire::Home& home, const network::Token& token, const JoinSe
   MUSTER_TRY(replace_file(home.membership(), format_membership(membership), 0644));
   ::unlink(pending_key_file(home).c_str());
   cli::print(fmt::format("{} has joined {}, with {}, {} and {:.1f} GiB.\n", membership.name, membership.cluster,
-                         cli::counted(count_of(hardware.cpus), "CPU"),
-                         cli::counted(hardware.numa_nodes.size(), "NUMA node"),
+                         counted(count_of(hardware.cpus), "CPU"), counted(hardware.numa_nodes.size(), "NUMA node"),
                          static_cast<double>(hardware.memory.value) / 1024));
   return {};
 }

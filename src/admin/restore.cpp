@@ -12,6 +12,7 @@
 #include "admin/commands.h"
 #include "admin/restore_plan.h"
 #include "base/hostlist.h"
+#include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/admin/summary.h"
@@ -196,11 +197,11 @@ void tell(const Summary& summary, bool held) {
                          summary.next_job_id));
   if (held && summary.waiting > 0) {
     cli::print(fmt::format("Held {} that waited then and may have run since. `scontrol release ID` lets one run.\n",
-                           cli::counted(summary.waiting, "job")));
+                           counted(summary.waiting, "job")));
   }
   if (summary.started > 0) {
     cli::print(fmt::format("Of {} that ran then, any that is still on its hosts goes on. The others count as lost{}.\n",
-                           cli::counted(summary.started, "job"), held ? ", and are held if they are requeued" : ""));
+                           counted(summary.started, "job"), held ? ", and are held if they are requeued" : ""));
   }
   if (!summary.kept_in.empty()) cli::print(fmt::format("What was here before is in {}.\n", printable(summary.kept_in)));
   cli::print("Start the cluster with `muster up`, and take a new backup.\n");

@@ -10,10 +10,10 @@
 #include "admin/simulate_report.h"
 #include "base/files.h"
 #include "base/hostlist.h"
+#include "base/in_words.h"
 #include "base/limits.h"
 #include "base/system.h"
 #include "cli/admin/invocation.h"
-#include "cli/admin/summary.h"
 #include "launch/groups.h"
 #include "model/config_file.h"
 #include "model/policy_rules.h"
@@ -166,14 +166,14 @@ std::string name_policy(const SimulateSettings& settings) {
 
 void tell_of_missing_jobs(const ReplayReport& report, const std::optional<Error>& first_refusal) {
   if (report.left_out > 0) {
-    cli::note(fmt::format("left out {} {}", cli::counted(report.left_out, "job"),
+    cli::note(fmt::format("left out {} {}", counted(report.left_out, "job"),
                           report.actual ? "that never started" : "with no size or times, or too large"));
   }
   if (first_refusal)
     cli::warn(
-        fmt::format("the policy refused {}; the first: {}", cli::counted(report.refused, "job"), first_refusal->cause));
+        fmt::format("the policy refused {}; the first: {}", counted(report.refused, "job"), first_refusal->cause));
   if (report.replayed.never_started > 0)
-    cli::warn(fmt::format("{} never started in the replay", cli::counted(report.replayed.never_started, "job")));
+    cli::warn(fmt::format("{} never started in the replay", counted(report.replayed.never_started, "job")));
 }
 
 Result<> replay_and_report(const SimulateSettings& settings, std::string_view source, const sim::Workload& workload,
@@ -181,11 +181,10 @@ Result<> replay_and_report(const SimulateSettings& settings, std::string_view so
   if (settings.policy) choose_order(*settings.policy, config.policy.scheduling);
   ReplayReport report{
       .policy = name_policy(settings), .capacity = sim::Capacity::of(config), .left_out = workload.left_out};
-  report.title =
-      fmt::format("{}: {} on {}{}, policy {}", source, cli::counted(workload.jobs.size(), "job"),
-                  cli::counted(count_of(report.capacity.cpus), "CPU"),
-                  report.capacity.gpus > Milli{} ? " and " + cli::counted(count_of(report.capacity.gpus), "GPU") : "",
-                  report.policy);
+  report.title = fmt::format(
+      "{}: {} on {}{}, policy {}", source, counted(workload.jobs.size(), "job"),
+      counted(count_of(report.capacity.cpus), "CPU"),
+      report.capacity.gpus > Milli{} ? " and " + counted(count_of(report.capacity.gpus), "GPU") : "", report.policy);
   if (actual || settings.by_user) report.look_up = workload.look_up;
 
   std::vector<sim::Scenario> scenarios;

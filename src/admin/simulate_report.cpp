@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "cli/admin/json.h"
-#include "cli/admin/summary.h"
 #include "cli/common/command.h"
 #include "cli/report/plain_table.h"
 
@@ -136,9 +136,9 @@ void print_as_json(const ReplayReport& report) {
 }
 
 void print_text(const PackReport& report) {
-  cli::print(fmt::format("{} on {} with {}, until they have asked for {}% of those\n\n",
-                         cli::counted(report.pods, "pod"), cli::counted(report.nodes, "node"),
-                         cli::counted(count_of(report.gpus), "GPU"), report.first.load_percent));
+  cli::print(fmt::format("{} on {} with {}, until they have asked for {}% of those\n\n", counted(report.pods, "pod"),
+                         counted(report.nodes, "node"), counted(count_of(report.gpus), "GPU"),
+                         report.first.load_percent));
   std::vector<Cells> rows{{"SEED", "GPUS", "CPUS", "MEMORY", "PLACED", "DROPPED"}};
   for (std::uint64_t seed = report.first.seed; const sim::Packed& trial : report.trials) {
     rows.push_back({std::to_string(seed++), percent(trial.gpus), percent(trial.cpus), percent(trial.memory),

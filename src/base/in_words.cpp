@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
 namespace muster {
 namespace {
 
@@ -12,10 +10,7 @@ using Unit = std::pair<std::int64_t, std::string_view>;
 
 constexpr auto kSpokenUnits = std::to_array<Unit>({{86'400, "day"}, {3600, "hour"}, {60, "minute"}, {1, "second"}});
 
-std::string whole_units(std::int64_t seconds, const Unit& unit) {
-  const std::int64_t count = seconds / unit.first;
-  return fmt::format("{} {}{}", count, unit.second, count == 1 ? "" : "s");
-}
+std::string whole_units(std::int64_t seconds, const Unit& unit) { return counted(seconds / unit.first, unit.second); }
 
 }  // namespace
 

@@ -222,10 +222,6 @@ Cause for_unavailable_hosts(const Core& core, const Job& job, const std::string&
 
 }  // namespace
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 Cause cause_of_waiting(const Core& core, const Job& job, const Explanation& explanation, const Planner& planner) {
   switch (explanation.reason) {
     case Reason::kHeldByUser: return {.text = "it is held"};

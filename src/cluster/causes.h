@@ -17,7 +17,4 @@ struct Cause {
 // Of a running job. Empty if nothing can.
 [[nodiscard]] std::string why_it_can_be_preempted(const Core& core, const Job& job);
 
-// "1 GPU", "4 GPUs"
-[[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
-
 }  // namespace muster::cluster

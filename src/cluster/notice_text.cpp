@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/hostlist.h"
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cluster/lifecycle.h"
 #include "model/file_pattern.h"
@@ -128,8 +129,8 @@ std::string wish_of(const Petition& petition) {
   const std::string until = petition.until ? " until " + format_time(*petition.until, kMomentPattern) : "";
   const std::string account = clipped(petition.account, kLongestName);
   if (petition.kind == PetitionKind::kAccess) return fmt::format("to join the account {}{}", account, until);
-  return fmt::format("for {} GPU{}{}{}", petition.gpus, petition.gpus == 1 ? "" : "s",
-                     account.empty() ? "" : " in the account " + account, until);
+  return fmt::format("for {}{}{}", counted(petition.gpus, "GPU"), account.empty() ? "" : " in the account " + account,
+                     until);
 }
 
 std::string_view command_for(const Petition& petition) {

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "cluster/causes.h"
 #include "scheduler/device_choice.h"
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -84,7 +85,7 @@ std::string purpose_of(const Resize& resize) {
     case ResizeCause::kFairShare: return "to share the spare GPUs with another elastic job";
     case ResizeCause::kByHand: break;
   }
-  return fmt::format("to shrink to {} GPU{}, as was asked", resize.gpus, resize.gpus == 1 ? "" : "s");
+  return fmt::format("to shrink to {}, as was asked", counted(resize.gpus, "GPU"));
 }
 
 }  // namespace muster

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/limits.h"
 
 namespace muster::sim {
@@ -62,7 +63,7 @@ Result<Record> parse_record(std::string_view line) {
   }
   if (count != fields.size()) {
     return fail(
-        Errc::kBadValue, fmt::format("it has {} field{}, not {}", count, count == 1 ? "" : "s", fields.size()),
+        Errc::kBadValue, fmt::format("it has {}, not {}", counted(count, "field"), fields.size()),
         "a job in the Standard Workload Format is 18 numbers with blanks between them; a comment starts with ;");
   }
   Record record{};

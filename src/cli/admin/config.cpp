@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/admin/invocation.h"

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/in_words.h"
 #include "base/text.h"
 #include "cli/admin/daemon.h"
 #include "cli/admin/invocation.h"
-#include "cli/admin/summary.h"
 #include "cli/commands.h"
 #include "wire/client.h"
 

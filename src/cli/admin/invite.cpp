@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/admin/invocation.h"
 #include "cli/admin/json.h"
-#include "cli/admin/summary.h"
 #include "cli/commands.h"
 #include "model/config_entry.h"
 #include "wire/client.h"

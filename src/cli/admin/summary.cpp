@@ -4,11 +4,9 @@
 
 #include <fmt/core.h>
 
-namespace muster::cli {
+#include "base/in_words.h"
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
+namespace muster::cli {
 
 std::string summarise(std::span<const HostConfig> hosts) {
   Milli cpus;

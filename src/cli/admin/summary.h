@@ -7,9 +7,6 @@
 
 namespace muster::cli {
 
-// "1 job", "2 jobs"
-[[nodiscard]] std::string counted(std::uint64_t count, std::string_view noun);
-
 // "2 hosts, 16 CPUs, 31.2 GiB, 8 GPUs"
 [[nodiscard]] std::string summarise(std::span<const HostConfig> hosts);
 

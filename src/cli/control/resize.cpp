@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cli/admin/invocation.h"
@@ -47,11 +48,10 @@ Result<int> send_resize(const ChangeJobs& request, bool as_json) {
     print_json({{"jobs", outcome.changed}, {"gpus", gpus ? Json(*gpus) : Json()}});
   } else {
     for (const std::string& job : outcome.changed) {
-      print(
-          gpus ? fmt::format(
-                     "Job {0} is to have {1} GPU{2}, as far as they are spare; `muster why {0}` shows how it stands.\n",
-                     job, *gpus, *gpus == 1 ? "" : "s")
-               : fmt::format("Job {} may have its whole range again.\n", job));
+      print(gpus ? fmt::format(
+                       "Job {0} is to have {1}, as far as they are spare; `muster why {0}` shows how it stands.\n", job,
+                       counted(*gpus, "GPU"))
+                 : fmt::format("Job {} may have its whole range again.\n", job));
     }
   }
   return outcome.failures.empty() ? 0 : 1;

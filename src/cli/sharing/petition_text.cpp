@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/system.h"
-#include "cli/admin/summary.h"
 #include "cli/report/spelling.h"
 
 namespace muster::cli {

@@ -7,7 +7,6 @@
 #include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/admin/summary.h"
 #include "cli/commands.h"
 #include "cli/report/spelling.h"
 #include "cli/sharing/petition_command.h"

@@ -2,7 +2,7 @@
 #include <functional>
 #include <iterator>
 
-#include "cli/admin/summary.h"
+#include "base/in_words.h"
 #include "cli/watch/figures.h"
 #include "cli/watch/job_report.h"
 

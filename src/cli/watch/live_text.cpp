@@ -4,9 +4,9 @@
 #include <iterator>
 #include <set>
 
+#include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/admin/summary.h"
 #include "cli/watch/figures.h"
 
 namespace muster::cli {

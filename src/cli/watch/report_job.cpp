@@ -2,10 +2,10 @@
 #include <array>
 #include <iterator>
 
+#include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/admin/invocation.h"
-#include "cli/admin/summary.h"
 #include "cli/commands.h"
 #include "cli/common/connection.h"
 #include "cli/watch/figures.h"

@@ -8,7 +8,6 @@
 #include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "cli/admin/summary.h"
 #include "cli/watch/figures.h"
 #include "cli/why/phrases.h"
 #include "model/elastic.h"

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "base/in_words.h"
 #include "base/text.h"
-#include "cli/admin/summary.h"
 #include "cli/common/connection.h"
 #include "cli/report/job_values.h"
 
