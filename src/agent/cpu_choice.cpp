@@ -2,13 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <string>
 #include <tuple>
-
-#include <fmt/core.h>
-
-#include "base/files.h"
-#include "base/text.h"
 
 namespace muster::agent {
 namespace {
@@ -37,21 +31,12 @@ std::vector<Candidate> candidates_of(std::span<const Cpus> cores, Cpus taken) {
   return candidates;
 }
 
-// The first in a file such as "3,67"; absent if the file is.
-std::optional<std::uint64_t> first_number(std::uint32_t cpu, std::string_view file) {
-  const std::string text =
-      read_file(fmt::format("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, file), 4096).value_or("");
-  return parse_unsigned(std::string_view(text).substr(0, text.find_first_not_of("0123456789")));
-}
-
 }  // namespace
 
 std::vector<Cpus> cores_of(const Cpus& usable) {
-  std::map<std::pair<std::uint64_t, std::uint64_t>, Cpus> by_place;
-  for (const std::uint32_t cpu : usable) {
-    const std::uint64_t socket = first_number(cpu, "physical_package_id").value_or(0);
-    by_place[{socket, first_number(cpu, "thread_siblings_list").value_or(cpu)}].push_back(cpu);
-  }
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Cpus> by_place;
+  for (const launch::CpuPlace& place : launch::locate_cpus(usable))
+    by_place[{place.socket, place.core}].push_back(place.cpu);
   std::vector<Cpus> cores;
   cores.reserve(by_place.size());
   for (auto& [place, threads] : by_place) cores.push_back(std::move(threads));

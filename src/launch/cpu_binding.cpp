@@ -18,10 +18,9 @@ namespace {
 
 using CpuMask = std::array<cpu_set_t, 8>;  // Linux can be built for 8,192.
 
-// From a file such as "0-3,8"; none if it is missing.
+// None if the file is missing.
 Cpus numbers_in(const std::string& path) {
-  const std::string text = read_file("/sys/devices/system/" + path, 65'536).value_or("");
-  return IndexSet::parse(trim(text)).value_or(IndexSet()).indices();
+  return cpus_listed(trim(read_file("/sys/devices/system/" + path, 65'536).value_or("")));
 }
 
 std::uint32_t unit_of(const CpuPlace& place, CpuUnit unit) {
@@ -90,6 +89,8 @@ class Dealer {
 };
 
 }  // namespace
+
+Cpus cpus_listed(std::string_view list) { return IndexSet::parse(list).value_or(IndexSet()).indices(); }
 
 Cpus usable_cpus() {
   CpuMask mask{};

@@ -11,6 +11,9 @@ namespace muster::launch {
 // The kernel's numbers for hardware threads.
 using Cpus = std::vector<std::uint32_t>;
 
+// From "0-3,8"; none if that cannot be read.
+[[nodiscard]] Cpus cpus_listed(std::string_view list);
+
 // Those that this process may run on, in order.
 [[nodiscard]] Cpus usable_cpus();
 [[nodiscard]] Result<> run_only_on(const Cpus& cpus);

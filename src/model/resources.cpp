@@ -34,6 +34,10 @@ std::unexpected<Error> bad_devices(std::string_view text, std::string_view examp
 
 }  // namespace
 
+std::uint32_t count_gpus(const HostShare& share) {
+  return static_cast<std::uint32_t>(std::ranges::count(share.devices, kGpu, &DeviceShare::kind));
+}
+
 Totals totals_of(const Allocation& allocation) {
   Totals totals;
   for (const HostShare& share : allocation) {

@@ -100,6 +100,9 @@ struct Totals {
   MUSTER_FIELDS(nodes, tasks, cpus, memory, gpus)
 };
 
+// Whole ones and shares of one alike.
+[[nodiscard]] std::uint32_t count_gpus(const HostShare& share);
+
 [[nodiscard]] Totals totals_of(const Allocation& allocation);
 [[nodiscard]] std::vector<std::string> host_names(const Allocation& allocation);
 

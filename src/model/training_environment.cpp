@@ -6,8 +6,6 @@
 namespace muster {
 namespace {
 
-std::size_t count_gpus(const HostShare& share) { return std::ranges::count(share.devices, kGpu, &DeviceShare::kind); }
-
 // Each copy of torchrun is what it calls a node.
 struct Launchers {
   std::size_t count{};

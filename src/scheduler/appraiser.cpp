@@ -59,7 +59,7 @@ std::optional<Shape> shape_on(const Offer& idle, std::span<const std::string> pa
   const auto gpu = std::ranges::find(share->devices, kGpu, &DeviceShare::kind);
   if (gpu == share->devices.end()) return std::nullopt;
   return Shape{.each_gpu = gpu->amount,
-               .gpus = std::ranges::count(share->devices, kGpu, &DeviceShare::kind),
+               .gpus = count_gpus(*share),
                .cpus = static_cast<double>(share->cpus.value),
                .memory = static_cast<double>(share->memory.value),
                .weight = request.weight};

@@ -56,11 +56,9 @@ std::optional<HostShare> fit_with(const Demand& demand, const Offer& offer, Load
   if (for_tasks > offer.room->cpus) return std::nullopt;
   auto devices = choose_devices(demand, offer, load, care);
   if (!devices) return std::nullopt;
-  const std::int64_t gpus = std::ranges::count(*devices, kGpu, &DeviceShare::kind);
-  HostShare share{.host = offer.host->name,
-                  .tasks = load.tasks,
-                  .cpus = std::max({for_tasks, whole(demand.min_cpus_per_node), whole(gpus * demand.cpus_per_gpu)}),
-                  .devices = *std::move(devices)};
+  HostShare share{.host = offer.host->name, .tasks = load.tasks, .devices = *std::move(devices)};
+  const std::int64_t gpus = count_gpus(share);
+  share.cpus = std::max({for_tasks, whole(demand.min_cpus_per_node), whole(gpus * demand.cpus_per_gpu)});
   if (share.cpus > offer.room->cpus) return std::nullopt;
   share.memory = memory_for(demand, *offer.host, share.cpus, gpus);
   if (share.memory > offer.room->memory) return std::nullopt;

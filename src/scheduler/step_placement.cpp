@@ -153,8 +153,7 @@ void widen(HostShare& share, const Slice& slice, const StepSpec& spec, const Job
     if (asked.scope == MemoryScope::kPerCpu)
       share.memory = std::min(asked.amount * count_of(share.cpus), slice.free.memory);
   }
-  if (const auto gpus = std::ranges::count(share.devices, kGpu, &DeviceShare::kind); gpus > 0 && spec.task_for_each_gpu)
-    share.tasks = static_cast<std::uint32_t>(gpus);
+  if (spec.task_for_each_gpu && count_gpus(share) > 0) share.tasks = count_gpus(share);
   if (share.memory.value == 0) share.memory = slice.share->memory;
 }
 

@@ -36,7 +36,6 @@ std::optional<Option> try_fullest_first(const Leaves& leaves, std::size_t needed
 
 std::optional<Allocation> place_under_few_switches(std::span<const HostConfig* const> hosts, std::size_t needed,
                                                    const PlaceOn& place_on) {
-  if (std::ranges::all_of(hosts, [](const HostConfig* host) { return host->switches.empty(); })) return std::nullopt;
   // Above the top, and for a host that is under none, there is one switch with no name.
   const auto switch_at = [&](std::size_t host, std::size_t level) {
     return level < hosts[host]->switches.size() ? std::string_view(hosts[host]->switches[level]) : std::string_view();

@@ -9,8 +9,6 @@ namespace {
 
 using Gpus = std::vector<std::uint32_t>;
 
-launch::Cpus cpus_listed(std::string_view list) { return IndexSet::parse(list).value_or(IndexSet()).indices(); }
-
 Result<std::vector<launch::Cpus>> bind_cpus(const launch::Allotment& allotment, const Step& step,
                                             const HostShare& share, CpuBinding binding, launch::Cpus taken) {
   if (binding.unit == CpuUnit::kNone) return std::vector<launch::Cpus>(share.tasks);
@@ -18,7 +16,7 @@ Result<std::vector<launch::Cpus>> bind_cpus(const launch::Allotment& allotment, 
   const auto even_part = static_cast<std::uint32_t>(count_of(share.cpus) / share.tasks);
   const std::uint32_t each = asked.cpus_per_gpu != 0 || step.spec.task_for_each_gpu ? even_part : asked.cpus_per_task;
   return launch::bind_tasks(
-      launch::locate_cpus(allotment.limits ? cpus_listed(allotment.limits->cpus) : launch::usable_cpus()),
+      launch::locate_cpus(allotment.limits ? launch::cpus_listed(allotment.limits->cpus) : launch::usable_cpus()),
       {.binding = std::move(binding),
        .order = step.spec.layout.sockets,
        .tasks = share.tasks,
@@ -31,7 +29,7 @@ Gpus gpus_near(const launch::Cpus& cpus, const Gpus& all, const launch::Allotmen
   Gpus near;
   for (const launch::HeldDevice& device : allotment.devices) {
     if (device.info.kind == kGpu && std::ranges::count(all, device.index) > 0 &&
-        std::ranges::find_first_of(cpus, cpus_listed(device.info.cpus)) != cpus.end())
+        std::ranges::find_first_of(cpus, launch::cpus_listed(device.info.cpus)) != cpus.end())
       near.push_back(device.index);
   }
   return near.empty() ? all : near;
@@ -56,7 +54,7 @@ Result<Gpus> bind_gpus(const JobContext& context, const Step& step, const GpuBin
   switch (binding.kind) {
     case GpuBinding::Kind::kDefault: return gpus_of_task(context.job(), step, place);
     case GpuBinding::Kind::kClosest: return gpus_near(cpus, all, context.assignment.allotment);
-    case GpuBinding::Kind::kSingle: return Gpus{all[place.local / std::max(binding.count, 1U) % all.size()]};
+    case GpuBinding::Kind::kSingle: return run_of_gpus(all, 1, place.local / std::max(binding.count, 1U));
     case GpuBinding::Kind::kPerTask: return run_of_gpus(all, binding.count, place.local);
     case GpuBinding::Kind::kListed:
       if (!binding.listed.empty()) return gpus_at(binding.listed[place.local % binding.listed.size()].values, all);
