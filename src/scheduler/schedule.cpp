@@ -7,6 +7,7 @@
 
 #include "scheduler/diary.h"
 #include "scheduler/priority.h"
+#include "scheduler/takeover_search.h"
 
 namespace muster {
 namespace {
@@ -33,17 +34,6 @@ struct Turn {
 
   friend bool operator>(const Turn& a, const Turn& b) { return a.rank > b.rank; }
 };
-
-// By when every elastic job could be down to its core. Absent if they all are.
-std::optional<TimePoint> time_to_shrink(const Planner& planner) {
-  std::optional<TimePoint> time;
-  for (const JobId id : planner.cluster().elastic()) {
-    const Job& job = *planner.cluster().find(id);
-    if (job.allocation != job.elastic.core && lends_extras(job, planner.cluster().inventory))
-      time = std::max(time, std::optional(planner.timeline().shrink_time(job)));
-  }
-  return time;
-}
 
 class Pass {
  public:
@@ -231,7 +221,7 @@ class Pass {
     }
     if (is_put_off()) return false;
     const auto reclaims = [&](const Applicant& each) { return try_to_reclaim(each); };
-    if (shrunk_by_ && entry == nullptr && std::ranges::any_of(all, reclaims)) return true;
+    if (takeovers_.can_shrink() && entry == nullptr && std::ranges::any_of(all, reclaims)) return true;
     const auto preempts = [&](const Applicant& each) { return try_to_preempt(each); };
     if (can_preempt_ && std::ranges::any_of(entry != nullptr ? applicants : all, preempts)) return true;
     if (diary_.find(job.id) != nullptr) {
@@ -344,43 +334,21 @@ class Pass {
   }
 
   bool try_to_preempt(const Applicant& applicant) {
-    const Job& job = *applicant.job;
-    const std::tuple shape(applicant.demand, applicant.partition, applicant.level, applicant.time_limit);
-    const Diary::Entry* entry = diary_.find(job.id);
-    const bool is_typical = entry == nullptr && applicant.counters.empty() && applicant.reservation == nullptr;
-    if ((is_typical && without_victims_.contains(shape)) || is_halted(applicant)) return false;
-    if (const Counter* full = planner_.full_counter(applicant); full != nullptr && !has_soft_holders(*full))
-      return false;
+    if (is_halted(applicant)) return false;
+    const Diary::Entry* entry = diary_.find(applicant.job->id);
     std::optional<Takeover> takeover =
-        plan_takeover(planner_, applicant, entry != nullptr ? entry->booking.time : TimePoint::max());
-    if (!takeover) {
-      if (is_typical) without_victims_.insert(shape);
-      return false;
-    }
+        takeovers_.by_preempting(applicant, entry != nullptr ? &entry->booking : nullptr);
+    if (!takeover) return false;
     if (!takeover->victims.empty() && try_other_partitions(applicant)) return true;
     for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
     take_over(applicant, *std::move(takeover));
     return true;
   }
 
-  // Books what elastic jobs have beyond their cores, even behind another's booking: those shrink for any job.
   bool try_to_reclaim(const Applicant& applicant) {
-    const std::tuple shape(applicant.demand, applicant.partition, applicant.level, applicant.time_limit);
-    const bool is_typical = applicant.counters.empty() && applicant.reservation == nullptr;
-    if ((is_typical && without_extras_.contains(shape)) || is_halted(applicant)) return false;
-    if (applicant.job->last_chance().value_or(TimePoint::max()) < *shrunk_by_) return false;
-    Placed placed = planner_.place_at(applicant, planner_.timeline().soon(), {.shrunk = true});
-    if (placed) placed = planner_.place_at(applicant, *shrunk_by_);
-    if (!placed) {
-      if (is_typical) without_extras_.insert(shape);
-      return false;
-    }
-    if (try_other_partitions(applicant)) return true;
-    const bool firm = applicant.level.firm && !planner_.strays_beyond_quota(applicant, *placed);
-    take_over(applicant, {.booking = {.time = *shrunk_by_,
-                                      .partition = applicant.partition->config.name,
-                                      .allocation = *std::move(placed),
-                                      .firm = firm}});
+    std::optional<Takeover> takeover = is_halted(applicant) ? std::nullopt : takeovers_.by_shrinking(applicant);
+    if (!takeover) return false;
+    if (!try_other_partitions(applicant)) take_over(applicant, *std::move(takeover));
     return true;
   }
 
@@ -394,12 +362,6 @@ class Pass {
     planner_.timeline().book(std::move(claim));
     ++starting_[job.submission()];
     plan_.takeovers.emplace_back(job.id, std::move(takeover));
-  }
-
-  bool has_soft_holders(const Counter& counter) {
-    const auto [entry, added] = softly_held_.try_emplace(counter);
-    if (added) entry->second = !soft_holders(planner_, counter).empty();
-    return entry->second;
   }
 
   bool try_other_partitions(const Applicant& applicant) {
@@ -454,9 +416,9 @@ class Pass {
   Planner planner_;
   Diary diary_;
   FairShare fair_share_;
-  bool can_preempt_ = has_levels(cluster_.inventory);
-  std::optional<TimePoint> shrunk_by_ = time_to_shrink(planner_);
-  bool can_take_over_ = can_preempt_ || shrunk_by_;
+  TakeoverSearch takeovers_{planner_};
+  bool can_preempt_ = takeovers_.can_preempt();
+  bool can_take_over_ = can_preempt_ || takeovers_.can_shrink();
   Plan plan_;
 
   std::deque<std::vector<const Partition*>> partitions_;  // For the turns to point into.
@@ -464,7 +426,6 @@ class Pass {
   std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
   std::set<JobId> served_;
-  std::map<Counter, bool> softly_held_;
   std::vector<Applicant> waiting_under_limits_;  // Firm ones.
   std::optional<Turn> current_;
   std::optional<Level> due_started_down_to_;
@@ -474,8 +435,6 @@ class Pass {
 
   // Room only shrinks during a pass, so what has failed once is not tried again.
   std::set<std::tuple<const Demand*, const Partition*, const ReservedHosts*>> without_room_;
-  std::set<std::tuple<const Demand*, const Partition*, Level, Seconds>> without_victims_;
-  std::set<std::tuple<const Demand*, const Partition*, Level, Seconds>> without_extras_;
 };
 
 }  // namespace
