@@ -395,7 +395,17 @@ class Pass {
       return found == counts.end() ? 0 : found->second;
     };
     return std::min(job.task_count() - count(used_up_, job.id),
-                    tasks_allowed(cluster_, job, count(starting_, job.submission())));
+                    tasks_allowed(cluster_, job, count(starting_, job.submission()) + newly_booked_siblings(job)));
+  }
+
+  // They have places under its array's throttle that the state does not show yet.
+  [[nodiscard]] std::uint32_t newly_booked_siblings(const Job& job) const {
+    if (!job.array || job.array->throttle == 0) return 0;
+    return static_cast<std::uint32_t>(std::ranges::count_if(diary_.entries(), [&](const auto& entry) {
+      const Job& other = *entry.second.applicant.job;
+      return other.id != job.id && other.submission() == job.submission() &&
+             (!other.booking || used_up_.contains(other.id));
+    }));
   }
 
   void note_bookings() {

@@ -85,6 +85,21 @@ void check_no_limit_is_exceeded(const Core& core) {
   }
 }
 
+// Running or booked.
+std::int64_t places_taken_in_array(const Core& core, const Job& job) {
+  return std::ranges::count_if(core.state().records_of(job.submission()), [](const Job* task) {
+    return task->booking || (task->start_time && !has_ended(task->state));
+  });
+}
+
+// One booking too many would cost another its own.
+void check_no_throttle_is_overbooked(const Core& core) {
+  for (const auto& [id, job] : core.state().jobs()) {
+    if (job.booking && job.array && job.array->throttle != 0)
+      RC_ASSERT(places_taken_in_array(core, job) <= std::int64_t{job.array->throttle});
+  }
+}
+
 void check_it_keeps_to_reservations(const Core& core, const Job& job) {
   const Span span{.from = *job.start_time, .until = *job.start_time + job.time_limit};
   const Allocation& kept = job.elastic.core.empty() ? job.allocation : job.elastic.core;
@@ -133,9 +148,11 @@ void check_the_preemption_is_earned(const Core& core, const Job& victim) {
     for (const Job* job : holders(core)) gpus += job->uid == victim.uid ? gpus_in(job->allocation) : Milli{};
     RC_ASSERT(gpus > whole(core.policy().quota.value()));
   }
-  const TimePoint told = victim.elastic.resize ? victim.elastic.resize->time : victim.eviction->time;
   const Seconds grace = core.inventory().find_partition(victim.partition)->config.policy.grace;
-  RC_ASSERT(victim.eviction->deadline >= std::min(told + grace, *victim.start_time + victim.time_limit));
+  const auto& resize = victim.elastic.resize;
+  RC_ASSERT(victim.eviction->deadline >= (resize
+                                              ? std::min(resize->time + grace, *victim.start_time + victim.time_limit)
+                                              : victim.eviction->time + grace));
 }
 
 // On hosts that no other's reservation takes from it. A limit may still stand in the way.
@@ -209,11 +226,7 @@ void check_the_cause_is_true(const Core& core, const Job& job, const Diagnosis& 
   } else if (cause.contains("--begin")) {
     RC_ASSERT(job.spec->begin > core.now());
   } else if (cause.starts_with("its array")) {
-    const auto has_place = [](const Job* task) {
-      return task->booking || (task->start_time && !has_ended(task->state));
-    };
-    RC_ASSERT(std::ranges::count_if(core.state().records_of(job.submission()), has_place) >=
-              std::int64_t{job.array->throttle});
+    RC_ASSERT(places_taken_in_array(core, job) >= std::int64_t{job.array->throttle});
   } else if (cause.starts_with("its reservation course begins")) {
     RC_ASSERT(!core.policy().reservations.back().next_span(core.now())->contains(core.now()));
   } else {
@@ -311,6 +324,7 @@ class Workload {
     rehearsal_.move_to(time);
     for (const Job& job : rehearsal_.settle()) follow(job);
     check_no_limit_is_exceeded(core());
+    check_no_throttle_is_overbooked(core());
     for (const JobId id : core().state().elastic()) check_elastic_job(core(), core().job(id));
     for (const auto& [task, promised] : promises_) {
       if (promised <= time)
