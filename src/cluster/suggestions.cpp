@@ -100,26 +100,38 @@ void add_smaller_shapes(const Resources& resources, std::vector<Ladder>& ladders
   };
   halve(resources.cpus_per_task, "CPU", resources.tasks > 1 || resources.tasks_per_node > 1 ? " for each task" : "",
         "cpus-per-task", "CPUsPerTask");
+  halve(resources.cpus_per_gpu, "CPU", " for each GPU", "cpus-per-gpu", "CpusPerTres");
   if (resources.tasks == 0) {
     halve(resources.min_nodes, "node", "", "nodes", "NumNodes");
     halve(resources.tasks_per_node, "task", " on each node", "ntasks-per-node", "TasksPerNode");
   } else {
     halve(resources.tasks, "task", "", "ntasks", "NumTasks");
   }
-  const MemoryRequest& memory = resources.memory;
-  if (memory.scope != MemoryScope::kPerNode && memory.scope != MemoryScope::kPerCpu) return;
-  const bool per_node = memory.scope == MemoryScope::kPerNode;
-  Ladder& ladder = ladders.emplace_back();
+}
+
+Ladder less_memory(const MemoryRequest& memory) {
+  struct Spelling {
+    std::string_view where;
+    std::string_view option;
+    const char* key;
+  };
+  constexpr auto kByScope = std::to_array<Spelling>({{"", "mem", "MinMemoryNode"},
+                                                     {" for each CPU", "mem-per-cpu", "MinMemoryCPU"},
+                                                     {" for each GPU", "mem-per-gpu", "MemPerTres"}});
+  if (memory.scope == MemoryScope::kDefault) return {};
+  const Spelling& spelling = kByScope.at((std::to_underlying(memory.scope) - 1U) % kByScope.size());
+  Ladder ladder;
   for (Mebibytes less{memory.amount.value / 2}; less.value >= 256 && ladder.size() < 2; less.value /= 2) {
-    ladder.push_back(choose(fmt::format("{} of memory{} instead of {}", format_memory(less),
-                                        per_node ? "" : " for each CPU", format_memory(memory.amount)),
-                            per_node ? "mem" : "mem-per-cpu", per_node ? "MinMemoryNode" : "MinMemoryCPU",
-                            fmt::format("{}M", less.value)));
+    ladder.push_back(choose(
+        fmt::format("{} of memory{} instead of {}", format_memory(less), spelling.where, format_memory(memory.amount)),
+        spelling.option, spelling.key, fmt::format("{}M", less.value)));
   }
+  return ladder;
 }
 
 void add_other_places(const Core& core, const JobSpec& spec, Uid uid, std::vector<Ladder>& ladders) {
   const Resources& resources = spec.resources;
+  if (resources.exclusive) ladders.push_back({edit("leaving out --exclusive", "", "OverSubscribe", "yes")});
   if (!resources.constraint.empty()) ladders.push_back({edit("leaving out --constraint", "", "Features", "")});
   if (!resources.required_hosts.empty()) ladders.push_back({edit("leaving out --nodelist", "", "ReqNodeList", "")});
   if (!resources.excluded_hosts.empty()) ladders.push_back({edit("leaving out --exclude", "", "ExcNodeList", "")});
@@ -196,6 +208,7 @@ std::vector<Ladder> ideas_for(const Core& core, const Job& job, Reason reason) {
   add_other_places(core, *job.spec, job.uid, ladders);
   add_other_gpus(job.spec->resources, ladders);
   add_smaller_shapes(job.spec->resources, ladders);
+  ladders.push_back(less_memory(job.spec->resources.memory));
   if (reason == Reason::kBeyondQuota) ladders.push_back({larger_quota(core, job)});
   std::erase_if(ladders, [](const Ladder& ladder) { return ladder.empty(); });
   return ladders;

@@ -80,6 +80,25 @@ Result<> set_memory(const Edit& edit, MemoryScope scope) {
   return assign(edit.resources().memory.amount, parse_memory(edit.value));
 }
 
+// The "4" of "gres/gpu:4", "gpu=4" or "4".
+std::string_view amount_for_each_gpu(const Edit& edit) { return edit.value.substr(edit.value.find_last_of(":=") + 1); }
+
+Result<> set_cpus_per_gpu(const Edit& edit) {
+  edit.resources().cpus_per_task = 0;
+  return assign(edit.resources().cpus_per_gpu, parse_count(amount_for_each_gpu(edit)));
+}
+
+Result<> set_memory_per_gpu(const Edit& edit) {
+  return set_memory({.job = edit.job, .value = amount_for_each_gpu(edit)}, MemoryScope::kPerGpu);
+}
+
+// Muster never gives two jobs one CPU, so this only says whether others may use the rest of its hosts.
+Result<> set_host_sharing(const Edit& edit) {
+  MUSTER_ASSIGN(const bool shares, parse_switch(edit.value));
+  edit.resources().exclusive = !shares;
+  return {};
+}
+
 Result<> set_mail_types(const Edit& edit) {
   MUSTER_ASSIGN(const std::string types, parse_mail_types(edit.value));
   edit.spec().record("mail-type", types);
@@ -137,6 +156,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"ArrayTaskThrottle", [](const Edit& e) { return assign(e.job.array_throttle, parse_count(e.value)); }},
     {"Comment", [](const Edit& e) { return set_text(e.spec().comment, e.value); }},
     {"CPUsPerTask", [](const Edit& e) { return assign(e.resources().cpus_per_task, parse_count(e.value)); }},
+    {"CpusPerTres", set_cpus_per_gpu},
     {"Deadline",
      [](const Edit& e) { return assign(e.spec().deadline, parse_date_time(e.value, e.now, Tense::kFuture)); }},
     {"Dependency", [](const Edit& e) { return assign(e.job.dependencies, parse_dependencies(e.value)); }},
@@ -148,6 +168,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"Licenses", [](const Edit& e) { return record(e, "licenses"); }, true},
     {"MailType", set_mail_types},
     {"MailUser", set_mail_user},
+    {"MemPerTres", set_memory_per_gpu},
     {"MinCPUsNode", [](const Edit& e) { return assign(e.resources().min_cpus_per_node, parse_count(e.value)); }},
     {"MinMemoryCPU", [](const Edit& e) { return set_memory(e, MemoryScope::kPerCpu); }},
     {"MinMemoryNode", [](const Edit& e) { return set_memory(e, MemoryScope::kPerNode); }},
@@ -157,6 +178,7 @@ constexpr auto kKeys = std::to_array<Key>({
     {"NumCPUs", set_cpu_total},
     {"NumNodes", set_node_range},
     {"NumTasks", [](const Edit& e) { return assign(e.resources().tasks, parse_count(e.value)); }},
+    {"OverSubscribe", set_host_sharing},
     {"Partition", set_partitions},
     {"Priority", [](const Edit& e) { return assign(e.spec().priority, parse_priority(e.value)); }},
     {"QOS", [](const Edit& e) { return record(e, "qos"); }},

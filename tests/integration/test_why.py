@@ -49,6 +49,19 @@ def short_of_gpus(cluster):
     return ["--gpus-per-node=4", "--time=1:00:00"]
 
 
+def exclusive(cluster):
+    running(cluster, "--nodes=2", "--time=3:00:00")
+    return ["--exclusive", "--time=1:00:00"]
+
+
+def greedy_for_cpus(cluster):
+    return [*short_of_gpus(cluster), "--gpus-per-node=2", "--cpus-per-gpu=4"]
+
+
+def greedy_for_memory(cluster):
+    return [*short_of_gpus(cluster), "--gpus-per-node=2", "--mem-per-gpu=8000M"]
+
+
 def before_maintenance(cluster):
     cluster.run("scontrol", "create", "res", "start=now+3hours", "duration=60", "nodes=ALL", "flags=maint")
     return ["--time=1-0"]
@@ -58,8 +71,20 @@ def held(cluster):
     return ["--hold", "--time=5"]
 
 
-@pytest.mark.parametrize("obstacle", [behind_a_booking, too_large_for_now, short_of_gpus, before_maintenance, held])
-def test_each_change_said_to_start_a_job_now_does(cluster, obstacle):
+@pytest.mark.parametrize(
+    "obstacle, key",
+    [
+        (behind_a_booking, "TimeLimit"),
+        (too_large_for_now, "CPUsPerTask"),
+        (short_of_gpus, "Gres"),
+        (exclusive, "OverSubscribe"),
+        (greedy_for_cpus, "CpusPerTres"),
+        (greedy_for_memory, "MemPerTres"),
+        (before_maintenance, "TimeLimit"),
+        (held, "release"),
+    ],
+)
+def test_each_change_said_to_start_a_job_now_does(cluster, obstacle, key):
     flags = obstacle(cluster)
     others = cluster.queue()
 
@@ -72,7 +97,7 @@ def test_each_change_said_to_start_a_job_now_does(cluster, obstacle):
 
     job = cluster.submit(GATE, *flags)
     count = len(changes(why(cluster, job)))
-    assert count > 0, cluster.run("muster", "why", job)
+    assert key in cluster.run("muster", "why", job) and count > 0
     for index in range(count):
         change = changes(why(cluster, job))[index]
         assert f" now\n    {change['command']}" in cluster.run("muster", "why", job)

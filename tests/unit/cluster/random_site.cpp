@@ -104,6 +104,8 @@ Submit RandomSite::request() {
                           .kind = "gpu",
                           .type = pick({"", "", "a100", "v100"}),
                           .count = pick({1U, 1U, 2U, 4U})}};
+    if (one_in(8)) resources.cpus_per_gpu = std::exchange(resources.cpus_per_task, 0);
+    if (one_in(8)) resources.memory = {.scope = MemoryScope::kPerGpu, .amount = {2000}};
     if (one_in(8)) resources.devices = {{.kind = "shard", .count = 1 + below(3)}};
   }
   if (!one_in(6)) spec.time_limit = minutes(pick({5, 30, 60, 240, 600}));
