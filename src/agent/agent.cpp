@@ -24,7 +24,8 @@ launch::Instruction instruction_of(const Order& order) {
 bool tells_of_failure(const Report& report) {
   if (const auto* step = std::get_if<StepEnded>(&report)) return !step->exit.succeeded();
   if (const auto* script = std::get_if<ScriptEnded>(&report)) return !script->result.exit.succeeded();
-  return !std::get<AttemptEnded>(report).exit.succeeded();
+  const auto& end = std::get<AttemptEnded>(report);
+  return !end.exit.succeeded() || !std::ranges::all_of(end.steps, &ExitStatus::succeeded, &StepEnded::exit);
 }
 
 class HostAgent final : public Agent {

@@ -129,8 +129,11 @@ void take_in(HostDevices& known, const std::vector<DeviceInfo>& found) {
 
 void move_jobs_off_failed_devices(Core& core, const HostDevices& known) {
   for (const JobId id : std::set(core.inventory().find_host(known.host)->jobs)) {
-    if (!is_active(core.job(id).state) || !asks_for_devices(core.job(id))) continue;
-    for (const DeviceShare& device : share_on(core.job(id).allocation, known.host)->devices) {
+    const Job& job = core.job(id);
+    // A rank's death can reach the script on another host, and end it, before this host has told the cause.
+    const bool may_have_died_of_it = job.state == JobState::kCompleting && job.outcome == JobState::kFailed;
+    if ((!is_active(job.state) && !may_have_died_of_it) || !asks_for_devices(job)) continue;
+    for (const DeviceShare& device : share_on(job.allocation, known.host)->devices) {
       const auto record = std::ranges::find(known.records, device.id, id_of);
       const bool gone = record == known.records.end();
       if (device.id.empty() || (!gone && record->info.health != Health::kFailed)) continue;
