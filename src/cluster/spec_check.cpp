@@ -52,6 +52,7 @@ Result<> check_resources(const Resources& resources) {
   MUSTER_TRY(check_size("the list of partitions", total_size(resources.partitions), limits::kLabelBytes));
   MUSTER_TRY(check_label("--constraint", resources.constraint));
   MUSTER_TRY(check_text("--nodelist", resources.required_hosts, limits::kListBytes));
+  MUSTER_TRY(check_text("the list of the tasks' hosts", resources.task_hosts, limits::kListBytes));
   return check_text("--exclude", resources.excluded_hosts, limits::kListBytes);
 }
 

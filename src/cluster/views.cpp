@@ -14,7 +14,8 @@ constexpr std::size_t kLookWeight = 32;
 constexpr std::size_t kRecordWeight = 128;
 
 std::size_t weight_of(const Resources& resources) {
-  return resources.constraint.size() + resources.required_hosts.size() + resources.excluded_hosts.size();
+  return resources.constraint.size() + resources.required_hosts.size() + resources.excluded_hosts.size() +
+         resources.task_hosts.size();
 }
 
 std::size_t weight_of(const Job& job) {

@@ -26,6 +26,7 @@ constexpr std::array kOccasionalVariables{"MUSTER_DEVICES",
                                           "MUSTER_GPUS",
                                           "SLURM_GPU_BIND",
                                           "SLURMD_NODENAME",
+                                          "SLURM_ARBITRARY_NODELIST",
                                           "SLURM_ARRAY_JOB_ID",
                                           "SLURM_ARRAY_TASK_COUNT",
                                           "SLURM_ARRAY_TASK_ID",
@@ -164,13 +165,14 @@ void set_request(Environment& environment, const Resources& resources, TaskLayou
   put_if_given(environment, "SLURM_OVERCOMMIT", resources.overcommit ? 1 : 0);
   set_memory(environment, resources.memory);
 
-  constexpr auto kOfHosts = std::to_array<std::string_view>({"*", "block", "cyclic", "plane"});
+  constexpr auto kOfHosts = std::to_array<std::string_view>({"*", "block", "cyclic", "plane", "arbitrary"});
   constexpr auto kOfSockets = std::to_array<std::string_view>({"", ":block", ":cyclic", ":fcyclic"});
   const std::string distribution =
       fmt::format("{}{}{}", kOfHosts.at(std::to_underlying(layout.distribution) % kOfHosts.size()),
                   kOfSockets.at(std::to_underlying(layout.sockets) % kOfSockets.size()), layout.packed ? ",Pack" : "");
   if (distribution != "*") environment.set("SLURM_DISTRIBUTION", distribution);
   put_if_given(environment, "SLURM_DIST_PLANESIZE", layout.plane_size);
+  put_if_given(environment, "SLURM_ARBITRARY_NODELIST", resources.task_hosts);
 }
 
 void set_array(Environment& environment, const ArrayTasks& array) {
@@ -360,7 +362,7 @@ void set_step_variables(Environment& environment, const Job& job, const Step& st
   put(environment, {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS"}, totals_of(step.allocation).tasks);
   put(environment, {"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"}, per_host(step.allocation, tasks_of));
   environment.set("SLURM_STEP_NODELIST", hostlist_of(step.allocation));
-  const auto ranks = assign_ranks(step.allocation, step.spec.layout);
+  const auto ranks = assign_ranks(step);
   environment.set("SLURM_GTIDS", fmt::format("{}", fmt::join(ranks[node], ",")));
   environment.merge(kept);
 }

@@ -17,7 +17,7 @@ enum class JobKind : std::uint8_t {
 };
 
 enum class OpenMode : std::uint8_t { kDefault, kTruncate, kAppend };
-enum class Distribution : std::uint8_t { kDefault, kBlock, kCyclic, kPlane };
+enum class Distribution : std::uint8_t { kDefault, kBlock, kCyclic, kPlane, kArbitrary };
 
 // How a host's tasks are dealt to its sockets, if they are bound. With kFullCyclic each task's CPUs are, too.
 enum class SocketOrder : std::uint8_t { kDefault, kBlock, kCyclic, kFullCyclic };

@@ -82,7 +82,7 @@ Result<Warning> parse_warning(std::string_view text) {
 }
 
 Result<TaskLayout> parse_distribution(std::string_view text) {
-  constexpr std::string_view kRemedy = "use block, cyclic or plane=SIZE";
+  constexpr std::string_view kRemedy = "use block, cyclic, plane=SIZE or arbitrary";
   const auto [levels, packing] = cut(text, ',');
   if (!packing && all_among(levels, "pack,nopack")) return TaskLayout{.packed = all_among(levels, "pack")};
   const auto [hosts, within] = cut(levels, ':');
@@ -98,11 +98,9 @@ Result<TaskLayout> parse_distribution(std::string_view text) {
   if (sockets == "fcyclic") layout.sockets = SocketOrder::kFullCyclic;
   if (equals_ignoring_case(hosts, "block")) layout.distribution = Distribution::kBlock;
   if (equals_ignoring_case(hosts, "cyclic")) layout.distribution = Distribution::kCyclic;
+  if (equals_ignoring_case(hosts, "arbitrary")) layout.distribution = Distribution::kArbitrary;
   if (hosts == "*" || layout.distribution != Distribution::kDefault) return layout;
   if (equals_ignoring_case(cut(hosts, '=').first, "plane")) return parse_plane(hosts);
-  if (equals_ignoring_case(hosts, "arbitrary")) {
-    return fail(Errc::kBadValue, "the arbitrary distribution is not supported", std::string(kRemedy));
-  }
   return unreadable(text, std::string(kRemedy));
 }
 

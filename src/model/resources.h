@@ -59,9 +59,11 @@ struct Resources {
   bool exclusive{};   // Whole hosts.
   bool overcommit{};  // Tasks share CPUs.
   std::optional<Elasticity> elasticity;
+  std::string task_hosts;  // For the arbitrary distribution: a hostlist with each rank's host in turn.
   auto operator<=>(const Resources&) const = default;
   MUSTER_FIELDS(partitions, min_nodes, max_nodes, tasks, tasks_per_node, cpus_per_task, cpus_per_gpu, min_cpus_per_node,
-                memory, devices, constraint, required_hosts, excluded_hosts, exclusive, overcommit, elasticity)
+                memory, devices, constraint, required_hosts, excluded_hosts, exclusive, overcommit, elasticity,
+                task_hosts)
 };
 
 struct DeviceShare {

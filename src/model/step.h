@@ -62,7 +62,7 @@ struct Step {
 // "0" or "batch".
 [[nodiscard]] std::string step_name(StepId id);
 
-// The ranks of the tasks on each host of the allocation, by the layout.
-[[nodiscard]] std::vector<std::vector<std::uint32_t>> assign_ranks(const Allocation& allocation, TaskLayout layout);
+// The ranks of the tasks on each host of its allocation.
+[[nodiscard]] std::vector<std::vector<std::uint32_t>> assign_ranks(const Step& step);
 
 }  // namespace muster

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "base/hostlist.h"
+#include "base/in_words.h"
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -132,6 +134,24 @@ Result<> choose_hosts(const Resources& asked, const Inventory& inventory, Demand
   return {};
 }
 
+// The list settles the hosts and their tasks, so the other counts may only repeat it.
+Result<> pin_tasks(Resources& asked, const Inventory& inventory, Demand& demand) {
+  MUSTER_ASSIGN(const std::vector<HostIndex> hosts, inventory.resolve(asked.task_hosts));
+  MUSTER_ASSIGN(const std::vector<HostIndex> required, inventory.resolve(asked.required_hosts));
+  MUSTER_ASSIGN(const std::vector<std::string> names, expand_hostlist(asked.task_hosts));
+  if (asked.tasks != names.size() || (!required.empty() && required != hosts)) {
+    return fail(Errc::kBadValue,
+                fmt::format("the arbitrary distribution has {} on {}", counted(names.size(), "task"),
+                            inventory.hostlist(hosts)),
+                "to change its tasks or hosts, submit it with another list");
+  }
+  for (const std::string& name : names) ++demand.tasks_on[inventory.index_of(name).value()];
+  asked.required_hosts = inventory.hostlist(hosts);
+  asked.min_nodes = asked.max_nodes = static_cast<std::uint32_t>(hosts.size());
+  asked.tasks_per_node = 0;
+  return {};
+}
+
 // A --nodelist longer than the job can use is a choice among its hosts, as in newer Slurm.
 void loosen_required_hosts(Demand& demand) {
   for (HostSet& alternative : demand.constraint.alternatives) {
@@ -159,6 +179,7 @@ Result<Demand> make_demand(const Resources& resources, const Inventory& inventor
   }
 
   Resources asked = resources;
+  if (!asked.task_hosts.empty()) MUSTER_TRY(pin_tasks(asked, inventory, demand));
   MUSTER_TRY(choose_hosts(asked, inventory, demand));
   MUSTER_TRY(read_devices(asked, inventory, demand));
   MUSTER_TRY(divide_device_total(asked, demand));

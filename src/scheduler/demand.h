@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Demand {
   std::uint32_t least_tasks_per_node = 1;
   std::uint32_t most_tasks_per_node = 1;
   Spread spread{};
+  std::map<HostIndex, std::uint32_t> tasks_on;  // If the request lists each task's host.
 
   std::uint32_t cpus_per_task = 1;
   std::uint32_t cpus_per_gpu{};

@@ -88,12 +88,14 @@ std::uint32_t largest(std::uint32_t low, std::uint32_t high, const auto& passes)
 
 }  // namespace
 
-Load least_load(const Demand& demand) {
-  return {.tasks = demand.least_tasks_per_node, .pooled_devices = demand.devices_per_job ? 1U : 0U};
+Load least_load(const Demand& demand, HostIndex host) {
+  const auto pinned = demand.tasks_on.find(host);
+  return {.tasks = pinned != demand.tasks_on.end() ? pinned->second : demand.least_tasks_per_node,
+          .pooled_devices = demand.devices_per_job ? 1U : 0U};
 }
 
 std::optional<Load> capacity(const Demand& demand, const Offer& offer) {
-  const Load least = least_load(demand);
+  const Load least = least_load(demand, offer.index);
   if (least.tasks > demand.most_tasks_per_node || !carries(demand, offer, least)) return std::nullopt;
   const auto carries_tasks = [&](std::uint32_t n) {
     return carries(demand, offer, {.tasks = n, .pooled_devices = least.pooled_devices});
@@ -102,7 +104,8 @@ std::optional<Load> capacity(const Demand& demand, const Offer& offer) {
     return carries(demand, offer, {.tasks = least.tasks, .pooled_devices = n});
   };
   const std::uint32_t pool = demand.devices_per_job ? demand.devices_per_job->count : 0;
-  return Load{.tasks = largest(least.tasks, demand.most_tasks_per_node, carries_tasks),
+  const std::uint32_t most_tasks = demand.tasks_on.empty() ? demand.most_tasks_per_node : least.tasks;
+  return Load{.tasks = largest(least.tasks, most_tasks, carries_tasks),
               .pooled_devices = largest(least.pooled_devices, pool, carries_devices)};
 }
 

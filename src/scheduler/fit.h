@@ -19,8 +19,8 @@ struct Load {
   std::uint32_t pooled_devices{};  // Of Demand::devices_per_job.
 };
 
-// The least that any host of the job must carry.
-[[nodiscard]] Load least_load(const Demand& demand);
+// The least that the host must carry, if it is among the job's.
+[[nodiscard]] Load least_load(const Demand& demand, HostIndex host);
 
 // The most tasks and the most pooled devices that the offer can carry, each with the other at its least.
 [[nodiscard]] std::optional<Load> capacity(const Demand& demand, const Offer& offer);

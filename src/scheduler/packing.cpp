@@ -34,7 +34,7 @@ void keep_heaviest(std::map<Resources, double>& weights) {
 void RequestMix::note(const Resources& resources, const Inventory& inventory) {
   if (inventory.hosts().size() < 2 || !asks_for_gpus(resources)) return;
   Resources kind = resources;
-  kind.required_hosts = kind.excluded_hosts = "";
+  kind.required_hosts = kind.excluded_hosts = kind.task_hosts = "";
   ++weights_[kind];
   // Often at first, while the picture still changes.
   if (++noted_ - digested_ >= std::clamp(digested_ / 4, kFewest, kMostBetweenDigests)) digest(inventory);

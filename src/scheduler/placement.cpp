@@ -144,7 +144,9 @@ std::optional<Allocation> place_anywhere(const Demand& demand, std::vector<Bid> 
   const std::vector<Bid> hosts = Selection(demand, std::move(candidates)).make();
   if (hosts.empty()) return std::nullopt;
 
-  std::vector<Load> loads(hosts.size(), least_load(demand));
+  std::vector<Load> loads;
+  loads.reserve(hosts.size());
+  for (const Bid& host : hosts) loads.push_back(least_load(demand, host.offer->index));
   hand_out(demand.tasks, &Load::tasks, demand.spread, hosts, loads);
   if (demand.devices_per_job)
     hand_out(demand.devices_per_job->count, &Load::pooled_devices, demand.spread, hosts, loads);
@@ -179,7 +181,8 @@ std::optional<Allocation> place_among(const Demand& demand, std::vector<Bid> can
 }  // namespace
 
 std::optional<Allocation> place(const Demand& demand, std::span<const Offer> offers, const RequestMix* mix) {
-  const Appraiser* appraiser = mix != nullptr && offers.size() > 1 ? mix->appraiser() : nullptr;
+  const Appraiser* appraiser =
+      mix != nullptr && offers.size() > 1 && demand.tasks_on.empty() ? mix->appraiser() : nullptr;
   for (const HostSet& allowed : demand.constraint.alternatives) {
     std::vector<Bid> candidates = candidates_for(demand, offers, allowed, appraiser);
     if (appraiser != nullptr) {

@@ -42,7 +42,7 @@ StepTasks::StepTasks(JobContext& context, Step step, wire::StartTasks request, L
   common_.work_dir = request_.work_dir;
   common_.append = request_.append;
 
-  const auto ranks = assign_ranks(step_.allocation, step_.spec.layout);
+  const auto ranks = assign_ranks(step_);
   for (std::uint32_t local = 0; const std::uint32_t rank : ranks[node]) {
     tasks_.emplace_back().place = {.node = node, .local = local++, .rank = rank};
   }
@@ -81,7 +81,7 @@ void StepTasks::prepare() {
   wire::MpiWorld world{.name = fmt::format("muster.{}.{}.{:x}", context_.job().id, step_.id, request_.mpi_secret),
                        .hosts = host_names(step_.allocation),
                        .node = tasks_.front().place.node};
-  for (auto& ranks : assign_ranks(step_.allocation, step_.spec.layout)) world.ranks.push_back({std::move(ranks)});
+  for (auto& ranks : assign_ranks(step_)) world.ranks.push_back({std::move(ranks)});
   awaits_mpi_ = true;
   mpi_server_.emplace(
       context_, processes_, common_.environment, world,

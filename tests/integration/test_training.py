@@ -111,3 +111,25 @@ def test_a_binding_that_cannot_be_is_refused(site, flag, message):
 def test_a_packed_step_fills_a_host_first(cluster):
     script = "srun -n5 --distribution=block,Pack printenv SLURMD_NODENAME | sort"
     assert cluster.batch(script, "-N2", "--mincpus=4").split() == ["n1"] * 4 + ["n2"]
+
+
+def test_the_arbitrary_distribution_gives_each_host_just_its_tasks(cluster):
+    (cluster.folder / "hosts").write_bytes("\ufeffn2*3\r\nn1\r\n".encode())
+    ranks = "srun -l printenv SLURMD_NODENAME | sort | xargs"
+    script = f"echo $SLURM_JOB_CPUS_PER_NODE; {ranks}; srun -N2 -n2 printenv SLURMD_NODENAME | sort | xargs"
+    output = cluster.batch(script, "--distribution=arbitrary", "--nodefile=hosts", "--cpus-per-task=2")
+    assert output.splitlines() == ["2,6", "0: n2 1: n2 2: n2 3: n1", "n1 n2"]
+
+
+@pytest.mark.parametrize(
+    "flags, cause",
+    [
+        ([], "needs a host for each task, and has 0 hosts"),
+        (["-n3", "-w", "n1,n2"], "needs a host for each task, and has 2 hosts"),
+        (["-N2", "-w", "n1,n1"], "lists 1 node, and --nodes differs"),
+        (["-w", "n1,n9"], "there is no host"),
+        (["-c3", "-w", "n1,n2,n1,n1"], "Requested node configuration is not available"),
+    ],
+)
+def test_a_list_that_cannot_be_followed_is_refused(cluster, flags, cause):
+    assert cause in cluster.refused("srun", "--distribution=arbitrary", *flags, "true")

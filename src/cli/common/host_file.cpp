@@ -13,33 +13,51 @@
 namespace muster::cli {
 namespace {
 
-Result<std::vector<std::string>> distinct_hosts(std::string_view hostlist) {
-  MUSTER_ASSIGN(std::vector<std::string> names, expand_hostlist(hostlist));
+using Names = std::vector<std::string>;
+
+Result<Names> each_once(Result<Names> names) {
   std::set<std::string> seen;
-  std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
+  if (names) std::erase_if(*names, [&](const std::string& name) { return !seen.insert(name).second; });
   return names;
 }
 
-}  // namespace
+enum class TaskCounts : bool { kDropped, kSpeltOut };
 
-Result<std::vector<std::string>> read_host_file(const std::string& path) {
+Result<Names> hosts_in_file(const std::string& path, TaskCounts counts) {
   MUSTER_ASSIGN(std::string bytes, read_file(path, limits::kScriptBytes));
   const CleanText clean = clean_saved_text(std::move(bytes));
   std::string hostlist;
   for (const std::string_view line : split(clean.text, '\n')) {
     for (const std::string_view entry : split(trim(cut(line, '#').first), ',')) {
-      hostlist.append(cut(entry, '*').first).append(",");
+      const auto [hosts, tasks] = cut(entry, '*');
+      const auto times =
+          tasks && counts == TaskCounts::kSpeltOut ? parse_unsigned(trim(*tasks), limits::kTasksPerHost) : 1;
+      if (!times || hostlist.size() > limits::kScriptBytes) {
+        return fail(Errc::kBadValue,
+                    fmt::format("{} has too many tasks, or no count of them, at {}", in_quotes(path), in_quotes(entry)),
+                    fmt::format("write HOST*TASKS, with up to {}", limits::kTasksPerHost));
+      }
+      for (std::uint64_t i = 0; i < *times && hostlist.size() <= limits::kScriptBytes; ++i)
+        hostlist.append(hosts).append(",");
     }
   }
-  MUSTER_ASSIGN(std::vector<std::string> names, distinct_hosts(hostlist));
+  MUSTER_ASSIGN(Names names, expand_hostlist(hostlist));
   if (names.empty()) {
     return fail(Errc::kBadValue, fmt::format("{} names no hosts", in_quotes(path)), "write one on each line");
   }
   return names;
 }
 
-Result<std::vector<std::string>> read_hosts(const std::string& text) {
-  return text.contains('/') ? read_host_file(text) : distinct_hosts(text);
+}  // namespace
+
+Result<Names> read_host_file(const std::string& path) { return each_once(hosts_in_file(path, TaskCounts::kDropped)); }
+
+Result<Names> read_hosts(const std::string& text) {
+  return text.contains('/') ? read_host_file(text) : each_once(expand_hostlist(text));
+}
+
+Result<Names> read_task_hosts(const std::string& text) {
+  return text.contains('/') ? hosts_in_file(text, TaskCounts::kSpeltOut) : expand_hostlist(text);
 }
 
 }  // namespace muster::cli

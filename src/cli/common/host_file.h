@@ -13,4 +13,7 @@ namespace muster::cli {
 // The value of --nodelist or --exclude: a hostlist, or if it has a '/' the path of such a file.
 [[nodiscard]] Result<std::vector<std::string>> read_hosts(const std::string& text);
 
+// The same with a host for each task, as often and in the order that it is written.
+[[nodiscard]] Result<std::vector<std::string>> read_task_hosts(const std::string& text);
+
 }  // namespace muster::cli

@@ -185,6 +185,7 @@ std::string_view distribution_text(const Step& step) {
     case Distribution::kBlock: return "Block";
     case Distribution::kCyclic: return "Cyclic";
     case Distribution::kPlane: return "Plane";
+    case Distribution::kArbitrary: return "Arbitrary";
     case Distribution::kDefault: break;
   }
   // With at most one task on each host the layouts agree, and Slurm calls that cyclic.

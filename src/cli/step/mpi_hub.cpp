@@ -18,7 +18,7 @@ constexpr int kPmixNotFound = -46;
 
 MpiHub::MpiHub(const Step& step)
     : nodes_(static_cast<std::uint32_t>(step.allocation.size())), node_of_rank_(totals_of(step.allocation).tasks) {
-  for (std::uint32_t node = 0; const auto& ranks : assign_ranks(step.allocation, step.spec.layout)) {
+  for (std::uint32_t node = 0; const auto& ranks : assign_ranks(step)) {
     for (const std::uint32_t rank : ranks) node_of_rank_[rank] = node;
     ++node;
   }

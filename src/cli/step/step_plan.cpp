@@ -33,7 +33,7 @@ Result<> plan_commands(const Step& step, const StepOptions& options, StepPlan& p
     return {};
   }
   MUSTER_ASSIGN(const MultiProg file, read_multi_prog(options.command.front()));
-  for (const std::vector<std::uint32_t>& ranks : assign_ranks(step.allocation, step.spec.layout)) {
+  for (const std::vector<std::uint32_t>& ranks : assign_ranks(step)) {
     std::vector<wire::Command>& commands = plan.commands.emplace_back();
     for (const std::uint32_t rank : ranks) {
       MUSTER_ASSIGN(std::vector<std::string> words, file.command_of(rank));

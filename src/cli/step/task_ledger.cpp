@@ -61,7 +61,7 @@ bool TaskLedger::blame_deserter() {
 
 void TaskLedger::blame(std::uint32_t rank, std::vector<std::uint32_t> gpus, std::string_view cause) {
   if (first_failure_ || exits_.size() == 1) return;
-  const auto ranks = assign_ranks(step_.allocation, step_.spec.layout);
+  const auto ranks = assign_ranks(step_);
   for (std::size_t node = 0; node < ranks.size(); ++node) {
     const auto place = std::ranges::find(ranks[node], rank);
     if (place == ranks[node].end()) continue;

@@ -1,39 +1,17 @@
 #include "cli/submit/submission.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "base/hostlist.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/common/connection.h"
-#include "cli/common/host_file.h"
 #include "cli/submit/container_options.h"
+#include "cli/submit/host_options.h"
 #include "cli/submit/request_shape.h"
 
 namespace muster::cli {
 namespace {
-
-Result<> resolve_hosts(std::string& hosts, std::string_view option) {
-  if (hosts.empty()) return {};
-  Result<std::vector<std::string>> names = read_hosts(hosts);
-  if (!names) return fail_within(fmt::format("Invalid --{} specification", option), names.error());
-  std::ranges::sort(*names, host_name_less);
-  hosts = compress_hostlist(*names);
-  return {};
-}
-
-Result<> resolve_hosts(JobOptions& options) {
-  Resources& resources = options.resources();
-  if (!options.node_file.empty()) {
-    resources.required_hosts = absolute_path(options.node_file, ".");
-    MUSTER_TRY(resolve_hosts(resources.required_hosts, "nodefile"));
-  }
-  MUSTER_TRY(resolve_hosts(resources.required_hosts, "nodelist"));
-  return resolve_hosts(resources.excluded_hosts, "exclude");
-}
 
 std::string describe_estimate(JobId job, const StartEstimate& estimate) {
   const std::string when = estimate.time ? format_time(*estimate.time) : "an unknown time";
@@ -46,7 +24,7 @@ std::string describe_estimate(JobId job, const StartEstimate& estimate) {
 
 Result<> complete_request(JobOptions& options, Arguments arguments, std::string_view default_name) {
   JobSpec& spec = options.spec();
-  MUSTER_TRY(resolve_hosts(options));
+  MUSTER_TRY(settle_hosts(options));
   MUSTER_TRY(settle_shape(options));
   if (spec.name.empty() || options.inherited("job-name")) spec.name = default_name;
   if (!spec.work_dir.starts_with('/')) {
