@@ -25,7 +25,7 @@ std::vector<DeviceInfo> within_bounds(std::vector<DeviceInfo> devices) {
   devices.resize(std::min(devices.size(), kMostDevices));
   for (DeviceInfo& info : devices) {
     for (std::string* text : {&info.id, &info.model, &info.serial, &info.pci_address, &info.driver, &info.cpus,
-                              &info.selector, &info.parent, &info.fault}) {
+                              &info.selector, &info.parent, &info.fault, &info.capability}) {
       text->resize(std::min(text->size(), limits::kLabelBytes));
     }
     if (!is_name(info.type)) info.type.clear();

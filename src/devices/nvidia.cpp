@@ -184,6 +184,7 @@ class Nvidia final : public Source {
 
     Sighting whole{.info = describe(gpu.uuid, model, address, *minor)};
     whole.info.serial = library_->serial(handle);
+    whole.info.capability = library_->capability(handle);
     if (const auto memory = library_->memory(handle)) whole.info.memory = from_bytes(memory->total);
     const auto slices = library_->slices(handle);
     gpu.sliced = slices.has_value();

@@ -111,6 +111,12 @@ std::optional<unsigned> Library::minor_number(Handle gpu) const {
 
 std::string Library::pci_address(Handle gpu) const { return address_of(get<PciInfo>("nvmlDeviceGetPciInfo_v3", gpu)); }
 
+std::string Library::capability(Handle gpu) const {
+  int major{};
+  const auto minor = get<int>("nvmlDeviceGetCudaComputeCapability", gpu, &major);
+  return minor ? fmt::format("{}.{}", major, *minor) : "";
+}
+
 std::optional<std::vector<Slice>> Library::slices(Handle gpu) const {
   unsigned enabled{};
   if (!get<unsigned>("nvmlDeviceGetMigMode", gpu, &enabled) || enabled == 0) return std::nullopt;

@@ -109,6 +109,7 @@ class Library {
   [[nodiscard]] std::string serial(Handle gpu) const { return text("nvmlDeviceGetSerial", gpu); }
   [[nodiscard]] std::optional<unsigned> minor_number(Handle gpu) const;
   [[nodiscard]] std::string pci_address(Handle gpu) const;
+  [[nodiscard]] std::string capability(Handle gpu) const;                    // "8.0"
   [[nodiscard]] std::optional<std::vector<Slice>> slices(Handle gpu) const;  // Absent unless MIG is on.
 
   static constexpr const char* kSwitch = "NVSwitch";

@@ -66,9 +66,11 @@ struct DeviceInfo {
   // until the host reboots or an admin resumes the device.
   std::optional<TimePoint> fault_time;
 
+  std::string capability;  // CUDA's compute capability: "8.0".
+
   bool operator==(const DeviceInfo&) const = default;
   MUSTER_FIELDS(id, kind, vendor, type, model, serial, pci_address, driver, memory, numa_node, cpus, selector, parent,
-                nodes, shared_nodes, environment, distances, health, fault, fault_time)
+                nodes, shared_nodes, environment, distances, health, fault, fault_time, capability)
 };
 
 // A vendor whose devices cannot all be listed, as with a missing driver. Those that are absent then count as

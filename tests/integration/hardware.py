@@ -113,7 +113,7 @@ class NvidiaGpu(Device):
         self.minor, self.id, self.slices = minor, f"GPU-{root.new_uuid()}", []
         self.values |= {"uuid": self.id, "serial": f"13240210{minor:05}", "minor": minor, "pci": self.pci_address}
         self.values |= {"error": None, "remap_pending": 0, "remap_failed": 0, "retirement_pending": None}
-        self.values |= {"mig": 0, "events": 0xB, "graphics": "", "links": []}
+        self.values |= {"mig": 0, "events": 0xB, "graphics": "", "links": [], "capability": "8.0"}
         self.nodes = [root.add_node(f"nvidia{minor}")]
         self.shared_nodes = [root.add_node(name) for name in ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")]
         self.information = root.folder / "proc/driver/nvidia/gpus" / self.pci_address / "information"

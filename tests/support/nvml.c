@@ -182,6 +182,12 @@ int nvmlDeviceGetUtilizationRates(Device device, Load* rates) { return get_numbe
 int nvmlDeviceGetGpuInstanceId(Device device, unsigned* id) { return get_number(device, "gi", id); }
 int nvmlDeviceGetComputeInstanceId(Device device, unsigned* id) { return get_number(device, "ci", id); }
 
+int nvmlDeviceGetCudaComputeCapability(Device device, int* major, int* minor) {
+  char value[kLine];
+  TRY(get(device, "capability", value));
+  return sscanf(value, "%d.%d", major, minor) == 2 ? kOk : kUnsupported;
+}
+
 int nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {
   TRY(get_wide(device, "total_mib", &memory->total));
   TRY(get_wide(device, "memory_mib", &memory->used));

@@ -50,6 +50,7 @@ Json device_json(const LiveDevice& device, const LiveHost& host) {
           {"pci_address", known(info.pci_address)},
           {"link", known(now.link)},
           {"driver", known(info.driver)},
+          {"compute_capability", known(info.capability)},
           {"state", name_of(device.state)},
           {"reason", known(device.reason)},
           {"shards", device.shards},
