@@ -89,6 +89,9 @@ void add_found_devices(HostConfig& host, const HostDevices& found) {
     Device& device = host.devices[index];
     if (device.type.empty()) device.type = record.info.type;
     device.id = record.info.id;
+    device.vendor = record.info.vendor;
+    device.driver = record.info.driver;
+    device.capability = record.info.capability;
     device.out_of_service = record.out_of_service();
     const std::vector<Distance>& known = record.info.distances;
     if (!known.empty()) device.distances.resize(host.devices.size());

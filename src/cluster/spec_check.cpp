@@ -50,6 +50,9 @@ Result<> check_resources(const Resources& resources) {
   for (const DeviceRequest& request : resources.devices) devices += 1 + request.kind.size() + request.type.size();
   MUSTER_TRY(check_size("the list of devices", devices, limits::kLabelBytes));
   MUSTER_TRY(check_size("the list of partitions", total_size(resources.partitions), limits::kLabelBytes));
+  if (const auto& cuda = resources.cuda)
+    MUSTER_TRY(
+        check_label("what its modules need", cuda->lowest_driver + cuda->lowest_capability + cuda->highest_capability));
   MUSTER_TRY(check_label("--constraint", resources.constraint));
   MUSTER_TRY(check_text("--nodelist", resources.required_hosts, limits::kListBytes));
   MUSTER_TRY(check_text("the list of the tasks' hosts", resources.task_hosts, limits::kListBytes));
@@ -101,6 +104,8 @@ Result<> check_payload(const Payload& payload) {
   MUSTER_TRY(check_size("the script", payload.script.size(), limits::kScriptBytes));
   MUSTER_TRY(check_size("the list of arguments", total_size(payload.arguments), limits::kArgumentBytes));
   MUSTER_TRY(check_size("the command line", payload.submit_line.size(), 2 * limits::kArgumentBytes));
+  MUSTER_TRY(check_size("the list of modules", payload.modules.size(), limits::kArgumentBytes));
+  MUSTER_TRY(check_text("the recipe", payload.recipe, limits::kListBytes));
   MUSTER_TRY(check_in_range("the number of resource limits", inherited.limits.size() <= 64));
   return check_size("the environment", total_size(inherited.environment), limits::kEnvironmentBytes);
 }

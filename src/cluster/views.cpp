@@ -121,9 +121,10 @@ void PageBuilder::describe_waiting(const Job& job, JobView& view) {
   if (!with_priorities || !job.eligible_time) view.priority.reset();
 }
 
-void PageBuilder::add_submit_line(std::string line) {
-  weight_ += line.size();
-  page_.jobs.back().submit_line = std::move(line);
+void PageBuilder::add_private_parts(Payload payload) {
+  weight_ += payload.submit_line.size() + payload.modules.size();
+  page_.jobs.back().submit_line = std::move(payload.submit_line);
+  page_.jobs.back().modules = std::move(payload.modules);
 }
 
 bool PageBuilder::add_step(Step step) {

@@ -20,7 +20,7 @@ class PageBuilder {
   JobView* add(const Job& job);
 
   // These complete the view that was added last.
-  void add_submit_line(std::string line);
+  void add_private_parts(Payload payload);
   bool add_step(Step step);  // False once the page is full.
 
   bool with_priorities = false;

@@ -35,7 +35,7 @@ Result<JobPage> list_history(const cluster::Core& core, store::Store& store, con
     if (view == nullptr) return {};
     if (query.with_submit_line && check_owner(caller, view->job)) {
       MUSTER_ASSIGN(Payload payload, store.payload(view->job.submission()));
-      page.add_submit_line(std::move(payload.submit_line));
+      page.add_private_parts(std::move(payload));
     }
     if (!query.with_steps) return {};
     return store.scan_steps({.attempt = view->job.key(), .from = StepId::kBatch},

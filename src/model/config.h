@@ -19,7 +19,10 @@ struct Device {
   std::string id;                   // This and the rest come from the host, if it has found the device.
   std::string out_of_service;       // Why.
   std::vector<Distance> distances;  // By index; may be short.
-  MUSTER_FIELDS(kind, type, id, out_of_service, distances)
+  Vendor vendor{};
+  std::string driver;  // "nvidia 535.104.05"
+  std::string capability;
+  MUSTER_FIELDS(kind, type, id, out_of_service, distances, vendor, driver, capability)
 };
 
 struct HostConfig {

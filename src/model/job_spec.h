@@ -131,7 +131,9 @@ struct Payload {
   std::vector<std::string> arguments;
   std::string submit_line;
   Inheritance inheritance;
-  MUSTER_FIELDS(script, arguments, submit_line, inheritance)
+  std::string modules;  // Those that it starts with, as LOADEDMODULES has them.
+  std::string recipe;   // The text of --modules, as it was at submission.
+  MUSTER_FIELDS(script, arguments, submit_line, inheritance, modules, recipe)
 };
 
 }  // namespace muster

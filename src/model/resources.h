@@ -41,6 +41,15 @@ struct Elasticity {
   MUSTER_FIELDS(most_gpus, step, interval)
 };
 
+// What a job's modules need of its GPUs. Each is a version, or empty for any.
+struct CudaNeeds {
+  std::string lowest_driver;
+  std::string lowest_capability;
+  std::string highest_capability;
+  auto operator<=>(const CudaNeeds&) const = default;
+  MUSTER_FIELDS(lowest_driver, lowest_capability, highest_capability)
+};
+
 // What a job or step asks for, as the user said it: 0 or empty is "not said".
 struct Resources {
   std::vector<std::string> partitions;  // In a stored job, never empty.
@@ -60,10 +69,11 @@ struct Resources {
   bool overcommit{};  // Tasks share CPUs.
   std::optional<Elasticity> elasticity;
   std::string task_hosts;  // For the arbitrary distribution: a hostlist with each rank's host in turn.
+  std::optional<CudaNeeds> cuda;
   auto operator<=>(const Resources&) const = default;
   MUSTER_FIELDS(partitions, min_nodes, max_nodes, tasks, tasks_per_node, cpus_per_task, cpus_per_gpu, min_cpus_per_node,
                 memory, devices, constraint, required_hosts, excluded_hosts, exclusive, overcommit, elasticity,
-                task_hosts)
+                task_hosts, cuda)
 };
 
 struct DeviceShare {

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "scheduler/cuda_fit.h"
 #include "scheduler/placement.h"
 
 namespace muster {
@@ -48,13 +49,43 @@ std::string why_it_never_fits(const Demand& demand, const Partition& partition, 
   return "Requested node configuration is not available: no choice of hosts has all that was requested";
 }
 
-std::string advice(const Demand& demand, const Partition& partition, const Inventory& inventory) {
-  std::vector<std::string> others;
-  for (const Partition& other : inventory.partitions()) {
-    if (place_when_idle(demand, other, inventory, Hosts::kAll)) others.push_back(other.config.name);
+std::vector<std::string> partitions_that_fit(const Demand& demand, const Inventory& inventory) {
+  std::vector<std::string> names;
+  for (const Partition& partition : inventory.partitions()) {
+    if (place_when_idle(demand, partition, inventory, Hosts::kAll)) names.push_back(partition.config.name);
   }
+  return names;
+}
+
+std::string advice(const Demand& demand, const Partition& partition, const Inventory& inventory) {
+  const std::vector<std::string> others = partitions_that_fit(demand, inventory);
   const std::string here = describe_hosts(partition, inventory);
   return others.empty() ? here : fmt::format("{}; it would fit in {}", here, some_of(others));
+}
+
+// Says so if it is the job's modules that keep it out of the partition.
+Result<> check_cuda_needs(const Resources& resources, const Demand& demand, const Partition& partition,
+                          const Inventory& inventory) {
+  if (!resources.cuda) return {};
+  Resources without = resources;
+  without.cuda.reset();
+  if (!admit(without, inventory)) return {};
+  std::map<std::string, std::vector<HostIndex>> misfits;
+  for (const HostIndex index : partition.hosts)
+    misfits[cuda_misfit(resources, inventory.hosts()[index].config)].push_back(index);
+  misfits.erase("");
+  if (misfits.empty()) return {};
+  std::vector<std::string> found;
+  found.reserve(misfits.size());
+  for (const auto& [misfit, hosts] : misfits)
+    found.push_back(fmt::format("{} on {}", misfit, inventory.hostlist(hosts)));
+  const std::vector<std::string> others = partitions_that_fit(demand, inventory);
+  return fail(Errc::kNeverFits,
+              fmt::format("Requested node configuration is not available: its modules need {}; partition {} has {}",
+                          describe(*resources.cuda), partition.config.name, some_of(found)),
+              others.empty() ? fmt::format("`module solve --partition {} NAME...` finds modules that suit it",
+                                           partition.config.name)
+                             : "it would fit in " + some_of(others));
 }
 
 }  // namespace
@@ -78,6 +109,7 @@ Result<Totals> admit(const Resources& resources, const Inventory& inventory) {
   for (const Partition* partition : partitions) {
     if (const auto least = place_when_idle(demand, *partition, inventory, Hosts::kAll)) return totals_of(*least);
   }
+  MUSTER_TRY(check_cuda_needs(resources, demand, *partitions.at(0), inventory));
   return fail(Errc::kNeverFits, why_it_never_fits(demand, *partitions.at(0), inventory),
               advice(demand, *partitions.at(0), inventory));
 }

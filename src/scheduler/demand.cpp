@@ -8,6 +8,7 @@
 #include "base/in_words.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "scheduler/cuda_fit.h"
 
 namespace muster {
 namespace {
@@ -118,6 +119,10 @@ Result<> count_nodes(const Resources& asked, Demand& demand) {
   return {};
 }
 
+void rule_out(HostIndex host, Demand& demand) {
+  for (HostSet& alternative : demand.constraint.alternatives) alternative[host] = false;
+}
+
 Result<> choose_hosts(const Resources& asked, const Inventory& inventory, Demand& demand) {
   MUSTER_ASSIGN(demand.constraint, parse_constraint(asked.constraint, inventory.hosts()));
   MUSTER_ASSIGN(demand.required, inventory.resolve(asked.required_hosts));
@@ -129,7 +134,10 @@ Result<> choose_hosts(const Resources& asked, const Inventory& inventory, Demand
                               inventory.hosts()[index].config.name),
                   "take it out of --nodelist or --exclude");
     }
-    for (HostSet& alternative : demand.constraint.alternatives) alternative[index] = false;
+    rule_out(index, demand);
+  }
+  for (HostIndex index = 0; asked.cuda && index < inventory.hosts().size(); ++index) {
+    if (!cuda_misfit(asked, inventory.hosts()[index].config).empty()) rule_out(index, demand);
   }
   return {};
 }

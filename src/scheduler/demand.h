@@ -35,7 +35,7 @@ struct Demand {
   std::optional<DeviceRequest> devices_per_task;
   std::optional<DeviceRequest> devices_per_job;
 
-  Constraint constraint;            // With the excluded hosts taken out.
+  Constraint constraint;            // Without the hosts that are excluded, or that its modules cannot use.
   std::vector<HostIndex> required;  // Ascending.
 };
 

@@ -8,6 +8,15 @@
 #include "supervisor/task_streams.h"
 
 namespace muster::supervisor {
+namespace {
+
+// Modulefiles are code, so the job's owner runs them, on the way to the script.
+void wrap_in_recipe(launch::ProcessSpec& spec, const JobContext& context, const std::string& recipe) {
+  spec.environment.set("MUSTER_RECIPE_TEXT", recipe);
+  spec.command.insert(spec.command.begin(), {context.assignment.tools_folder + "/muster-module", "job-run", "--"});
+}
+
+}  // namespace
 
 Result<BatchScript> BatchScript::start(JobContext& context) {
   const Job& job = context.job();
@@ -23,6 +32,7 @@ Result<BatchScript> BatchScript::start(JobContext& context) {
   spec.append = appends(job, job.spec->streams.open_mode);
   const Reach reach = context.reach();
   reach.set_variables(spec.environment, reach.hides_others(job.spec->recorded));
+  if (!payload.recipe.empty()) wrap_in_recipe(spec, context, payload.recipe);
   wrap_in_container(spec, context, job.spec->recorded, reach.devices());
   launch::ProcessSet& set = context.script_processes ? *context.script_processes : context.processes;
   MUSTER_ASSIGN(launch::Process process, launch::Process::start(std::move(spec), context.identity, set));

@@ -135,7 +135,7 @@ Result<> show_sacct(const HistorySettings& settings) {
   MUSTER_ASSIGN(layout.columns, parse_history_format(settings.format));
   HistoryContext context{.now = current_time(), .sizes = settings.sizes, .asked_for = settings.filter.jobs};
   MUSTER_ASSIGN(ListHistory query, make_query(settings, context.now));
-  query.with_submit_line = layout.shows("SubmitLine");
+  query.with_submit_line = layout.shows("SubmitLine") || layout.shows("Modules");
   if (settings.truncate) {
     context.cut_before = query.from;
     context.cut_after = query.until.value_or(context.now);

@@ -293,6 +293,7 @@ std::string partition(Row r) { return partition_text(r.job()); }
 std::string priority(Row r) { return to_string(r.job().priority()); }
 std::string qos(Row r) { return std::string(qos_of(r.spec())); }
 std::string submit_line(Row r) { return r.view->submit_line; }
+std::string modules(Row r) { return r.view->modules; }
 std::string work_dir(Row r) { return r.spec().work_dir; }
 
 constexpr Text kNoData = always<"">;
@@ -410,6 +411,7 @@ constexpr auto kFields = std::to_array<HistoryField>({
     {"WCKey", 10, recorded<"wckey">},
     {"WCKeyID", 10, of_job<always<"0">>, kKept},
     {"WorkDir", 20, of_job<work_dir>},
+    {.name = "Modules", .width = 40, .text = of_job<modules>, .only_by_name = true},
 });
 
 // sstat has sacct's fields of usage, and a few of its own.

@@ -39,6 +39,7 @@ struct HistoryField {
   int width{};  // Negative if it is aligned left.
   std::string (*text)(const HistoryRow&){};
   Overflow overflow{};
+  bool only_by_name{};  // Muster's own are in neither ALL nor --helpformat, whose columns scripts count.
 };
 
 // In the order that abbreviations are tried.

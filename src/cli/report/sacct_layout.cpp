@@ -88,7 +88,9 @@ Result<std::vector<HistoryColumn>> parse_history_format(std::string_view text, s
       MUSTER_ASSIGN(width, parse_width(*width_text));
     }
     if (equals_ignoring_case(name, "all")) {
-      for (const HistoryField& field : fields) columns.push_back(column_of(field, width.value_or(field.width)));
+      for (const HistoryField& field : fields) {
+        if (!field.only_by_name) columns.push_back(column_of(field, width.value_or(field.width)));
+      }
       continue;
     }
     MUSTER_ASSIGN(const HistoryField* field, find_field(name, fields));
@@ -120,7 +122,7 @@ std::string list_history_fields(std::span<const HistoryField> fields) {
   constexpr std::size_t kPerLine = 4;
   std::string text;
   for (std::size_t count = 0; const HistoryField& field : fields) {
-    text += fmt::format("{:19}{}", field.name, ++count % kPerLine == 0 ? '\n' : ' ');
+    if (!field.only_by_name) text += fmt::format("{:19}{}", field.name, ++count % kPerLine == 0 ? '\n' : ' ');
   }
   return text.ends_with('\n') ? text : text + '\n';
 }

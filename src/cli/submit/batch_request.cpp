@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/submit/batch_script.h"
 #include "cli/submit/inheritance.h"
+#include "cli/submit/module_options.h"
 #include "cli/submit/submission.h"
 
 namespace muster::cli {
@@ -88,6 +89,7 @@ Checked<std::optional<JobOptions>> batch_request(Arguments arguments) {
   const std::string_view unnamed = options.wrap ? "wrap" : "sbatch";
   MUSTER_TRY(complete_request(options, arguments, path.empty() ? unnamed : base_name(path)));
   MUSTER_ASSIGN(options.submit.payload.inheritance, capture_inheritance(options));
+  MUSTER_TRY(settle_modules(options, options.submit.payload.inheritance.environment));
   return options;
 }
 

@@ -54,6 +54,7 @@ struct JobOptions {
 
   // sbatch
   std::optional<std::string> wrap;
+  std::string recipe;  // --modules
   bool parsable{};
   bool wait{};
   bool ignore_foreign_directives{};

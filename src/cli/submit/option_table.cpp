@@ -123,6 +123,8 @@ constexpr auto kOptions = std::to_array<JobOption>({
      kAll, "*_GPU_BIND", set_gpu_binding},
     {{"tres-per-task", 0, "LIST", "CPUs and GPUs for each task: cpu=4,gres/gpu=1"},
      kAll, "SBATCH_TRES_PER_TASK SALLOC_TRES_PER_TASK SRUN_TRES_PER_TASK", set_tres_per_task},
+    {{"modules", 0, "RECIPE", "load this recipe in the job, and use only GPUs whose driver suits it"},
+     kSbatch, "SBATCH_MODULES", set_text<&JobOptions::recipe>},
 
     // Which nodes
     {{"nodelist", 'w', "HOSTS", "nodes to include: n[1-2], or a path to a file of names"},

@@ -9,6 +9,7 @@
 #include "cli/submit/grant.h"
 #include "cli/submit/inheritance.h"
 #include "cli/submit/local_command.h"
+#include "cli/submit/module_options.h"
 #include "cli/submit/option_reader.h"
 #include "cli/submit/signal_queue.h"
 #include "cli/submit/submission.h"
@@ -136,6 +137,7 @@ Checked<int> run_salloc(Arguments arguments) {
   Environment environment = own_environment();
   MUSTER_TRY(set_submission_variables(environment, options));
   set_container_variables(environment, spec);
+  MUSTER_TRY(settle_modules(options, environment.entries()));
 
   Result<wire::Client> client = connect_for(options);
   if (!client) return fail_within(kSallocFailed, client.error());

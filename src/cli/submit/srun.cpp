@@ -8,6 +8,7 @@
 #include "cli/submit/inheritance.h"
 #include "cli/submit/job_keeper.h"
 #include "cli/submit/local_command.h"
+#include "cli/submit/module_options.h"
 #include "cli/submit/option_reader.h"
 #include "cli/submit/submission.h"
 
@@ -160,6 +161,7 @@ Result<> complete_step(JobOptions& options, std::vector<std::string> command) {
     if (!options.chosen("gpu-bind")) step.gpu_binding = {.kind = GpuBinding::Kind::kNone};
   }
   MUSTER_ASSIGN(step.inheritance, capture_inheritance(options));
+  MUSTER_TRY(settle_modules(options, step.inheritance.environment));
   return check_step_options(step);
 }
 

@@ -63,6 +63,7 @@ struct JobReport {
   std::string id;
   std::string name;
   Uid uid{};
+  std::vector<std::string> modules;          // That it started with; for its owner and admins.
   std::map<JobState, std::uint32_t> states;  // Of all its tasks, started or not.
   bool is_array{};
   std::vector<Run> runs;  // Never empty.

@@ -134,6 +134,9 @@ bool locale_is_unicode() {
 Result<> add_job(JobReport& report, wire::Client& client, const JobView& view) {
   const Job& job = view.job;
   report.is_array = !report.states.empty() || job.task_count() > 1;
+  if (report.modules.empty() && !view.modules.empty()) {
+    for (const std::string_view name : split(view.modules, ':')) report.modules.emplace_back(name);
+  }
   report.states[job.state] += job.task_count();
   if (!job.start_time || job.allocation.empty()) return {};
   MUSTER_ASSIGN(JobUsage usage, client.call(GetUsage{.attempt = job.key()}));
@@ -145,7 +148,7 @@ Result<> add_job(JobReport& report, wire::Client& client, const JobView& view) {
 Result<JobReport> make_report(const JobRef& ref) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   JobReport report{.id = format_job_ref(ref)};
-  MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {ref}}, .with_steps = true},
+  MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {ref}}, .with_steps = true, .with_submit_line = true},
                              [&](const JobView& view) { return add_job(report, client, view); }));
   if (report.states.empty()) return fail(Errc::kNotFound, "there is no job " + report.id, "sacct lists your jobs");
   if (report.runs.empty()) {
@@ -184,6 +187,7 @@ Lines chart(std::span<const Value> values, std::int64_t top, bool unicode) {
 Lines report_lines(const JobReport& report, bool unicode) {
   Lines lines;
   append_wrapped(lines, heading(report), kWidth);
+  if (!report.modules.empty()) append_wrapped(lines, "Modules: " + printable(join(report.modules, " ")), kWidth, 2);
   append_section(lines, comparison_table(report));
   if (!report.is_array) {
     append_section(lines, device_table(report.runs.front()));

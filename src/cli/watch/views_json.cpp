@@ -195,7 +195,7 @@ std::string inventory_json(const Inventory& inventory) {
 }
 
 std::string report_json(const JobReport& report) {
-  Json json{{"id", report.id}, {"name", report.name}, {"user", user_name(report.uid)}};
+  Json json{{"id", report.id}, {"name", report.name}, {"user", user_name(report.uid)}, {"modules", report.modules}};
   for (const auto& [state, count] : report.states) json["states"][std::string(name_of(state))] = count;
   for (const Comparison& one : compare(report.runs)) json["resources"][std::string(one.key)] = comparison_json(one);
   json["runs"] = list_of(report.runs, run_json);

@@ -4,8 +4,8 @@
 
 #include "cluster/device_health.h"
 #include "cluster/hosts.h"
+#include "cluster/lab.h"
 #include "cluster/steps.h"
-#include "world.h"
 
 namespace muster::cluster {
 namespace {
@@ -144,6 +144,46 @@ TEST_F(Devices, AFailedGpuTakesOnlyItsOwnJobWithIt) {
   EXPECT_EQ(held(victim), "b");
   EXPECT_EQ(world.stored(neighbour).attempt, 0);
   EXPECT_EQ(world.status(submit("gpu:4")), "PENDING ReqNodeNotAvail");
+}
+
+TEST_F(Devices, AScriptThatFailsBeforeAnotherHostTellsOfItsFailedGpuRunsAgain) {
+  report("n2");
+  const JobId job = world.submit(test::elastic_job(2, 8));
+  ASSERT_EQ(held(job), "abcdabcd");
+  world.exit_script(job, 1);
+  ASSERT_EQ(world.stored(job).outcome, JobState::kFailed);
+  found.devices[3].health = Health::kFailed;
+  report("n2");
+  world.finish_stopping();
+  EXPECT_EQ(world.status(job), "RUNNING");
+  EXPECT_EQ(held(job), "abcdabc");
+}
+
+TEST_F(Devices, AJobsModulesKeepItFromGpusThatCannotRunThem) {
+  const auto report_with = [&](const std::string& host, const std::string& driver, const std::string& capability) {
+    for (DeviceInfo& info : found.devices) std::tie(info.driver, info.capability) = std::tie(driver, capability);
+    report(host);
+  };
+  const auto hosts_for = [&](CudaNeeds needs, std::uint32_t gpus = 1) {
+    const Result<JobId> job = world.try_submit({.spec = {.resources = {.devices = test::gpus(gpus), .cuda = needs}}});
+    return job ? hostlist_of(world.stored(*job).allocation) : refusal(job);
+  };
+  report_with("n1", "nvidia 470.256.02", "3.7");
+  report_with("n2", "nvidia 550.54.15", "9.0");
+  EXPECT_EQ(hosts_for({.lowest_driver = "525"}), "n2");
+  EXPECT_EQ(hosts_for({.lowest_capability = "5.0"}), "n2");
+  EXPECT_EQ(hosts_for({.lowest_driver = "470.256.02", .highest_capability = "7.5"}), "n1");
+  EXPECT_THAT(hosts_for({.lowest_driver = "525", .highest_capability = "7.5"}),
+              HasSubstr("its modules need an NVIDIA driver of 525 or later, and a compute capability of 7.5 at most; "
+                        "partition general has compute capability 9.0 on n2, driver 470.256.02 on n1"));
+  EXPECT_THAT(hosts_for({.lowest_driver = "580"}, 0), ::testing::StartsWith("n"));
+
+  // A waiting job follows an upgrade.
+  const JobId waiting =
+      world.submit({.spec = {.resources = {.devices = test::gpus(3), .cuda = CudaNeeds{.lowest_driver = "525"}}}});
+  EXPECT_EQ(world.status(waiting), "PENDING Resources");
+  report_with("n1", "nvidia 535.104.05", "3.7");
+  EXPECT_EQ(hostlist_of(world.stored(waiting).allocation), "n1");
 }
 
 TEST_F(Devices, AVanishedGpuKeepsItsIndexAndReturnsByItself) {

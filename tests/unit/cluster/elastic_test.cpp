@@ -10,12 +10,6 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 
-Submit elastic_job(std::uint32_t least, std::uint32_t most, std::uint32_t step = 1, Seconds interval = 0s) {
-  return with(gpu_job(least, 24h), [&](JobSpec& spec) {
-    spec.resources.elasticity = {.most_gpus = most, .step = step, .interval = interval};
-  });
-}
-
 // Once every job that has been told to stop has done so.
 std::vector<std::uint32_t> sizes(World& world, std::initializer_list<JobId> jobs) {
   for (int round = 0; round < 4; ++round) world.finish_stopping();

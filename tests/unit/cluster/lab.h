@@ -15,6 +15,12 @@ inline Submit with(Submit request, const auto& change) {
   return request;
 }
 
+inline Submit elastic_job(std::uint32_t least, std::uint32_t most, std::uint32_t step = 1, Seconds interval = {}) {
+  return with(gpu_job(least, std::chrono::hours{24}), [&](JobSpec& spec) {
+    spec.resources.elasticity = {.most_gpus = most, .step = step, .interval = interval};
+  });
+}
+
 inline Config two_hosts_with(const auto& change) {
   Config config = two_hosts();
   change(config.policy);
