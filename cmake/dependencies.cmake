@@ -13,7 +13,7 @@ add_library(Hwloc::hwloc UNKNOWN IMPORTED)
 set_target_properties(Hwloc::hwloc PROPERTIES
   IMPORTED_LOCATION ${HWLOC_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${HWLOC_INCLUDE_DIR})
 
-# muster-module holds both interpreters, so that it starts quickly and hosts need neither.
+# muster-module holds both interpreters, so that no module can put others in their place by LD_LIBRARY_PATH.
 # This build of Lua raises its errors as C++ exceptions, which run destructors.
 find_path(LUA_INCLUDE_DIR lua.h PATH_SUFFIXES lua5.4 REQUIRED)
 find_library(LUA_LIBRARY liblua5.4-c++.a REQUIRED)
@@ -23,9 +23,11 @@ set_target_properties(Lua::lua PROPERTIES
 
 find_path(TCL_INCLUDE_DIR tcl.h PATH_SUFFIXES tcl8.6 REQUIRED)
 find_library(TCL_LIBRARY libtcl8.6.a REQUIRED)
+find_library(STATIC_ZLIB_LIBRARY libz.a REQUIRED)
 add_library(Tcl::tcl STATIC IMPORTED)
 set_target_properties(Tcl::tcl PROPERTIES
-  IMPORTED_LOCATION ${TCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${TCL_INCLUDE_DIR} INTERFACE_LINK_LIBRARIES ZLIB::ZLIB)
+  IMPORTED_LOCATION ${TCL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${TCL_INCLUDE_DIR}
+  INTERFACE_LINK_LIBRARIES ${STATIC_ZLIB_LIBRARY})
 
 find_path(CADICAL_INCLUDE_DIR cadical.hpp REQUIRED)
 find_library(CADICAL_LIBRARY libcadical.a REQUIRED)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +16,9 @@ namespace muster::modules {
 // The folders of MODULEPATH, in order, without repeats or trailing slashes.
 [[nodiscard]] std::vector<std::string> module_roots(const Environment& environment);
 
+// Whether the file begins with "#%Module".
+[[nodiscard]] bool starts_like_tcl(const std::string& path);
+
 // Which modules exist, and which one a name means. It reads folders and rc files when first needed and remembers them,
 // so one load looks only at the folders it names. It never runs a modulefile.
 class Catalogue {
@@ -29,8 +33,14 @@ class Catalogue {
   [[nodiscard]] const std::vector<std::string>& roots() const;
   void set_roots(std::vector<std::string> roots);
 
+  // Replaces the test of whether a file without ".lua" is a modulefile, which is starts_like_tcl(), with a quicker one.
+  void set_tcl_test(std::function<bool(const std::string& path)> test);
+
   // What `module load` would load: through aliases, partial versions and defaults.
   [[nodiscard]] std::optional<Module> find(const Request& request);
+
+  // The same full name in a later root, for inherit().
+  [[nodiscard]] std::optional<Module> find_after(const Module& module);
 
   // Every version of one name, hidden ones too, lowest first. Of equal versions, that of the first root comes last.
   [[nodiscard]] std::vector<Module> versions_of(std::string_view name);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "modules/environment.h"
 
@@ -23,6 +24,7 @@ enum class PathEdit : std::uint8_t {
   kAppend,
   kReleaseFirst,  // Undoes a kPrepend.
   kReleaseLast,   // Undoes a kAppend.
+  kRelease,       // Every copy, once nothing else holds it.
   kRemove,        // However many hold it.
 };
 
@@ -37,9 +39,26 @@ struct PathChange {
   Repeats repeats = Repeats::kMove;
 };
 
-// The variable's new value; none once it has no entries.
-[[nodiscard]] std::optional<std::string> change_path(std::optional<std::string_view> value, PathCounts& counts,
-                                                     const PathChange& change);
+// The entries of a variable such as PATH. One stays until all who added it have released it.
+class CountedPath {
+ public:
+  // Brings `counts` into line with `value`, which the user may have edited.
+  CountedPath(std::optional<std::string_view> value, std::string delimiter, PathCounts& counts, Repeats repeats);
+
+  void change(const PathChange& change, PathCounts& counts);
+
+  // None once there are no entries.
+  [[nodiscard]] std::optional<std::string> value() const;
+  [[nodiscard]] const std::string& delimiter() const { return delimiter_; }
+
+ private:
+  void add(const std::string& entry, const PathChange& change, PathCounts& counts);
+  void release(const std::string& entry, const PathChange& change, PathCounts& counts);
+  void order_by_priority(const PathCounts& counts);
+
+  std::string delimiter_;
+  std::vector<std::string> entries_;
+};
 
 // Without doubled or trailing slashes and "." parts.
 [[nodiscard]] std::string tidy_path(std::string_view path);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,8 +16,8 @@ using ByName = std::map<std::string, T, std::less<>>;
 // The caller's variables, and what this command has changed. The process's own are left alone.
 class Environment {
  public:
-  Environment() = default;
-  explicit Environment(ByName<std::string> variables) : inherited_(std::move(variables)) {}
+  explicit Environment(ByName<std::string> variables = {})
+      : inherited_(std::make_shared<const ByName<std::string>>(std::move(variables))) {}
   [[nodiscard]] static Environment of_this_process();
 
   // The view lasts until the variable next changes.
@@ -38,7 +39,7 @@ class Environment {
   [[nodiscard]] ByName<std::optional<std::string>> changes() const;
 
  private:
-  ByName<std::string> inherited_;
+  std::shared_ptr<const ByName<std::string>> inherited_;  // Shared, so that copies are cheap.
   ByName<std::optional<std::string>> changed_;
 };
 

@@ -44,6 +44,8 @@ struct Option {
   std::vector<std::string> Options::* values = nullptr;
   std::string_view verbs;  // Those that take it, between spaces; empty for all.
   std::string_view help;
+
+  [[nodiscard]] bool is_for(std::string_view verb) const;
 };
 
 [[nodiscard]] std::span<const Option> all_options();
@@ -57,5 +59,8 @@ struct CommandLine {
 
 // Options may come anywhere before "--".
 [[nodiscard]] Result<CommandLine> parse_command_line(std::span<const std::string> words);
+
+// The same for `ml`, whose verb is `load`, or `list` if it has no names, unless it starts with another.
+[[nodiscard]] Result<CommandLine> parse_ml_line(std::span<const std::string> words);
 
 }  // namespace muster::modules

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/result.h"
@@ -25,10 +26,10 @@ class Session {
   // The active module that satisfies a request, through aliases; or null.
   [[nodiscard]] const Loaded* find_loaded(const Request& request) const;
 
-  // These act for the user, as the verbs of the same names do.
+  // These act for the user, as the verbs of the same names do. `force` unloads sticky and broken modules too.
   [[nodiscard]] Result<> load(const Request& request);
-  [[nodiscard]] Result<> unload(const Request& request, bool even_sticky = false);
-  [[nodiscard]] Result<> purge(bool even_sticky = false);
+  [[nodiscard]] Result<> unload(const Request& request, bool force = false);
+  [[nodiscard]] Result<> purge(bool force = false);
 
   // Loads exactly this module, and none that its modulefile asks for: for collections and recipes, which list all.
   // `wanted` gives the name to find it by (`asked`), and `pulled_by`, `depth` and `dependents` to record.
@@ -51,12 +52,37 @@ class Session {
   // With its roots set to this session's MODULEPATH.
   [[nodiscard]] Catalogue& catalogue() const;
 
+  // Whether MODULEPATH has changed since the last call.
+  [[nodiscard]] bool take_module_path_change() { return std::exchange(module_path_changed_, false); }
+
+  // The variables to set and unset in the shell, with those that carry the state.
+  [[nodiscard]] Result<ByName<std::optional<std::string>>> changes() const;
+
+  // What modulefiles and loading have to say, for stderr.
+  [[nodiscard]] std::string& messages() { return messages_; }
+  void tell(std::string_view text);  // Adds "module: `text`" and a newline, unless quiet.
+  void be_quiet() { quiet_ = true; }
+  [[nodiscard]] bool is_quiet() const;
+
+  // As in Lmod, LmodWarning() lets the command go on but gives it status 1.
+  void note_warning() { has_warned_ = true; }
+  [[nodiscard]] bool has_warned() const { return has_warned_; }
+
  private:
+  [[nodiscard]] Result<> store(std::string_view name, std::optional<std::string> value);
+  void note_module_path();
+
   Environment environment_;
   State state_;
   Shell shell_;
   Catalogue* catalogue_;
   ShellEffects effects_;
+  ByName<CountedPath> paths_;  // Each is split once, however many modules add to it.
+  std::vector<std::string> roots_;
+  std::string messages_;
+  bool module_path_changed_ = false;
+  bool quiet_ = false;
+  bool has_warned_ = false;
 };
 
 }  // namespace muster::modules

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -26,27 +27,39 @@ struct Loaded {
   Standing standing = Standing::kActive;
   std::vector<Property> properties{};
   std::vector<std::string> families{};
-  std::vector<std::string> depends_on{};  // The names of the modules that it holds.
+  std::vector<std::string> depends_on{};    // The names of the modules that it holds.
+  std::vector<std::string> module_paths{};  // What it added to MODULEPATH.
+  std::vector<std::string> sourced{};       // What its source_sh() scripts did, to undo without running them again.
 
   [[nodiscard]] bool is_active() const { return standing == Standing::kActive; }
   [[nodiscard]] bool is_sticky() const;
   bool operator==(const Loaded&) const = default;
 };
 
+// The module that satisfies a request, or the alias that it names; or null.
+[[nodiscard]] const Loaded* find_among(std::span<const Loaded> modules, const Request& request, Standing standing,
+                                       Catalogue& catalogue);
+
 // What one `module` command leaves for the next. It travels in the environment, so subshells and jobs inherit it.
 struct State {
   std::vector<Loaded> modules;  // In the order their loads finished.
   ByName<PathCounts> path_counts;
-  ByName<std::vector<std::optional<std::string>>> pushed;  // For each variable, the values beneath the current one.
+  ByName<std::vector<std::optional<std::string>>> pushed;  // The value before pushenv, then each pushed.
   ByName<std::vector<std::string>> notes;                  // Lists that verbs keep: waivers, the active recipe.
   std::optional<std::string> first_module_path;            // What `module reset` returns to.
   bool operator==(const State&) const = default;
 };
 
-// Errc::kBadValue if the variables that hold it are damaged.
+// Takes over from Lmod if that has acted last. Errc::kBadValue if the variables that hold it are damaged.
 [[nodiscard]] Result<State> read_state(const Environment& environment);
 
-// Also sets LOADEDMODULES and _LMFILES_.
+// The little that LOADEDMODULES and _LMFILES_ tell.
+[[nodiscard]] State state_from_lists(const Environment& environment);
+
+// Sets LOADEDMODULES and _LMFILES_.
+void write_lists(const State& state, Environment& environment);
+
+// Sets those and the variables that hold the rest.
 void write_state(const State& state, Environment& environment);
 
 }  // namespace muster::modules

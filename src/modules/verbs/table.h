@@ -12,7 +12,7 @@ struct Verb {
   std::string_view name;
   std::string_view other_names;  // Between spaces.
   Result<> (*run)(Context&);
-  std::string_view arguments;  // For the usage text: "NAME...". A verb with none here is refused any.
+  std::string_view arguments;  // For the usage text: "NAME...". A verb with none here warns of any.
   std::string_view help;       // Empty keeps the verb out of the usage text.
 };
 

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "modules/environment.h"
+#include "modules/session.h"
+#include "modules/state.h"
+
+namespace muster::modules {
+
+// What `module save` keeps.
+struct Collection {
+  std::vector<std::string> module_path;
+  std::vector<Loaded> modules;
+  ByName<std::vector<std::string>> notes;
+  bool is_lmods = false;  // Lmod does not say which modules added which folders.
+};
+
+// The user's own and those that Lmod saved, for this LMOD_SYSTEM_NAME, sorted.
+[[nodiscard]] std::vector<std::string> collection_names(const Environment& environment);
+
+// The files that hold a collection of this name. The first is the one to use.
+[[nodiscard]] std::vector<std::string> collection_files(const Environment& environment, std::string_view name);
+
+[[nodiscard]] Result<Collection> read_collection(const std::string& file);
+[[nodiscard]] Result<> save_collection(const Session& session, std::string_view name);
+
+// Replaces all that is loaded. A module loaded by its bare name follows the default unless `pin_versions`.
+[[nodiscard]] Result<> restore_collection(Session& session, const Collection& collection, bool pin_versions);
+
+}  // namespace muster::modules

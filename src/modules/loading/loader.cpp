@@ -1,0 +1,303 @@
+#include "modules/loading/loader.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "modules/loading/admin_notes.h"
+#include "modules/loading/application.h"
+#include "modules/version_order.h"
+
+namespace muster::modules {
+namespace {
+
+// As it was asked for, without what its modulefile said.
+Loaded wanted_again(const Loaded& loaded, Module module) {
+  return {.module = std::move(module),
+          .asked = loaded.asked,
+          .pulled_by = loaded.pulled_by,
+          .depth = loaded.depth,
+          .dependents = loaded.dependents};
+}
+
+}  // namespace
+
+Loaded* Loader::entry(std::string_view name) {
+  std::vector<Loaded>& modules = session_.state().modules;
+  const auto found = std::ranges::find_if(modules, [&](const Loaded& loaded) { return loaded.module.name == name; });
+  return found == modules.end() ? nullptr : &*found;
+}
+
+void Loader::forget(std::string_view name) {
+  std::erase_if(session_.state().modules, [&](const Loaded& loaded) { return loaded.module.name == name; });
+}
+
+Result<> Loader::load(const Request& request) { return load_as(request, 0); }
+
+Result<> Loader::load_as(const Request& request, int dependents) {
+  std::optional<Module> module = session_.catalogue().find(request);
+  if (!module) return std::unexpected(session_.catalogue().unknown(request));
+  MUSTER_TRY(load_module({.module = *module,
+                          .asked = request.has_range() || request.latest ? module->full_name() : request.name,
+                          .pulled_by = running_.empty() ? "" : running_.back().full_name(),
+                          .depth = static_cast<int>(running_.size()),
+                          .dependents = dependents}));
+  return follow_if_outermost();
+}
+
+Result<> Loader::load_alone(const Loaded& wanted) {
+  const Request request = request_for(wanted.asked);
+  std::optional<Module> module = session_.catalogue().find(request);
+  if (!module) return std::unexpected(session_.catalogue().unknown(request));
+  is_rearranging_ = true;
+  MUSTER_TRY(load_module(wanted_again(wanted, *std::move(module)), true));
+  (void)session_.take_module_path_change();
+  return {};
+}
+
+Result<> Loader::check_no_cycle(const Module& module) const {
+  const auto first = std::ranges::find(running_, module.file, &Module::file);
+  if (first == running_.end()) return {};
+  std::string chain;
+  for (const Module& link : std::span(first, running_.end())) chain += link.full_name() + " -> ";
+  return fail(Errc::kBadValue, fmt::format("modules load each other in a loop: {}{}", chain, module.full_name()));
+}
+
+Result<> Loader::make_room_for(const Module& module) {
+  const Loaded* old = entry(module.name);
+  if (old && old->is_active()) {
+    if (old->module.version != module.version && !is_rearranging_ &&
+        session_.environment().is_on("LMOD_DISABLE_SAME_NAME_AUTOSWAP")) {
+      return fail(Errc::kWrongState,
+                  fmt::format("{} is loaded, and this site does not replace versions unasked", old->module.full_name()),
+                  fmt::format("use `module swap {} {}`", old->module.full_name(), module.full_name()));
+    }
+    MUSTER_TRY(unload_module(module.name));
+    MUSTER_TRY(follow_if_outermost());
+  }
+  forget(module.name);
+  return {};
+}
+
+Result<> Loader::load_module(const Loaded& wanted, bool alone) {
+  const Module& module = wanted.module;
+  MUSTER_TRY(check_no_cycle(module));
+  if (const auto reason = session_.catalogue().why_forbidden(module)) {
+    return fail(Errc::kDenied, fmt::format("this site forbids loading {}", module.full_name()), *reason);
+  }
+  MUSTER_ASSIGN(const std::string text, read_modulefile(module.file));
+  // A Tcl file declines before it has done anything. Copying the session for every Lua file would be slow.
+  std::optional<Session> before;
+  if (entry(module.name) || text.contains("LmodBreak")) before = session_;
+
+  MUSTER_TRY(make_room_for(module));
+  session_.state().modules.push_back(wanted);
+  session_.state().modules.back().standing = Standing::kPending;
+  Application application(*this, wanted, Mode::kLoad, alone);
+  running_.push_back(module);
+  MUSTER_ASSIGN(const Ending ending, evaluate(application, module.file, text));
+  running_.pop_back();
+
+  if (ending == Ending::kDeclined) {
+    forget(module.name);
+    if (before) before->messages() = session_.messages();
+    if (before) session_ = *std::move(before);
+    return {};
+  }
+  if (Loaded* loaded = entry(module.name)) {
+    loaded->standing = Standing::kActive;
+    std::vector<Loaded>& modules = session_.state().modules;
+    const auto place = modules.begin() + (loaded - modules.data());
+    std::rotate(place, place + 1, modules.end());
+  }
+  if (!application.rivals().empty()) return replace_rivals(wanted, application.rivals(), alone);
+  if (const auto note = admin_note(session_.environment(), module)) session_.tell(module.full_name() + ": " + *note);
+  return {};
+}
+
+// Unloading a rival may unset what the new module has set, so that is loaded afresh.
+Result<> Loader::replace_rivals(const Loaded& wanted, const std::vector<std::string>& rivals, bool alone) {
+  const bool was_rearranging = std::exchange(is_rearranging_, true);
+  for (const std::string& name : rivals) {
+    if (const Loaded* rival = entry(name)) {
+      session_.tell(fmt::format("{} replaces {}", wanted.module.full_name(), rival->module.full_name()));
+    }
+    MUSTER_TRY(unload_module(name));
+  }
+  MUSTER_TRY(unload_module(wanted.module.name));
+  if (++replacements_ > kMostReplacements) {
+    return fail(Errc::kBadValue, fmt::format("{}: it loads a module of its own family, in a loop", wanted.module.file));
+  }
+  MUSTER_TRY(load_module(wanted, alone));
+  --replacements_;
+  is_rearranging_ = was_rearranging;
+  return {};
+}
+
+const Loaded* Loader::find_to_unload(const Request& request) {
+  for (const Standing standing : {Standing::kActive, Standing::kInactive}) {
+    if (const Loaded* found = find_among(session_.modules(), request, standing, session_.catalogue())) return found;
+  }
+  const auto found = std::ranges::find_if(session_.modules(), [&](const Loaded& loaded) {
+    return loaded.standing != Standing::kPending && loaded.asked == request.name && !request.has_range();
+  });
+  return found == session_.modules().end() ? nullptr : &*found;
+}
+
+Result<> Loader::unload(const Request& request) {
+  const Loaded* loaded = find_to_unload(request);
+  if (!loaded) return {};
+  MUSTER_TRY(unload_module(loaded->module.name));
+  return follow_if_outermost();
+}
+
+Result<> Loader::run_to_unload(const Loaded& loaded) {
+  if (!path_exists(loaded.module.file)) {
+    session_.tell(fmt::format("warning: {} has gone, so what it set stays set", printable(loaded.module.file)));
+    return {};
+  }
+  Application application(*this, loaded, Mode::kUnload);
+  const std::size_t depth = running_.size();
+  running_.push_back(loaded.module);
+  const Result<Ending> ending = evaluate(application, loaded.module.file);
+  running_.resize(depth);
+  if (ending) return {};
+  if (!force_) {
+    return fail(ending.error().code, ending.error().cause,
+                fmt::format("`module --force unload {}` unloads as much as it can", loaded.module.name));
+  }
+  session_.tell(fmt::format("warning: {}, so some of what it set may stay set", ending.error().cause));
+  return {};
+}
+
+Result<> Loader::unload_module(std::string name) {  // NOLINT(performance-unnecessary-value-param): its entry goes.
+  Loaded* found = entry(name);
+  if (!found || found->standing == Standing::kPending) return {};
+  const Loaded loaded = *found;
+  if (loaded.is_active()) {
+    found->standing = Standing::kPending;
+    MUSTER_TRY(run_to_unload(loaded));
+  }
+  forget(name);
+  return {};
+}
+
+Result<> Loader::hold(const Request& request) {
+  if (find_among(session_.modules(), request, Standing::kPending, session_.catalogue())) return {};
+  const Loaded* loaded = find_to_unload(request);
+  if (!loaded || !loaded->is_active()) {
+    // A partial version may lead to the module that is loaded.
+    const std::optional<Module> module = session_.catalogue().find(request);
+    loaded = module ? entry(module->name) : nullptr;
+    if (!loaded || !loaded->is_active() || loaded->module != *module) return load_as(request, 1);
+  }
+  if (loaded->depth > 0) ++entry(loaded->module.name)->dependents;
+  return {};
+}
+
+Result<> Loader::release(const Request& request) {
+  const Loaded* found = find_held(session_, request);
+  if (!found) found = find_to_unload(request);
+  if (!found || found->depth == 0) return {};
+  if (--entry(found->module.name)->dependents > 0) return {};
+  return unload_module(found->module.name);
+}
+
+Result<> Loader::put_back_sticky(const std::vector<Loaded>& before) {
+  for (const Loaded& loaded : before) {
+    if (force_ || !loaded.is_active() || !loaded.is_sticky()) continue;
+    if (const Loaded* now = entry(loaded.module.name); now && now->is_active()) continue;
+    const std::optional<Module> module = session_.catalogue().find({loaded.module.full_name()});
+    if (!module) continue;
+    MUSTER_TRY(load_module(wanted_again(loaded, *module)));
+    session_.tell(fmt::format("{} is sticky and stays loaded; --force unloads it", module->full_name()));
+  }
+  return follow_if_outermost();
+}
+
+Result<> Loader::unload_for_user(const Request& request) {
+  const std::vector<Loaded> before = session_.modules();
+  MUSTER_TRY(unload(request));
+  return put_back_sticky(before);
+}
+
+// Newest first, so that each file still finds what those before it have set.
+Result<> Loader::purge() {
+  const std::vector<Loaded> before = session_.modules();
+  for (const Loaded& loaded : before | std::views::reverse) MUSTER_TRY(unload_module(loaded.module.name));
+  session_.state().notes.clear();
+  return put_back_sticky(before);
+}
+
+Result<> Loader::reload_or_deactivate(const std::string& name) {
+  if (!entry(name)) return {};  // It went with the module that had loaded it.
+  const Loaded old = *entry(name);
+  const Request request = request_for(old.asked);
+  std::optional<Module> module = session_.catalogue().find(request);
+  if (old.is_active() ? module && module->file == old.module.file : !module) return {};
+  MUSTER_TRY(unload_module(name));
+  module = session_.catalogue().find(request);
+  if (module) return load_module(wanted_again(old, *std::move(module)));
+  session_.state().modules.push_back(wanted_again(old, old.module));
+  session_.state().modules.back().standing = Standing::kInactive;
+  return {};
+}
+
+Result<> Loader::follow_module_path() {
+  constexpr int kMostRounds = 8;  // Each round may open the next level of a hierarchy.
+  const bool was_rearranging = std::exchange(is_rearranging_, true);
+  for (int round = 0; round < kMostRounds && session_.take_module_path_change(); ++round) {
+    std::vector<Loaded> modules = session_.modules();
+    std::ranges::stable_partition(modules, &Loaded::is_active);
+    for (const Loaded& loaded : modules) MUSTER_TRY(reload_or_deactivate(loaded.module.name));
+  }
+  is_rearranging_ = was_rearranging;
+  return {};
+}
+
+Result<> Loader::follow_if_outermost() {
+  return running_.empty() && !is_rearranging_ ? follow_module_path() : Result<>();
+}
+
+Result<> Loader::reload_all() {
+  const std::vector<Loaded> before = session_.modules();
+  is_rearranging_ = true;
+  for (const Loaded& loaded : before | std::views::reverse) MUSTER_TRY(unload_module(loaded.module.name));
+  for (const Loaded& loaded : before) {
+    if (entry(loaded.module.name)) continue;
+    Loaded wanted = wanted_again(loaded, loaded.module);
+    wanted.dependents = 0;  // Its holders will count themselves again.
+    if (std::optional<Module> module = session_.catalogue().find(request_for(loaded.asked))) {
+      wanted.module = *std::move(module);
+      MUSTER_TRY(load_module(wanted));
+    } else {
+      wanted.standing = Standing::kInactive;
+      session_.state().modules.push_back(std::move(wanted));
+    }
+  }
+  return {};
+}
+
+Result<> Loader::refresh() {
+  for (const Loaded& loaded : std::vector(session_.modules())) {
+    if (!loaded.is_active() || !path_exists(loaded.module.file)) continue;
+    Application application(*this, loaded, Mode::kRefresh);
+    MUSTER_TRY(evaluate(application, loaded.module.file));
+  }
+  return {};
+}
+
+const Loaded* find_held(const Session& session, const Request& request) {
+  if (const Loaded* loaded = session.find_loaded(request)) return loaded;
+  const auto found = std::ranges::find_if(session.modules(), [&](const Loaded& loaded) {
+    const std::string start = loaded.module.name + '/';
+    return loaded.is_active() && request.name.starts_with(start) &&
+           begins_version(request.name.substr(start.size()), loaded.module.version);
+  });
+  return found == session.modules().end() ? nullptr : &*found;
+}
+
+}  // namespace muster::modules
