@@ -68,17 +68,20 @@ void add_fact(Facts& facts, const Action& action) {
 
 }  // namespace
 
-Result<Facts> read_facts(const Module& module, const Environment& environment, Catalogue& catalogue, ReadAs mode) {
+Result<Facts> read_facts(const Module& module, const Environment& environment, Catalogue& catalogue, ReadAs mode,
+                         Facts* so_far) {
   const Subject subject{.module = module,
                         .asked = module.full_name(),
                         .mode = mode == ReadAs::kSpider ? Mode::kSpider : Mode::kLoad,
                         .has_effects = false};
-  MUSTER_ASSIGN(Inspected inspected, inspect(subject, environment, catalogue));
+  Inspected inspected = inspect(subject, environment, catalogue);
   Facts facts{.files_read = std::move(inspected.files_read), .variables_read = std::move(inspected.variables_read)};
   for (const Action& action : inspected.actions) {
     if (action.applies_in("load")) add_fact(facts, action);
   }
-  return facts;
+  if (inspected.ending) return facts;
+  if (so_far) *so_far = std::move(facts);
+  return std::unexpected(inspected.ending.error());
 }
 
 }  // namespace muster::modules

@@ -57,8 +57,8 @@ enum class ReadAs : std::uint8_t { kLoad, kSpider };
 
 // Runs a modulefile as if nothing were loaded, and without effects: it starts no program, writes no file, prints
 // nothing and loads no other module. `environment` is what it sees; `catalogue` answers isAvail() and inherit().
-// An error gives the file and line.
+// An error gives the file and line, and leaves in `so_far` what the file had said and looked at by then.
 [[nodiscard]] Result<Facts> read_facts(const Module& module, const Environment& environment, Catalogue& catalogue,
-                                       ReadAs mode = ReadAs::kLoad);
+                                       ReadAs mode = ReadAs::kLoad, Facts* so_far = nullptr);
 
 }  // namespace muster::modules

@@ -79,12 +79,11 @@ class Inspection final : public Evaluation {
 
 }  // namespace
 
-Result<Inspected> inspect(const Subject& subject, const Environment& environment, Catalogue& catalogue,
-                          std::span<const Loaded> loaded) {
+Inspected inspect(const Subject& subject, const Environment& environment, Catalogue& catalogue,
+                  std::span<const Loaded> loaded) {
   Inspected found;
   Inspection inspection(subject, environment, catalogue, loaded, found);
-  MUSTER_ASSIGN(const Ending ending, evaluate(inspection, subject.module.file));
-  found.declined = ending == Ending::kDeclined;
+  found.ending = evaluate(inspection, subject.module.file);
   return found;
 }
 

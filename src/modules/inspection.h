@@ -12,11 +12,11 @@ struct Inspected {
   std::vector<Action> actions;
   std::vector<std::string> files_read;
   std::vector<std::string> variables_read;
-  bool declined = false;
+  Result<Ending> ending;  // After an error, the rest holds what came before it.
 };
 
 // Runs a modulefile and collects its actions instead of performing them. It sees the variables that it sets.
-[[nodiscard]] Result<Inspected> inspect(const Subject& subject, const Environment& environment, Catalogue& catalogue,
-                                        std::span<const Loaded> loaded = {});
+[[nodiscard]] Inspected inspect(const Subject& subject, const Environment& environment, Catalogue& catalogue,
+                                std::span<const Loaded> loaded = {});
 
 }  // namespace muster::modules

@@ -55,6 +55,10 @@ class Session {
   // Whether MODULEPATH has changed since the last call.
   [[nodiscard]] bool take_module_path_change() { return std::exchange(module_path_changed_, false); }
 
+  // Whether this command has unloaded or replaced any module.
+  [[nodiscard]] bool has_unloaded() const { return has_unloaded_; }
+  void note_unload() { has_unloaded_ = true; }
+
   // The variables to set and unset in the shell, with those that carry the state.
   [[nodiscard]] Result<ByName<std::optional<std::string>>> changes() const;
 
@@ -81,6 +85,7 @@ class Session {
   std::vector<std::string> roots_;
   std::string messages_;
   bool module_path_changed_ = false;
+  bool has_unloaded_ = false;
   bool quiet_ = false;
   bool has_warned_ = false;
 };

@@ -179,6 +179,7 @@ Result<> Loader::unload_module(std::string name) {  // NOLINT(performance-unnece
   const Loaded loaded = *found;
   if (loaded.is_active()) {
     found->standing = Standing::kPending;
+    session_.note_unload();
     MUSTER_TRY(run_to_unload(loaded));
   }
   forget(name);

@@ -22,8 +22,8 @@ Result<Module> module_to_describe(const Context& context, const std::string& nam
 Result<std::vector<Action>> actions_of(const Context& context, const Module& module, const std::string& name,
                                        Mode mode) {
   const Subject subject{.module = module, .asked = name, .mode = mode, .shell = context.session.shell()};
-  MUSTER_ASSIGN(Inspected inspected,
-                inspect(subject, context.environment(), context.catalogue(), context.session.modules()));
+  Inspected inspected = inspect(subject, context.environment(), context.catalogue(), context.session.modules());
+  MUSTER_TRY(inspected.ending);
   return std::move(inspected.actions);
 }
 

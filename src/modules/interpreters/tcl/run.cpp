@@ -202,7 +202,8 @@ Result<Ending> run(Evaluation& evaluation, const std::string& file, const std::s
   Result<Ending> ending = collect_actions(running, file, text);
   // Only a load can be declined, and a file that stops still gets to say why.
   if (ending && evaluation.subject().mode != Mode::kLoad) ending = Ending::kFinished;
-  const bool goes_ahead = ending ? *ending == Ending::kFinished : evaluation.subject().mode == Mode::kUnload;
+  const bool is_loading = evaluation.subject().mode == Mode::kLoad && evaluation.subject().has_effects;
+  const bool goes_ahead = ending ? *ending == Ending::kFinished : !is_loading;
   for (const Action& action : running.actions) {
     if (!goes_ahead && action.act != Act::kWrite) continue;
     if (Result<> done = evaluation.perform(action); !done) return fail_at(file, action.line, std::move(done).error());
