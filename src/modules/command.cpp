@@ -32,6 +32,7 @@ Result<const Verb*> verb_for(const CommandLine& line) {
 
 Result<> run_verb(const CommandLine& line, Context& context) {
   MUSTER_ASSIGN(const Verb* verb, verb_for(line));
+  context.succeeded = !line.verb.empty() || line.options.help || line.options.version;
   if (line.options.help || line.options.version) {
     context.arguments.clear();
     return verb->run(context);

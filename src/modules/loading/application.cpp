@@ -13,6 +13,16 @@ namespace {
 
 bool is_definition(Act act) { return act >= Act::kSetAlias && act <= Act::kUncomplete; }
 
+// With a space between neighbours that bring none.
+std::string spaced(std::span<const std::string> words) {
+  std::string text;
+  for (const std::string& word : words) {
+    const bool needs_space = !text.empty() && !word.empty() && text.back() > ' ' && word.front() > ' ';
+    text.append(needs_space ? " " : "").append(word);
+  }
+  return text;
+}
+
 PathEdit edit_for(Act act, bool undo) {
   if (act == Act::kPrependPath) return undo ? PathEdit::kReleaseFirst : PathEdit::kPrepend;
   if (act == Act::kAppendPath) return undo ? PathEdit::kReleaseLast : PathEdit::kAppend;
@@ -181,7 +191,7 @@ Result<> Application::set_family_variables(const std::string& family, bool undo)
 
 Result<> Application::speak(const Action& action) {
   if (action.act < Act::kMessage || action.act > Act::kError) return {};
-  const std::string text = join(action.words, "");
+  const std::string text = action.act == Act::kWrite ? join(action.words, "") : spaced(action.words);
   // A check that has come to fail, for a licence say, must not keep a module loaded.
   if (action.act == Act::kError && subject().mode == Mode::kLoad) return fail(Errc::kDenied, std::string(trim(text)));
   if (action.act == Act::kWrite) {

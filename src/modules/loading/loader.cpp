@@ -89,9 +89,9 @@ Result<> Loader::load_module(const Loaded& wanted, bool alone) {
     return fail(Errc::kDenied, fmt::format("this site forbids loading {}", module.full_name()), *reason);
   }
   MUSTER_ASSIGN(const std::string text, read_modulefile(module.file));
-  // A Tcl file declines before it has done anything. Copying the session for every Lua file would be slow.
+  // For a file that declines. Copying the session for every file would be slow; a Tcl file has done nothing by then.
   std::optional<Session> before;
-  if (entry(module.name) || text.contains("LmodBreak")) before = session_;
+  if (module.is_lua() ? text.contains("LmodBreak") : entry(module.name) != nullptr) before = session_;
 
   MUSTER_TRY(make_room_for(module));
   session_.state().modules.push_back(wanted);

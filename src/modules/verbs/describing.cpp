@@ -58,19 +58,17 @@ Result<> show(Context& context) {
   MUSTER_TRY(require_names(context, "show"));
   const std::string rule(std::max<std::size_t>(context.width(), 8) - 4, '-');
   for (const std::string& name : context.arguments) {
-    const Request request = request_for(name);
-    const std::optional<Module> module = context.catalogue().find(request);
-    if (!module) return std::unexpected(context.catalogue().unknown(request));
+    MUSTER_ASSIGN(const Module module, module_to_describe(context, name));
     if (context.options.location || context.options.terse) {
-      context.say(module->file + '\n');
+      context.say(module.file + '\n');
       continue;
     }
-    context.say(fmt::format("{0}\n   {1}:\n{0}\n", rule, printable(module->file)));
+    context.say(fmt::format("{0}\n   {1}:\n{0}\n", rule, printable(module.file)));
     if (context.options.raw) {
-      MUSTER_ASSIGN(const std::string text, read_modulefile(module->file));
+      MUSTER_ASSIGN(const std::string text, read_modulefile(module.file));
       context.say(text);
     } else {
-      MUSTER_ASSIGN(const std::vector<Action> actions, actions_of(context, *module, name, Mode::kShow));
+      MUSTER_ASSIGN(const std::vector<Action> actions, actions_of(context, module, name, Mode::kShow));
       for (const Action& action : actions) {
         context.say(action.act == Act::kWrite ? join(action.words, "") : as_lua(action) + '\n');
       }

@@ -74,8 +74,7 @@ std::string with_badges(const Context& context, const Loaded& loaded, std::set<c
 
 Result<> list(Context& context) {
   if (context.session.modules().empty()) {
-    // With --terse --redirect, scripts take each line of stdout for a module.
-    (context.options.terse ? context.warnings : context.said) += "No modules loaded\n";
+    context.say("No modules loaded\n");
     return {};
   }
   MUSTER_ASSIGN(const std::vector<Loaded> modules, loaded_and_matching(context));

@@ -112,7 +112,9 @@ void unpack_table_call(lua_State* lua, Action& action) {
 
 Action action_from_arguments(lua_State* lua, Act act) {
   Action action{.act = act, .line = current_line(lua)};
-  if (lua_gettop(lua) == 1 && lua_istable(lua, 1) && !is_range_at(lua, 1)) unpack_table_call(lua, action);
+  const bool is_table_call = lua_gettop(lua) == 1 && lua_istable(lua, 1) && !is_range_at(lua, 1);
+  if (is_table_call) unpack_table_call(lua, action);
+  luaL_argcheck(lua, !is_table_call || lua_gettop(lua) > 0 || !action.named.empty(), 1, "the table is empty");
   const bool takes_anything = act >= Act::kMessage && act <= Act::kError;
   // pushenv(name, false) unsets; other functions take flags there that change nothing here.
   while (!takes_anything && lua_gettop(lua) > 1 && (lua_isnil(lua, -1) || lua_isboolean(lua, -1))) lua_pop(lua, 1);

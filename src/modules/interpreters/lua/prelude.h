@@ -74,7 +74,10 @@ function userInGroups(...)
   end
   return host.names().uid == 0
 end
-dbg = setmetatable({}, {__index = function() return function() end end})
+-- Stands in for Lmod's own objects: any use of it gives it back.
+local inert = {}
+setmetatable(inert, {__index = function() return inert end, __call = function() return inert end})
+dbg = inert
 
 -- Files and programs. Where the file may have no effects, writes go nowhere and programs print nothing.
 
@@ -165,10 +168,6 @@ function dofile(path) return assert(loadfile(path))() end
 
 local built_in = {posix = posix, lfs = lfs, io = io, os = os, string = string, table = table, math = math}
 for name in ("strict sandbox utils string_utils fileOps capture parseVersion"):gmatch("%S+") do built_in[name] = true end
-built_in.Dbg = {dbg = function() return dbg end}
-built_in.Hook = {register = function(name)
-  if mode() == "load" then LmodMessage("module: warning: SitePackage.lua's hook '" .. name .. "' is not run") end
-end}
 package = {path = package.path, cpath = "", loaded = {}}
 
 local function places_of_libraries()
@@ -184,23 +183,29 @@ function require(name)
       return current.required[name]
     end
   end
+  if current.globals == _G then return inert end -- SitePackage.lua asks for parts of Lmod, for its hooks.
   error("there is no Lua library '" .. name .. "'", 2)
 end
 
 -- A site's own functions
 
-local site_file
+local site_file, hooks = nil, {}
+built_in.Hook = {register = function(name) hooks[#hooks + 1] = name end}
 function sandbox_registration(functions)
   for name, value in pairs(functions) do _G[name] = value end
+end
+
+-- A fault in it must not keep every module from loading.
+local function run_site_package(path)
+  site_file, current = path, {globals = _G, required = {}}
+  local ran, problem = pcall(dofile, path)
+  if ran and #hooks > 0 then problem = path .. ": these hooks are not run: " .. table.concat(hooks, ", ") end
+  if (#hooks > 0 or not ran) and mode() == "load" then LmodMessage("module: warning: " .. tostring(problem)) end
 end
 local function read_site_package()
   for folder in (host.getenv("LMOD_PACKAGE_PATH") or ""):gmatch("[^:]+") do
     local path = folder .. "/SitePackage.lua"
-    if isFile(path) then
-      if site_file ~= path then assert(loadfile(path, "t", _G))() end
-      site_file = path
-      return
-    end
+    if isFile(path) then return site_file ~= path and run_site_package(path) end
   end
 end
 
@@ -209,10 +214,10 @@ local shared = {__index = _G}
 return function(chunk)
   local outer = current
   local _ <close> = setmetatable({}, {__close = function() current = outer end})
+  read_site_package()
   current = {globals = setmetatable({}, shared), required = {}}
   current.globals._G = current.globals
   set_upvalue(chunk, 1, current.globals)
-  read_site_package()
   chunk()
 end
 )lua";

@@ -115,7 +115,7 @@ proc ::muster::start_library {} {
                        [::tcl::pkgconfig get scriptdir,runtime]] {
     if {[real_file exists $folder/init.tcl]} {
       set ::tcl_library $folder
-      uplevel #0 [list ::muster::real_source $folder/init.tcl]
+      uplevel #0 [list namespace eval :: [list ::muster::real_source $folder/init.tcl]]
       return 1
     }
   }
