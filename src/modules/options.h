@@ -29,12 +29,19 @@ struct Options {
   bool help = false;
   bool version = false;
   bool solve = false;
+  bool json = false;
   bool unused = false;  // Set by options that ask for what Muster always does, such as --no_pager.
   // An option with a value may be repeated.
   std::vector<std::string> width;
   std::vector<std::string> priority;
   std::vector<std::string> purposes;  // --for
   std::vector<std::string> partition;
+  std::vector<std::string> swaps;
+  std::vector<std::string> description;
+  std::vector<std::string> notes;
+  std::vector<std::string> settings;  // --set
+  std::vector<std::string> venv;
+  std::vector<std::string> conda;
 };
 
 struct Option {

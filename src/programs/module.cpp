@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "modules/command.h"
 #include "modules/interpreters/watchdog.h"
+#include "modules/recipes/jobs.h"
 
 // muster-module SHELL [--ml] ARGUMENT...: prints the code that the `module` function gives to the shell.
 // The shell "text" prints only reports, as they are.
@@ -20,6 +21,8 @@ int main(int argc, char** argv) {
                     "This is the program behind `module`; source share/muster/init/SHELL to get that.\n");
     return 2;
   }
+  if (words.front() == "job-needs") return job_needs(std::span(words).subspan(1));
+  if (words.front() == "job-run") return job_run(std::span(words).subspan(1));
   const bool is_text = words.front() == "text";
   const Result<Shell> shell = is_text ? Shell{} : find_shell(words.front());
   if (!shell) {

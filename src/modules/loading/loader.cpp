@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "modules/loading/admin_notes.h"
 #include "modules/loading/application.h"
+#include "modules/recipes/restoring.h"
 #include "modules/version_order.h"
 
 namespace muster::modules {
@@ -227,6 +228,7 @@ Result<> Loader::unload_for_user(const Request& request) {
 
 // Newest first, so that each file still finds what those before it have set.
 Result<> Loader::purge() {
+  MUSTER_TRY(leave_recipe(session_));
   const std::vector<Loaded> before = session_.modules();
   for (const Loaded& loaded : before | std::views::reverse) MUSTER_TRY(unload_module(loaded.module.name));
   session_.state().notes.clear();

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "modules/advice/verbs.h"
 #include "modules/loading/loader.h"
 #include "modules/verbs/verbs.h"
 
@@ -30,20 +31,25 @@ Result<std::string> folders_in(std::string_view argument) {
 }  // namespace
 
 Result<> load(Context& context) {
+  if (asks_for_solving(context.options)) return load_solved(context);
+  const std::vector<Loaded> before = context.session.modules();
   for (const std::string& name : context.arguments) {
     if (name.starts_with('-')) MUSTER_TRY(context.session.unload(request_for(name.substr(1)), context.options.force));
   }
   for (const std::string& name : context.arguments) {
     if (!name.starts_with('-')) MUSTER_TRY(context.session.load(request_with_options(context, name)));
   }
+  warn_if_broken(context, before);
   return {};
 }
 
 Result<> try_load(Context& context) {
+  const std::vector<Loaded> before = context.session.modules();
   for (const std::string& name : context.arguments) {
     const Request request = request_with_options(context, name);
     if (context.catalogue().find(request)) MUSTER_TRY(context.session.load(request));
   }
+  warn_if_broken(context, before);
   return {};
 }
 
@@ -78,7 +84,9 @@ Result<> swap(Context& context) {
                 fmt::format("use `module load {}`", printable(wanted.name)));
   }
   MUSTER_TRY(loader.unload(old));
-  return loader.load(wanted);
+  MUSTER_TRY(loader.load(wanted));
+  warn_if_broken(context, {});
+  return {};
 }
 
 Result<> purge(Context& context) { return context.session.purge(context.options.force); }

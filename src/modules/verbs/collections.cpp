@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "modules/collection.h"
+#include "modules/recipes/shelf.h"
+#include "modules/recipes/verbs.h"
 #include "modules/verbs/numbered.h"
 #include "modules/verbs/verbs.h"
 
@@ -42,6 +44,9 @@ Result<> restore(Context& context) {
   MUSTER_ASSIGN(const std::string name, collection_named(context));
   if (context.options.initial_load) context.session.be_quiet();
   const std::vector<std::string> files = collection_files(context.environment(), name);
+  if (files.empty() && !context.arguments.empty() && find_recipe(context.environment(), name)) {
+    return restore_named_recipe(context, name);
+  }
   if (files.empty() && (name == "system" || context.arguments.empty())) {
     const bool has_defaults = !context.environment().value("LMOD_SYSTEM_DEFAULT_MODULES").empty();
     return has_defaults || !context.options.initial_load ? reset(context) : Result<>();

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/text.h"
+#include "modules/advice/verbs.h"
+#include "modules/recipes/verbs.h"
 #include "modules/verbs/verbs.h"
 
 namespace muster::modules {
@@ -34,6 +36,11 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"savelist", "sl listdefault", verbs::savelist, "", "list collections"},
     {"describe", "mcc", verbs::describe_collection, "[COLLECTION]", "list a collection's modules"},
     {"disable", "", verbs::disable, "COLLECTION...", "set collections aside"},
+    {"solve", "", verbs::solve, "NAME...", "find a consistent set and print its load line"},
+    {"doctor", "", verbs::doctor, "", "check that the loaded modules fit together"},
+    {"why", "", verbs::why, "NAME...", "say what pulled a module in"},
+    {"export", "", verbs::export_recipe, "[RECIPE]", "write the loaded modules as a recipe, for `restore`"},
+    {"recipes", "", verbs::recipes, "", "list recipes"},
     {"version", "", verbs::print_version, "", ""},
 });
 
