@@ -31,8 +31,10 @@ void look_ahead(const Core& core, const Job& job, const IndexSet& tasks, Reason 
   if (!forecast.is_whole() && job.dependencies.verdict() == Verdict::kUnfulfilled) return;
   const std::optional<StartEstimate> estimate = forecast.run_until_start_of(task);
   if (estimate) diagnosis.estimate = estimate;
-  if (effort == Effort::kSuggestions)
-    diagnosis.suggestions = suggest(core, job, tasks, reason, estimate ? *estimate->time : forecast.horizon());
+  const TimePoint booked = diagnosis.estimate ? *diagnosis.estimate->time : TimePoint::max();
+  const TimePoint to_beat = estimate ? *estimate->time : std::min(booked, forecast.horizon());
+  if (effort == Effort::kSuggestions && to_beat > core.now())
+    diagnosis.suggestions = suggest(core, job, tasks, reason, to_beat);
 }
 
 }  // namespace
