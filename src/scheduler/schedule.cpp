@@ -338,11 +338,20 @@ class Pass {
     const Diary::Entry* entry = diary_.find(applicant.job->id);
     std::optional<Takeover> takeover =
         takeovers_.by_preempting(applicant, entry != nullptr ? &entry->booking : nullptr);
-    if (!takeover) return false;
+    if (!takeover || (entry != nullptr && is_less_safe(applicant, takeover->booking, *entry))) return false;
     if (!takeover->victims.empty() && try_other_partitions(applicant)) return true;
     for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
     take_over(applicant, *std::move(takeover));
     return true;
+  }
+
+  // Whether jobs that could not delay the present booking could delay the other.
+  [[nodiscard]] bool is_less_safe(const Applicant& applicant, const Booking& other, const Diary::Entry& present) const {
+    const auto is_claimed_by_owners = [&](const HostShare& share) {
+      return cluster_.inventory.find_host(share.host)->top_tier > applicant.level.tier;
+    };
+    return applicant.level < present.applicant.level &&
+           (!applicant.level.firm || std::ranges::any_of(other.allocation, is_claimed_by_owners));
   }
 
   bool try_to_reclaim(const Applicant& applicant) {
