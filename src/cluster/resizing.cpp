@@ -59,6 +59,7 @@ ElasticRun elastic_run_after(const Job& ended, TimePoint now) {
   // A growth counts as one even if the GPUs have gone to others meanwhile.
   if (!run.resize || run.resize->cause != ResizeCause::kIdleGpus) next.last_growth = run.last_growth;
   next.time_left = time_left_of(ended, now);
+  next.first_start = run.first_start ? run.first_start : ended.start_time;
   next.time_used = run.time_used + time_run_by(ended, now);
   return next;
 }

@@ -78,6 +78,11 @@ bool keeps_core(const Job& job) {
          (job.state == JobState::kCompleting && job.outcome == JobState::kRequeued && carries_on(job, job.end_reason));
 }
 
+bool is_between_sizes(const Job& job) {
+  return job.state == JobState::kPending && job.elastic.last_gpus != 0 && job.booking &&
+         job.booking->time == job.eligible_time;
+}
+
 std::string purpose_of(const Resize& resize) {
   switch (resize.cause) {
     case ResizeCause::kIdleGpus: return fmt::format("to grow to {} GPUs", resize.gpus);

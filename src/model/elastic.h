@@ -28,6 +28,9 @@ struct ElasticRange {
 // Whether its core is its own until its time is up, while the rest is anyone's who needs it.
 [[nodiscard]] bool keeps_core(const Job& job);
 
+// One size has ended, and its core is booked for the next to begin at once.
+[[nodiscard]] bool is_between_sizes(const Job& job);
+
 // "to grow to 8 GPUs", "to make room for other work"
 [[nodiscard]] std::string purpose_of(const Resize& resize);
 

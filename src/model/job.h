@@ -94,7 +94,8 @@ struct ElasticRun {
   std::optional<Seconds> time_left;          // Of its time limit, after the sizes before this one.
   std::uint32_t last_gpus{};                 // The size before this one; 0 for its first.
   Seconds time_used{};                       // By the sizes before this one.
-  MUSTER_FIELDS(core, resize, chosen_gpus, last_growth, time_left, last_gpus, time_used)
+  std::optional<TimePoint> first_start;      // Of the first of those.
+  MUSTER_FIELDS(core, resize, chosen_gpus, last_growth, time_left, last_gpus, time_used, first_start)
 };
 
 struct Job {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/elastic.h"
+
 namespace muster {
 namespace {
 
@@ -46,7 +48,7 @@ bool Planner::is_within_quota(const Job& job, const Partition* partition, Milli 
   const std::optional<std::uint32_t> quota = gpus == Milli{} ? std::nullopt : quota_for(cluster_, job, partition, now_);
   if (!quota) return true;
   const QuotaUse& use = quota_use_of(job.uid);
-  return job.start_time ? !use.jobs_beyond.contains(job.id) : use.has_room(quota, gpus);
+  return job.start_time || is_between_sizes(job) ? !use.jobs_beyond.contains(job.id) : use.has_room(quota, gpus);
 }
 
 bool Planner::strays_beyond_quota(const Applicant& applicant, const Allocation& allocation) const {
@@ -309,7 +311,7 @@ void Planner::start(const Applicant& applicant, const Allocation& allocation) {
   started.span.until = std::min(started.span.until, now_ + kUnlimited);
   timeline_.start(started);
   const Job& job = *applicant.job;
-  if (const auto quota = quota_for(cluster_, job, applicant.partition, now_)) {
+  if (const auto quota = quota_for(cluster_, job, applicant.partition, now_); quota && !is_between_sizes(job)) {
     (void)quota_use_of(job.uid);
     quota_uses_.at(job.uid).add(job.id, quota, gpus_in(allocation));
   }

@@ -1,5 +1,7 @@
 #include "scheduler/quota.h"
 
+#include "model/elastic.h"
+
 namespace muster {
 
 std::optional<std::uint32_t> quota_of(const ClusterState& cluster, Uid uid, std::string_view account, TimePoint now) {
@@ -37,6 +39,12 @@ void QuotaUse::add(JobId job, std::optional<std::uint32_t> quota, Milli gpus) {
 QuotaUse quota_use(const ClusterState& cluster, Uid uid, TimePoint now) {
   QuotaUse use;
   for (const Job* job : cluster.gpu_jobs_of(uid)) {
+    if (is_between_sizes(*job)) {
+      const Booking& core = *job->booking;
+      use.add(job->id, quota_for(cluster, *job, cluster.inventory.find_partition(core.partition), now),
+              gpus_in(core.allocation));
+      continue;
+    }
     // What an elastic job has beyond its core goes to whoever needs it, so no quota is needed for that.
     const Milli kept = gpus_in(job->elastic.core.empty() ? job->allocation : job->elastic.core);
     use.add(job->id, quota_for(cluster, *job, cluster.inventory.find_partition(job->partition), now), kept);

@@ -35,6 +35,14 @@ void for_each_holding(Inventory& inventory, const Job& job, const auto& visit) {
   }
 }
 
+// An elastic job keeps its place through a resize. Otherwise its owner's next job could preempt on the strength of that
+// room, and be preempted in turn once the resize was over, which could set off another.
+std::optional<TimePoint> in_quota_since(const Job& job) {
+  const bool holds_gpus = (is_active(job.state) || keeps_core(job)) && gpus_in(job.allocation) != Milli{};
+  if (!holds_gpus && !is_between_sizes(job)) return std::nullopt;
+  return job.elastic.first_start.value_or(job.start_time.value_or(job.submit_time));
+}
+
 }  // namespace
 
 HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& share) {
@@ -163,10 +171,8 @@ void ClusterState::index(const Job& job) {
   }
   limits_.add(job, policy());
   if (keeps_core(job)) elastic_.insert(job.id);
-  if (is_active(job.state)) {
-    usage.add_running(job, policy());
-    if (gpus_in(job.allocation) != Milli{}) gpu_jobs_.emplace(job.uid, *job.start_time, job.id);
-  }
+  if (is_active(job.state)) usage.add_running(job, policy());
+  if (const auto since = in_quota_since(job)) gpu_jobs_.emplace(job.uid, *since, job.id);
   for_each_holding(inventory, job, [&](Host& host, const HostShare& share) {
     host.free.take(share);
     host.jobs.insert(job.id);
@@ -192,10 +198,8 @@ void ClusterState::unindex(const Job& job) {
   }
   limits_.remove(job, policy());
   elastic_.erase(job.id);
-  if (is_active(job.state)) {
-    usage.remove_running(job, policy());
-    gpu_jobs_.erase({job.uid, *job.start_time, job.id});
-  }
+  if (is_active(job.state)) usage.remove_running(job, policy());
+  if (const auto since = in_quota_since(job)) gpu_jobs_.erase({job.uid, *since, job.id});
   for_each_holding(inventory, job, [&](Host& host, const HostShare& share) {
     host.free.give_back(share);
     host.jobs.erase(job.id);

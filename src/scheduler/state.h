@@ -82,7 +82,7 @@ class ClusterState {
   [[nodiscard]] const LimitBook& limits() const { return limits_; }
   [[nodiscard]] const RequestMix& mix() const { return mix_; }
 
-  // The user's active jobs that hold GPUs, the earliest started first.
+  // The user's jobs that hold GPUs or are being resized, the earliest started first.
   [[nodiscard]] std::vector<const Job*> gpu_jobs_of(Uid uid) const;
 
   [[nodiscard]] const Job* find(JobId id) const;

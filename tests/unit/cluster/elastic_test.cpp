@@ -3,6 +3,7 @@
 #include "cluster/hosts.h"
 #include "cluster/lab.h"
 #include "cluster/lifecycle.h"
+#include "scheduler/quota.h"
 
 namespace muster::test {
 namespace {
@@ -195,6 +196,23 @@ TEST(Elastic, AFailureThatALostHostExplainsIsAResize) {
   world.exit_script(job, 1);
   world.pass(world.core().settings().host_lost_wait);
   EXPECT_THAT(sizes(world, {job}), ElementsAre(4));
+}
+
+TEST(Elastic, AResizeCostsAJobNoPlaceInItsOwnersQuota) {
+  World world(two_hosts_with([](Policy& policy) { policy.quota = 2; }));
+  const JobId first = world.submit(elastic_job(2, 8));
+  world.pass(1min);
+  const JobId second = world.submit(gpu_job(2, 1h));
+  const auto beyond = [&] { return quota_use(world.core().state(), kAlice.uid, world.core().now()).jobs_beyond; };
+  ASSERT_THAT(sizes(world, {first, second}), ElementsAre(6, 2));
+  EXPECT_THAT(beyond(), ElementsAre(second));
+
+  world.pass(1min);
+  ASSERT_TRUE(world.act({first}, ResizeJob{4}));
+  ASSERT_EQ(world.stored(first).state, JobState::kCompleting);
+  EXPECT_THAT(beyond(), ElementsAre(second));
+  ASSERT_THAT(sizes(world, {first, second}), ElementsAre(4, 2));
+  EXPECT_THAT(beyond(), ElementsAre(second));
 }
 
 TEST(Elastic, AFailedDeviceIsAResize) {
