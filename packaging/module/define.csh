@@ -18,8 +18,8 @@ if ( $?tcsh ) then
   alias module 'source "'"$muster_root"'/share/muster/module/run.tcsh" csh'
   alias ml 'module --ml'
   if ( $?prompt ) then
-    complete module 'n@use@d@' 'p@*@`"$MUSTER_MODULE_CMD" csh --complete "$COMMAND_LINE"`@'
-    complete ml 'n@use@d@' 'p@*@`"$MUSTER_MODULE_CMD" csh --complete "$COMMAND_LINE"`@'
+    complete module 'n@use@d@' 'p@*@`"$MUSTER_MODULE_CMD" text --complete "$COMMAND_LINE"`@'
+    complete ml 'n@use@d@' 'p@*@`"$MUSTER_MODULE_CMD" text --complete "$COMMAND_LINE"`@'
   endif
 else
   alias module '"$MUSTER_MODULE_CMD" csh \!* | source /dev/stdin'

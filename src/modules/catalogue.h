@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,8 +15,12 @@ namespace muster::modules {
 // The folders of MODULEPATH, in order, without repeats or trailing slashes.
 [[nodiscard]] std::vector<std::string> module_roots(const Environment& environment);
 
-// Whether the file begins with "#%Module".
-[[nodiscard]] bool starts_like_tcl(const std::string& path);
+// What a walk through one MODULEPATH folder finds.
+struct Scan {
+  std::vector<Module> modules;          // In the order of modules_in().
+  std::vector<std::string> rc_folders;  // Those with rc files.
+  std::vector<std::string> consulted;   // The folders and files that, while they are unchanged, give the same scan.
+};
 
 // Which modules exist, and which one a name means. It reads folders and rc files when first needed and remembers them,
 // so one load looks only at the folders it names. It never runs a modulefile.
@@ -33,9 +36,6 @@ class Catalogue {
   [[nodiscard]] const std::vector<std::string>& roots() const;
   void set_roots(std::vector<std::string> roots);
 
-  // Replaces the test of whether a file without ".lua" is a modulefile, which is starts_like_tcl(), with a quicker one.
-  void set_tcl_test(std::function<bool(const std::string& path)> test);
-
   // What `module load` would load: through aliases, partial versions and defaults.
   [[nodiscard]] std::optional<Module> find(const Request& request);
 
@@ -45,8 +45,12 @@ class Catalogue {
   // Every version of one name, hidden ones too, lowest first. Of equal versions, that of the first root comes last.
   [[nodiscard]] std::vector<Module> versions_of(std::string_view name);
 
-  // Everything in one folder, which need not be among the roots: by name ignoring case, then lowest version first.
+  // Everything in one folder, which need not be among the roots: by name, then lowest version first.
   [[nodiscard]] const std::vector<Module>& modules_in(const std::string& root);
+
+  // For an index: a walk that uses nothing remembered, and a way to spare modules_in() its own.
+  [[nodiscard]] Scan scan(const std::string& root) const;
+  void adopt(const std::string& root, Scan scan);
 
   // The name that an alias or symbolic version stands for; any other name is returned as it is.
   [[nodiscard]] std::string resolve_alias(std::string_view name);

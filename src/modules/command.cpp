@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "modules/context.h"
+#include "modules/listing/completion.h"
 #include "modules/loading/report.h"
 #include "modules/verbs/table.h"
 
@@ -60,6 +61,12 @@ Result<std::string> code_for_changes(Session& session, const State& before) {
   return code_to_apply(session.shell(), variables, session.effects());
 }
 
+Outcome complete_line(std::string_view line, const Environment& environment) {
+  Catalogue catalogue(environment);
+  const Session session(environment, read_state(environment).value_or(State{}), Shell{}, catalogue);
+  return {.output = listing::completions_of(line, session)};
+}
+
 }  // namespace
 
 std::string error_message(const Error& error) {
@@ -67,6 +74,7 @@ std::string error_message(const Error& error) {
 }
 
 Outcome run_command(Shell shell, std::span<const std::string> words, const Environment& environment) {
+  if (words.size() == 2 && words.front() == "--complete") return complete_line(words.back(), environment);
   const bool is_ml = !words.empty() && words.front() == "--ml";
   const Result<CommandLine> line = is_ml ? parse_ml_line(words.subspan(1)) : parse_command_line(words);
   if (!line) return {.messages = error_message(line.error()), .succeeded = false};

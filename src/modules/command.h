@@ -16,6 +16,7 @@ struct Outcome {
 };
 
 // One whole `module` command, or `ml` command if the first word is "--ml". If it fails there are no changes.
+// "--complete LINE" gives the words that could end the line.
 [[nodiscard]] Outcome run_command(Shell shell, std::span<const std::string> words, const Environment& environment);
 
 // "module: error: cause", and the remedy on a line of its own.

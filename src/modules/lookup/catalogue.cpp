@@ -23,8 +23,8 @@ void sort_for_listing(std::vector<Module>& modules) {
   std::vector<std::pair<std::string, std::size_t>> order;
   order.reserve(modules.size());
   for (const Module& module : modules) {
-    std::string key = to_lower(module.name);
-    key.append(1, '\0').append(module.name).append(1, '\0').append(version_key(module.version));
+    std::string key = module.name + (module.version.empty() ? "" : "/");  // Lmod lists foo-bar/1 before foo/1.
+    key.append(1, '\0').append(version_key(module.version));
     order.emplace_back(std::move(key.append(1, '\0').append(module.version)), order.size());
   }
   std::ranges::sort(order);
@@ -86,6 +86,20 @@ class Catalogue::Lookup {
       read_rc_files(root);
     }
     return entry->second;
+  }
+
+  Scan scan(const std::string& root) const {
+    Folders fresh(environment_);
+    Scan scan{.modules = fresh.all_in(root), .consulted = fresh.take_consulted()};
+    sort_for_listing(scan.modules);
+    for (auto& [folder, name] : fresh.take_rc_files()) scan.rc_folders.push_back(std::move(folder));
+    return scan;
+  }
+
+  void adopt(const std::string& root, Scan scan) {
+    if (!listings_.try_emplace(root, std::move(scan.modules)).second) return;
+    for (const std::string& folder : scan.rc_folders) (void)folders.at(folder);
+    read_rc_files(root);
   }
 
   // The rules in force, strongest first.
@@ -283,9 +297,8 @@ void Catalogue::set_roots(std::vector<std::string> roots) {
   if (roots != lookup_->roots) lookup_->roots = std::move(roots);
 }
 
-void Catalogue::set_tcl_test(std::function<bool(const std::string&)> test) {
-  lookup_->folders.set_tcl_test(std::move(test));
-}
+Scan Catalogue::scan(const std::string& root) const { return lookup_->scan(root); }
+void Catalogue::adopt(const std::string& root, Scan scan) { lookup_->adopt(root, std::move(scan)); }
 
 std::optional<Module> Catalogue::find(const Request& request) {
   if (std::optional<Module> found = lookup_->find(request)) return found;

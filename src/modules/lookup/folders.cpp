@@ -13,7 +13,6 @@
 #include "base/files.h"
 #include "base/saved_text.h"
 #include "base/text.h"
-#include "modules/catalogue.h"
 
 namespace muster::modules {
 namespace {
@@ -72,8 +71,6 @@ Module versionless(const std::string& root, const std::string& name, bool is_lua
   return {.name = name, .file = root + '/' + name + (is_lua ? ".lua" : ""), .root = root};
 }
 
-}  // namespace
-
 bool starts_like_tcl(const std::string& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   std::array<char, 20> start{};  // Enough for UTF-16 with a byte-order mark.
@@ -82,20 +79,21 @@ bool starts_like_tcl(const std::string& path) {
   return bytes.starts_with("#%Module") || clean_saved_text(std::string(bytes)).text.starts_with("#%Module");
 }
 
+}  // namespace
+
 bool Folder::has_folder(std::string_view name) const {
   return std::binary_search(folders.begin(), folders.end(), name);
 }
 
 Folders::Folders(const Environment& environment)
     : ignored_(split_list(environment.value("LMOD_IGNORE_DIRS"))),
-      is_tcl_(starts_like_tcl),
       allows_tcl_(environment.is_on("LMOD_ALLOW_TCL_MFILES", true)) {}
 
-void Folders::add_entry(Folder& folder, const std::string& path, std::string_view name, unsigned char type) const {
+void Folders::add_entry(Folder& folder, const std::string& path, std::string_view name, unsigned char type) {
   if (std::ranges::find(kRcFiles, name) != kRcFiles.end()) folder.rc_files.emplace_back(name);
   if (is_litter(name)) return;
-  const auto entry = [&] { return path + '/' + std::string(name); };
-  if (name == "default" && type != DT_DIR && (type == DT_LNK || !is_tcl_(entry()))) {
+  const auto entry = [&]() -> const std::string& { return consulted_.emplace_back(path + '/' + std::string(name)); };
+  if (name == "default" && type != DT_DIR && (type == DT_LNK || !starts_like_tcl(entry()))) {
     std::string target = default_target(entry());
     while (target.ends_with('/')) target.pop_back();
     folder.linked_default = without_lua(base_name(target));
@@ -106,13 +104,14 @@ void Folders::add_entry(Folder& folder, const std::string& path, std::string_vie
   if (type != DT_REG) return;
   if (name.ends_with(".lua")) {
     folder.files.insert_or_assign(std::string(without_lua(name)), true);
-  } else if (allows_tcl_ && is_tcl_(entry())) {
+  } else if (allows_tcl_ && starts_like_tcl(entry())) {
     folder.files.emplace(name, false);
   }
 }
 
 // opendir() would add a stat and a large allocation to each of a site's thousands of folders.
-Folder Folders::read(const std::string& path) const {
+Folder Folders::read(const std::string& path) {
+  consulted_.push_back(path);
   Folder folder;
   const Fd fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   alignas(dirent64) std::array<char, 32'768> block;  // NOLINT(*-member-init): getdents64 fills it.

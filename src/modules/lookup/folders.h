@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,8 +26,6 @@ class Folders {
  public:
   explicit Folders(const Environment& environment);
 
-  void set_tcl_test(std::function<bool(const std::string&)> test) { is_tcl_ = std::move(test); }
-
   // Empty if it cannot be read.
   [[nodiscard]] const Folder& at(const std::string& path);
 
@@ -44,16 +41,19 @@ class Folders {
     return std::exchange(rc_files_, {});
   }
 
+  // Every folder read since the last call, and every entry whose kind or contents had to be looked at.
+  [[nodiscard]] std::vector<std::string> take_consulted() { return std::exchange(consulted_, {}); }
+
  private:
-  [[nodiscard]] Folder read(const std::string& path) const;
-  void add_entry(Folder& folder, const std::string& path, std::string_view name, unsigned char type) const;
+  [[nodiscard]] Folder read(const std::string& path);
+  void add_entry(Folder& folder, const std::string& path, std::string_view name, unsigned char type);
   void collect_versions(const Module& place, std::vector<Module>& found);
   void collect_names(const std::string& root, const std::string& prefix, std::vector<Module>& found);
 
   std::vector<std::string> ignored_;
-  std::function<bool(const std::string&)> is_tcl_;
   bool allows_tcl_;
   ByName<Folder> read_;
+  std::vector<std::string> consulted_;
   std::vector<std::pair<std::string, std::string>> rc_files_;
 };
 

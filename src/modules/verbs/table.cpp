@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "modules/advice/verbs.h"
+#include "modules/listing/verbs.h"
 #include "modules/recipes/verbs.h"
 #include "modules/verbs/verbs.h"
 
@@ -26,6 +27,11 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"unuse", "", verbs::unuse, "FOLDER...", "remove from MODULEPATH"},
     {"list", "li", verbs::list, "[TEXT]...", "list loaded modules"},
     {"tablelist", "", verbs::table_list, "", ""},
+    {"avail", "av available", listing::avail, "[TEXT]...", "list the modules that can be loaded now"},
+    {"overview", "ov", listing::overview, "[TEXT]...", "count the versions of each of those"},
+    {"spider", "", listing::spider, "[NAME]...", "find any module, and what to load before it"},
+    {"keyword", "key apropos search", listing::keyword, "WORD...", "search names and descriptions"},
+    {"category", "cat", listing::category, "[TEXT]...", "list categories, or the modules in some"},
     {"show", "display", verbs::show, "NAME...", "print what loading would do"},
     {"help", "", verbs::help, "[NAME]...", "print a module's help, or this text"},
     {"whatis", "", verbs::whatis, "NAME...", "print a module's short description"},
