@@ -65,3 +65,14 @@ finish_waiting_job() {
   touch "$ROOT/tmp/finish.$1"
   eventually prints 'FAILED|7:0' "${@:2}" sacct --allusers --name="$1" -XnP --format=state,exitcode
 }
+
+# module_works SET_UP RUNNER...: on a system with no Lua and no Tcl of its own. Tcl's `clock` needs its script library.
+module_works() {
+  mkdir -p "$ROOT"/tmp/modules/{CUDA,dated}
+  echo 'setenv("FROM_LUA", myModuleVersion())' >"$ROOT/tmp/modules/CUDA/10.1.lua"
+  printf '%s\n' '#%Module' 'depends-on CUDA' 'setenv FROM_TCL [clock format 0 -format %Y -gmt 1]' \
+    >"$ROOT/tmp/modules/dated/1"
+  # shellcheck disable=SC2016
+  prints '*module load*10.1 1970' "${@:2}" sh -ec "$1"'
+    module use /tmp/modules; module solve dated; module load dated; echo $FROM_LUA $FROM_TCL'
+}

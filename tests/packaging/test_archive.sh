@@ -2,8 +2,9 @@
 # The archive and its installer, on a system that has no SQLite and no hwloc.
 
 readonly ARCHIVE_TESTS=(archive_runs_a_job_for_an_ordinary_user archive_carries_its_libraries_and_their_licences
-  archive_joins_a_host jobs_get_cgroups_on_an_old_kernel installer_installs_upgrades_and_removes
-  installer_leaves_slurm_alone installer_refuses_bad_requests portable_build_refuses_a_newer_glibc)
+  archive_gives_module archive_joins_a_host jobs_get_cgroups_on_an_old_kernel
+  installer_installs_upgrades_and_removes installer_leaves_slurm_alone installer_refuses_bad_requests
+  portable_build_refuses_a_newer_glibc)
 readonly PORTABLE_TESTS=(archive_runs_a_job_on_the_oldest_glibc)
 readonly UNPACKED='/home/ada/my tools'
 
@@ -35,6 +36,11 @@ archive_carries_its_libraries_and_their_licences() {
   done
 }
 
+archive_gives_module() {
+  module_works ". '$UNPACKED/share/muster/init/sh'" as_ada
+  prints '?*' ls "$ROOT$UNPACKED"/share/doc/muster/licences/{liblua5.4,tcl8.6,libcadical}-dev/copyright
+}
+
 # join_two_hosts RUNNER...: this puts OpenSSL and hwloc to work.
 join_two_hosts() {
   local head=("$@" env MUSTER_HOME=/home/ada/head) other=("$@" env MUSTER_HOME=/home/ada/other) token
@@ -62,6 +68,7 @@ installer_installs_upgrades_and_removes() {
   local muster=(as_ada "$prefix/bin/muster")
   prints '' as_ada "$UNPACKED/install" --prefix "$prefix" --quiet
   grep -xF "ExecStart=\"$prefix/bin/musterd\"" "$ROOT$prefix/share/systemd/user/musterd.service"
+  module_works ". '$prefix/share/muster/init/sh'" as_ada
   "${muster[@]}" up
   start_waiting_job upgraded "${muster[@]}"
 
@@ -122,5 +129,6 @@ archive_runs_a_job_on_the_oldest_glibc() {
   prints ada cat "$ROOT/tmp/out"
   "${ada[@]}" muster down
   join_two_hosts "${ada[@]}"
+  module_works '. /opt/share/muster/init/sh' "${ada[@]}"
   failing grep -rlF "$PROJECT/build-portable/env" "$ROOT/opt"
 }

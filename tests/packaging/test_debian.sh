@@ -1,8 +1,8 @@
 # shellcheck shell=bash disable=SC2016,SC2034
 # The .deb files: first in a root with no init, then under a real systemd. Each test builds on those before it.
 
-readonly DEBIAN_TESTS=(deb_installs_and_runs_a_job logins_read_the_profile_scripts deb_sits_beside_slurm
-  deb_keeps_the_state_when_purged)
+readonly DEBIAN_TESTS=(deb_installs_and_runs_a_job logins_read_the_profile_scripts logins_get_module_unless_there_is_lmod
+  deb_sits_beside_slurm deb_keeps_the_state_when_purged)
 readonly SYSTEMD_TESTS=(installing_starts_nothing units_are_valid muster_up_enables_the_service
   restart_reload_and_crash_leave_jobs_running idle_allocation_keeps_a_cgroup_over_a_restart
   upgrade_restarts_the_daemon_under_a_job removal_stops_the_daemon_but_not_its_jobs
@@ -27,6 +27,16 @@ logins_read_the_profile_scripts() {
   prints '*_muster sbatch' as_ada bash -lic 'complete -p sbatch'
   prints '' as_ada sh -lc true
   prints '*job-name*' as_ada sh -c 'echo complete sbatch | tcsh -i'
+}
+
+logins_get_module_unless_there_is_lmod() {
+  module_works '. /etc/profile' as_ada
+  prints 'No modules loaded' as_ada tcsh -c 'module -t list'
+  # Under the name that Lmod's own installation gives it, which is read after Muster's.
+  echo 'command -v module >/dev/null || module() { echo theirs; }' >"$ROOT/etc/profile.d/z00_lmod.sh"
+  prints theirs as_ada bash -lc 'module list'
+  prints 'No modules loaded' as_ada MUSTER_MODULE=yes bash -lc 'module -t list'
+  rm "$ROOT/etc/profile.d/z00_lmod.sh"
 }
 
 deb_sits_beside_slurm() {

@@ -6,9 +6,20 @@ readonly NOTICES=share/doc/muster/licences
 # shellcheck disable=SC2034
 readonly BUILT_IN_FROM_DEBIAN=(libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev
   libstdc++6)
+# Debian's static libraries, which muster-module holds in every package.
+readonly MODULE_LIBRARIES=(liblua5.4-dev tcl8.6-dev libcadical-dev)
 
 # Prints the programs and libraries in a tree, without the links to them.
 elf_files() { find "$1" -type f \( -path "$1/bin/*" -o -path "$1/lib/*.so*" \) | sort; }
+
+gather_module_files() {
+  local share=$1/share/muster
+  cp -R packaging/module src/solver/module-rules.toml "$share"
+  # Part of Tcl is written in Tcl: `clock format` and `package require`, for example.
+  cp -RL /usr/share/tcltk/tcl8.6 "$share"
+  rm -r "$share"/tcl8.6/{msgs,tclAppInit.c}
+  add_debian_notices "$1" "${MODULE_LIBRARIES[@]}"
+}
 
 # gather_contents PROGRAMS TREE STRIP
 gather_contents() {
@@ -19,7 +30,7 @@ gather_contents() {
   scripts/lib/manuals/generate "$programs" "$tree/share"
   install -m 755 packaging/install "$tree"
   install -m 644 -Dt "$tree/share/muster/init" packaging/init/*
-  cp -R packaging/module "$tree/share/muster/"
+  gather_module_files "$tree"
   install -m 644 -D packaging/systemd/system.service "$tree/lib/systemd/system/musterd.service"
   install -m 644 -D packaging/systemd/user.service "$tree/share/systemd/user/musterd.service"
   install -m 644 -t "$tree/share/doc/muster" README.md LICENSE

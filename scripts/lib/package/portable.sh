@@ -34,8 +34,15 @@ install_portable_tools() {
   echo "${wanted[*]}" >"$PORTABLE_TOOLS/wanted"
 }
 
+# conda-forge has no static Tcl, and no Lua built as C++. Debian's need nothing that the oldest glibc lacks.
+borrow_module_libraries() {
+  cp -RLu /usr/include/{lua5.4,tcl8.6,cadical.hpp} /usr/include/*/lua5.4-deb-multiarch.h "$PORTABLE_TOOLS/include/"
+  cp -Lu /usr/lib/*/lib{lua5.4-c++,tcl8.6,cadical}.a "$PORTABLE_TOOLS/lib/"
+}
+
 build_portable() {
   install_portable_tools
+  borrow_module_libraries
   local compilers=("$PORTABLE_TOOLS"/bin/*-conda-linux-gnu-g++)
   # Warnings are for the ordinary build to judge: this compiler has false ones of its own.
   cmake -S . -B "$PORTABLE_BUILD" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="${compilers[0]}" \
