@@ -70,6 +70,13 @@ def test_searching_runs_no_program_and_writes_no_file(site: Site) -> None:
     assert not (site.home / "ran").exists()
 
 
+def test_avail_lists_recipes(site: Site) -> None:
+    site.use("features/basic")
+    site.says("module load hello; module export training")
+    assert re.search(r"Recipes.*\n   training", site.says("module avail"))
+    assert "training" not in site.says("module avail hello") + site.says("module -t avail")
+
+
 def test_categories(site: Site) -> None:
     site.write("a/1.lua", 'whatis("Category: Maths, library")')
     site.write("a/2.lua", 'whatis("Category: maths")')

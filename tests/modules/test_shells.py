@@ -175,6 +175,7 @@ COMPLETED = {
     "module load site who": "module load site whoami",
     "module unload t": "module unload tool/3.1",
     "module restore w": "module restore work",
+    "module restore sh": "module restore shared",
     "ml tcl": "ml tclwho",
     "ml -to": "ml -tool/3.1",
     "ml pur": "ml purge",
@@ -184,7 +185,7 @@ COMPLETED = {
 @pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh"])
 def test_tab_completes(site: Site, shell: str) -> None:
     site.use("features/basic")
-    site.says("module load tool; module save work")
+    site.says("module load tool; module save work; module export shared")
     tree = site.environment["MODULEPATH"]
     # tcsh would expand the aliases of a line before it ran the command that defines them.
     set_up = f"{site.set_up(shell)}; eval 'module use {tree}'; eval 'module load tool'"
@@ -197,5 +198,5 @@ def test_tab_completes(site: Site, shell: str) -> None:
 def test_tab_completes_in_fish(site: Site) -> None:
     site.use("features/basic")
     shortest = "\n".join(f"complete -C '{typed}' | sort | head -n 1" for typed in COMPLETED)
-    script = f"module load tool; module save work\n{shortest}"
+    script = f"module load tool; module save work; module export shared\n{shortest}"
     assert site.run(script, "fish").out.split() == [line.split()[-1] for line in COMPLETED.values()]

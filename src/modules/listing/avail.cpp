@@ -9,6 +9,7 @@
 #include "modules/listing/layout.h"
 #include "modules/listing/marks.h"
 #include "modules/listing/verbs.h"
+#include "modules/recipes/shelf.h"
 
 namespace muster::modules::listing {
 namespace {
@@ -67,6 +68,7 @@ class AvailReport {
     add_aliases();
     for (const IndexedFolder& folder : folders_) add_folder(folder);
     add_extensions();
+    add_recipes();
     if (text_.empty()) text_ = kNothingFound;
     if (!context_.options.quiet) add_legend();
     return std::move(text_);
@@ -106,6 +108,14 @@ class AvailReport {
     cells.reserve(extensions_.size());
     for (const std::string& name : extensions_) cells.push_back({name, fmt::format("({})", use(kExtensionMark))});
     add_section("Extensions", cells);
+  }
+
+  void add_recipes() {
+    std::vector<Cell> cells;
+    for (const ShelvedRecipe& recipe : list_recipes(context_.environment())) {
+      if (search_.finds(recipe.name)) cells.push_back({recipe.name, recipe.description});
+    }
+    if (!cells.empty()) text_ += titled_rule("Recipes, for `module restore`", width_) + cells_in_columns(cells, 0);
   }
 
   void add_legend() {

@@ -8,6 +8,7 @@
 #include "modules/collection.h"
 #include "modules/listing/available.h"
 #include "modules/options.h"
+#include "modules/recipes/shelf.h"
 #include "modules/verbs/table.h"
 
 namespace muster::modules::listing {
@@ -95,6 +96,9 @@ class Candidates {
       add_all(module_roots(environment));
     } else if (is_among(verb, "save restore describe disable")) {
       add_all(collection_names(environment));
+    }
+    if (is_among(verb, "restore export")) {
+      for (const ShelvedRecipe& recipe : list_recipes(environment)) add(recipe.name);
     }
   }
 

@@ -17,7 +17,7 @@ struct Cell {
   std::string marks;  // "(L,D)", or empty.
 };
 
-// Down and then across, in as few rows as fit.
+// Down and then across, in as few rows as fit. With a width of 0, one to a row.
 [[nodiscard]] std::string cells_in_columns(std::span<const Cell> cells, std::size_t width);
 
 // Words filled into indented lines.
