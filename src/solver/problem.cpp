@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "solver/pattern.h"
+
 namespace muster::solver {
 namespace {
 
@@ -63,14 +65,20 @@ void allow_one_version_each(Problem& problem) {
 
 bool allow_substitutes(Problem& problem, FactId id) {
   Fact& fact = problem.facts[id];
-  const std::size_t before = fact.choices.size();
-  const std::size_t rank = fact.choices.empty() ? 0 : fact.choices.back().rank + 1;
+  std::vector<UnitId> others;
   for (UnitId unit = 0; unit < problem.units.size(); ++unit) {
-    if (!problem.units[unit].is_module() || problem.units[unit].name != fact.name) continue;
-    if (std::ranges::count(fact.choices, unit, &Choice::unit) == 0)
-      fact.choices.push_back({.unit = unit, .rank = rank, .substitute = true});
+    const bool has_the_name = problem.units[unit].is_module() && problem.units[unit].name == fact.name;
+    if (has_the_name && std::ranges::count(fact.choices, unit, &Choice::unit) == 0) others.push_back(unit);
   }
-  return fact.choices.size() > before;
+  const std::size_t first_rank = fact.choices.empty() ? 0 : fact.choices.back().rank + 1;
+  for (const UnitId unit : others) {
+    const auto newer = std::ranges::count_if(others, [&](UnitId other) {
+      return std::is_lt(compare_to_bound(problem.units[unit].version, problem.units[other].version));
+    });
+    fact.choices.push_back({.unit = unit, .rank = first_rank + newer, .substitute = true});
+  }
+  std::ranges::stable_sort(fact.choices, {}, &Choice::rank);
+  return !others.empty();
 }
 
 bool holds(const Fact& fact, const Members& members) {

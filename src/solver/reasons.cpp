@@ -89,7 +89,17 @@ void add_reasons(const Problem& problem, Encoding& sat, const FactIds& requests,
     if (!facts) return;
     reasons.push_back({.requests = requests, .facts = *facts});
     if (facts->empty()) return;
-    for (FactIds& layer : layers) std::erase_if(layer, [&](FactId id) { return std::ranges::count(*facts, id) > 0; });
+    // Another path to a module on this chain would be the same reason again.
+    Members passed(problem.units.size());
+    for (const FactId id : *facts) {
+      if (const std::optional<UnitId> subject = problem.facts[id].subject) passed[*subject] = true;
+    }
+    for (FactIds& layer : layers) {
+      std::erase_if(layer, [&](FactId id) {
+        const std::optional<UnitId> subject = problem.facts[id].subject;
+        return std::ranges::count(*facts, id) > 0 || (&layer != &layers.front() && subject && passed[*subject]);
+      });
+    }
   }
 }
 

@@ -12,6 +12,19 @@ bool is_in(const Reason& reason, FactId fact) {
   return std::ranges::count(reason.requests, fact) + std::ranges::count(reason.facts, fact) > 0;
 }
 
+// A swap replaces one module and not a toolchain: what that module loads must be able to stay.
+bool leaves_the_ground(const Problem& changed, FactId id) {
+  const Fact& edge = changed.facts[id];
+  if (edge.kind != Fact::Kind::kLoads || edge.choices.front().substitute) return true;
+  Problem strict = changed;
+  for (Fact fact : changed.facts) {
+    if (fact.kind != Fact::Kind::kLoads || fact.subject != edge.choices.front().unit) continue;
+    fact.subject = edge.subject;
+    strict.add(std::move(fact));
+  }
+  return Encoding(strict).consistent(strict.binding_facts());
+}
+
 // One change can end every contradiction only if its fact is in each.
 std::vector<Substitution> substitutions(const Problem& problem, const Diagnosis& diagnosis, Fact::Kind kind) {
   std::vector<Substitution> found;
@@ -19,7 +32,7 @@ std::vector<Substitution> substitutions(const Problem& problem, const Diagnosis&
     if (problem.facts[id].kind != kind) continue;
     if (!std::ranges::all_of(diagnosis.reasons, [&](const Reason& reason) { return is_in(reason, id); })) continue;
     Problem changed = problem;
-    if (!allow_substitutes(changed, id)) continue;
+    if (!allow_substitutes(changed, id) || !leaves_the_ground(changed, id)) continue;
     std::optional<std::vector<UnitId>> set = best_set(changed);
     if (!set) continue;
     const UnitId substitute = supplier(changed.facts[id], changed.members_of(*set))->unit;
@@ -56,7 +69,8 @@ std::vector<FactId> install_suspects(const Problem& problem, const Diagnosis& di
   return suspects;
 }
 
-// The units of `set` of which the need's choices want other versions, except those that only follow from another.
+// The units of `set` of which the need's choices want other versions. Those at the bottom say enough about the plain
+// libraries above them; a unit that joins several others, as a toolchain does, is named too.
 std::vector<UnitId> foundations(const Problem& problem, const Fact& need, const std::vector<UnitId>& set) {
   const Members members = problem.members_of(set);
   std::vector<UnitId> present;
@@ -66,15 +80,20 @@ std::vector<UnitId> foundations(const Problem& problem, const Fact& need, const 
 
   Members contested(members.size());
   std::vector<UnitId> found;
+  std::optional<UnitId> toolchain;
+  std::ptrdiff_t most_beneath = 1;
   for (const UnitId unit : set) {
     const std::string& name = problem.units[unit].name;
-    contested[unit] = name != need.name && std::ranges::any_of(wanted, [&](UnitId other) {
-                        return other != unit && problem.units[other].name == name;
-                      });
-    if (!contested[unit]) continue;
-    const auto is_beneath = [&](UnitId other) { return other != unit && contested[other]; };
-    if (std::ranges::none_of(with_their_needs(problem, members, {unit}), is_beneath)) found.push_back(unit);
+    const auto is_its_rival = [&](UnitId other) { return other != unit && problem.units[other].name == name; };
+    if (name == need.name || std::ranges::none_of(wanted, is_its_rival)) continue;
+    const auto beneath = std::ranges::count_if(with_their_needs(problem, members, {unit}),
+                                               [&](UnitId other) -> bool { return contested[other]; });
+    contested[unit] = true;
+    if (beneath == 0) found.push_back(unit);
+    if (beneath > most_beneath) toolchain = unit;
+    most_beneath = std::max(most_beneath, beneath);
   }
+  if (toolchain) found.push_back(*toolchain);
   return found;
 }
 

@@ -22,7 +22,7 @@ struct Install {
 
 struct WaysOut {
   std::vector<Substitution> other_versions;  // Each changes one request.
-  std::vector<Substitution> swaps;           // Each breaks exactly one edge of a modulefile.
+  std::vector<Substitution> swaps;           // Each breaks one edge of a modulefile and replaces one module.
   std::vector<Install> installs;             // All of them together let everything fit.
 };
 

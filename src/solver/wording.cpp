@@ -36,6 +36,7 @@ class Teller {
   }
 
   std::vector<std::string> tell() {
+    std::ranges::stable_partition(untold_, [&](FactId id) { return problem_.facts[id].asks(); });
     for (const FactId id : requests_) tell_request(problem_.facts[id]);
     for (const FactId id : untold_)
       lines_.push_back(fmt::format("only one {} can be loaded", problem_.facts[id].wanted));
@@ -51,7 +52,7 @@ class Teller {
     } else if (choices(request) == request.wanted) {
       tell_about_choices(request);
     } else {
-      const std::string_view is = request.choices.size() == 1 ? "is only" : "is";
+      const std::string_view is = request.choices.size() == 1 ? "can only be" : "can be";
       carry_on(fmt::format("{} {} {}", request.wanted, is, choices(request)), request);
     }
   }

@@ -21,7 +21,7 @@ namespace muster::solver {
 // "A and B cannot go together"
 [[nodiscard]] std::string headline(const Problem& problem, const Reason& reason);
 
-// One line for each chain: "NCCL is only NCCL/2.4.8, which loads gcccuda/2019a, which loads CUDA/10.1".
+// One line for each chain: "NCCL can only be NCCL/2.4.8, which loads gcccuda/2019a, which loads CUDA/10.1".
 [[nodiscard]] std::vector<std::string> chains(const Problem& problem, const Reason& reason);
 
 // How a set breaks or waives a fact: "gcccuda/2019a loads CUDA/10.1, but CUDA/10.0 is there instead".

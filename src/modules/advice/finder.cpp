@@ -42,6 +42,17 @@ bool Finder::is_offered(const Module& module) {
   return !catalogue_.is_hidden(module) && !catalogue_.why_forbidden(module);
 }
 
+// Text that sorts folders by how new the modules are that open them, the outermost first.
+std::string Finder::lineage_of(std::string root) const {
+  std::string lineage;
+  for (std::size_t depth = 0; depth < openers_.size() && openers_.contains(root); ++depth) {
+    const Module& opener = openers_.at(root).front();
+    lineage.insert(0, version_key(opener.version) + '\0');
+    root = opener.root;
+  }
+  return lineage;
+}
+
 // Of one version in two standing folders, only the first can ever be loaded.
 std::vector<Module> Finder::every_version_of(const std::string& name) {
   std::vector<Module> versions;
@@ -52,6 +63,10 @@ std::vector<Module> Finder::every_version_of(const std::string& name) {
     };
     if (!is_standing(module.root) || std::ranges::none_of(versions, shadows)) versions.push_back(module);
   }
+  if (openers_.empty()) return versions;
+  std::ranges::stable_sort(versions, std::greater(), [&](const Module& module) {
+    return std::pair(version_key(module.version), lineage_of(module.root));
+  });
   return versions;
 }
 
@@ -136,6 +151,8 @@ void Finder::follow(const Module& module) {
     if (root == module.root || is_standing(root) || !path_exists(root)) continue;
     if (std::ranges::count(openers_[root], module) > 0) continue;
     openers_[root].push_back(module);
+    std::ranges::stable_sort(openers_[root], std::greater(),
+                             [](const Module& each) { return version_key(each.version); });
     reader_.take_variables_of(*facts);  // The modules in its folder may count on them.
     ++discoveries_;
     std::vector<std::string> roots = catalogue_.roots();

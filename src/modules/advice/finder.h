@@ -39,7 +39,7 @@ class Finder {
   // Follows every modulefile that looks as if it might add a folder. False if none does that was not followed before.
   bool explore();
 
-  // The known modules that add this one's folder; none if it is in MODULEPATH regardless.
+  // The known modules that add this one's folder, newest first; none if it is in MODULEPATH regardless.
   [[nodiscard]] std::vector<Module> openers_of(const Module& module) const;
 
   // Grows with each folder or opener that is found, which may change any earlier answer.
@@ -48,6 +48,7 @@ class Finder {
  private:
   [[nodiscard]] bool is_standing(const std::string& root) const;
   [[nodiscard]] bool is_offered(const Module& module);
+  [[nodiscard]] std::string lineage_of(std::string root) const;
   [[nodiscard]] Meaning look_up(const Request& request);
   [[nodiscard]] std::vector<Module> every_version_of(const std::string& name);
 

@@ -157,7 +157,11 @@ Result<Posed> Poser::pose(const Question& question) {
   solver::add_rule_facts(survey.problem, rules_);
   for (const Partition& partition : question.surroundings.partitions)
     solver::add_place(survey.problem, rules_, "partition " + partition.name, partition.gpus);
-  for (const std::string& waiver : note_of(session_.state(), kWaiversNote)) survey.allow(Waiver::parse(waiver));
+  for (const std::string& text : note_of(session_.state(), kWaiversNote)) {
+    // A waiver ends when the swap is undone.
+    const Waiver waiver = Waiver::parse(text);
+    if (session_.find_loaded({waiver.holder}) && session_.find_loaded({waiver.other})) survey.allow(waiver);
+  }
   for (const Waiver& waiver : question.waivers) survey.allow(waiver);
   return posed;
 }

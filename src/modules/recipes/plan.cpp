@@ -177,11 +177,14 @@ std::vector<std::string> roots_needed_by(const Session& session, std::span<const
 }
 
 std::string drift_report(const Recipe& recipe, const RecipePlan& plan) {
-  std::vector<std::string> lines = plan.drift;
-  lines.insert(lines.end(), plan.findings.problems.begin(), plan.findings.problems.end());
   std::string report;
-  for (const std::string& line : lines)
-    report += fmt::format("module: warning: drift in the recipe {}: {}\n", in_quotes(recipe.name), printable(line));
+  const auto add = [&](std::string_view trouble, const std::vector<std::string>& lines) {
+    for (const std::string& line : lines)
+      report +=
+          fmt::format("module: warning: {} the recipe {}: {}\n", trouble, in_quotes(recipe.name), printable(line));
+  };
+  add("drift in", plan.drift);
+  add("a problem in", plan.findings.problems);
   return report;
 }
 

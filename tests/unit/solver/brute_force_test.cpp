@@ -188,8 +188,16 @@ RC_GTEST_PROP(Solver, OffersEverySwapAndEachBreaksOneEdge, ()) {
       same_name |= problem.units[unit].name == edge.name ? 1U << unit : 0U;
     std::vector<Bits> answers = every_answer(problem, without(problem.binding_facts(), {id}));
     std::erase_if(answers, [&](Bits set) { return (set & same_name) == 0; });
+    const auto keeps_the_ground = [&](Bits set) {
+      return std::ranges::all_of(problem.facts, [&](const Fact& fact) {
+        if (fact.kind != Kind::kLoads || edge.choices.empty() || fact.subject != edge.choices.front().unit) return true;
+        Fact inherited = fact;
+        inherited.subject = edge.subject;
+        return &fact == &edge || keeps(set, inherited);
+      });
+    };
     const auto swap = std::ranges::find(ways.swaps, id, &Substitution::fact);
-    RC_ASSERT((swap != ways.swaps.end()) == !answers.empty());
+    RC_ASSERT((swap != ways.swaps.end()) == std::ranges::any_of(answers, keeps_the_ground));
     if (swap != ways.swaps.end()) RC_ASSERT(std::ranges::count(answers, bits_of(swap->set)) == 1);
   }
 }
