@@ -56,7 +56,8 @@ class Generator:
         statements += [("setenv", f"ROOT_{name}", root), ("prepend", "PATH", root)]
         if self.chance(0.5):
             statements.append((self.random.choice(["prepend", "append"]), "SHARED", self.random.choice(FOLDERS)))
-        if self.chance(0.2):
+        # Not in Tcl, where Lmod fails to unset a pushed variable that had no value before.
+        if self.chance(0.3) and not is_tcl:
             statements.append(("pushenv", "PUSHED", root))
         lines = [STATEMENTS[kind][is_tcl].format(*words) for kind, *words in statements]
         self.files[root[1:] + ("" if is_tcl else ".lua")] = ["#%Module", *lines] if is_tcl else lines
