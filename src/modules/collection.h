@@ -17,7 +17,8 @@ struct Collection {
   std::vector<std::string> module_path;
   std::vector<Loaded> modules;
   ByName<std::vector<std::string>> notes;
-  bool is_lmods = false;  // Lmod does not say which modules added which folders.
+  ByName<std::string> relations;  // For each name, a digest of what its file said about other modules.
+  bool is_lmods = false;          // Lmod does not say which modules added which folders.
 };
 
 // The user's own and those that Lmod saved, for this LMOD_SYSTEM_NAME, sorted.
@@ -29,7 +30,8 @@ struct Collection {
 [[nodiscard]] Result<Collection> read_collection(const std::string& file);
 [[nodiscard]] Result<> save_collection(const Session& session, std::string_view name);
 
-// Replaces all that is loaded. A module loaded by its bare name follows the default unless `pin_versions`.
+// Replaces all that is loaded with the modules saved and no others, unless a file now asks for different ones.
+// A module loaded by its bare name follows the default unless `pin_versions`.
 [[nodiscard]] Result<> restore_collection(Session& session, const Collection& collection, bool pin_versions);
 
 }  // namespace muster::modules

@@ -1,6 +1,7 @@
 #include "modules/counted_path.h"
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "base/text.h"
@@ -84,7 +85,7 @@ void CountedPath::release(const std::string& entry, const PathChange& change, Pa
   if (change.edit == PathEdit::kReleaseFirst) {
     if (const auto found = std::ranges::find(entries_, entry); found != entries_.end()) entries_.erase(found);
   } else if (change.edit == PathEdit::kReleaseLast) {
-    const auto found = std::find(entries_.rbegin(), entries_.rend(), entry);
+    const auto found = std::ranges::find(entries_ | std::views::reverse, entry);
     if (found != entries_.rend()) entries_.erase(std::next(found).base());
   } else {
     std::erase(entries_, entry);

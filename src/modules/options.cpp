@@ -75,7 +75,7 @@ const Option* find_option(std::string_view word) {
 
 std::unexpected<Error> unknown_option(std::string_view word) {
   std::vector<std::string_view> names;
-  for (const Option& option : kOptions) names.push_back(option.name);
+  std::ranges::transform(kOptions, std::back_inserter(names), &Option::name);
   const auto near = nearest(cut(word.substr(word.starts_with("--") ? 2 : 1), '=').first, names);
   return fail(Errc::kBadValue, fmt::format("unknown option {}", in_quotes(word)),
               near ? fmt::format("did you mean --{}?", *near) : "`module help` lists the options");

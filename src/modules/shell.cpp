@@ -82,6 +82,15 @@ std::string csh_alias_body(std::string_view body) {
   return text;
 }
 
+// An alias in fish is given its arguments at the end, and may not name them as other shells do.
+std::string_view fish_alias_body(std::string_view body) {
+  body = trim(body);
+  for (const std::string_view arguments : {"$*", "$@", R"("$@")", R"("$*")"}) {
+    if (body.ends_with(arguments)) body.remove_suffix(arguments.size());
+  }
+  return body;
+}
+
 using Definition = std::optional<std::string>;
 
 std::string variable_code(Shell shell, const std::string& name, const Definition& value) {
@@ -102,7 +111,8 @@ std::string alias_code(Shell shell, const std::string& name, const Definition& b
       return body ? fmt::format("alias {}={}", name, sh_word(*body)) : fmt::format("unalias {} 2>/dev/null || :", name);
     case Dialect::kCsh:
       return body ? fmt::format("alias {} {}", name, csh_word(csh_alias_body(*body))) : "unalias " + name;
-    case Dialect::kFish: return body ? fmt::format("alias {} {}", name, fish_word(*body)) : "functions -e " + name;
+    case Dialect::kFish:
+      return body ? fmt::format("alias {} {}", name, fish_word(fish_alias_body(*body))) : "functions -e " + name;
     case Dialect::kPython: break;
   }
   return "";

@@ -144,7 +144,7 @@ void change_properties(std::vector<Property>& properties, const Action& action) 
 
 std::string as_lua(const Action& action) {
   std::vector<std::string> parts;
-  for (const std::string& word : action.words) parts.push_back(lua_string(word));
+  std::ranges::transform(action.words, std::back_inserter(parts), lua_string);
   for (const Request& request : action.requests) parts.push_back(request_as_lua(request));
   for (const auto& [name, values] : action.named) {
     std::vector<std::string> quoted;

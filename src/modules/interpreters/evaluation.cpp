@@ -24,6 +24,15 @@ std::string_view mode_name(Mode mode) {
 
 bool Evaluation::is_available(const Request& request) { return catalogue() && catalogue()->find(request); }
 
+std::optional<std::string_view> Evaluation::variable_or_version(std::string_view name) {
+  static constexpr std::array<std::string_view, 3> kParts{"LMOD_VERSION_MAJOR", "LMOD_VERSION_MINOR",
+                                                          "LMOD_VERSION_SUBMINOR"};
+  if (const auto* part = std::ranges::find(kParts, name); part != kParts.end())
+    return split(kLmodVersion, '.').at(part - kParts.begin());
+  if (name == "LMOD_VERSION" || name == "ModuleToolVersion") return kLmodVersion;
+  return name == "ModuleTool" ? "Lmod" : variable(name);
+}
+
 const Loaded* Evaluation::find_loaded(const Request& request, Standing standing) {
   return catalogue() ? find_among(loaded(), request, standing, *catalogue()) : nullptr;
 }

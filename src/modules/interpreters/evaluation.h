@@ -58,6 +58,9 @@ class Evaluation {
   // The file has asked whether this module exists.
   [[nodiscard]] virtual bool is_available(const Request& request);
 
+  // Also LMOD_VERSION_MAJOR and its relatives, by which generated modulefiles choose their commands.
+  [[nodiscard]] std::optional<std::string_view> variable_or_version(std::string_view name);
+
   [[nodiscard]] const Loaded* find_loaded(const Request& request, Standing standing);
 
  private:

@@ -96,7 +96,7 @@ int seconds_allowed(const Evaluation& evaluation) {
 
 Watchdog::Watchdog(const std::string& file, const Evaluation& evaluation, Interruptible& interpreter)
     : file_(file), interpreter_(interpreter), outer_(innermost), seconds_(seconds_allowed(evaluation)) {
-  [[maybe_unused]] static const bool kInstalled = [] {
+  [[maybe_unused]] static const bool installed = [] {
     struct sigaction action{};
     action.sa_handler = on_tick;
     action.sa_flags = SA_RESTART;

@@ -59,6 +59,14 @@ Result<> Loader::load_alone(const Loaded& wanted) {
   return {};
 }
 
+Result<> Loader::load_changed(const Loaded& saved, const Module& module) {
+  is_rearranging_ = true;
+  for (const std::string& name : saved.depends_on) MUSTER_TRY(release({name}));
+  MUSTER_TRY(load_module(wanted_again(saved, module)));
+  (void)session_.take_module_path_change();
+  return {};
+}
+
 Result<> Loader::check_no_cycle(const Module& module) const {
   const auto first = std::ranges::find(running_, module.file, &Module::file);
   if (first == running_.end()) return {};

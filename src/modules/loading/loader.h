@@ -28,6 +28,10 @@ class Loader {
   [[nodiscard]] Result<> purge();
 
   [[nodiscard]] Result<> load_alone(const Loaded& wanted);
+
+  // Loads `module` where `saved` stood, with its own dependencies in place of those restored for that.
+  [[nodiscard]] Result<> load_changed(const Loaded& saved, const Module& module);
+
   [[nodiscard]] Result<> follow_module_path();
   [[nodiscard]] Result<> reload_all();
 

@@ -11,6 +11,7 @@
 #include "base/saved_text.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "modules/loading/loader.h"
 #include "modules/saved/lmod_table.h"
 #include "modules/saved/records.h"
 
@@ -62,6 +63,30 @@ Result<> hand_folders_to_modules(Session& session, const std::vector<std::string
   return {};
 }
 
+std::string relations_digest(const Session& session, const Module& module) {
+  Facts so_far;
+  const Result<Facts> facts = read_facts(module, session.environment(), session.catalogue(), ReadAs::kLoad, &so_far);
+  std::uint32_t digest = 2'166'136'261;  // FNV-1a
+  for (const Edge& edge : (facts ? *facts : so_far).edges) {
+    if (edge.relation > Relation::kDependsOnAny) continue;
+    for (const Request& target : edge.targets) {
+      for (const char c : in_words(target) + '\n') digest = (digest ^ static_cast<unsigned char>(c)) * 16'777'619;
+    }
+  }
+  return fmt::format("{:08x}", digest);
+}
+
+Result<> restore_module(Session& session, const Collection& collection, const Loaded& saved) {
+  const Module module = *session.catalogue().find({saved.asked});
+  const auto digest = collection.relations.find(saved.module.name);
+  const bool is_as_saved = digest == collection.relations.end() ? module.version == saved.module.version
+                                                                : digest->second == relations_digest(session, module);
+  if (is_as_saved) return session.load_alone(saved);
+  session.tell(fmt::format("{} has changed since it was saved, so the modules that it now asks for are loaded",
+                           module.full_name()));
+  return Loader(session).load_changed(saved, module);
+}
+
 Result<Collection> collection_from(std::string_view text) {
   if (!trim(text).starts_with("# Muster") && text.contains("_ModuleTable_")) {
     MUSTER_ASSIGN(LmodTable table, read_lmod_table(text));
@@ -75,6 +100,7 @@ Result<Collection> collection_from(std::string_view text) {
     if (record.kind == "note") collection.notes[record.text("name")] = record.all("line");
     if (record.kind != "module") continue;
     MUSTER_ASSIGN(collection.modules.emplace_back(), loaded_from(record));
+    if (!record.text("relations").empty()) collection.relations[record.text("name")] = record.text("relations");
   }
   return collection;
 }
@@ -126,7 +152,8 @@ Result<> save_collection(const Session& session, std::string_view name) {
   }
   for (Loaded loaded : session.modules()) {
     loaded.sourced.clear();
-    if (loaded.is_active()) records.push_back(record_of(loaded));
+    if (loaded.is_active())
+      records.emplace_back(record_of(loaded)).add("relations", relations_digest(session, loaded.module));
   }
   for (const auto& [note, lines] : session.state().notes) {
     records.emplace_back(Record{"note", {{"name", note}}}).add_all("line", lines);
@@ -158,7 +185,7 @@ Result<> restore_collection(Session& session, const Collection& collection, bool
         waiting, [&](const Loaded& loaded) { return session.catalogue().find({name_of(loaded)}).has_value(); });
     if (next == waiting.end()) return std::unexpected(session.catalogue().unknown({name_of(waiting.front())}));
     next->asked = name_of(*next);
-    MUSTER_TRY(session.load_alone(*next));
+    MUSTER_TRY(restore_module(session, collection, *next));
     MUSTER_TRY(put_in_order(session, collection.module_path));
     waiting.erase(next);
   }

@@ -16,9 +16,9 @@ struct Node {
   std::vector<Node> children;
 
   [[nodiscard]] const Node& at(std::string_view name) const {
-    static const Node kMissing;
+    static const Node missing;
     const auto found = std::ranges::find(children, name, &Node::key);
-    return found == children.end() ? kMissing : *found;
+    return found == children.end() ? missing : *found;
   }
   [[nodiscard]] int number(std::string_view name) const {
     return static_cast<int>(parse_signed(at(name).text).value_or(0));

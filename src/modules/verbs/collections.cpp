@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 
 #include <fmt/core.h>
@@ -24,8 +25,11 @@ std::unexpected<Error> no_collection(const Context& context, const std::string& 
 }
 
 void say_names(Context& context, std::string_view heading, const std::vector<std::string>& names) {
-  if (!context.options.terse) return context.say(fmt::format("{}\n{}", heading, numbered(names, context.width())));
-  for (const std::string& name : names) context.say(printable(name) + '\n');
+  if (context.options.terse) {
+    for (const std::string& name : names) context.say(printable(name) + '\n');
+  } else {
+    context.say(fmt::format("{}\n{}", heading, numbered(names, context.width())));
+  }
 }
 
 }  // namespace
@@ -74,7 +78,7 @@ Result<> describe_collection(Context& context) {
   if (files.empty()) return no_collection(context, name);
   MUSTER_ASSIGN(const Collection collection, read_collection(files.front()));
   std::vector<std::string> names;
-  for (const Loaded& loaded : collection.modules) names.push_back(loaded.asked);
+  std::ranges::transform(collection.modules, std::back_inserter(names), &Loaded::asked);
   say_names(context, fmt::format("Collection \"{}\" contains:", name), names);
   return {};
 }

@@ -140,6 +140,19 @@ sandbox_registration{site_root = function() return "/site/" .. myModuleName() en
   EXPECT_THAT(session().messages(), HasSubstr("these hooks are not run: load"));
 }
 
+TEST_F(Loading, TclKeepsCharactersBeyondSixteenBits) {
+  put("a/1", "#%Module\nsetenv A [string range é😀x 0 end][exec printf 😀]");
+  ASSERT_EQ(load({"a"}), "");
+  EXPECT_EQ(value("A"), "é😀x😀");
+}
+
+TEST_F(Loading, GeneratedFilesCanTellThatLmodsCommandsAreThere) {
+  put("a/1", "#%Module\nsetenv A [info exists ::env(LMOD_VERSION_MAJOR)]$ModuleTool");
+  put("b/1.lua", "setenv('B', os.getenv('LMOD_VERSION_MAJOR'))");
+  ASSERT_EQ(load({"a", "b"}), "");
+  EXPECT_EQ(value("A") + value("B"), "1Lmod8");
+}
+
 TEST_F(Loading, RefusesWhatNoShellCouldTakeAsText) {
   const std::vector<std::pair<std::string, std::string>> faults{
       {"setenv('a;b', '1')", "cannot be the name of a variable"},

@@ -16,7 +16,7 @@ namespace muster::test {
 
 // A folder of modulefiles, and a session that starts when it is first asked for.
 class SampleSite : public testing::Test {
- protected:
+ public:
   void put(const std::string& name, const std::string& text = "") const {
     ASSERT_TRUE(make_folders(parent_of(root + '/' + name), 0700));
     std::ofstream(root + '/' + name) << text;

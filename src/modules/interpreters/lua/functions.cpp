@@ -154,7 +154,7 @@ int decline(lua_State* lua) {
 
 int get_variable(lua_State* lua) {
   const std::string name = string_argument(lua, 1);
-  const std::optional<std::string_view> value = evaluation_of(lua).variable(name);
+  const std::optional<std::string_view> value = evaluation_of(lua).variable_or_version(name);
   if (const auto own = running(lua)->own_variables.find(name); own != running(lua)->own_variables.end()) {
     return push(lua, own->second);
   }

@@ -66,6 +66,8 @@ function isDefined(name) return current.globals[name] ~= nil end
 function isNotDefined(name) return not isDefined(name) end
 function colorize(_, ...) return table.concat({...}) end
 function color_banner() end
+function haveDynamicMPATH() end
+function export_shell_function() end -- bash gets every function exported.
 function moduleStackTraceBack() return "While processing " .. myModuleFullName() .. " (" .. myFileName() .. ")\n" end
 function mgrload(_, module) load(module.userName or module) end
 function userInGroups(...)

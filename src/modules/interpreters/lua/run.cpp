@@ -26,7 +26,7 @@ void* allocate(void*, void* block, std::size_t, std::size_t size) {
 // Starting Lua costs as much as running twenty modulefiles, so all share one state, each with globals of its own.
 // The first value on its stack is the function that the prelude returns.
 lua_State* shared_state() {
-  static lua_State* const kState = [] {
+  static lua_State* const state = [] {
     lua_State* lua = lua_newstate(allocate, nullptr);
     running(lua) = nullptr;
     luaL_openlibs(lua);
@@ -37,7 +37,7 @@ lua_State* shared_state() {
     lua_call(lua, 2, 1);
     return lua;
   }();
-  return kState;
+  return state;
 }
 
 // A thread for each file gives it a stack of its own, so that a long chain of loads does not overflow Lua's.

@@ -97,13 +97,13 @@ Answer with_path(Call& call) {
 // Makes a named value of each "--option value", for module-hide and module-forbid.
 template <Act kAct>
 Answer with_conditions(Call& call) {
-  static const ByName<std::string> kNames{
+  static const ByName<std::string> lua_names{
       {"--before", "before"}, {"--after", "after"},       {"--message", "message"},     {"--user", "userA"},
       {"--group", "groupA"},  {"--not-user", "notUserA"}, {"--not-group", "notGroupA"}, {"--nearly-message", "nearly"}};
   Action action{.act = kAct};
   for (std::size_t i = 0; i < call.words.size(); ++i) {
     const std::string& word = call.words[i];
-    if (const auto name = kNames.find(word); name != kNames.end() && ++i < call.words.size()) {
+    if (const auto name = lua_names.find(word); name != lua_names.end() && ++i < call.words.size()) {
       const bool is_list = name->second.ends_with('A');
       for (const std::string_view value : split(call.words[i], is_list ? ' ' : '\0')) {
         action.named[name->second].emplace_back(value);
@@ -185,29 +185,33 @@ Answer loaded_full_name(Call& call, const std::string& name) {
   return loaded ? loaded->module.full_name() : "";
 }
 
-Answer module_info(Call& call) {
-  const std::string topic = call.first();
-  const std::optional<std::string> asked = call.words.size() > 1 ? std::optional(call.words[1]) : std::nullopt;
-  const auto tell_or_compare = [&](std::string_view value) {
-    return asked ? truth(*asked == value) : std::string(value);
-  };
-  const Subject& subject = call.subject();
-  const std::string_view mode = tcl_mode_name(mode_name(subject.mode));
-  if (topic == "mode") return asked ? truth(tcl_mode_name(*asked) == mode) : std::string(mode);
-  if (topic == "command") return tell_or_compare(mode == "remove" ? "unload" : mode);
+// What `module-info TOPIC` gives, and `module-info TOPIC VALUE` compares with.
+std::optional<std::string> plain_info(const Subject& subject, std::string_view topic) {
+  const std::string mode(tcl_mode_name(mode_name(subject.mode)));
+  if (topic == "mode") return mode;
+  if (topic == "command") return subject.mode == Mode::kUnload ? "unload" : mode;
   if (topic == "name") return subject.module.full_name();
   if (topic == "specified") return subject.asked;
-  if (topic == "shell") return tell_or_compare(subject.shell.name);
-  if (topic == "shelltype") return tell_or_compare(type_name(subject.shell));
-  if (topic == "username") return tell_or_compare(user_name(::getuid()));
-  if (topic == "usergroups" && asked) return truth(is_in_group(*asked));
-  if (topic == "loaded" && asked) return loaded_full_name(call, *asked);
+  if (topic == "shell") return std::string(subject.shell.name);
+  if (topic == "shelltype") return std::string(type_name(subject.shell));
+  if (topic == "username") return user_name(::getuid());
   if (topic == "type") return "Tcl";
   if (topic == "flags") return "0";
-  if (topic == "user" || topic == "symbols") return "";
-  if ((topic == "version" || topic == "alias") && asked) {
+  return topic == "user" ? std::optional("") : std::nullopt;
+}
+
+Answer module_info(Call& call) {
+  const std::string topic = call.first();
+  const std::string about = call.words.size() > 1 ? call.words[1] : "";
+  if (const std::optional<std::string> info = plain_info(call.subject(), topic)) {
+    return about.empty() ? *info : truth(*info == (topic == "mode" ? tcl_mode_name(about) : about));
+  }
+  if (topic == "usergroups") return truth(is_in_group(about));
+  if (topic == "loaded") return loaded_full_name(call, about);
+  if (topic == "symbols") return "";
+  if (topic == "version" || topic == "alias") {
     Catalogue* catalogue = call.running.evaluation.catalogue();
-    return catalogue ? catalogue->resolve_alias(*asked) : *asked;
+    return catalogue ? catalogue->resolve_alias(about) : about;
   }
   return fail(Errc::kBadValue, fmt::format("module-info cannot tell {}", in_quotes(topic)));
 }
@@ -274,6 +278,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"module-info", module_info},
     {"is-loaded", is_loaded},
     {"is-avail", is_available},
+    {"myModuleName", [](Call& call) { return Answer(call.subject().module.name); }},
+    {"myModuleVersion", [](Call& call) { return Answer(call.subject().module.version); }},
     {"getenv", get_variable},
     {"versioncmp", compare},
     {"module-version", with_words<Act::kModuleVersion>},
@@ -295,7 +301,7 @@ Running*& running_in(Tcl_Interp* tcl) { return *static_cast<Running**>(Tcl_GetAs
 int run_command(void* data, Tcl_Interp* tcl, int count, Tcl_Obj* const* objects) {
   const Command& command = *static_cast<const Command*>(data);
   Call call{.running = *running_in(tcl), .name = command.name};
-  for (Tcl_Obj* object : std::span(objects, count).subspan(1)) call.words.emplace_back(text_of(object));
+  for (Tcl_Obj* object : std::span(objects, count).subspan(1)) call.words.push_back(text_of(object));
   const Answer answer = command.run(call);
   Tcl_SetObjResult(tcl, object_for(answer ? *answer : describe(answer.error())));
   return answer ? TCL_OK : TCL_ERROR;

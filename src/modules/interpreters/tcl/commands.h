@@ -35,7 +35,8 @@ void define_commands(Tcl_Interp* tcl, Running** running);
 // Makes a fresh env array that shows the file's variables and leaves the process's alone.
 void link_env_array(Tcl_Interp* tcl, Running& running);
 
-[[nodiscard]] std::string_view text_of(Tcl_Obj* object);
+// As UTF-8.
+[[nodiscard]] std::string text_of(Tcl_Obj* object);
 [[nodiscard]] Tcl_Obj* object_for(std::string_view text);
 
 }  // namespace muster::modules::tcl

@@ -13,6 +13,7 @@ proc myModuleFullName {} { module-info name }
 proc myModuleUsrName {} { module-info specified }
 proc myShellName {} { module-info shell }
 proc myFileName {} { return $::ModulesCurrentModulefile }
+proc haveDynamicMPATH {} {}
 proc module-log args {}
 proc module-trace args {}
 proc module-user args {}

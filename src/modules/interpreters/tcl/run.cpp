@@ -17,7 +17,7 @@ namespace {
 [[noreturn]] void on_panic(const char*, ...) { Watchdog::give_up("Tcl ran out of memory"); }
 
 void start_tcl() {
-  [[maybe_unused]] static const int kStarted = [] {
+  [[maybe_unused]] static const int started = [] {
     Tcl_SetPanicProc(on_panic);
     Tcl_FindExecutable(nullptr);
     return Tcl_SetSystemEncoding(nullptr, "utf-8");
@@ -30,6 +30,8 @@ class Interpreter final : public Interruptible {
   Interpreter() : tcl_(Tcl_CreateInterp()) {
     define_commands(tcl_, &running_);
     Tcl_CreateObjCommand(tcl_, "::muster::run", on_run, this, nullptr);
+    Tcl_SetVar2(tcl_, "ModuleTool", nullptr, "Lmod", TCL_GLOBAL_ONLY);
+    Tcl_SetVar2(tcl_, "ModuleToolVersion", nullptr, kLmodVersion, TCL_GLOBAL_ONLY);
     (void)evaluate(kPrelude);
     (void)evaluate("::muster::remember");
     watch_commands();
@@ -67,11 +69,11 @@ class Interpreter final : public Interruptible {
     return Tcl_EvalEx(tcl_, script.data(), static_cast<int>(script.size()), TCL_EVAL_GLOBAL);
   }
 
-  std::string_view result() const { return text_of(Tcl_GetObjResult(tcl_)); }
+  std::string result() const { return text_of(Tcl_GetObjResult(tcl_)); }
 
   void watch_commands() {
     (void)evaluate("info commands");
-    const std::string names(result());
+    const std::string names = result();
     const auto on_change = [](void* self, Tcl_Interp*, const char*, const char*, int) {
       static_cast<Interpreter*>(self)->is_altered_ = true;
     };
@@ -113,7 +115,7 @@ class Interpreter final : public Interruptible {
       Tcl_Parse parse{};
       const int parsed = Tcl_ParseCommand(tcl_, rest.data(), static_cast<int>(rest.size()), 0, &parse);
       const char* start = parse.commandStart ? parse.commandStart : rest.data();
-      line += static_cast<int>(std::count(rest.data(), start, '\n'));
+      line += static_cast<int>(std::count(rest.begin(), start, '\n'));
       running_->command_line = line;
       running_->command = {start, parsed == TCL_OK ? static_cast<std::size_t>(parse.commandSize) : 0};
       if (parsed != TCL_OK) return TCL_ERROR;
@@ -133,7 +135,7 @@ class Interpreter final : public Interruptible {
     Tcl_IncrRefCount(key);
     Tcl_Obj* value = nullptr;
     Tcl_DictObjGet(nullptr, options, key, &value);
-    std::string text(value ? text_of(value) : "");
+    std::string text = value ? text_of(value) : "";
     Tcl_DecrRefCount(key);
     Tcl_DecrRefCount(options);
     return text;
