@@ -59,6 +59,7 @@ void add_fact(Facts& facts, const Action& action) {
     case Act::kExtensions:
       std::ranges::move(split_list(join(action.words, ",")), std::back_inserter(facts.extensions));
       break;
+    case Act::kError: facts.refusal = trim(join(action.words, " ")); break;
     case Act::kWhatis: facts.whatis.push_back(join(action.words, " ")); break;
     case Act::kHelp: facts.help.append(facts.help.empty() ? "" : "\n").append(join(action.words, "")); break;
     default:

@@ -41,6 +41,7 @@ struct Property {
 struct Facts {
   std::vector<std::string> whatis;
   std::string help;
+  std::string refusal;  // From LmodError(): why it would not load as things are.
   std::vector<Property> properties;
   std::vector<std::string> extensions;  // "numpy/1.17.3"
   std::vector<std::string> families;

@@ -130,8 +130,8 @@ Result<Pattern> parse_pattern(std::string_view text) {
 
 std::string in_words(const Span& span) {
   if (span.lowest == span.highest && !span.above && !span.below) return span.lowest;
-  const std::string from = span.above ? "newer than " + span.lowest : span.lowest + " or newer";
-  const std::string to = span.below ? "older than " + span.highest : span.highest + " or older";
+  std::string from = span.above ? "newer than " + span.lowest : span.lowest + " or newer";
+  std::string to = span.below ? "older than " + span.highest : span.highest + " or older";
   if (span.highest.empty()) return from;
   if (span.lowest.empty()) return to;
   return span.above || span.below ? fmt::format("{} and {}", from, to)

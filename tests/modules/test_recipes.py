@@ -44,7 +44,8 @@ def test_a_workaround_can_be_passed_on(site):
     assert (recipe["format"], recipe["waivers"], len(recipe["modules"])) == (1, ["gcccuda/2019a:CUDA/10.0.130"], 19)
 
     site.environment["MUSTER_RECIPE_PATH"] = str(shared)
-    assert "TensorFlow with NCCL" in site.says("module recipes")
+    for listing in ("recipes", "avail"):
+        assert "tf15" in site.says(f"module {listing}") and "TensorFlow with NCCL" in site.says(f"module {listing}")
     second = site.run(f"module load TensorFlow; module restore tf15 && module doctor && {ENVIRONMENT}")
     assert set(second.out.splitlines()) ^ set(first.out.splitlines()) == {
         "HOROVOD_NCCL_HOME=/cluster/software/NCCL/2.4.8-gcccuda-2019a",
@@ -81,6 +82,22 @@ def test_a_hierarchy_is_restored_without_modulepath(site):
     site.use("features/hierarchy/Core")
     site.says("module load gcc/12 openmpi hdf5; module export mine")
     assert site.run("module restore mine; echo $LOADEDMODULES", MODULEPATH="").out == "gcc/12:openmpi/4.1:hdf5/1.14\n"
+
+
+def test_a_module_may_open_a_folder_and_load_from_it(site):
+    site.write("top/site/1.lua", f'prepend_path("MODULEPATH", "{site.tree}/more") load("x")')
+    site.write("more/x/1.lua")
+    site.use(site.tree / "top")
+    by_hand(site, 'modules = ["site/1"]')
+    site.says("module load site; module export exported")
+    for name in ("mine", "exported"):
+        assert set(site.run(f"module restore {name}; printf $LOADEDMODULES").out.split(":")) == {"site/1", "x/1"}
+
+
+def test_a_modulefile_that_fails_only_by_itself_is_no_problem(small):
+    small.write("picky/1.lua", 'if mode() == "load" then assert(isloaded("lib")) end')
+    assert "fails when read by itself" in small.says("module load lib picky; module export mine; module doctor")
+    assert small.run("module restore mine; echo $LOADEDMODULES").out == "lib/2:picky/1\n"
 
 
 @pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh", "fish"])
@@ -184,6 +201,13 @@ class TestInJobs:
         text = by_hand(small, 'modules = ["app/1"]\nconda = "lab"').read_text()
         words = ["sh", "-c", 'printf "%s|" "$HOOKED" "$@"', "sh", "it's $(id)", "", "a\nb"]
         assert engine(small, "job-run", "--", *words, MUSTER_RECIPE_TEXT=text).stdout == "lab|it's $(id)||a\nb|"
+
+    def test_the_interpreters_leave_no_mark_on_the_commands_signals(self, small):
+        small.write("old/1", "#%Module\nsetenv A 1")
+        text = by_hand(small, 'modules = ["old/1", "app/1"]').read_text()
+        words = ["grep", "-E", "^Sig(Ign|Blk)", "/proc/self/status"]
+        expected = subprocess.run(words, capture_output=True, text=True).stdout
+        assert engine(small, "job-run", "--", *words, MUSTER_RECIPE_TEXT=text).stdout == expected
 
     def test_drift_is_reported_and_a_loss_stops_the_job(self, small):
         text = small.run("module load app; module export").out

@@ -282,6 +282,15 @@ class TestEdges:
         assert "app/3.lua:2" in solve(site, "app/3")["reasons"][0]["chains"][0]
         assert solve(site, "app/2")["install"] == ["gone/1"]
 
+    def test_a_module_that_refuses_is_a_last_resort(self, site):
+        write_all(site, {"app/1": "", "app/2": 'LmodError("retired")'})
+        assert solve(site, "app")["modules"] == ["app/1"]
+        assert solve(site, "app/2")["warnings"] == ["app/2 may refuse to load (retired)"]
+
+    def test_a_loaded_module_stays_although_it_cannot_be_read_by_itself(self, site):
+        write_all(site, {"a/1": "", "b/1": "", "picky/1": 'assert(isloaded("a"))'})
+        assert loaded_after(site, "module load a picky; module load --solve b") == ["a/1", "picky/1", "b/1"]
+
     def test_a_modulefile_may_use_its_dependencys_variables(self, site):
         write_all(site, {"app/1": 'load("lib") setenv("A", os.getenv("LIB") .. "/a")', "lib/1": 'setenv("LIB", "/l")'})
         assert solve(site, "app")["modules"] == ["lib/1", "app/1"]

@@ -55,10 +55,7 @@ Result<std::vector<std::string>> problems_after_load(const Session& session, std
   Company company = company_of(session);
   company.trusted = freshly_loaded(session, before, rules);
   Checkup checkup(session, rules);
-  MUSTER_ASSIGN(Survey survey, checkup.survey(company));
-  // A modulefile that loads well, but not without its side effects, is not known to be broken.
-  std::erase_if(survey.problem.facts,
-                [](const solver::Fact& fact) { return fact.kind == solver::Fact::Kind::kUnusable; });
+  MUSTER_ASSIGN(const Survey survey, checkup.survey(company));
   return findings_for(survey, everything_in(survey)).problems;
 }
 

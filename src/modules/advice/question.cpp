@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "modules/advice/exact_load.h"
 #include "modules/advice/notes.h"
 
 namespace muster::modules {
@@ -97,8 +98,14 @@ Result<> Poser::add_requests(const Question& question, Posed& posed) {
     if (is_wide_ && meaning.modules.empty() && finder_.versions_of(meaning.name).empty() &&
         finder_.modules_matching({.name = meaning.name}).empty())
       posed.unknown.push_back(meaning.name);
+    std::vector<solver::Choice> choices = posed.survey.ranked(meaning.modules);
+    for (solver::Choice& choice : choices) {
+      const Result<Facts>& facts = reader_.facts_of(posed.survey.modules[choice.unit]);
+      if (facts && !facts->refusal.empty()) choice.rank += choices.size();  // A last resort.
+    }
+    std::ranges::stable_sort(choices, {}, &solver::Choice::rank);
     posed.asked.push_back(posed.survey.problem.add(Fact{.kind = Fact::Kind::kRequest,
-                                                        .choices = posed.survey.ranked(meaning.modules),
+                                                        .choices = std::move(choices),
                                                         .wanted = request_for(name).name,
                                                         .name = meaning.name,
                                                         .pinned = meaning.pinned}));
@@ -153,6 +160,11 @@ Result<Posed> Poser::pose(const Question& question) {
   MUSTER_TRY(add_targets(question, posed));
   add_keeps(posed);
   for (UnitId unit = 0; unit < survey.modules.size(); ++unit) survey.add_edges_of(unit, false);
+  for (Fact& fact : survey.problem.facts) {
+    // What is loaded has shown that it can be.
+    if (fact.kind == Fact::Kind::kUnusable && is_loaded_from_its_file(session_, survey.modules[*fact.subject]))
+      fact.severity = solver::Severity::kNote;
+  }
   survey.add_limits();
   solver::add_rule_facts(survey.problem, rules_);
   for (const Partition& partition : question.surroundings.partitions)

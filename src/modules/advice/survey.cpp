@@ -151,11 +151,22 @@ void Survey::add_edges_of(UnitId unit, bool checking) {
   const Result<Facts>& facts = reader_->facts_of(module);
   const std::optional<std::string> forbidden = checking ? std::nullopt : reader_->catalogue().why_forbidden(module);
   if (!facts || forbidden) {
+    // A modulefile may load well, but not without its side effects or as if nothing were loaded.
+    const bool is_doubtful = checking && path_exists(module.file);
     problem.add(Fact{.kind = Fact::Kind::kUnusable,
                      .subject = unit,
-                     .verb = facts ? "is forbidden here" : "has a modulefile that fails",
+                     .verb = facts ? "is forbidden here" : "has a modulefile that fails when read by itself",
+                     .severity = is_doubtful ? solver::Severity::kWarning : solver::Severity::kError,
                      .why = facts ? *forbidden : facts.error().cause});
     return;
+  }
+  // It may only be waiting for another module of the set, so it is not ruled out.
+  if (!facts->refusal.empty() && !checking) {
+    problem.add(Fact{.kind = Fact::Kind::kUnusable,
+                     .subject = unit,
+                     .verb = "may refuse to load",
+                     .severity = solver::Severity::kWarning,
+                     .why = facts->refusal});
   }
   if (const std::vector<Module> openers = finder_->openers_of(module); !openers.empty() && !checking) {
     Fact fact{.kind = Fact::Kind::kNeeds, .subject = unit, .choices = ranked(openers), .verb = "is visible only with"};

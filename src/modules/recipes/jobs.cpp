@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include <fmt/core.h>
 
 #include "base/files.h"
@@ -86,7 +88,7 @@ Result<std::string> needs_of(const std::string& name) {
 
 struct Launch {
   ByName<std::string> variables;
-  std::vector<std::string> shell_commands;
+  std::string shell_code;
 };
 
 Result<Launch> restore_for_job() {
@@ -108,16 +110,16 @@ Result<Launch> restore_for_job() {
   MUSTER_TRY(restored);
   MUSTER_ASSIGN(const ByName<std::optional<std::string>> changes, session.changes());
   for (const auto& [name, value] : changes) environment.set(name, value);
-  return Launch{environment.all(), session.effects().commands};
+  const ShellEffects lasting{.functions = session.effects().functions, .commands = session.effects().commands};
+  return Launch{environment.all(), code_to_apply(Shell{}, {}, lasting)};
 }
 
-// Scripts of conda and commands of modulefiles need a shell, which then becomes the command.
-std::vector<std::string> through_a_shell(const std::vector<std::string>& commands, std::span<const std::string> words) {
+// conda's scripts, and modulefiles' commands and functions, need a shell, which then becomes the command.
+std::vector<std::string> through_a_shell(std::string_view code, std::span<const std::string> words) {
   std::vector<std::string> quoted;
   quoted.reserve(words.size());
   for (const std::string& word : words) quoted.push_back(shell_word(Shell{}, word));
-  return {path_exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c",
-          fmt::format("{}\nexec {}", join(commands, "\n"), join(quoted, " "))};
+  return {path_exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c", fmt::format("{}exec {}", code, join(quoted, " "))};
 }
 
 }  // namespace
@@ -133,11 +135,15 @@ int job_needs(std::span<const std::string> arguments) {
 int job_run(std::span<const std::string> arguments) {
   if (arguments.size() < 2 || arguments.front() != "--")
     return complain({.code = Errc::kBadValue, .cause = "job-run takes -- and a command"});
+  // Tcl ignores SIGPIPE, which the command would inherit.
+  struct sigaction on_broken_pipe{};
+  ::sigaction(SIGPIPE, nullptr, &on_broken_pipe);
   const Result<Launch> launch = restore_for_job();
+  ::sigaction(SIGPIPE, &on_broken_pipe, nullptr);
   if (!launch) return complain(launch.error());
 
   std::vector<std::string> words(arguments.begin() + 1, arguments.end());
-  if (!launch->shell_commands.empty()) words = through_a_shell(launch->shell_commands, words);
+  if (!launch->shell_code.empty()) words = through_a_shell(launch->shell_code, words);
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
   for (std::string& word : words) pointers.push_back(word.data());

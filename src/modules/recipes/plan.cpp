@@ -86,17 +86,28 @@ class RecipePlanner {
     }
     note_drift(ingredient, *module);
     const Result<Facts>& facts = reader_.facts_of(*module);
-    if (!facts) return std::unexpected(facts.error());
-    for (const Edge& edge : facts->edges) MUSTER_TRY(follow(ingredient, *module, edge));
+    // One that fails only when it is read by itself was loaded well when the recipe was exported.
+    if (!facts && checksum_of(module->file) != ingredient.checksum) return std::unexpected(facts.error());
+    std::vector<Edge> edges = facts ? facts->edges : std::vector<Edge>();
+    // A module that opens a folder may load from it, and then comes first.
+    const auto later = std::ranges::stable_partition(edges, [&](const Edge& edge) {
+      return facts->module_paths.empty() || catalogue_.find(edge.targets.front()).has_value();
+    });
+    for (const Edge& edge : std::span(edges.begin(), later.begin())) MUSTER_TRY(follow(ingredient, *module, edge));
     plan_.steps.push_back({*module, ingredient.by});
-    reader_.take_variables_of(*facts);
-    std::vector<std::string> roots = catalogue_.roots();
-    for (const std::string& root : facts->module_paths) {
+    if (facts) take_effects_of(*facts);
+    for (const Edge& edge : later) MUSTER_TRY(follow(ingredient, *module, edge));
+    return {};
+  }
+
+  void take_effects_of(const Facts& facts) {
+    reader_.take_variables_of(facts);
+    for (const std::string& root : facts.module_paths) {
+      std::vector<std::string> roots = catalogue_.roots();
       std::erase(roots, root);
       roots.insert(roots.begin(), root);
+      catalogue_.set_roots(std::move(roots));
     }
-    if (!facts->module_paths.empty()) catalogue_.set_roots(std::move(roots));
-    return {};
   }
 
   std::string name_of(const Request& request) {

@@ -55,7 +55,11 @@ Result<> restore(Context& context) {
     const bool has_defaults = !context.environment().value("LMOD_SYSTEM_DEFAULT_MODULES").empty();
     return has_defaults || !context.options.initial_load ? reset(context) : Result<>();
   }
-  if (files.empty()) return no_collection(context, name);
+  if (files.empty()) {
+    Error error = no_collection(context, name).error();
+    if (!list_recipes(context.environment()).empty()) error.remedy += "; `module recipes` lists the recipes";
+    return std::unexpected(std::move(error));
+  }
 
   MUSTER_ASSIGN(const Collection collection, read_collection(files.front()));
   const bool pins = context.options.pin_versions || context.environment().is_on("LMOD_PIN_VERSIONS");
