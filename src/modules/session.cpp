@@ -30,7 +30,9 @@ const Loaded* Session::find_loaded(const Request& request) const {
 }
 
 Result<> Session::load(const Request& request) { return Loader(*this).load(request); }
-Result<> Session::unload(const Request& request, bool force) { return Loader(*this, force).unload_for_user(request); }
+Result<> Session::unload(const Request& request, bool force) {
+  return Loader(*this, force).unload_for_user({&request, 1});
+}
 Result<> Session::purge(bool force) { return Loader(*this, force).purge(); }
 Result<> Session::load_alone(const Loaded& wanted) { return Loader(*this).load_alone(wanted); }
 Result<> Session::follow_module_path() { return Loader(*this).follow_module_path(); }

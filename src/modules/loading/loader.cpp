@@ -36,17 +36,26 @@ void Loader::forget(std::string_view name) {
   std::erase_if(session_.state().modules, [&](const Loaded& loaded) { return loaded.module.name == name; });
 }
 
-Result<> Loader::load(const Request& request) { return load_as(request, 0); }
+Result<> Loader::load(const Request& request) { return load_each({&request, 1}); }
+
+// As in Lmod, MODULEPATH is followed after the whole list, but at once when a module replaces another of its name.
+Result<> Loader::load_each(std::span<const Request> requests, bool skip_missing) {
+  for (const Request& request : requests) {
+    if (!skip_missing || session_.catalogue().find(request)) MUSTER_TRY(load_as(request, 0));
+  }
+  return follow_if_outermost();
+}
 
 Result<> Loader::load_as(const Request& request, int dependents) {
   std::optional<Module> module = session_.catalogue().find(request);
   if (!module) return std::unexpected(session_.catalogue().unknown(request));
+  const bool replaces = entry(module->name) && entry(module->name)->is_active();
   MUSTER_TRY(load_module({.module = *module,
                           .asked = request.has_range() || request.latest ? module->full_name() : request.name,
                           .pulled_by = running_.empty() ? "" : running_.back().full_name(),
                           .depth = static_cast<int>(running_.size()),
                           .dependents = dependents}));
-  return follow_if_outermost();
+  return replaces ? follow_if_outermost() : Result<>();
 }
 
 Result<> Loader::load_alone(const Loaded& wanted) {
@@ -228,9 +237,12 @@ Result<> Loader::put_back_sticky(const std::vector<Loaded>& before) {
   return follow_if_outermost();
 }
 
-Result<> Loader::unload_for_user(const Request& request) {
+Result<> Loader::unload_for_user(std::span<const Request> requests) {
   const std::vector<Loaded> before = session_.modules();
-  MUSTER_TRY(unload(request));
+  for (const Request& request : requests) {
+    if (const Loaded* loaded = find_to_unload(request)) MUSTER_TRY(unload_module(loaded->module.name));
+  }
+  MUSTER_TRY(follow_if_outermost());
   return put_back_sticky(before);
 }
 
@@ -243,54 +255,51 @@ Result<> Loader::purge() {
   return put_back_sticky(before);
 }
 
-Result<> Loader::reload_or_deactivate(const std::string& name) {
+// Each step may close or open a further level of a hierarchy, which is followed at once.
+Result<> Loader::reload_or_deactivate(const std::string& name, bool even_unchanged) {
   if (!entry(name)) return {};  // It went with the module that had loaded it.
   const Loaded old = *entry(name);
   const Request request = request_for(old.asked);
   std::optional<Module> module = session_.catalogue().find(request);
-  if (old.is_active() ? module && module->file == old.module.file : !module) return {};
+  if (old.is_active() ? module && module->file == old.module.file && !even_unchanged : !module) return {};
   MUSTER_TRY(unload_module(name));
+  MUSTER_TRY(follow_module_path());
+  if (entry(name)) return {};  // Another module has loaded it meanwhile.
   module = session_.catalogue().find(request);
-  if (module) return load_module(wanted_again(old, *std::move(module)));
-  session_.state().modules.push_back(wanted_again(old, old.module));
-  session_.state().modules.back().standing = Standing::kInactive;
+  if (!module) {
+    session_.state().modules.push_back(wanted_again(old, old.module));
+    session_.state().modules.back().standing = Standing::kInactive;
+    return {};
+  }
+  MUSTER_TRY(load_module(wanted_again(old, *module)));
+  // A module whose own folder shadows it would be reloaded for ever.
+  const std::optional<Module> next = session_.catalogue().find(request);
+  if (next && next->file != module->file) (void)session_.take_module_path_change();
+  return follow_module_path();
+}
+
+Result<> Loader::reload_each(bool even_unchanged) {
+  constexpr int kMostRounds = 1000;
+  if (++rounds_ > kMostRounds)
+    return fail(Errc::kBadValue, "the loaded modules change MODULEPATH for each other in a loop");
+  std::vector<Loaded> modules = session_.modules();
+  std::ranges::stable_partition(modules, &Loaded::is_active);
+  for (const Loaded& loaded : modules) MUSTER_TRY(reload_or_deactivate(loaded.module.name, even_unchanged));
+  // Inactive modules go last, in the order that they had, which is the order that they will return in.
+  std::ranges::stable_sort(session_.state().modules, {}, [&](const Loaded& loaded) {
+    const auto is_namesake = [&](const Loaded& old) { return old.module.name == loaded.module.name; };
+    return loaded.is_active() ? -1 : std::ranges::find_if(modules, is_namesake) - modules.begin();
+  });
   return {};
 }
 
-Result<> Loader::follow_module_path() {
-  constexpr int kMostRounds = 8;  // Each round may open the next level of a hierarchy.
-  const bool was_rearranging = std::exchange(is_rearranging_, true);
-  for (int round = 0; round < kMostRounds && session_.take_module_path_change(); ++round) {
-    std::vector<Loaded> modules = session_.modules();
-    std::ranges::stable_partition(modules, &Loaded::is_active);
-    for (const Loaded& loaded : modules) MUSTER_TRY(reload_or_deactivate(loaded.module.name));
-  }
-  is_rearranging_ = was_rearranging;
-  return {};
-}
+Result<> Loader::follow_module_path() { return session_.take_module_path_change() ? reload_each(false) : Result<>(); }
 
 Result<> Loader::follow_if_outermost() {
   return running_.empty() && !is_rearranging_ ? follow_module_path() : Result<>();
 }
 
-Result<> Loader::reload_all() {
-  const std::vector<Loaded> before = session_.modules();
-  is_rearranging_ = true;
-  for (const Loaded& loaded : before | std::views::reverse) MUSTER_TRY(unload_module(loaded.module.name));
-  for (const Loaded& loaded : before) {
-    if (entry(loaded.module.name)) continue;
-    Loaded wanted = wanted_again(loaded, loaded.module);
-    wanted.dependents = 0;  // Its holders will count themselves again.
-    if (std::optional<Module> module = session_.catalogue().find(request_for(loaded.asked))) {
-      wanted.module = *std::move(module);
-      MUSTER_TRY(load_module(wanted));
-    } else {
-      wanted.standing = Standing::kInactive;
-      session_.state().modules.push_back(std::move(wanted));
-    }
-  }
-  return {};
-}
+Result<> Loader::reload_all() { return reload_each(true); }
 
 Result<> Loader::refresh() {
   for (const Loaded& loaded : std::vector(session_.modules())) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,7 @@ class Loader {
 
   // For the user, or for the modulefile that is running.
   [[nodiscard]] Result<> load(const Request& request);
+  [[nodiscard]] Result<> load_each(std::span<const Request> requests, bool skip_missing = false);
   [[nodiscard]] Result<> unload(const Request& request);
 
   // As depends_on(): loads the module if need be, and unloads it when the last holder lets go.
@@ -24,7 +26,7 @@ class Loader {
   [[nodiscard]] Result<> release(const Request& request);
 
   // These put sticky modules back afterwards.
-  [[nodiscard]] Result<> unload_for_user(const Request& request);
+  [[nodiscard]] Result<> unload_for_user(std::span<const Request> requests);
   [[nodiscard]] Result<> purge();
 
   [[nodiscard]] Result<> load_alone(const Loaded& wanted);
@@ -55,7 +57,8 @@ class Loader {
   [[nodiscard]] Result<> unload_module(std::string name);
   [[nodiscard]] Result<> run_to_unload(const Loaded& loaded);
   [[nodiscard]] Result<> put_back_sticky(const std::vector<Loaded>& before);
-  [[nodiscard]] Result<> reload_or_deactivate(const std::string& name);
+  [[nodiscard]] Result<> reload_or_deactivate(const std::string& name, bool even_unchanged);
+  [[nodiscard]] Result<> reload_each(bool even_unchanged);
   [[nodiscard]] Result<> follow_if_outermost();
   void forget(std::string_view name);
 
@@ -63,6 +66,7 @@ class Loader {
 
   Session& session_;
   int replacements_ = 0;  // Of rivals, one within another.
+  int rounds_ = 0;        // Of following MODULEPATH.
   bool force_;
   bool is_rearranging_ = false;  // MODULEPATH is followed only afterwards.
   std::vector<Module> running_;  // Outermost first.

@@ -81,9 +81,7 @@ bool starts_like_tcl(const std::string& path) {
 
 }  // namespace
 
-bool Folder::has_folder(std::string_view name) const {
-  return std::binary_search(folders.begin(), folders.end(), name);
-}
+bool Folder::has_folder(std::string_view name) const { return std::ranges::binary_search(folders, name, std::less{}); }
 
 Folders::Folders(const Environment& environment)
     : ignored_(split_list(environment.value("LMOD_IGNORE_DIRS"))),
@@ -167,7 +165,7 @@ std::vector<Module> Folders::versions_in(const std::string& root, std::string_vi
 
 void Folders::collect_names(const std::string& root, const std::string& prefix, std::vector<Module>& found) {
   if (std::ranges::count(prefix, '/') >= kDeepestFolder) return;
-  for (const std::string& part : at(prefix.empty() ? root : root + '/' + prefix).folders) {
+  for (const std::string& part : at(prefix.empty() ? root : absolute_path(prefix, root)).folders) {
     const Module place = versionless(root, prefix.empty() ? part : std::string(prefix).append("/").append(part), false);
     if (at(place.file).is_name()) {
       collect_versions(place, found);

@@ -33,22 +33,27 @@ Result<std::string> folders_in(std::string_view argument) {
 Result<> load(Context& context) {
   if (asks_for_solving(context.options)) return load_solved(context);
   const std::vector<Loaded> before = context.session.modules();
+  std::vector<Request> leaving;
+  std::vector<Request> coming;
   for (const std::string& name : context.arguments) {
-    if (name.starts_with('-')) MUSTER_TRY(context.session.unload(request_for(name.substr(1)), context.options.force));
+    if (name.starts_with('-')) {
+      leaving.push_back(request_for(name.substr(1)));
+    } else {
+      coming.push_back(request_with_options(context, name));
+    }
   }
-  for (const std::string& name : context.arguments) {
-    if (!name.starts_with('-')) MUSTER_TRY(context.session.load(request_with_options(context, name)));
-  }
+  if (!leaving.empty()) MUSTER_TRY(Loader(context.session, context.options.force).unload_for_user(leaving));
+  MUSTER_TRY(Loader(context.session, context.options.force).load_each(coming));
   warn_if_broken(context, before);
   return {};
 }
 
 Result<> try_load(Context& context) {
   const std::vector<Loaded> before = context.session.modules();
-  for (const std::string& name : context.arguments) {
-    const Request request = request_with_options(context, name);
-    if (context.catalogue().find(request)) MUSTER_TRY(context.session.load(request));
-  }
+  std::vector<Request> requests;
+  std::ranges::transform(context.arguments, std::back_inserter(requests),
+                         [&](const std::string& name) { return request_with_options(context, name); });
+  MUSTER_TRY(Loader(context.session).load_each(requests, true));
   warn_if_broken(context, before);
   return {};
 }
@@ -62,10 +67,9 @@ Result<> load_any(Context& context) {
 }
 
 Result<> unload(Context& context) {
-  for (const std::string& name : context.arguments) {
-    MUSTER_TRY(context.session.unload(request_for(name), context.options.force));
-  }
-  return {};
+  std::vector<Request> requests;
+  std::ranges::transform(context.arguments, std::back_inserter(requests), request_for);
+  return Loader(context.session, context.options.force).unload_for_user(requests);
 }
 
 Result<> swap(Context& context) {

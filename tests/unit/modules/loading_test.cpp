@@ -100,6 +100,13 @@ TEST_F(Loading, DependsOnAnyHoldsOnlyTheOneItChose) {
   EXPECT_EQ(loaded(), "c/1 d/1");
 }
 
+TEST_F(Loading, AModuleMayAddAFolderThatShadowsIt) {
+  put("a/1.lua", "prepend_path('MODULEPATH', os.getenv('HOME') .. '/more')");
+  put("../more/a/1.lua");
+  ASSERT_EQ(load({"a"}), "");
+  EXPECT_EQ(loaded(), "a/1");
+}
+
 TEST_F(Loading, UpdateKeepsDependenciesCounted) {
   put("a/1.lua", "depends_on('b')");
   put("b/1.lua");

@@ -116,7 +116,8 @@ proc ::muster::start_library {} {
                        [::tcl::pkgconfig get scriptdir,runtime]] {
     if {[real_file exists $folder/init.tcl]} {
       set ::tcl_library $folder
-      uplevel #0 [list namespace eval :: [list ::muster::real_source $folder/init.tcl]]
+      uplevel #0 [list ::muster::real_source $folder/init.tcl]
+      if {[real_file isdirectory $folder/tcl8]} { ::tcl::tm::path add [real_file normalize $folder/tcl8] }
       return 1
     }
   }
@@ -126,6 +127,14 @@ proc unknown {args} {
   if {![::muster::start_library]} { error "invalid command name \"[lindex $args 0]\"" }
   uplevel 1 $args
 }
+# Not left to unknown, which would run in the namespace of clock.
+foreach command {add format scan} {
+  proc ::tcl::clock::$command {args} [string map [list NAME $command] {
+    if {![::muster::start_library]} { error "clock NAME needs Tcl's script library, which is not installed" }
+    ::clock NAME {*}$args
+  }]
+}
+unset command
 proc ::muster::find_package {args} {
   if {[start_library]} { uplevel #0 [package unknown] $args }
 }
