@@ -96,8 +96,8 @@ class Generator:
             self.add_module(f"{folder}-mpi", "hdf", self.random.choice(VERSIONS[:2]), [])
 
     def command(self) -> str:
-        names = list(self.versions)
-        one, other = self.name_of(names), self.name_of(names)
+        # Different names, since Lmod overlooks an unknown version if the same command loads another.
+        one, other = (self.name_of([name]) for name in self.random.sample(list(self.versions), 2))
         collection = self.random.choice(["work", "play"])
         weights = {
             f"module load {one}": 10,
@@ -108,6 +108,7 @@ class Generator:
             f"module unload {one}": 5,
             f"module --force unload {one}": 1,
             f"module swap {one.split('/')[0]} {other}": 2,
+            f"module swap {one.split('/')[0]} {self.name_of([one.split('/')[0]])}": 1,
             f"ml -{one.split('/')[0]} {other}": 1,
             "module purge": 1,
             "module --force purge": 1,
