@@ -17,7 +17,7 @@ IndexedFolder::IndexedFolder(const Session& session, std::string root, bool igno
   Catalogue& catalogue = session.catalogue();
   if (IndexedScan indexed = ignores_index_ ? IndexedScan{} : index_.read_scan(); is_current(indexed)) {
     catalogue.adopt(root_, expand(indexed));
-    checked_ = std::move(indexed.modules);
+    std::ranges::transform(indexed.modules, std::back_inserter(checked_), &IndexedModule::stamp);
   } else {
     const std::int64_t started = nanoseconds_now();
     Scan scan = catalogue.scan(root_);
@@ -67,9 +67,9 @@ void IndexedFolder::write_index(const Scan& scan, std::int64_t started) const {
   IndexedScan indexed{.rc_folders = scan.rc_folders};
   bool settled = true;
   const auto stamp_for = [&](const std::string& path) {
-    const Stamp stamp = stamp_of(path);
-    settled = settled && is_settled(stamp, started);
-    return stamp;
+    const std::optional<Stamp> stamp = settled_stamp_of(path, started);
+    settled = settled && stamp;
+    return stamp.value_or(Stamp{});
   };
   std::unordered_set<std::string_view> stamped;
   for (const Module& module : scan.modules) {
@@ -85,9 +85,7 @@ void IndexedFolder::write_index(const Scan& scan, std::int64_t started) const {
 }
 
 std::vector<Stamp> IndexedFolder::stamps() const {
-  const auto is_checked = [&](std::size_t place) {
-    return place < checked_.size() && !modules()[place].is_lua() && checked_[place].file == file_of(modules()[place]);
-  };
+  const auto is_checked = [&](std::size_t place) { return place < checked_.size() && checked_[place] != Stamp{}; };
   std::vector<const char*> unchecked;
   for (std::size_t place = 0; place < modules().size(); ++place) {
     if (!is_checked(place)) unchecked.push_back(file_of(modules()[place]));
@@ -96,7 +94,7 @@ std::vector<Stamp> IndexedFolder::stamps() const {
   std::vector<Stamp> stamps;
   stamps.reserve(modules().size());
   for (auto next = taken.begin(); stamps.size() < modules().size();) {
-    stamps.push_back(is_checked(stamps.size()) ? checked_[stamps.size()].stamp : *next++);
+    stamps.push_back(is_checked(stamps.size()) ? checked_[stamps.size()] : *next++);
   }
   return stamps;
 }

@@ -36,7 +36,7 @@ class IndexedFolder {
   IndexFiles index_;
   bool ignores_index_;
   const std::vector<Module>* modules_ = nullptr;
-  std::vector<IndexedModule> checked_;  // Their stamps were found current a moment ago.
+  std::vector<Stamp> checked_;  // For each module, its stamp if that was taken a moment ago.
 };
 
 }  // namespace muster::modules::listing

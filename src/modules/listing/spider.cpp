@@ -58,7 +58,7 @@ Result<> spider_for(Context& context, const Survey& survey, const std::string& t
   }
   for (const Offers named : by_name(exact.empty() ? found : exact)) {
     if (by_version(named).size() == 1) {
-      context.say(module_report(survey, named, similar, context.width()));
+      context.say(module_report(context, survey, named, similar));
     } else {
       context.say(context.options.terse ? terse_versions_report(named)
                                         : versions_report(named, similar, context.width()));
@@ -107,7 +107,8 @@ Result<> keyword(Context& context) {
   const std::vector<Offer> found = offers_where(survey, [&](const Offer& offer) {
     if (search.is_empty()) return false;
     const auto holds_term = [&](std::string_view text) { return search.finds(text); };
-    return holds_term(offer.name) || (!offer.is_extension && std::ranges::any_of(offer.summary->whatis, holds_term));
+    return holds_term(offer.name) ||
+           (!offer.is_extension && std::ranges::any_of(offer.summary->whatis_lines(), holds_term));
   });
   const std::string terms = printable(join(context.arguments, "\", \""));
   say_names(context, fmt::format("{} match \"{}\"", found.empty() ? "No modules" : "These modules", terms), found);

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "modules/facts.h"
 #include "modules/listing/layout.h"
 #include "modules/listing/marks.h"
 
@@ -99,15 +100,17 @@ std::string providers_of(const Survey& survey, Offers offers) {
   return text + '\n';
 }
 
-std::string contents_of(const Summary& summary, std::size_t width) {
-  std::string text;
-  if (!summary.extensions.empty()) {
-    text += "    This module provides the following extensions:\n\n";
-    text += filled(join(summary.extensions, " (E), ") + " (E)", 7, width) + '\n';
-  }
-  if (!trim(summary.help).empty()) text += "    Help:\n" + indented_lines(summary.help, 6) + '\n';
-  if (!summary.fault.empty()) text += "    Its modulefile has a fault:\n" + indented_lines(summary.fault, 6) + '\n';
-  return text;
+std::string extensions_of(const Summary& summary, std::size_t width) {
+  if (summary.extensions.empty()) return {};
+  return "    This module provides the following extensions:\n\n" +
+         filled(join(summary.extensions, " (E), ") + " (E)", 7, width) + '\n';
+}
+
+// Help is long and seldom wanted, so the index does not hold it.
+std::string help_of(const Context& context, const Module& module) {
+  const Result<Facts> facts = read_facts(module, context.environment(), context.catalogue(), ReadAs::kSpider);
+  if (!facts) return "    Its modulefile has a fault:\n" + indented_lines(describe(facts.error()), 6) + '\n';
+  return trim(facts->help).empty() ? "" : "    Help:\n" + indented_lines(facts->help, 6) + '\n';
 }
 
 }  // namespace
@@ -154,14 +157,15 @@ std::string terse_versions_report(Offers offers) {
   return text;
 }
 
-std::string module_report(const Survey& survey, Offers offers, std::span<const std::string> similar,
-                          std::size_t width) {
+std::string module_report(const Context& context, const Survey& survey, Offers offers,
+                          std::span<const std::string> similar) {
+  const std::size_t width = context.width();
   const Offer& first = offers.front();  // A modulefile comes before an extension of the same name.
   std::string text = heading(fmt::format("  {}: {}", first.name, marked_name(first)), width);
   if (first.is_extension) return text + providers_of(survey, offers) + similar_names(similar, width);
   text += paragraph("Description", description_of(offers), width) + properties_of(*first.summary, width);
   text += similar_names(similar, width) + '\n' + how_to_load(survey, offers) + providers_of(survey, offers);
-  return text + contents_of(*first.summary, width);
+  return text + extensions_of(*first.summary, width) + help_of(context, *first.module);
 }
 
 }  // namespace muster::modules::listing

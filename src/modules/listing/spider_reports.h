@@ -17,7 +17,7 @@ namespace muster::modules::listing {
 [[nodiscard]] std::string terse_versions_report(Offers offers);
 
 // One name and version: how to load it, and its help.
-[[nodiscard]] std::string module_report(const Survey& survey, Offers offers, std::span<const std::string> similar,
-                                        std::size_t width);
+[[nodiscard]] std::string module_report(const Context& context, const Survey& survey, Offers offers,
+                                        std::span<const std::string> similar);
 
 }  // namespace muster::modules::listing

@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <ctime>
+#include <functional>
 #include <system_error>
 #include <thread>
 
@@ -21,10 +23,15 @@ std::int64_t in_nanoseconds(const timespec& time) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(time.tv_sec) * kSecond + time.tv_nsec);
 }
 
+Stamp stamp_from(const struct stat& status) {
+  const std::array<std::int64_t, 4> parts{static_cast<std::int64_t>(status.st_ino), status.st_size,
+                                          in_nanoseconds(status.st_mtim), in_nanoseconds(status.st_ctim)};
+  return Stamp{std::hash<std::string_view>{}({reinterpret_cast<const char*>(parts.data()), sizeof parts})};
+}
+
 Stamp stamp_in(int folder, const char* name) {
   struct stat status{};
-  if (::fstatat(folder, name, &status, 0) != 0) return {};
-  return {status.st_ino, status.st_size, in_nanoseconds(status.st_mtim), in_nanoseconds(status.st_ctim)};
+  return ::fstatat(folder, name, &status, 0) == 0 ? stamp_from(status) : Stamp{};
 }
 
 }  // namespace
@@ -60,10 +67,12 @@ std::int64_t nanoseconds_now() {
   return in_nanoseconds(now);
 }
 
-bool is_settled(const Stamp& stamp, std::int64_t moment) {
+std::optional<Stamp> settled_stamp_of(const std::string& path, std::int64_t moment) {
+  struct stat status{};
+  if (::stat(path.c_str(), &status) != 0) return Stamp{};
   // Lustre keeps whole seconds, and FAT even ones. Others follow the kernel's tick, which is at most 10 ms.
-  const std::int64_t step = stamp.changed % kSecond == 0 ? 2 * kSecond : kSecond / 50;
-  return stamp.changed < moment - step;
+  const std::int64_t step = status.st_ctim.tv_nsec == 0 ? 2 * kSecond : kSecond / 50;
+  return in_nanoseconds(status.st_ctim) < moment - step ? std::optional(stamp_from(status)) : std::nullopt;
 }
 
 }  // namespace muster::modules::listing

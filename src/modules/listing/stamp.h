@@ -1,23 +1,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "base/fields.h"
-
 namespace muster::modules::listing {
 
-// Tells one state of a file or folder from another. All zeros if there is none.
-struct Stamp {
-  std::uint64_t inode = 0;
-  std::int64_t size = 0;
-  std::int64_t modified = 0;  // In nanoseconds, like the next.
-  std::int64_t changed = 0;   // Set by the kernel at every write, so `touch` and `cp -p` cannot hide one.
-  bool operator==(const Stamp&) const = default;
-  MUSTER_FIELDS(inode, size, modified, changed)
-};
+// Tells one state of a file or folder from another; zero if there is none. It covers the time of change, which the
+// kernel sets at every write, so `touch` and `cp -p` cannot hide one.
+enum class Stamp : std::uint64_t {};
 
 [[nodiscard]] Stamp stamp_of(const std::string& path);
 
@@ -26,8 +19,8 @@ struct Stamp {
 
 [[nodiscard]] std::int64_t nanoseconds_now();
 
-// Whether any write after `moment` must alter the stamp. A file system's clock moves in steps, so two writes close
+// The stamp, if any write after `moment` must alter it. A file system's clock moves in steps, so two writes close
 // together can get the same time.
-[[nodiscard]] bool is_settled(const Stamp& stamp, std::int64_t moment);
+[[nodiscard]] std::optional<Stamp> settled_stamp_of(const std::string& path, std::int64_t moment);
 
 }  // namespace muster::modules::listing

@@ -8,15 +8,15 @@
 
 namespace muster::modules::listing {
 
-// What the searching verbs need to know of a modulefile's contents.
+// What a search through all modules needs to know of each one's contents.
 struct Summary {
-  std::vector<std::string> whatis;
-  std::string help;
+  std::string whatis;                   // A zero byte ends each line, since a line may hold newlines.
   std::vector<std::string> properties;  // Their values: "sticky", "gpu".
   std::vector<std::string> extensions;
   std::vector<std::string> module_paths;
-  std::string fault;  // Why it could not be read to its end.
-  MUSTER_FIELDS(whatis, help, properties, extensions, module_paths, fault)
+  MUSTER_FIELDS(whatis, properties, extensions, module_paths)
+
+  [[nodiscard]] std::vector<std::string_view> whatis_lines() const;
 
   // The rest of the whatis line that starts with "`key`:", in either case.
   [[nodiscard]] std::string_view whatis_for(std::string_view key) const;

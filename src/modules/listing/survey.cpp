@@ -70,6 +70,7 @@ void Survey::visit(Context& context, const std::string& root, std::deque<std::st
   const IndexedFolder folder(context.session, root, context.options.ignore_cache);
   const std::vector<Module>& modules = folder.modules();
   const std::vector<Summary>& summaries = summaries_.emplace_back(summaries_in(context, folder));
+  offers_.reserve(offers_.size() + modules.size());
   const bool even_hidden = shows_hidden(context);
   for (std::size_t place = 0; place < modules.size(); ++place) {
     const Module& module = modules[place];
