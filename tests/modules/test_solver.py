@@ -282,6 +282,13 @@ class TestEdges:
         assert "app/3.lua:2" in solve(site, "app/3")["reasons"][0]["chains"][0]
         assert solve(site, "app/2")["install"] == ["gone/1"]
 
+    def test_hidden_and_forbidden_modules_are_not_chosen(self, site):
+        write_all(site, {"app/1": "", "app/2": "", "app/3": ""})
+        site.write(".modulerc.lua", 'hide_version("app/2") forbid{name="app/3", message="withdrawn"}')
+        assert solve(site, "app@1:")["modules"] == solve(site, "app")["modules"] == ["app/1"]
+        assert solve(site, "app/2")["modules"] == ["app/2"]
+        assert "is forbidden here (withdrawn)" in solve(site, "app/3")["reasons"][0]["chains"][0]
+
     def test_a_module_that_refuses_is_a_last_resort(self, site):
         write_all(site, {"app/1": "", "app/2": 'LmodError("retired")'})
         assert solve(site, "app")["modules"] == ["app/1"]

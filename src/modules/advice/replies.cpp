@@ -27,6 +27,7 @@ Reply with_findings(Reply reply, const Findings& findings) {
 
 std::vector<std::string> ways_out(const Refusal& refusal, Shell shell, const std::string& again) {
   std::vector<std::string> lines;
+  lines.reserve(refusal.other_versions.size() + refusal.drops.size());
   for (const std::string& other : refusal.other_versions) lines.push_back("  relax: ask for " + other);
   for (const std::vector<std::string>& drop : refusal.drops)
     lines.push_back("  relax: leave out " + solver::listed(drop));

@@ -146,35 +146,43 @@ void Survey::add_conflict(UnitId unit, const Edge& edge, Fact fact) {
   problem.add(std::move(fact));
 }
 
+void Survey::add_obstacle(UnitId unit, std::string verb, std::string why, solver::Severity severity) {
+  problem.add(Fact{.kind = Fact::Kind::kUnusable,
+                   .subject = unit,
+                   .verb = std::move(verb),
+                   .severity = severity,
+                   .why = std::move(why)});
+}
+
+// What matters only for a module that is yet to be loaded.
+void Survey::add_conditions_of(UnitId unit, const Facts& facts) {
+  if (const std::optional<std::string> forbidden = reader_->catalogue().why_forbidden(modules[unit]))
+    add_obstacle(unit, "is forbidden here", *forbidden, solver::Severity::kError);
+  // It may only be waiting for another module of the set, so it is not ruled out.
+  if (!facts.refusal.empty()) add_obstacle(unit, "may refuse to load", facts.refusal, solver::Severity::kWarning);
+
+  const std::vector<Module> openers = finder_->openers_of(modules[unit]);
+  if (openers.empty()) return;
+  std::vector<std::string> labels(openers.size());
+  std::ranges::transform(openers, labels.begin(), &Module::full_name);
+  problem.add(Fact{.kind = Fact::Kind::kNeeds,
+                   .subject = unit,
+                   .choices = ranked(openers),
+                   .verb = "is visible only with",
+                   .wanted = solver::listed(labels, "or")});
+}
+
 void Survey::add_edges_of(UnitId unit, bool checking) {
   const Module& module = modules[unit];
   const Result<Facts>& facts = reader_->facts_of(module);
-  const std::optional<std::string> forbidden = checking ? std::nullopt : reader_->catalogue().why_forbidden(module);
-  if (!facts || forbidden) {
+  if (!facts) {
     // A modulefile may load well, but not without its side effects or as if nothing were loaded.
     const bool is_doubtful = checking && path_exists(module.file);
-    problem.add(Fact{.kind = Fact::Kind::kUnusable,
-                     .subject = unit,
-                     .verb = facts ? "is forbidden here" : "has a modulefile that fails when read by itself",
-                     .severity = is_doubtful ? solver::Severity::kWarning : solver::Severity::kError,
-                     .why = facts ? *forbidden : facts.error().cause});
+    add_obstacle(unit, "has a modulefile that fails when read by itself", facts.error().cause,
+                 is_doubtful ? solver::Severity::kWarning : solver::Severity::kError);
     return;
   }
-  // It may only be waiting for another module of the set, so it is not ruled out.
-  if (!facts->refusal.empty() && !checking) {
-    problem.add(Fact{.kind = Fact::Kind::kUnusable,
-                     .subject = unit,
-                     .verb = "may refuse to load",
-                     .severity = solver::Severity::kWarning,
-                     .why = facts->refusal});
-  }
-  if (const std::vector<Module> openers = finder_->openers_of(module); !openers.empty() && !checking) {
-    Fact fact{.kind = Fact::Kind::kNeeds, .subject = unit, .choices = ranked(openers), .verb = "is visible only with"};
-    std::vector<std::string> labels;
-    for (const Choice& choice : fact.choices) labels.push_back(modules[choice.unit].full_name());
-    fact.wanted = solver::listed(labels, "or");
-    problem.add(std::move(fact));
-  }
+  if (!checking) add_conditions_of(unit, *facts);
   for (const std::string& family : facts->families) {
     if (std::ranges::count(families_[family], unit, &Choice::unit) == 0) families_[family].push_back({unit});
   }

@@ -59,6 +59,8 @@ class Survey {
   [[nodiscard]] std::vector<solver::UnitId> satisfying(const Request& request) const;
   void add_choices(const Request& request, Relation relation, solver::Fact& fact);
   void add_need(solver::UnitId unit, const Edge& edge, solver::Fact fact, bool checking);
+  void add_obstacle(solver::UnitId unit, std::string verb, std::string why, solver::Severity severity);
+  void add_conditions_of(solver::UnitId unit, const Facts& facts);
   void add_conflict(solver::UnitId unit, const Edge& edge, solver::Fact fact);
 
   Reader* reader_;

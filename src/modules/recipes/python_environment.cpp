@@ -14,7 +14,7 @@ namespace {
 
 Result<std::string> folder_with(std::string_view marker, std::string_view kind, const std::string& path,
                                 const Environment& environment) {
-  const std::string folder = tidy_path(path.starts_with("~/") ? environment.value("HOME") + path.substr(1) : path);
+  std::string folder = tidy_path(path.starts_with("~/") ? environment.value("HOME") + path.substr(1) : path);
   if (!folder.starts_with('/') || folder.contains(':')) {
     return fail(Errc::kBadValue, fmt::format("{} cannot be the path of a {}", in_quotes(path), kind),
                 "start it with / or ~/, and use no colon");
