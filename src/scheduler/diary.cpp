@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "scheduler/preemption.h"
 #include "scheduler/priority.h"
 
 namespace muster {
@@ -21,17 +22,6 @@ TimePoint horizon(const Planner& planner) {
 bool has_expedited_jobs(const ClusterState& cluster) {
   return std::ranges::any_of(cluster.queues(), [](const auto& entry) {
     return std::ranges::any_of(entry.second.lines, [](const auto& line) { return is_expedited(line.first); });
-  });
-}
-
-bool has_victims(const ClusterState& cluster, const Job& job) {
-  const auto is_victim = [&](JobId id) {
-    const std::optional<Eviction>& eviction = cluster.find(id)->eviction;
-    return eviction && eviction->for_job == job.id;
-  };
-  return std::ranges::any_of(job.booking->allocation, [&](const HostShare& share) {
-    const std::optional<HostIndex> host = cluster.inventory.index_of(share.host);
-    return host && std::ranges::any_of(cluster.inventory.hosts()[*host].jobs, is_victim);
   });
 }
 
@@ -56,7 +46,7 @@ Diary::Diary(Planner& planner) : planner_(planner) {
     const Job& job = *cluster.find(id);
     // These are decided afresh: no time was promised, the owner has given way, or an admin has stepped in.
     const bool yields =
-        job.spec->nice > 0 && job.booking->time > planner.timeline().soon() && !has_victims(cluster, job);
+        job.spec->nice > 0 && job.booking->time > planner.timeline().soon() && !awaits_victims(cluster, job);
     if (!is_known(job.booking->time, planner.now()) || yields || (overruled && !is_expedited(*job.spec))) continue;
     if (std::optional<Applicant> applicant = planner.booked_applicant(job)) booked.push_back(*std::move(applicant));
   }

@@ -233,6 +233,17 @@ bool has_levels(const Inventory& inventory) {
          std::ranges::any_of(policy.accounts, [](const AccountConfig& account) { return account.quota.has_value(); });
 }
 
+bool awaits_victims(const ClusterState& cluster, const Job& job) {
+  const auto is_victim = [&](JobId id) {
+    const std::optional<Eviction>& eviction = cluster.find(id)->eviction;
+    return eviction && eviction->for_job == job.id;
+  };
+  return job.booking && std::ranges::any_of(job.booking->allocation, [&](const HostShare& share) {
+           const std::optional<HostIndex> host = cluster.inventory.index_of(share.host);
+           return host && std::ranges::any_of(cluster.inventory.hosts()[*host].jobs, is_victim);
+         });
+}
+
 std::optional<Takeover> plan_takeover(const Planner& planner, Applicant applicant, TimePoint before) {
   if (!applicant.level.firm) return std::nullopt;
   Demand least = *applicant.demand;

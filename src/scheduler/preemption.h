@@ -27,6 +27,9 @@ struct Takeover {
 // hosts.
 [[nodiscard]] std::set<JobId> soft_holders(const Planner& planner, const Counter& counter);
 
+// Whether jobs that were preempted for this one are still on its booked hosts.
+[[nodiscard]] bool awaits_victims(const ClusterState& cluster, const Job& job);
+
 // Of the running jobs that the applicant outranks and that can leave soonest, picks those that lose the least work:
 // first among those that are not firm, and only then among guests. Absent if that would not start it before `before`.
 [[nodiscard]] std::optional<Takeover> plan_takeover(const Planner& planner, Applicant applicant, TimePoint before);

@@ -214,6 +214,9 @@ class Pass {
     const std::vector<Applicant> all = can_take_over_ ? applicants : std::vector<Applicant>();
     if (entry == nullptr)
       std::erase_if(applicants, [&](const Applicant& each) { return planner_.full_counter(each) != nullptr; });
+    // If it started as a guest, its victims could preempt it in turn.
+    if (entry != nullptr && awaits_victims(cluster_, job))
+      std::erase_if(applicants, [&](const Applicant& each) { return each.level.tier < entry->applicant.level.tier; });
     for (Applicant& applicant : applicants) {
       if (entry != nullptr && entry->applicant.partition == applicant.partition)
         applicant.level = entry->applicant.level;

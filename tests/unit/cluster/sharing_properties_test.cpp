@@ -119,7 +119,6 @@ void check_it_keeps_to_reservations(const Core& core, const Job& job) {
 void check_elastic_job(const Core& core, const Job& job) {
   RC_ASSERT(is_a_size(job.spec->resources, totals_of(job.allocation).gpus));
   RC_ASSERT(totals_of(job.elastic.core).gpus == least_size(job.spec->resources));
-  RC_ASSERT(job.attempt < 150U);  // Each resize has some job's start or end as its cause.
   for (const HostShare& share : job.allocation) {
     const HostIndex host = core.inventory().index_of(share.host).value();
     RC_ASSERT(core.inventory().hosts()[host].free.has({}));
@@ -333,6 +332,7 @@ class Workload {
   }
 
   void follow(const Job& job) {
+    RC_ASSERT(job.attempt < 150U);  // Each resize or preemption has some other job's arrival or end as its cause.
     if (job.state == JobState::kRunning && job.start_time == core().now()) check_it_keeps_to_reservations(core(), job);
     if (job.eviction && job.eviction->time == core().now() && !has_ended(job.state))
       check_the_preemption_is_earned(core(), job);
