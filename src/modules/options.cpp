@@ -27,7 +27,7 @@ constexpr std::array kOptions{
     flag("terse", 't', &Options::terse, "", "list one name to a line"),
     flag("quiet", 'q', &Options::quiet, "", "leave out notes and warnings"),
     flag("expert", 0, &Options::quiet, "", ""),
-    flag("force", 'f', &Options::force, "", "unload sticky and broken modules too; save an empty collection"),
+    flag("force", 0, &Options::force, "", "unload sticky and broken modules too; save an empty collection"),
     flag("redirect", 0, &Options::redirect, "", "print reports on stdout"),
     flag("no-redirect", 0, &Options::no_redirect, "", "print reports on stderr, whatever LMOD_REDIRECT says"),
     flag("show-hidden", 0, &Options::show_hidden, "", "list hidden modules too"),

@@ -299,7 +299,18 @@ Result<> Loader::follow_if_outermost() {
   return running_.empty() && !is_rearranging_ ? follow_module_path() : Result<>();
 }
 
-Result<> Loader::reload_all() { return reload_each(true); }
+// Dependencies are held meanwhile, so that they keep their versions while those that need them are away.
+Result<> Loader::reload_all() {
+  std::vector<Request> held;
+  for (Loaded& loaded : session_.state().modules) {
+    if (loaded.dependents == 0 || !loaded.is_active()) continue;
+    ++loaded.dependents;
+    held.push_back({loaded.module.full_name()});
+  }
+  MUSTER_TRY(reload_each(true));
+  for (const Request& request : held) MUSTER_TRY(release(request));
+  return follow_module_path();
+}
 
 Result<> Loader::refresh() {
   for (const Loaded& loaded : std::vector(session_.modules())) {

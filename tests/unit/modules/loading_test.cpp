@@ -110,8 +110,12 @@ TEST_F(Loading, AModuleMayAddAFolderThatShadowsIt) {
 TEST_F(Loading, UpdateKeepsDependenciesCounted) {
   put("a/1.lua", "depends_on('b')");
   put("b/1.lua");
-  ASSERT_EQ(load({"a"}), "");
+  put("b/2.lua");
+  put("c/1.lua", "depends_on('b/1')");
+  ASSERT_EQ(load({"c", "a"}), "");
+  ASSERT_TRUE(session().unload({"c"}));
   ASSERT_TRUE(Loader(session()).reload_all());
+  EXPECT_EQ(loaded(), "b/1 a/1");
   ASSERT_TRUE(session().unload({"a"}));
   EXPECT_EQ(loaded(), "");
 }
