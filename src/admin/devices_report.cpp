@@ -79,6 +79,7 @@ Json to_json(std::size_t index, const DeviceInfo& device, const DeviceReading& r
           {"serial", or_null(device.serial)},
           {"pci_address", or_null(device.pci_address)},
           {"driver", or_null(device.driver)},
+          {"compute_capability", or_null(device.capability)},
           {"memory_mib", or_null(device.memory)},
           {"numa_node", or_null(device.numa_node)},
           {"cpus", or_null(device.cpus)},

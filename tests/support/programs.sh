@@ -11,7 +11,8 @@ use_programs() {
   # A checkout in root's home is closed to other users.
   if ((EUID == 0)) && ! setpriv --reuid=65534 --regid=65534 --clear-groups test -x "$root/build/bin/muster"; then
     cp -a "$root"/build/bin/* "$own"
-    chmod -R a+rX "$own"
+    cp -a "$root/build/share" "$CONTAINED_DIR"
+    chmod -R a+rX "$own" "$CONTAINED_DIR/share"
     export PATH=$own:$PATH
   else
     export PATH=$root/build/bin:$own:$PATH
