@@ -11,7 +11,7 @@
   CLUSTER_TEST_PACKAGES=(python3 python3-pytest util-linux mount procps iproute2 nftables openssl strace bindfs)
   CONTAINER_TEST_PACKAGES=(podman runc uidmap busybox-static squashfs-tools docker-registry)
   MPI_TEST_PACKAGES=(openmpi-bin libopenmpi-dev)
-  MODULE_TEST_PACKAGES=(lmod zsh fish tcsh)
+  MODULE_TEST_PACKAGES=(lmod ksh zsh fish tcsh)
   GUEST_PACKAGES=(qemu-system-x86 cpio kmod systemd ibverbs-utils ibverbs-providers)
   PACKAGING_PACKAGES=(python3 binutils dpkg-dev patchelf)
   PACKAGING_TEST_PACKAGES=(debootstrap busybox-static man-db mandoc zsh fish tcsh)

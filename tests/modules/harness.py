@@ -13,6 +13,7 @@ TREES = ROOT / "tests/conformance/modules/trees"
 SHELLS = {
     "bash": (["bash", "--noprofile", "--norc"], "bash"),
     "dash": (["dash"], "sh"),
+    "ksh": (["ksh"], "sh"),
     "zsh": (["zsh", "-f"], "zsh"),
     "tcsh": (["tcsh", "-f"], "csh"),
     "fish": (["fish", "--no-config"], "fish"),

@@ -7,7 +7,7 @@ readonly NOTICES=share/doc/muster/licences
 readonly BUILT_IN_FROM_DEBIAN=(libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev
   libstdc++6)
 # Debian's static libraries, which muster-module holds in every package.
-readonly MODULE_LIBRARIES=(liblua5.4-dev tcl8.6-dev libcadical-dev)
+readonly MODULE_LIBRARIES=(liblua5.4-dev tcl8.6-dev libcadical-dev zlib1g-dev)
 
 # Prints the programs and libraries in a tree, without the links to them.
 elf_files() { find "$1" -type f \( -path "$1/bin/*" -o -path "$1/lib/*.so*" \) | sort; }
