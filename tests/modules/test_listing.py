@@ -37,6 +37,12 @@ def test_a_bad_pattern_is_refused(site: Site, pattern: str) -> None:
     assert f"the pattern '{pattern}'" in outcome.err
 
 
+@pytest.mark.parametrize("pattern", ["[]a]", "[^]b]", "[%]a]", "(a)/%d", "^A%D"])
+def test_a_good_pattern_is_taken(site: Site, pattern: str) -> None:
+    site.write("a/1.lua")
+    assert site.says(f"module -t -r avail '{pattern}'").endswith("a/1\n")
+
+
 def test_spider_suggests_a_near_name(site: Site) -> None:
     site.use("features/hierarchy/Core")
     for typed in ("openmip", "openmpi/9"):

@@ -127,6 +127,7 @@ class AvailReport {
 
   std::string marks_of(const Module& module, const Summary& summary) {
     std::vector<std::string> marks;
+    marks.reserve(summary.properties.size());
     for (const std::string& property : summary.properties) marks.push_back(use(mark_for_property(property)));
     if (is_loaded(module)) marks.push_back(use(kLoadedMark));
     if (context_.catalogue().is_hidden(module)) marks.push_back(use(kHiddenMark));

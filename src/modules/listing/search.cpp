@@ -21,6 +21,14 @@ std::string lower_case_pattern(std::string_view pattern) {
   return lowered;
 }
 
+// The place of the ] that closes the [ at `start`, or a place past the end. A ] that comes first is a member.
+std::size_t end_of_set(std::string_view pattern, std::size_t start) {
+  const std::size_t first = start + (pattern.substr(start).starts_with("[^") ? 2 : 1);
+  std::size_t i = first;
+  while (i < pattern.size() && (i == first || pattern[i] != ']')) i += pattern[i] == '%' ? 2 : 1;
+  return i;
+}
+
 // Lua finds a fault only once a match gets that far, which would make the result depend on the tree.
 Result<> check_pattern(std::string_view pattern) {
   const auto refuse = [&](std::string_view fault) {
@@ -33,10 +41,7 @@ Result<> check_pattern(std::string_view pattern) {
       if (++i == pattern.size()) return refuse("ends with %");
       if (pattern[i] == 'b') i += 2;
     } else if (pattern[i] == '[') {
-      i += pattern.substr(i).starts_with("[^") ? 2 : 1;
-      do {
-        i += i < pattern.size() && pattern[i] == '%' ? 2 : 1;
-      } while (i < pattern.size() && pattern[i] != ']');
+      i = end_of_set(pattern, i);
       if (i >= pattern.size()) return refuse("lacks a ]");
     } else if (pattern[i] == '(' || pattern[i] == ')') {
       open += pattern[i] == '(' ? 1 : -1;
