@@ -6,7 +6,7 @@ from random import Random
 LIBRARIES = ["a", "b", "c", "d", "e", "f"]  # Each may need only earlier ones, so there are no cycles.
 COMPILERS = ["gcc", "intel"]
 BUILT = ["mpi", "fft"]  # In each compiler's folder.
-VERSIONS = ["1.2", "1.10", "2.0", "2.0.1", "3.0rc1"]
+VERSIONS = ["1.2", "1.10", "2.0", "2.1.1", "3.0rc1"]
 FOLDERS = ["/shared/1", "/shared/2", "/shared/3"]
 
 # How each language writes a statement.
@@ -96,14 +96,15 @@ class Generator:
             self.add_module(f"{folder}-mpi", "hdf", self.random.choice(VERSIONS[:2]), [])
 
     def command(self) -> str:
-        # Different names, since Lmod overlooks an unknown version if the same command loads another.
         one, other = (self.name_of([name]) for name in self.random.sample(list(self.versions), 2))
         collection = self.random.choice(["work", "play"])
         weights = {
             f"module load {one}": 10,
             f"module load {self.name_of(COMPILERS)} {self.name_of(BUILT)}": 2,
-            f"module load {one} {other}": 3,
-            f"module load {one.split('.')[0]}": 1,
+            # No version first, since Lmod overlooks an unknown one if the same command then loads another.
+            f"module load {one.split('/')[0]} {other}": 3,
+            # In a subshell, since Lmod never reloads a module that was asked for by part of its version.
+            f"(module load {one.split('.')[0]} && envdiff)": 1,
             f"module try-load absent {one}": 1,
             f"module unload {one}": 5,
             f"module --force unload {one}": 1,
