@@ -96,7 +96,7 @@ class Catalogue::Lookup {
     return scan;
   }
 
-  void adopt(const std::string& root, Scan scan) {
+  void adopt(const std::string& root, Scan&& scan) {
     if (!listings_.try_emplace(root, std::move(scan.modules)).second) return;
     for (const std::string& folder : scan.rc_folders) (void)folders.at(folder);
     read_rc_files(root);

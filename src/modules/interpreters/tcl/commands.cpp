@@ -187,7 +187,7 @@ Answer loaded_full_name(Call& call, const std::string& name) {
 
 // What `module-info TOPIC` gives, and `module-info TOPIC VALUE` compares with.
 std::optional<std::string> plain_info(const Subject& subject, std::string_view topic) {
-  const std::string mode(tcl_mode_name(mode_name(subject.mode)));
+  std::string mode(tcl_mode_name(mode_name(subject.mode)));
   if (topic == "mode") return mode;
   if (topic == "command") return subject.mode == Mode::kUnload ? "unload" : mode;
   if (topic == "name") return subject.module.full_name();
