@@ -105,7 +105,8 @@ class Generator:
             f"module load {one.split('/')[0]} {other}": 3,
             # In a subshell, since Lmod never reloads a module that was asked for by part of its version.
             f"(module load {one.split('.')[0]} && envdiff)": 1,
-            f"module try-load absent {one}": 1,
+            # No version, since Lmod unloads the loaded one if that is missing.
+            f"module try-load absent {one.split('/')[0]}": 1,
             f"module unload {one}": 5,
             f"module --force unload {one}": 1,
             f"module swap {one.split('/')[0]} {other}": 2,
@@ -117,7 +118,8 @@ class Generator:
             f"module is-loaded {one}": 1,
             f"module use {self.random.choice(['', '-a '])}$TREES/own/more": 1,
             "module unuse $TREES/own/more": 1,
-            f"module save {collection}": 2,
+            # Without more/, since Lmod's restore puts it behind the folders that modules add.
+            f"module unuse $TREES/own/more; module save {collection}": 2,
             # After a purge, since Lmod's restore leaves behind the variables of the modules that it drops.
             f"module --force purge; module restore {collection}": 2,
             f"module -t {self.random.choice(['avail', '-d avail', 'spider'])} 2>&1": 1,

@@ -308,7 +308,16 @@ Result<> Loader::reload_all() {
     held.push_back({loaded.module.full_name()});
   }
   MUSTER_TRY(reload_each(true));
-  for (const Request& request : held) MUSTER_TRY(release(request));
+  for (const Request& request : held) {
+    const Loaded* loaded = find_held(session_, request);
+    if (!loaded) continue;
+    const auto holds_it = [&](const Loaded& other) {
+      return std::ranges::any_of(other.depends_on,
+                                 [&](const auto& name) { return find_held(session_, {name}) == loaded; });
+    };
+    // One that was replaced and then loaded afresh has lost the hold already.
+    if (loaded->dependents > std::ranges::count_if(session_.modules(), holds_it)) MUSTER_TRY(release(request));
+  }
   return follow_module_path();
 }
 
