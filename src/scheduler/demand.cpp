@@ -147,7 +147,9 @@ Result<> pin_tasks(Resources& asked, const Inventory& inventory, Demand& demand)
   MUSTER_ASSIGN(const std::vector<HostIndex> hosts, inventory.resolve(asked.task_hosts));
   MUSTER_ASSIGN(const std::vector<HostIndex> required, inventory.resolve(asked.required_hosts));
   MUSTER_ASSIGN(const std::vector<std::string> names, expand_hostlist(asked.task_hosts));
-  if (asked.tasks != names.size() || (!required.empty() && required != hosts)) {
+  const bool has_other_nodes =
+      asked.max_nodes != 0 && (hosts.size() < asked.min_nodes || hosts.size() > asked.max_nodes);
+  if (asked.tasks != names.size() || has_other_nodes || (!required.empty() && required != hosts)) {
     return fail(Errc::kBadValue,
                 fmt::format("the arbitrary distribution has {} on {}", counted(names.size(), "task"),
                             inventory.hostlist(hosts)),

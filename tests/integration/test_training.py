@@ -122,6 +122,31 @@ def test_the_arbitrary_distribution_gives_each_host_just_its_tasks(cluster):
 
 
 @pytest.mark.parametrize(
+    "step, hosts", [("-n2", "n2 n1"), ("-n1 --exclude=n2", "n1"), ("-n4 --overcommit", "n1 n1 n2 n2")]
+)
+def test_a_step_follows_its_jobs_list_if_it_can(cluster, step, hosts):
+    script = f"srun -l {step} printenv SLURMD_NODENAME | sort | cut -d' ' -f2 | xargs"
+    assert cluster.batch(script, "--distribution=arbitrary", "--nodelist=n2,n1,n2") == hosts
+
+
+@pytest.mark.parametrize(
+    "flags, hosts",
+    [([], "n1 n2 n1 n2"), (["--ntasks-per-node=3"], "n1 n1 n1 n2 n2 n2"), (["-n2", "-m", "block"], "n1 n2")],
+)
+def test_a_host_file_gives_way_to_options_that_lay_out_the_tasks(cluster, flags, hosts):
+    (cluster.folder / "hosts").write_text("n[1,2]*2")
+    script = f"cd /; srun -l {' '.join(flags)} printenv SLURMD_NODENAME | sort | cut -d' ' -f2 | xargs"
+    assert cluster.batch(script, *flags, env={"SLURM_HOSTFILE": "hosts"}) == hosts
+    assert "SLURM_HOSTFILE" in cluster.refused("srun", *flags, "true", env={"SLURM_HOSTFILE": "absent"})
+
+
+@pytest.mark.parametrize("edit", ["NumNodes=1", "NumTasks=2", "ReqNodeList=n1"])
+def test_an_edit_may_not_contradict_the_list(cluster, edit):
+    job = cluster.submit("true", "--hold", "--distribution=arbitrary", "--nodelist=n2,n1,n2")
+    assert "has 3 tasks on n[1-2]" in cluster.refused("scontrol", "update", f"JobId={job}", edit)
+
+
+@pytest.mark.parametrize(
     "flags, cause",
     [
         ([], "needs a host for each task, and has 0 hosts"),

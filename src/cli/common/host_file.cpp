@@ -21,6 +21,21 @@ Result<Names> each_once(Result<Names> names) {
   return names;
 }
 
+// Between the commas that are outside brackets.
+std::vector<std::string_view> entries_of(std::string_view line) {
+  std::vector<std::string_view> entries;
+  std::size_t start = 0;
+  bool in_brackets = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '[' || line[i] == ']') in_brackets = line[i] == '[';
+    if (line[i] != ',' || in_brackets) continue;
+    entries.push_back(line.substr(start, i - start));
+    start = i + 1;
+  }
+  entries.push_back(line.substr(start));
+  return entries;
+}
+
 enum class TaskCounts : bool { kDropped, kSpeltOut };
 
 Result<Names> hosts_in_file(const std::string& path, TaskCounts counts) {
@@ -28,7 +43,7 @@ Result<Names> hosts_in_file(const std::string& path, TaskCounts counts) {
   const CleanText clean = clean_saved_text(std::move(bytes));
   std::string hostlist;
   for (const std::string_view line : split(clean.text, '\n')) {
-    for (const std::string_view entry : split(trim(cut(line, '#').first), ',')) {
+    for (const std::string_view entry : entries_of(trim(cut(line, '#').first))) {
       const auto [hosts, tasks] = cut(entry, '*');
       const auto times =
           tasks && counts == TaskCounts::kSpeltOut ? parse_unsigned(trim(*tasks), limits::kTasksPerHost) : 1;

@@ -23,15 +23,18 @@ Result<> resolve_hosts(std::string& hosts, std::string_view option) {
   return {};
 }
 
-// A job hands its list to the steps that have no shape of their own.
+// A job hands its list to the steps that can follow it.
 void inherit_task_hosts(JobOptions& options) {
   Resources& resources = options.resources();
-  const bool has_own_shape = !resources.required_hosts.empty() || options.chosen("ntasks") || options.chosen("nodes") ||
+  const std::string listed(options.job ? environment_value("SLURM_ARBITRARY_NODELIST").value_or("") : "");
+  const std::size_t most_tasks = expand_hostlist(listed).value_or(std::vector<std::string>()).size();
+  const bool has_own_shape = !resources.required_hosts.empty() || !resources.excluded_hosts.empty() ||
+                             (options.chosen("ntasks") && resources.tasks > most_tasks) || options.chosen("nodes") ||
                              options.chosen("ntasks-per-node") || options.relative;
   if (options.inherited("distribution") && has_own_shape) {
     options.spec().layout.distribution = Distribution::kDefault;
-  } else if (options.job && resources.required_hosts.empty()) {
-    resources.required_hosts = environment_value("SLURM_ARBITRARY_NODELIST").value_or("");
+  } else if (resources.required_hosts.empty()) {
+    resources.required_hosts = listed;
   }
 }
 
@@ -66,21 +69,31 @@ Result<> list_task_hosts(JobOptions& options) {
   return {};
 }
 
+// The file only names the hosts if the options say how to fill them.
+Result<> follow_host_file(JobOptions& options, std::string_view file) {
+  Distribution& distribution = options.spec().layout.distribution;
+  options.resources().required_hosts = absolute_path(file, ".");
+  if (!options.chosen("distribution"))
+    distribution = options.chosen("ntasks-per-node") ? Distribution::kDefault : Distribution::kArbitrary;
+  if (distribution == Distribution::kArbitrary) MUSTER_TRY(list_task_hosts(options));
+  return resolve_hosts(options.resources().required_hosts, "nodefile");
+}
+
 }  // namespace
 
 Result<> settle_hosts(JobOptions& options) {
   Resources& resources = options.resources();
-  Distribution& distribution = options.spec().layout.distribution;
+  const Distribution& distribution = options.spec().layout.distribution;
   if (!options.node_file.empty()) resources.required_hosts = absolute_path(options.node_file, ".");
   if (const std::string_view file = environment_value("SLURM_HOSTFILE").value_or("");
       !file.empty() && resources.required_hosts.empty()) {
-    resources.required_hosts = absolute_path(file, ".");
-    distribution = Distribution::kArbitrary;
-  } else if (distribution == Distribution::kArbitrary) {
-    inherit_task_hosts(options);
+    if (const Result<> followed = follow_host_file(options, file); !followed)
+      return fail_within("SLURM_HOSTFILE", followed.error());
+  } else {
+    if (distribution == Distribution::kArbitrary) inherit_task_hosts(options);
+    if (distribution == Distribution::kArbitrary) MUSTER_TRY(list_task_hosts(options));
+    MUSTER_TRY(resolve_hosts(resources.required_hosts, options.node_file.empty() ? "nodelist" : "nodefile"));
   }
-  if (distribution == Distribution::kArbitrary) MUSTER_TRY(list_task_hosts(options));
-  MUSTER_TRY(resolve_hosts(resources.required_hosts, options.node_file.empty() ? "nodelist" : "nodefile"));
   return resolve_hosts(resources.excluded_hosts, "exclude");
 }
 

@@ -116,6 +116,9 @@ Result<> set_submission_variables(Environment& environment, const JobOptions& op
   MUSTER_ASSIGN(const std::string folder, current_folder());
   environment.set("SLURM_SUBMIT_DIR", folder);
   environment.set("SLURM_SUBMIT_HOST", spec.submit_host);
+  // The job's steps read it again, from whatever folder they are started in.
+  if (const auto hosts = environment.get("SLURM_HOSTFILE"); hosts && !hosts->empty())
+    environment.set("SLURM_HOSTFILE", absolute_path(*hosts, folder));
   environment.unset("SLURM_JOB_DEPENDENCY");
   if (!options.submit.dependency.empty()) environment.set("SLURM_JOB_DEPENDENCY", options.submit.dependency);
   if (spec.kind != JobKind::kBatch) return {};
