@@ -81,20 +81,28 @@ Result<> set_memory(const Edit& edit, MemoryScope scope) {
 }
 
 // The "4" of "gres/gpu:4", "gpu=4" or "4".
-std::string_view amount_for_each_gpu(const Edit& edit) { return edit.value.substr(edit.value.find_last_of(":=") + 1); }
+Result<std::string_view> amount_for_each_gpu(const Edit& edit) {
+  const std::size_t gap = edit.value.find_last_of(":=");
+  if (gap == std::string_view::npos) return edit.value;
+  if (all_among(edit.value.substr(0, gap), "gpu,gres/gpu,gres:gpu")) return edit.value.substr(gap + 1);
+  return fail(Errc::kBadValue, fmt::format("{} is not an amount for each GPU", in_quotes(edit.value)),
+              "write gres/gpu:AMOUNT");
+}
 
 Result<> set_cpus_per_gpu(const Edit& edit) {
-  edit.resources().cpus_per_task = 0;
-  return assign(edit.resources().cpus_per_gpu, parse_count(amount_for_each_gpu(edit)));
+  MUSTER_ASSIGN(const std::string_view amount, amount_for_each_gpu(edit));
+  if (!edit.resources().devices.empty()) edit.resources().cpus_per_task = 0;
+  return assign(edit.resources().cpus_per_gpu, parse_count(amount));
 }
 
 Result<> set_memory_per_gpu(const Edit& edit) {
-  return set_memory({.job = edit.job, .value = amount_for_each_gpu(edit)}, MemoryScope::kPerGpu);
+  MUSTER_ASSIGN(const std::string_view amount, amount_for_each_gpu(edit));
+  return set_memory({.job = edit.job, .value = amount}, MemoryScope::kPerGpu);
 }
 
 // Muster never gives two jobs one CPU, so this only says whether others may use the rest of its hosts.
 Result<> set_host_sharing(const Edit& edit) {
-  MUSTER_ASSIGN(const bool shares, parse_switch(edit.value));
+  MUSTER_ASSIGN(const bool shares, parse_switch(all_among(edit.value, "ok") ? "yes" : edit.value));
   edit.resources().exclusive = !shares;
   return {};
 }

@@ -113,6 +113,13 @@ def test_each_change_said_to_start_a_job_now_does(cluster, obstacle, key):
         clear(job)
 
 
+def test_the_keys_that_why_suggests_take_what_scontrol_shows_and_no_other_device(cluster):
+    job = cluster.submit("true", "--hold", "--exclusive", "--cpus-per-task=4")
+    cluster.run("scontrol", "update", f"JobId={job}", "OverSubscribe=OK", "CpusPerTres=gres/gpu:2")
+    assert cluster.queue(fields="%h %C") == ["OK 4"]
+    assert "for each GPU" in cluster.refused("scontrol", "update", f"JobId={job}", "MemPerTres=gres/fpga:1G")
+
+
 def test_a_change_to_an_array_leaves_its_running_tasks_alone(cluster):
     array = cluster.submit(GATE, "--array=1-3%1", "--time=60")
     until_equal(lambda: cluster.queue("--states=RUNNING"), [f"{array}_1"])
