@@ -28,7 +28,11 @@ std::string misfit_of(const Device& gpu, const CudaNeeds& needs) {
 
 std::string cuda_misfit(const Resources& resources, const HostConfig& host) {
   if (!resources.cuda) return "";
+  // Draining an odd card opens its host to the job.
+  const auto is_in_service = [](const Device& device) { return device.kind == kGpu && device.out_of_service.empty(); };
+  const bool has_any_in_service = std::ranges::any_of(host.devices, is_in_service);
   for (const Device& device : host.devices) {
+    if (has_any_in_service && !is_in_service(device)) continue;
     const auto could_get = [&](const DeviceRequest& request) {
       return request.count > 0 && (request.kind == kGpu || request.kind == kShard) &&
              (request.type.empty() || equals_ignoring_case(request.type, device.type));

@@ -186,6 +186,16 @@ TEST_F(Devices, AJobsModulesKeepItFromGpusThatCannotRunThem) {
   EXPECT_EQ(hostlist_of(world.stored(waiting).allocation), "n1");
 }
 
+TEST_F(Devices, OneOldCardKeepsAJobsModulesOffItsHostUntilItIsDrained) {
+  found.devices[0].capability = "3.5";
+  report();
+  const Submit request{
+      .spec = {.resources = {.devices = test::gpus(1), .cuda = CudaNeeds{.lowest_capability = "5.0"}}}};
+  EXPECT_THAT(refusal(world.try_submit(request)), HasSubstr("compute capability 3.5 on n1"));
+  ASSERT_EQ(order("a", DeviceAction::kDrain), "accepted");
+  EXPECT_EQ(world.status(world.submit(request)), "RUNNING");
+}
+
 TEST_F(Devices, AVanishedGpuKeepsItsIndexAndReturnsByItself) {
   found.devices.erase(found.devices.begin() + 1);
   report();
