@@ -41,7 +41,9 @@ void add_path_entries(Facts& facts, const Action& action) {
     return;
   }
   for (const std::string_view entry : split(action.words[1], ':')) {
-    if (!entry.empty()) entries.push_back(tidy_path(entry));
+    if (entry.empty()) continue;
+    entries.push_back(tidy_path(entry));
+    if (name == "MODULEPATH" && action.act == Act::kAppendPath) facts.appended_paths.push_back(entries.back());
   }
 }
 

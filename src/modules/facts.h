@@ -49,6 +49,7 @@ struct Facts {
   ByName<std::string> variables;            // From setenv and pushenv.
   ByName<std::vector<std::string>> paths;   // The entries added to each path, except MODULEPATH.
   std::vector<std::string> module_paths;    // The entries added to MODULEPATH.
+  std::vector<std::string> appended_paths;  // Those of them that go to its end.
   std::vector<std::string> files_read;      // Other files that it read, ran, listed or tested for, present or not.
   std::vector<std::string> variables_read;  // The caller's variables that it looked at, set or not.
 };

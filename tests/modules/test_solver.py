@@ -270,6 +270,25 @@ class TestEdges:
         outcome = site.run("module load gcc/12 fftw; module load --solve gcc/13; echo $LOADEDMODULES $FFTW_BUILD")
         assert outcome.out == "gcc/13:fftw/3.3.10 gcc-13\n"
 
+    @pytest.mark.parametrize(("edit", "build"), [("prepend_path", "gcc"), ("append_path", "core")])
+    def test_of_one_version_in_two_folders_only_the_one_in_front_counts(self, site, edit, build):
+        site.write("top/gcc/1.lua", f'{edit}("MODULEPATH", "{site.tree}/gcc")')
+        write_all(site, {"top/fftw/3": 'prereq("core")', "gcc/fftw/3": 'prereq("for-gcc")'})
+        write_all(site, {"top/core/1": 'load("x")' if build == "core" else "", "top/x/1": ""})
+        write_all(site, {"top/for-gcc/1": 'load("x")' if build == "gcc" else ""})
+        site.use(site.tree / "top")
+        expected = {"gcc/1", "fftw/3", "x/1", "core/1" if build == "core" else "for-gcc/1"}
+        for words in ("gcc fftw", "fftw gcc"):
+            assert set(solve(site, words)["modules"]) == expected
+            assert set(loaded_after(site, f'eval "$(module solve {words})" && module doctor || exit')) == expected
+
+    def test_opening_a_folder_moves_no_module_that_is_to_stay(self, site):
+        site.write("top/gcc/1.lua", f'prepend_path("MODULEPATH", "{site.tree}/gcc")')
+        write_all(site, {"top/lib/1": "", "gcc/lib/2": "", "gcc/app/1": 'prereq("lib/1")'})
+        site.use(site.tree / "top")
+        for script in ('eval "$(module solve app)"', "module load --solve app"):
+            assert loaded_after(site, f"module load lib; {script}") == ["lib/1", "gcc/1", "app/1"]
+
     def test_a_module_may_open_a_folder_and_load_from_it(self, site):
         write_all(site, {"top/site/1": f'prepend_path("MODULEPATH", "{site.tree}/more") load("x")', "more/x/1": ""})
         site.use(site.tree / "top")

@@ -49,6 +49,17 @@ Origins origins_of(const Session& session, const Survey& survey, const solver::M
   return origins;
 }
 
+// When MODULEPATH changes, a plain load looks for each module again by the name that it was loaded by.
+bool may_move_with_module_path(const Session& session, const Survey& survey) {
+  return std::ranges::any_of(session.modules(), [&](const Loaded& loaded) {
+    const auto is_elsewhere = [&](const Module& other) {
+      return other.name == loaded.module.name && other.root != loaded.module.root;
+    };
+    return !loaded.is_active() ||
+           (loaded.asked != loaded.module.full_name() && std::ranges::any_of(survey.modules, is_elsewhere));
+  });
+}
+
 // Newest first, so that each file still finds what those before it have set.
 Result<> unload_all(const std::vector<Loaded>& modules, Session& session) {
   for (const Loaded& loaded : modules | std::views::reverse)
@@ -81,6 +92,7 @@ Answer answer_from(const Session& session, const Posed& posed, const std::vector
     const bool is_there = is_loaded_from_its_file(session, module);
     if (is_named && (!is_there || std::ranges::count(needed, unit) > 0)) answer.named.push_back(label);
     if (is_named && !origins.wanted[unit]) answer.chosen.push_back(label);
+    if (survey.opens_a_folder(unit) && may_move_with_module_path(session, survey)) answer.is_plain = false;
   }
   for (const Loaded& loaded : session.modules()) {
     if (loaded.is_active() && !members[*survey.unit_of(loaded.module)]) answer.leaving.push_back(loaded);

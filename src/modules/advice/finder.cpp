@@ -42,26 +42,37 @@ bool Finder::is_offered(const Module& module) {
   return !catalogue_.is_hidden(module) && !catalogue_.why_forbidden(module);
 }
 
-// Text that sorts folders by how new the modules are that open them, the outermost first.
-std::string Finder::lineage_of(std::string root) const {
-  std::string lineage;
-  for (std::size_t depth = 0; depth < openers_.size() && openers_.contains(root); ++depth) {
-    const Module& opener = openers_.at(root).front();
-    lineage.insert(0, version_key(opener.version) + '\0');
-    root = opener.root;
+// The newest module that opens the folder, the newest that opens that module's, and so on.
+std::vector<const Module*> Finder::way_to(std::string root) const {
+  std::vector<const Module*> way;
+  while (way.size() < openers_.size() && openers_.contains(root)) {
+    way.push_back(&openers_.at(root).front());
+    root = way.back()->root;
   }
+  return way;
+}
+
+bool Finder::is_open_before(const std::string& outer, const std::string& inner) const {
+  return is_standing(outer) || std::ranges::count(way_to(inner), outer, &Module::root) > 0;
+}
+
+// Text that sorts folders by how new the modules are that open them, the outermost first.
+std::string Finder::lineage_of(const std::string& root) const {
+  std::string lineage;
+  for (const Module* opener : way_to(root)) lineage.insert(0, version_key(opener->version) + '\0');
   return lineage;
 }
 
-// Of one version in two standing folders, only the first can ever be loaded.
+// Without those that can never be loaded, since a folder that is always ahead of theirs has the same version.
 std::vector<Module> Finder::every_version_of(const std::string& name) {
   std::vector<Module> versions;
   const std::vector<Module> oldest_first = catalogue_.versions_of(name);
   for (const Module& module : oldest_first | std::views::reverse) {
     const auto shadows = [&](const Module& other) {
-      return other.version == module.version && is_standing(other.root);
+      return other.version == module.version && is_open_before(other.root, module.root);
     };
-    if (!is_standing(module.root) || std::ranges::none_of(versions, shadows)) versions.push_back(module);
+    const bool is_behind = is_standing(module.root) || appended_.contains(module.root);
+    if (!is_behind || std::ranges::none_of(versions, shadows)) versions.push_back(module);
   }
   if (openers_.empty()) return versions;
   std::ranges::stable_sort(versions, std::greater(), [&](const Module& module) {
@@ -151,6 +162,7 @@ void Finder::follow(const Module& module) {
     if (root == module.root || is_standing(root) || !path_exists(root)) continue;
     if (std::ranges::count(openers_[root], module) > 0) continue;
     openers_[root].push_back(module);
+    if (std::ranges::count(facts->appended_paths, root) > 0) appended_.insert(root);
     std::ranges::stable_sort(openers_[root], std::greater(),
                              [](const Module& each) { return version_key(each.version); });
     reader_.take_variables_of(*facts);  // The modules in its folder may count on them.
@@ -178,6 +190,17 @@ bool Finder::explore() {
 std::vector<Module> Finder::openers_of(const Module& module) const {
   const auto found = openers_.find(module.root);
   return found == openers_.end() ? std::vector<Module>() : found->second;
+}
+
+std::vector<Module> Finder::hiders_of(const Module& module) {
+  std::vector<Module> hiders;
+  if (openers_.empty()) return hiders;
+  for (const Module& other : every_version_of(module.name)) {
+    if (other.version == module.version && other.root != module.root && is_open_before(module.root, other.root))
+      std::ranges::move(openers_of(other), std::back_inserter(hiders));
+  }
+  std::erase(hiders, module);
+  return hiders;
 }
 
 }  // namespace muster::modules

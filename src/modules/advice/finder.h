@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,13 +43,18 @@ class Finder {
   // The known modules that add this one's folder, newest first; none if it is in MODULEPATH regardless.
   [[nodiscard]] std::vector<Module> openers_of(const Module& module) const;
 
+  // The known modules that put a folder with the same name and version in front of this one's.
+  [[nodiscard]] std::vector<Module> hiders_of(const Module& module);
+
   // Grows with each folder or opener that is found, which may change any earlier answer.
   [[nodiscard]] std::size_t discoveries() const { return discoveries_; }
 
  private:
   [[nodiscard]] bool is_standing(const std::string& root) const;
   [[nodiscard]] bool is_offered(const Module& module);
-  [[nodiscard]] std::string lineage_of(std::string root) const;
+  [[nodiscard]] std::vector<const Module*> way_to(std::string root) const;
+  [[nodiscard]] bool is_open_before(const std::string& outer, const std::string& inner) const;
+  [[nodiscard]] std::string lineage_of(const std::string& root) const;
   [[nodiscard]] Meaning look_up(const Request& request);
   [[nodiscard]] std::vector<Module> every_version_of(const std::string& name);
 
@@ -57,6 +63,7 @@ class Finder {
   const solver::Rules& rules_;
   std::vector<std::string> standing_;
   ByName<std::vector<Module>> openers_;
+  std::set<std::string> appended_;  // The opened folders that go to the end of MODULEPATH.
   ByName<Meaning> meanings_;
   ByName<std::vector<Module>> matches_;
   std::size_t discoveries_ = 0;

@@ -160,7 +160,15 @@ void Survey::add_conditions_of(UnitId unit, const Facts& facts) {
     add_obstacle(unit, "is forbidden here", *forbidden, solver::Severity::kError);
   // It may only be waiting for another module of the set, so it is not ruled out.
   if (!facts.refusal.empty()) add_obstacle(unit, "may refuse to load", facts.refusal, solver::Severity::kWarning);
+}
 
+void Survey::add_visibility_of(UnitId unit) {
+  if (std::vector<Choice> hiders = ranked(finder_->hiders_of(modules[unit])); !hiders.empty()) {
+    problem.add(Fact{.kind = Fact::Kind::kExcludes,
+                     .subject = unit,
+                     .choices = std::move(hiders),
+                     .verb = "gives way to the build that comes with"});
+  }
   const std::vector<Module> openers = finder_->openers_of(modules[unit]);
   if (openers.empty()) return;
   std::vector<std::string> labels(openers.size());
@@ -182,7 +190,10 @@ void Survey::add_edges_of(UnitId unit, bool checking) {
                  is_doubtful ? solver::Severity::kWarning : solver::Severity::kError);
     return;
   }
-  if (!checking) add_conditions_of(unit, *facts);
+  if (!checking) {
+    add_conditions_of(unit, *facts);
+    add_visibility_of(unit);
+  }
   for (const std::string& family : facts->families) {
     if (std::ranges::count(families_[family], unit, &Choice::unit) == 0) families_[family].push_back({unit});
   }
@@ -225,6 +236,11 @@ void Survey::allow(const Waiver& waiver) {
 Waiver Survey::waiver_for(FactId edge, const solver::Members& members) const {
   const Fact& fact = problem.facts[edge];
   return {modules[*fact.subject].full_name(), modules[solver::supplier(fact, members)->unit].full_name()};
+}
+
+bool Survey::opens_a_folder(UnitId unit) const {
+  const Result<Facts>& facts = reader_->facts_of(modules[unit]);
+  return facts && !facts->module_paths.empty();
 }
 
 bool Survey::is_plain(FactId edge, const Choice& choice) const {

@@ -51,6 +51,7 @@ class Survey {
   // Whether a plain `module load` of the edge's subject would meet it with this very module.
   [[nodiscard]] bool is_plain(solver::FactId edge, const solver::Choice& choice) const;
   [[nodiscard]] bool is_counted_edge(solver::FactId edge) const { return counted_.contains(edge); }
+  [[nodiscard]] bool opens_a_folder(solver::UnitId unit) const;
 
   std::vector<Module> modules;
   solver::Problem problem;
@@ -61,6 +62,7 @@ class Survey {
   void add_need(solver::UnitId unit, const Edge& edge, solver::Fact fact, bool checking);
   void add_obstacle(solver::UnitId unit, std::string verb, std::string why, solver::Severity severity);
   void add_conditions_of(solver::UnitId unit, const Facts& facts);
+  void add_visibility_of(solver::UnitId unit);
   void add_conflict(solver::UnitId unit, const Edge& edge, solver::Fact fact);
 
   Reader* reader_;
