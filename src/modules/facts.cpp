@@ -69,22 +69,37 @@ void add_fact(Facts& facts, const Action& action) {
   }
 }
 
-}  // namespace
-
-Result<Facts> read_facts(const Module& module, const Environment& environment, Catalogue& catalogue, ReadAs mode,
-                         Facts* so_far) {
+Result<Facts> facts_with(std::span<const Loaded> loaded, const Module& module, const Environment& environment,
+                         Catalogue& catalogue, ReadAs mode, Facts* so_far) {
   const Subject subject{.module = module,
                         .asked = module.full_name(),
                         .mode = mode == ReadAs::kSpider ? Mode::kSpider : Mode::kLoad,
                         .has_effects = false};
-  Inspected inspected = inspect(subject, environment, catalogue);
+  Inspected inspected = inspect(subject, environment, catalogue, loaded);
   Facts facts{.files_read = std::move(inspected.files_read), .variables_read = std::move(inspected.variables_read)};
   for (const Action& action : inspected.actions) {
     if (action.applies_in("load")) add_fact(facts, action);
   }
+  if (inspected.ending == Ending::kDeclined && facts.refusal.empty()) facts.refusal = "its modulefile breaks off";
   if (inspected.ending) return facts;
   if (so_far) *so_far = std::move(facts);
   return std::unexpected(inspected.ending.error());
+}
+
+}  // namespace
+
+Result<Facts> read_facts(const Module& module, const Environment& environment, Catalogue& catalogue, ReadAs mode,
+                         Facts* so_far) {
+  return facts_with({}, module, environment, catalogue, mode, so_far);
+}
+
+Result<Facts> read_facts_among(std::span<const Module> company, const Module& module, const Environment& environment,
+                               Catalogue& catalogue) {
+  std::vector<Loaded> loaded;
+  for (const Module& other : company) {
+    if (other != module) loaded.push_back({.module = other, .asked = other.full_name()});
+  }
+  return facts_with(loaded, module, environment, catalogue, ReadAs::kLoad, nullptr);
 }
 
 }  // namespace muster::modules

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -62,5 +63,9 @@ enum class ReadAs : std::uint8_t { kLoad, kSpider };
 // An error gives the file and line, and leaves in `so_far` what the file had said and looked at by then.
 [[nodiscard]] Result<Facts> read_facts(const Module& module, const Environment& environment, Catalogue& catalogue,
                                        ReadAs mode = ReadAs::kLoad, Facts* so_far = nullptr);
+
+// The same as if the others of `company` were loaded.
+[[nodiscard]] Result<Facts> read_facts_among(std::span<const Module> company, const Module& module,
+                                             const Environment& environment, Catalogue& catalogue);
 
 }  // namespace muster::modules

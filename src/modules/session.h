@@ -59,6 +59,10 @@ class Session {
   [[nodiscard]] bool has_unloaded() const { return has_unloaded_; }
   void note_unload() { has_unloaded_ = true; }
 
+  // Whether a modulefile that this command has loaded conflicts with any name but its own.
+  [[nodiscard]] bool has_met_conflict() const { return has_met_conflict_; }
+  void note_conflict() { has_met_conflict_ = true; }
+
   // The variables to set and unset in the shell, with those that carry the state.
   [[nodiscard]] Result<ByName<std::optional<std::string>>> changes() const;
 
@@ -86,6 +90,7 @@ class Session {
   std::string messages_;
   bool module_path_changed_ = false;
   bool has_unloaded_ = false;
+  bool has_met_conflict_ = false;
   bool quiet_ = false;
   bool has_warned_ = false;
 };

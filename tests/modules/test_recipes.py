@@ -100,6 +100,12 @@ def test_a_modulefile_that_fails_only_by_itself_is_no_problem(small):
     assert small.run("module restore mine; echo $LOADEDMODULES").out == "lib/2:picky/1\n"
 
 
+def test_a_fallback_that_was_not_needed_is_no_drift(small):
+    small.write("fast/1.lua", 'if not isloaded("lib") then load("app") end')
+    outcome = small.run("module load lib fast; module export mine; module restore mine; echo $LOADEDMODULES")
+    assert outcome.out == "lib/2:fast/1\n" and "warning" not in outcome.err
+
+
 @pytest.mark.parametrize("shell", ["bash", "zsh", "tcsh", "fish"])
 def test_values_stay_text(small, shell):
     value = "it's \"$(touch made)\" `touch made` \\ é\nsecond"

@@ -244,6 +244,23 @@ class TestEdges:
         assert "only one module of the family blas can be loaded" in solve(site, "mkl openblas")["reasons"][0]["chains"]
         assert "rival/1.0 conflicts with base/2.0" in site.says("module load rival base")
 
+    def test_a_load_warns_of_a_dependencys_conflict_with_a_later_module(self, site):
+        write_all(site, {"app/1": 'depends_on("lib")', "lib/1": 'conflict("other")', "other/1": ""})
+        assert "lib/1 conflicts with other/1" in site.says("module load app other")
+
+    def test_an_edge_that_a_modulefile_drops_in_this_company_is_no_problem(self, site):
+        write_all(site, dict.fromkeys(["python/3.8", "python/3.11", "mkl/1", "blas/1"], ""))
+        site.write("app/1", "#%Module\nif {![is-loaded python]} {module load python/3.8}\n")
+        site.write("fast/1.lua", 'if not isloaded("mkl") then depends_on("blas") conflict("app") end')
+        script = "module load python/3.11 mkl fast app"
+        assert site.says(script) == "" and site.says(f"{script}; module doctor").startswith("No problem")
+        assert "app/1 loads python/3.8, but" in site.run(f"{script}; module unload python; module doctor").err
+
+    def test_solving_warns_if_a_modulefile_then_does_otherwise(self, site):
+        write_all(site, {"a/1": "", "extra/1": 'conflict("z")', "z/1": ""})
+        site.write("moody/1.lua", 'if isloaded("a") then load("extra") end')
+        assert "extra/1 conflicts with z/1" in site.says("module load --solve a moody z")
+
     def test_counted_dependencies_go_with_their_last_holder_after_a_swap(self, site):
         write_all(site, {"a/1": 'depends_on("x/1", "y")', "b/1": 'depends_on("y")', "x/1": "", "x/2": "", "y/1": ""})
         swap = "module load --solve --swap x a b x/2"
@@ -309,7 +326,7 @@ class TestEdges:
         assert "is forbidden here (withdrawn)" in solve(site, "app/3")["reasons"][0]["chains"][0]
 
     def test_a_module_that_refuses_is_a_last_resort(self, site):
-        write_all(site, {"app/1": "", "app/2": 'LmodError("retired")'})
+        write_all(site, {"app/1": "", "app/2": 'LmodError("retired")', "app/3": "LmodBreak()"})
         assert solve(site, "app")["modules"] == ["app/1"]
         assert solve(site, "app/2")["warnings"] == ["app/2 may refuse to load (retired)"]
 

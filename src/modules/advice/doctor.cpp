@@ -38,9 +38,10 @@ std::string solve_line(const Session& session, const Surroundings& surroundings)
 }
 
 // Reading every modulefile again would double the time of a large load. A dependency that this command has loaded has
-// its own dependencies, unless the command also unloaded something or a rule has to know what it was built with.
+// its own dependencies, unless the command also unloaded something or a rule has to know what it was built with. A
+// conflict is checked only against what was loaded before it.
 std::vector<bool> freshly_loaded(const Session& session, std::span<const Loaded> before, const solver::Rules& rules) {
-  if (session.has_unloaded()) return {};
+  if (session.has_unloaded() || session.has_met_conflict()) return {};
   std::vector<bool> fresh;
   for (const Loaded& loaded : session.modules()) {
     if (!loaded.is_active()) continue;

@@ -18,6 +18,11 @@ const Result<Facts>& Reader::facts_of(const Module& module) {
   return facts;
 }
 
+bool Reader::insists_on(const Edge& edge, const Module& module, std::span<const Module> company) {
+  const Result<Facts> facts = read_facts_among(company, module, environment_, catalogue_);
+  return !facts || std::ranges::count(facts->edges, edge) > 0;
+}
+
 bool Reader::borrow_variables(const Facts& so_far) {
   std::vector<std::string> unset = so_far.variables_read;
   std::erase_if(unset, [&](const std::string& name) { return environment_.get(name).has_value(); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ class Reader {
 
   // The reference lasts as long as the reader.
   [[nodiscard]] const Result<Facts>& facts_of(const Module& module);
+
+  // Whether the modulefile keeps to this edge in such company. One that asks isloaded() may not.
+  [[nodiscard]] bool insists_on(const Edge& edge, const Module& module, std::span<const Module> company);
 
   // From now on, later modulefiles see the variables that this one sets.
   void take_variables_of(const Facts& facts);

@@ -149,7 +149,10 @@ Result<> load_solved(Context& context) {
   MUSTER_ASSIGN(const Verdict verdict, verdict_on(context, question));
   if (const Answer* answer = std::get_if<Answer>(&verdict)) {
     remark_on(context.session, *answer, "unloading");
-    return apply(*answer, context.session);
+    MUSTER_TRY(apply(*answer, context.session));
+    // A modulefile may do otherwise in this company than when it was read by itself.
+    warn_if_broken(context, {});
+    return {};
   }
   context.session = std::move(untouched);
   refuse(context, question, std::get<Refusal>(verdict));

@@ -127,6 +127,7 @@ void Survey::add_need(UnitId unit, const Edge& edge, Fact fact, bool checking) {
     wanted.push_back(in_words(target));
     if (!is_met) add_choices(target, edge.relation, fact);
   }
+  if (checking && fact.choices.empty() && !reader_->insists_on(edge, modules[unit], modules)) return;
   std::ranges::stable_sort(fact.choices, {}, &Choice::rank);
   if (edge.targets.size() > 1) fact.name.clear();
   fact.kind = brings_in(edge.relation) ? Fact::Kind::kLoads : Fact::Kind::kNeeds;
@@ -136,11 +137,11 @@ void Survey::add_need(UnitId unit, const Edge& edge, Fact fact, bool checking) {
   if (is_counted(edge.relation)) counted_.insert(id);
 }
 
-void Survey::add_conflict(UnitId unit, const Edge& edge, Fact fact) {
+void Survey::add_conflict(UnitId unit, const Edge& edge, Fact fact, bool checking) {
   for (const UnitId other : satisfying(edge.targets.front())) {
     if (modules[other].name != modules[unit].name) fact.choices.push_back({other});
   }
-  if (fact.choices.empty()) return;
+  if (fact.choices.empty() || (checking && !reader_->insists_on(edge, modules[unit], modules))) return;
   fact.kind = Fact::Kind::kExcludes;
   fact.verb = edge.relation == Relation::kConflict ? "conflicts with" : "unloads";
   problem.add(std::move(fact));
@@ -202,7 +203,7 @@ void Survey::add_edges_of(UnitId unit, bool checking) {
     if (edge.relation != Relation::kConflict && edge.relation != Relation::kUnload) {
       add_need(unit, edge, std::move(fact), checking);
     } else if (edge.relation == Relation::kConflict || (!checking && !loads_it_again(*facts, edge))) {
-      add_conflict(unit, edge, std::move(fact));
+      add_conflict(unit, edge, std::move(fact), checking);
     }
   }
 }

@@ -63,7 +63,7 @@ class Survey {
   void add_obstacle(solver::UnitId unit, std::string verb, std::string why, solver::Severity severity);
   void add_conditions_of(solver::UnitId unit, const Facts& facts);
   void add_visibility_of(solver::UnitId unit);
-  void add_conflict(solver::UnitId unit, const Edge& edge, solver::Fact fact);
+  void add_conflict(solver::UnitId unit, const Edge& edge, solver::Fact fact, bool checking);
 
   Reader* reader_;
   Finder* finder_;

@@ -21,6 +21,7 @@ Result<> Application::check_relations(const Action& action) const {
   const std::string name = subject().module.full_name();
   std::vector<Request> missing;
   for (const Request& request : action.requests) {
+    if (action.act == Act::kConflict && request.name != subject().module.name) session_.note_conflict();
     const Loaded* loaded = session_.find_loaded(request);
     if (!loaded) missing.push_back(request);
     if (!loaded || action.act != Act::kConflict) continue;

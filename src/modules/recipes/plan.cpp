@@ -16,6 +16,12 @@ bool has_name(std::string_view full_name, const std::string& name) {
   return full_name == name || full_name.starts_with(name + '/');
 }
 
+std::vector<Module> modules_of(std::span<const LoadStep> steps) {
+  std::vector<Module> modules(steps.size());
+  std::ranges::transform(steps, modules.begin(), &LoadStep::module);
+  return modules;
+}
+
 class RecipePlanner {
  public:
   RecipePlanner(const Session& session, const Recipe& recipe, Reader& reader, RecipePlan& plan)
@@ -125,7 +131,7 @@ class RecipePlanner {
           std::ranges::find_if(recipe_.modules, [&](const Ingredient& each) { return has_name(each.name, name); });
       if (listed != recipe_.modules.end()) return holder.checksum.empty() ? visit(*listed) : Result<>();
     }
-    if (!brings_in(edge.relation)) return {};
+    if (!brings_in(edge.relation) || !reader_.insists_on(edge, module, modules_of(plan_.steps))) return {};
     for (const Request& target : edge.targets) {
       const std::optional<Module> other = catalogue_.find(target);
       if (!other) continue;
@@ -161,8 +167,8 @@ Result<RecipePlan> plan_recipe(const Session& session, const Recipe& recipe, con
       plan.drift.push_back(fmt::format("it is for {}, which the rules here do not know", target));
     }
   }
-  Company company{.surroundings = {.targets = plan.targets}, .waivers = recipe.waivers};
-  for (const LoadStep& step : plan.steps) company.modules.push_back(step.module);
+  const Company company{
+      .modules = modules_of(plan.steps), .surroundings = {.targets = plan.targets}, .waivers = recipe.waivers};
   MUSTER_ASSIGN(const Survey survey, survey_of(company, reader, finder, rules));
   plan.findings = findings_for(survey, everything_in(survey));
   for (const auto& [name, text] : recipe.variables) {
