@@ -147,6 +147,10 @@ class TestSaga:
         assert saga.says(f"{swap} 2>/dev/null; module load {MPI313}") == ""
         assert solve(saga, f"{TF15} NCCL", before=f"{swap}; module purge")["reasons"]
 
+    def test_a_swap_outlasts_an_update(self, saga):
+        swap = f"module load --solve --swap CUDA {TF15} NCCL"
+        assert sorted(loaded_after(saga, f"{swap}; module update")) == sorted(loaded_after(saga, swap))
+
     def test_a_swap_that_does_nothing_is_named(self, saga):
         assert "--swap CUDA is not needed" in saga.says(f"module solve --swap CUDA {TF15}")
         outcome = saga.run(f"module load --solve --swap CUDA {TF15} NCCL --for horovod")
@@ -264,6 +268,7 @@ class TestEdges:
     def test_counted_dependencies_go_with_their_last_holder_after_a_swap(self, site):
         write_all(site, {"a/1": 'depends_on("x/1", "y")', "b/1": 'depends_on("y")', "x/1": "", "x/2": "", "y/1": ""})
         swap = "module load --solve --swap x a b x/2"
+        assert "warning" not in site.says(f"{swap}; module export mine; module purge; module restore mine")
         assert loaded_after(site, f"{swap}; module unload a") == ["x/2", "y/1", "b/1"]
         assert loaded_after(site, f"{swap}; module unload a b") == ["x/2"]
 

@@ -47,11 +47,6 @@ Result<const solver::Target*> target_named(std::string_view text, const solver::
   return fail(Errc::kBadValue, fmt::format("{} has no single version", in_quotes(text)), "write it as in NAME/1.2");
 }
 
-Waiver Waiver::parse(std::string_view text) {
-  const auto [first, second] = cut(text, ':');
-  return second ? Waiver{std::string(first), std::string(*second)} : Waiver{.other = std::string(first)};
-}
-
 Survey::Survey(std::vector<Module> all, Reader& reader, Finder& finder)
     : modules(std::move(all)), reader_(&reader), finder_(&finder) {
   for (const Module& module : modules) {

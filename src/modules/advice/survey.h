@@ -7,20 +7,11 @@
 #include <vector>
 
 #include "modules/advice/finder.h"
+#include "modules/advice/waiver.h"
 #include "solver/problem.h"
 #include "solver/rules.h"
 
 namespace muster::modules {
-
-// Leave to put another module in place of one that a modulefile loads.
-struct Waiver {
-  std::string holder;  // "gcccuda/2019a"
-  std::string other;   // "CUDA/10.0.130", or "CUDA" for any version.
-
-  [[nodiscard]] static Waiver parse(std::string_view text);
-  [[nodiscard]] std::string text() const { return holder + ':' + other; }
-  bool operator==(const Waiver&) const = default;
-};
 
 // The two halves of "horovod" or "horovod/0.19".
 [[nodiscard]] Result<const solver::Target*> target_named(std::string_view text, const solver::Rules& rules);

@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "modules/advice/waiver.h"
 #include "modules/loading/admin_notes.h"
 #include "modules/loading/application.h"
 #include "modules/recipes/restoring.h"
@@ -47,6 +48,7 @@ Result<> Loader::load_each(std::span<const Request> requests, bool skip_missing)
 }
 
 Result<> Loader::load_as(const Request& request, int dependents) {
+  if (!running_.empty() && is_waived(session_, running_.back(), request)) return {};
   std::optional<Module> module = session_.catalogue().find(request);
   if (!module) return std::unexpected(session_.catalogue().unknown(request));
   const bool replaces = entry(module->name) && entry(module->name)->is_active();

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "modules/advice/waiver.h"
 #include "modules/loading/loader.h"
 
 namespace muster::modules {
@@ -20,7 +21,7 @@ void report_lost_dependencies(std::span<const Loaded> before, Session& session) 
   for (const Loaded& loaded : session.modules()) {
     const Loaded* old = namesake_in(before, loaded);
     for (const std::string& name : loaded.depends_on) {
-      if (find_held(session, {name})) continue;
+      if (find_held(session, {name}) || is_waived(session, loaded.module, {name})) continue;
       const bool was_missing =
           old && old->module == loaded.module && !find_among(before, {name}, Standing::kActive, session.catalogue());
       if (was_missing) continue;
