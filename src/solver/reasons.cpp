@@ -13,6 +13,7 @@ using FactIds = std::vector<FactId>;
 
 constexpr std::size_t kMostGroups = 40;
 constexpr std::size_t kMostReasonsForAGroup = 3;
+constexpr std::size_t kMostGroupsInFull = 3;  // With more, one reason for each is enough to read.
 constexpr std::size_t kOutOfReach = std::numeric_limits<std::size_t>::max();
 
 FactIds joined(FactIds first, const FactIds& second) {
@@ -82,13 +83,15 @@ std::optional<FactIds> nearest_contradiction(Encoding& sat, const FactIds& reque
   return shrink(sat, requests, std::move(suspects));
 }
 
-void add_reasons(const Problem& problem, Encoding& sat, const FactIds& requests, std::vector<Reason>& reasons) {
+void add_reasons(const Problem& problem, Encoding& sat, const FactIds& requests, std::size_t most,
+                 std::vector<Reason>& reasons) {
   std::vector<FactIds> layers = layers_around(problem, requests);
-  for (std::size_t count = 0; count < kMostReasonsForAGroup; ++count) {
+  for (std::size_t count = 0; count < most; ++count) {
     const std::optional<FactIds> facts = nearest_contradiction(sat, requests, layers);
     if (!facts) return;
     reasons.push_back({.requests = requests, .facts = *facts});
-    if (facts->empty()) return;
+    // Requests that clash by themselves, as two versions of one name do, leave no more to say.
+    if (std::ranges::none_of(*facts, [&](FactId id) { return problem.facts[id].subject.has_value(); })) return;
     // Another path to a module on this chain would be the same reason again.
     Members passed(problem.units.size());
     for (const FactId id : *facts) {
@@ -159,7 +162,8 @@ Diagnosis diagnose(const Problem& problem) {
     }
   }
   std::ranges::sort(clashes);
-  for (const FactIds& clash : clashes) add_reasons(problem, sat, clash, diagnosis.reasons);
+  const std::size_t most = clashes.size() <= kMostGroupsInFull ? kMostReasonsForAGroup : 1;
+  for (const FactIds& clash : clashes) add_reasons(problem, sat, clash, most, diagnosis.reasons);
   std::ranges::stable_sort(diagnosis.requests_to_drop, {}, &FactIds::size);
   return diagnosis;
 }

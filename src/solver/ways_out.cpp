@@ -97,6 +97,17 @@ std::vector<UnitId> foundations(const Problem& problem, const Fact& need, const 
   return found;
 }
 
+// A new module would have the name and the family of those that it is to replace, and the set has room for only one.
+bool has_no_room(const Problem& problem, const Fact& need, const Members& members) {
+  return !need.choices.empty() && std::ranges::any_of(problem.facts, [&](const Fact& limit) {
+    const auto is_limited = [&](const Choice& choice) {
+      return std::ranges::count(limit.choices, choice.unit, &Choice::unit) > 0;
+    };
+    return limit.kind == Fact::Kind::kOnlyOne && std::ranges::all_of(need.choices, is_limited) &&
+           supplier(limit, members) != nullptr;
+  });
+}
+
 std::vector<Install> installs(const Problem& problem, const Diagnosis& diagnosis) {
   const std::vector<FactId> suspects = install_suspects(problem, diagnosis);
   std::vector<FactId> kept = problem.binding_facts();
@@ -115,7 +126,11 @@ std::vector<Install> installs(const Problem& problem, const Diagnosis& diagnosis
   }
   rest.keeps.clear();
   const std::vector<UnitId> set = *best_set(rest);
-  for (Install& install : found) install.built_for = foundations(problem, problem.facts[install.fact], set);
+  for (Install& install : found) {
+    const Fact& need = problem.facts[install.fact];
+    if (has_no_room(problem, need, problem.members_of(set))) return {};
+    install.built_for = foundations(problem, need, set);
+  }
   return found;
 }
 

@@ -225,6 +225,7 @@ class TestRequests:
         ("words", "message"),
         [
             ("NCLL", "did you mean NCCL?"),
+            ("NCCL Horovod", "`--for horovod` adds what it needs"),
             ("", "there is nothing to solve for"),
             ("CUDA@11:10", "ends before it begins"),
             ("CUDA --for horovd", "--for takes horovod"),
@@ -282,6 +283,19 @@ class TestEdges:
         write_all(site, dict.fromkeys(["x/1", "x/2", "y/1", "y/2"], ""))
         named = [named_in(reason) - {"a/1", "b/1"} for reason in solve(site, "a b")["reasons"]]
         assert named == [{"x/1", "x/2"}, {"y/1", "y/2"}]
+
+    @pytest.mark.parametrize("words", ["mpich openmpi", "openmpi/3 openmpi/4"])
+    def test_no_install_is_offered_that_the_set_has_no_room_for(self, site, words):
+        write_all(site, dict.fromkeys(["mpich/3", "openmpi/3", "openmpi/4"], 'family("mpi")'))
+        reply = solve(site, words)
+        assert (len(reply["reasons"]), reply["install"]) == (1, [])
+
+    def test_of_many_clashes_each_gets_one_reason(self, site):
+        for n in "1234":
+            write_all(site, {f"app{n}/1": f'load("x/{n}", "y/{n}")', f"x/{n}": "", f"y/{n}": ""})
+        assert len(solve(site, "app1 app2 app3")["reasons"]) == 3 * 2
+        assert len({tuple(reason["requests"]) for reason in solve(site, "app1 app2 app3 app4")["reasons"]}) == 6
+        assert len(solve(site, "app1 app2 app3 app4")["reasons"]) == 6
 
     def test_a_hierarchy_is_entered_by_the_modules_that_open_it(self, site):
         site.use("features/hierarchy/Core")

@@ -16,13 +16,21 @@ namespace {
 
 using Verdict = std::variant<Answer, Refusal>;
 
+Error unknown_name(const std::string& name, Catalogue& catalogue, const solver::Rules& rules) {
+  Error error = catalogue.unknown({name});
+  if (const solver::Target* target = rules.find_target(name))
+    error.remedy = fmt::format("if you will compile it, `--for {}` adds what it needs", printable(target->name));
+  return error;
+}
+
 Result<Verdict> decide(const Session& session, Poser& poser, const solver::Rules& rules, const Question& question) {
   MUSTER_ASSIGN(Posed posed, poser.pose(question));
   std::optional<std::vector<solver::UnitId>> set = solver::best_set(posed.survey.problem);
   if (!set) {
     poser.widen();
     MUSTER_ASSIGN(posed, poser.pose(question));
-    if (!posed.unknown.empty()) return std::unexpected(poser.reader().catalogue().unknown({posed.unknown.front()}));
+    if (!posed.unknown.empty())
+      return std::unexpected(unknown_name(posed.unknown.front(), poser.reader().catalogue(), rules));
     set = solver::best_set(posed.survey.problem);
   }
   if (set) return answer_from(session, posed, *set);
