@@ -71,6 +71,21 @@ def test_restoring_and_exporting_gives_the_same_file(small):
     assert small.run("module restore mine; module unload app; echo =$LOADEDMODULES").out == "=\n"
 
 
+def test_exporting_leaves_out_the_variables_of_a_module_that_has_gone(small):
+    small.write("tool/1.lua")
+    small.says("module load lib tool; module export mine --set 'L={lib.version}' --set 'T={tool.version}'")
+    outcome = small.run("module restore mine; module unload tool; module export")
+    assert tomllib.loads(outcome.out)["variables"] == {"L": "{lib.version}"}
+    assert "the variable T is left out: no module is tool" in outcome.err
+
+
+def test_a_jobs_modules_include_the_sticky_ones(small):
+    small.write("base/1.lua", 'add_property("lmod", "sticky")')
+    by_hand(small, 'modules = ["lib/1"]')
+    outcome = small.run(f"module load base app; {BUILD}/bin/muster-module job-needs mine")
+    assert "modules=base/1:lib/1" in outcome.out.splitlines()
+
+
 def test_one_written_by_hand_may_leave_out_dependencies(small):
     by_hand(small, 'modules = ["app"]\n[variables]\nV = "{lib.root} {lib.version} {lib.LIB_FLAGS} {as is} ${HOME}"')
     outcome = small.run("module restore mine; echo $LOADEDMODULES $V")

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/core.h>
@@ -47,10 +48,19 @@ int complain(const Error& error) {
   return 1;
 }
 
-std::string needs_header(const Recipe& recipe, const RecipePlan& plan, const solver::Rules& rules) {
+// Sticky modules outlast the purge in the job.
+std::vector<std::string> modules_in_job(const Session& session, const RecipePlan& plan) {
   std::vector<std::string> modules;
-  modules.reserve(plan.steps.size());
+  for (const Loaded& loaded : session.modules()) {
+    const auto replaces_it = [&](const LoadStep& step) { return step.module.name == loaded.module.name; };
+    if (loaded.is_active() && loaded.is_sticky() && std::ranges::none_of(plan.steps, replaces_it))
+      modules.push_back(loaded.module.full_name());
+  }
   for (const LoadStep& step : plan.steps) modules.push_back(step.module.full_name());
+  return modules;
+}
+
+std::string needs_header(const Recipe& recipe, std::span<const std::string> modules, const solver::Rules& rules) {
   const solver::HardwareNeeds needs = solver::hardware_needs(rules, modules);
   std::string header = fmt::format("name={}\nmodules={}\n", printable(recipe.name), printable(join(modules, ":")));
   const auto add = [&](std::string_view key, const std::string& value) {
@@ -83,7 +93,7 @@ Result<std::string> needs_of(const std::string& name) {
   const std::string folders = file.recipe.module_path.empty() && !file.text.contains("module_path")
                                   ? list_line("module_path", roots_needed_by(session, plan->steps))
                                   : "";
-  return fmt::format("{}\n{}{}", needs_header(file.recipe, *plan, rules), folders, file.text);
+  return fmt::format("{}\n{}{}", needs_header(file.recipe, modules_in_job(session, *plan), rules), folders, file.text);
 }
 
 struct Launch {

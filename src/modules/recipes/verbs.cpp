@@ -62,6 +62,17 @@ Result<> take_python(const Context& context, Recipe& recipe) {
   return {};
 }
 
+// The restored recipe's variables may refer to a module that has been unloaded since.
+void drop_stale_variables(Context& context, const solver::Rules& rules, Recipe& recipe) {
+  const Company company = company_of(context.session);
+  Reader reader(context.session);
+  std::erase_if(recipe.variables, [&](const solver::Variable& variable) {
+    const Result<std::string> value = derive(variable.value, company.modules, reader, rules);
+    if (!value) context.warn(fmt::format("the variable {} is left out: {}", variable.name, value.error().cause));
+    return !value;
+  });
+}
+
 // A target's variables are those that the loaded modules can give a value.
 Result<> take_targets(const Context& context, const solver::Rules& rules, Recipe& recipe) {
   const Company company = company_of(context.session);
@@ -98,6 +109,7 @@ Result<Recipe> recipe_of_session(Context& context) {
   recipe.waivers = note_of(context.session.state(), kWaiversNote);
   MUSTER_TRY(take_modules(context.session, recipe));
   MUSTER_TRY(take_python(context, recipe));
+  drop_stale_variables(context, rules, recipe);
   MUSTER_TRY(take_targets(context, rules, recipe));
   MUSTER_TRY(take_settings(context.options, recipe));
 
