@@ -109,6 +109,17 @@ def test_a_module_may_open_a_folder_and_load_from_it(site):
         assert set(site.run(f"module restore {name}; printf $LOADEDMODULES").out.split(":")) == {"site/1", "x/1"}
 
 
+def test_the_same_build_is_restored_after_its_compiler_was_loaded_again(site):
+    site.write("top/gcc/1.lua", f'prepend_path("MODULEPATH", "{site.tree}/gcc")')
+    site.write("top/app/1.lua", 'load("gcc")')
+    site.write("top/fftw/3.lua", 'setenv("BUILD", "core")')
+    site.write("gcc/fftw/3.lua", 'setenv("BUILD", "gcc")')
+    site.use(site.tree / "top")
+    assert site.run("module load gcc fftw; module load app; module export mine; echo $BUILD").out == "gcc\n"
+    outcome = site.run("module restore mine; echo $BUILD")
+    assert outcome.out == "gcc\n" and "drift" not in outcome.err
+
+
 def test_a_modulefile_that_fails_only_by_itself_is_no_problem(small):
     small.write("picky/1.lua", 'if mode() == "load" then assert(isloaded("lib")) end')
     assert "fails when read by itself" in small.says("module load lib picky; module export mine; module doctor")

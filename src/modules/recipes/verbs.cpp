@@ -21,14 +21,27 @@
 namespace muster::modules::verbs {
 namespace {
 
+// In load order, but each after the module that opens its folder, which may have been loaded again since.
+std::vector<const Loaded*> in_restoring_order(const Session& session) {
+  std::vector<const Loaded*> order;
+  for (const Loaded& loaded : session.modules()) {
+    if (!loaded.is_active()) continue;
+    const auto is_from_its_folder = [&](const Loaded* other) {
+      return other->module.root != loaded.module.root &&
+             std::ranges::count(loaded.module_paths, other->module.root) > 0;
+    };
+    order.insert(std::ranges::find_if(order, is_from_its_folder), &loaded);
+  }
+  return order;
+}
+
 Result<> take_modules(const Session& session, Recipe& recipe) {
   std::vector<LoadStep> steps;
   recipe.modules.clear();
-  for (const Loaded& loaded : session.modules()) {
-    if (!loaded.is_active()) continue;
-    MUSTER_ASSIGN(std::string checksum, checksum_of(loaded.module.file));
-    recipe.modules.push_back({loaded.module.full_name(), loaded.pulled_by, std::move(checksum)});
-    steps.push_back({loaded.module});
+  for (const Loaded* loaded : in_restoring_order(session)) {
+    MUSTER_ASSIGN(std::string checksum, checksum_of(loaded->module.file));
+    recipe.modules.push_back({loaded->module.full_name(), loaded->pulled_by, std::move(checksum)});
+    steps.push_back({loaded->module});
   }
   if (steps.empty()) return fail(Errc::kWrongState, "no modules are loaded", "load what the recipe is to hold");
   recipe.module_path = roots_needed_by(session, steps);
