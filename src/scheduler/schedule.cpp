@@ -207,16 +207,19 @@ class Pass {
     if (!allowed.empty() && !is_put_off() && diary_.find(allowed.front().job->id) == nullptr) diary_.request(allowed);
   }
 
+  // Under a full limit only a booked job has a place. And one that has preempted may not start as a guest, or its
+  // victims could preempt it in turn.
+  [[nodiscard]] bool may_start_as(const Applicant& applicant, const Diary::Entry* booked) const {
+    if (booked == nullptr) return planner_.full_counter(applicant) == nullptr;
+    return applicant.level.tier >= booked->applicant.level.tier || !awaits_victims(cluster_, *applicant.job);
+  }
+
   // Returns whether one of the record's tasks has been seen to, so that the next can have a turn.
   bool serve(const Job& job, std::vector<Applicant> applicants) {
     served_.insert(job.id);
     const Diary::Entry* entry = diary_.find(job.id);
     const std::vector<Applicant> all = can_take_over_ ? applicants : std::vector<Applicant>();
-    if (entry == nullptr)
-      std::erase_if(applicants, [&](const Applicant& each) { return planner_.full_counter(each) != nullptr; });
-    // If it started as a guest, its victims could preempt it in turn.
-    if (entry != nullptr && awaits_victims(cluster_, job))
-      std::erase_if(applicants, [&](const Applicant& each) { return each.level.tier < entry->applicant.level.tier; });
+    std::erase_if(applicants, [&](const Applicant& each) { return !may_start_as(each, entry); });
     for (Applicant& applicant : applicants) {
       if (entry != nullptr && entry->applicant.partition == applicant.partition)
         applicant.level = entry->applicant.level;
