@@ -15,6 +15,12 @@ std::string listed(std::span<const Request> requests, std::string_view separator
   return join(names, separator);
 }
 
+// unload() is not reversed: sites rely on it in a branch that runs only on unloading.
+bool is_unloaded_on_leaving(Act act) {
+  return act == Act::kLoad || act == Act::kTryLoad || act == Act::kLoadAny || act == Act::kUnload ||
+         act == Act::kAlwaysUnload;
+}
+
 }  // namespace
 
 Result<> Application::check_relations(const Action& action) const {
@@ -75,7 +81,7 @@ Result<> Application::unrelate(const Action& action) {
     const bool was_chosen = action.act == Act::kDependsOnAny && std::ranges::count(own().depends_on, request.name) > 0;
     if (action.act == Act::kDependsOn || was_chosen) {
       MUSTER_TRY(loader_.release(request));
-    } else if (action.act == Act::kLoad || action.act == Act::kTryLoad || action.act == Act::kLoadAny) {
+    } else if (is_unloaded_on_leaving(action.act)) {
       MUSTER_TRY(loader_.unload(request.latest ? Request{request.name} : request));
     }
   }
