@@ -42,3 +42,13 @@ def test_many_jobs_may_save_at_once(site: Site) -> None:
     site.write("a/1.lua")
     outcome = site.run("module load a; for i in {1..20}; do module -q save & done; wait; module --redirect -t describe")
     assert (outcome.out, outcome.err) == ("a\n", "")
+
+
+@pytest.mark.parametrize("newer", ["gcc/2.lua", "gcc/1.lua"])
+def test_modules_follow_a_compiler_that_now_adds_another_folder(site: Site, newer: str) -> None:
+    for build in ("old", "new"):
+        site.write(f"../{build}/mpi/1.lua", f"setenv('MPI', '{build}')")
+    site.write("gcc/1.lua", f"prepend_path('MODULEPATH', '{site.folder}/old')")
+    site.says("module load gcc mpi && module save")
+    site.write(newer, f"prepend_path('MODULEPATH', '{site.folder}/new')")
+    assert site.run("module restore; echo $MPI $MODULEPATH").out == f"new {site.folder}/new:{site.tree}\n"

@@ -44,6 +44,27 @@ std::ptrdiff_t times_added(std::span<const Loaded> modules, const std::string& f
   return times;
 }
 
+Result<> set_module_path(Session& session, const std::vector<std::string>& folders) {
+  return session.set_variable("MODULEPATH", folders.empty() ? std::nullopt : std::optional(join(folders, ":")));
+}
+
+// A module may stand before the one that adds its folder, so the saved folders are all there from the start:
+// all but those of a module whose name now means another file.
+Result<std::vector<std::string>> start_module_path(Session& session, std::vector<std::string> folders,
+                                                   std::span<const Loaded> modules) {
+  const auto is_out_of_date = [&](const std::string& folder) {
+    return std::ranges::any_of(modules, [&](const Loaded& saved) {
+      return std::ranges::count(saved.module_paths, folder) > 0 &&
+             session.catalogue().find({saved.asked}).value_or(Module{}).file != saved.module.file;
+    });
+  };
+  session.state().path_counts.erase("MODULEPATH");
+  while (true) {
+    MUSTER_TRY(set_module_path(session, folders));
+    if (std::erase_if(folders, is_out_of_date) == 0) return folders;
+  }
+}
+
 // Folders that the collection does not know stay in front, where their modules have put them.
 Result<> put_in_order(Session& session, const std::vector<std::string>& order) {
   std::vector<std::string> folders = session.environment().list("MODULEPATH");
@@ -51,16 +72,17 @@ Result<> put_in_order(Session& session, const std::vector<std::string>& order) {
     const auto place = std::ranges::find(order, folder);
     return place == order.end() ? -1 : place - order.begin();
   });
-  return session.set_variable("MODULEPATH", folders.empty() ? std::nullopt : std::optional(join(folders, ":")));
+  return set_module_path(session, folders);
 }
 
 // Leaves each folder that a module has added to the modules alone, so that it goes when they do.
-Result<> hand_folders_to_modules(Session& session, const std::vector<std::string>& folders) {
+Result<> hand_folders_to_modules(Session& session, const Collection& collection,
+                                 const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
-    if (times_added(session.modules(), folder) == 0) continue;
+    if (times_added(collection.is_lmods ? session.modules() : collection.modules, folder) == 0) continue;
     MUSTER_TRY(session.change_path("MODULEPATH", {.edit = PathEdit::kRelease, .entries = folder}));
   }
-  return {};
+  return session.follow_module_path();
 }
 
 std::string relations_digest(const Session& session, const Module& module) {
@@ -172,25 +194,21 @@ Result<> save_collection(const Session& session, std::string_view name) {
 
 Result<> restore_collection(Session& session, const Collection& collection, bool pin_versions) {
   MUSTER_TRY(session.purge(true));
-  std::vector<std::string> own = collection.module_path;
-  std::erase_if(own, [&](const std::string& folder) { return times_added(collection.modules, folder) > 0; });
-  session.state().path_counts.erase("MODULEPATH");
-  MUSTER_TRY(session.set_variable("MODULEPATH", join(own, ":")));
-
   std::vector<Loaded> waiting = collection.modules;
-  // A module may stand before the one that adds its folder, if that was loaded again later.
+  for (Loaded& loaded : waiting) {
+    if (pin_versions) loaded.asked = loaded.module.full_name();
+  }
+  MUSTER_ASSIGN(const std::vector<std::string> folders, start_module_path(session, collection.module_path, waiting));
   while (!waiting.empty()) {
-    const auto name_of = [&](const Loaded& loaded) { return pin_versions ? loaded.module.full_name() : loaded.asked; };
     const auto next = std::ranges::find_if(
-        waiting, [&](const Loaded& loaded) { return session.catalogue().find({name_of(loaded)}).has_value(); });
-    if (next == waiting.end()) return std::unexpected(session.catalogue().unknown({name_of(waiting.front())}));
-    next->asked = name_of(*next);
+        waiting, [&](const Loaded& loaded) { return session.catalogue().find({loaded.asked}).has_value(); });
+    if (next == waiting.end()) return std::unexpected(session.catalogue().unknown({waiting.front().asked}));
     MUSTER_TRY(restore_module(session, collection, *next));
     MUSTER_TRY(put_in_order(session, collection.module_path));
     waiting.erase(next);
   }
   session.state().notes = collection.notes;
-  return collection.is_lmods ? hand_folders_to_modules(session, own) : Result<>();
+  return hand_folders_to_modules(session, collection, folders);
 }
 
 }  // namespace muster::modules
