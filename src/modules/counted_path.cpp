@@ -24,9 +24,9 @@ std::vector<std::string_view> split_at(std::string_view text, std::string_view d
   return parts;
 }
 
-// Only lists of folders are tidied, and not the "//host/" that splitting a URL at its colon leaves.
-std::string tidy_entry(std::string_view entry, std::string_view delimiter) {
-  return delimiter != ":" || entry.starts_with("//") ? std::string(entry) : tidy_path(entry);
+// Only lists of folders are tidied.
+std::string entry_from(std::string_view part, std::string_view delimiter) {
+  return delimiter == ":" ? tidy_entry(part) : std::string(part);
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ CountedPath::CountedPath(std::optional<std::string_view> value, std::string deli
   if (value.value_or("").empty()) return;
   ByName<int> seen;
   for (const std::string_view part : split_at(*value, delimiter_)) {
-    std::string entry = tidy_entry(part, delimiter_);
+    std::string entry = entry_from(part, delimiter_);
     const bool may_repeat = repeats == Repeats::kDuplicate || entry.empty();
     if (may_repeat || ++seen[entry] == 1) entries_.push_back(std::move(entry));
   }
@@ -51,10 +51,14 @@ CountedPath::CountedPath(std::optional<std::string_view> value, std::string deli
 void CountedPath::change(const PathChange& change, PathCounts& counts) {
   std::vector<std::string_view> parts = split_at(change.entries, delimiter_);
   if (change.edit == PathEdit::kPrepend) std::ranges::reverse(parts);
+  // Two empty entries mean more than one: ";;" in LUA_PATH stands for the usual folders.
+  const bool repeats_empty = std::ranges::count(parts, "") > 1;
   for (const std::string_view part : parts) {
-    const std::string entry = tidy_entry(part, delimiter_);
+    const std::string entry = entry_from(part, delimiter_);
     if (change.edit == PathEdit::kPrepend || change.edit == PathEdit::kAppend) {
-      add(entry, change, counts);
+      PathChange addition = change;
+      if (entry.empty() && repeats_empty) addition.repeats = Repeats::kDuplicate;
+      add(entry, addition, counts);
     } else {
       release(entry, change, counts);
     }
@@ -114,6 +118,22 @@ std::string tidy_path(std::string_view path) {
     tidy += part;
   }
   return tidy.empty() ? "." : tidy;
+}
+
+std::string tidy_entry(std::string_view entry) {
+  if (entry.starts_with("//")) return std::string(entry);
+  if (!trim(entry).empty()) entry = trim(entry);
+  return tidy_path(entry) + (entry.ends_with("//") && !entry.ends_with("///") ? "//" : "");
+}
+
+std::string with_home(std::string_view paths, std::string_view home) {
+  if (home.empty() || !paths.contains('~')) return std::string(paths);
+  std::vector<std::string> entries;
+  for (const std::string_view path : split_at(paths, ":")) {
+    std::string& entry = entries.emplace_back(path);
+    if (path == "~" || path.starts_with("~/")) entry.replace(0, 1, home);
+  }
+  return join(entries, ":");
 }
 
 }  // namespace muster::modules

@@ -63,4 +63,10 @@ class CountedPath {
 // Without doubled or trailing slashes and "." parts.
 [[nodiscard]] std::string tidy_path(std::string_view path);
 
+// As tidy_path(), but keeps the "//" that asks TeX to search below a folder, and the "//host/" that is left of a URL.
+[[nodiscard]] std::string tidy_entry(std::string_view entry);
+
+// With `home` for the "~" at the start of each path between colons.
+[[nodiscard]] std::string with_home(std::string_view paths, std::string_view home);
+
 }  // namespace muster::modules

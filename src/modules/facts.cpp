@@ -81,6 +81,9 @@ Result<Facts> facts_with(std::span<const Loaded> loaded, const Module& module, c
     if (action.applies_in("load")) add_fact(facts, action);
   }
   if (inspected.ending == Ending::kDeclined && facts.refusal.empty()) facts.refusal = "its modulefile breaks off";
+  for (std::vector<std::string>* folders : {&facts.module_paths, &facts.appended_paths}) {
+    for (std::string& folder : *folders) folder = with_home(folder, environment.value("HOME"));
+  }
   if (inspected.ending) return facts;
   if (so_far) *so_far = std::move(facts);
   return std::unexpected(inspected.ending.error());

@@ -96,12 +96,14 @@ Result<> Application::change_variable(const Action& action, bool undo) {
 Result<> Application::change_path(const Action& action, bool undo) {
   const std::string delimiter = action.delimiter();
   const std::string priority(action.option("priority").value_or(action.word(3).value_or("")));
+  const std::string entries =
+      delimiter == ":" ? with_home(action.words[1], environment().value("HOME")) : action.words[1];
   if (action.words[0] == "MODULEPATH" && !undo && action.act != Act::kRemovePath) {
-    for (const std::string_view folder : split(action.words[1], ':')) own().module_paths.push_back(tidy_path(folder));
+    for (const std::string_view folder : split(entries, ':')) own().module_paths.push_back(tidy_entry(folder));
   }
   return session_.change_path(action.words[0],
                               {.edit = edit_for(action.act, undo),
-                               .entries = action.words[1],
+                               .entries = entries,
                                .delimiter = delimiter,
                                .priority = static_cast<int>(parse_unsigned(priority, 1'000'000'000).value_or(0))});
 }

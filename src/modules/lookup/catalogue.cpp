@@ -282,7 +282,7 @@ class Catalogue::Lookup {
 std::vector<std::string> module_roots(const Environment& environment) {
   std::vector<std::string> roots;
   for (const std::string& entry : environment.list("MODULEPATH")) {
-    std::string root = tidy_path(entry.starts_with("~/") ? environment.value("HOME") + entry.substr(1) : entry);
+    std::string root = tidy_path(with_home(entry, environment.value("HOME")));
     if (!root.starts_with('/')) root = tidy_path(absolute_path(root, current_folder().value_or("/")));
     if (std::ranges::find(roots, root) == roots.end()) roots.push_back(std::move(root));
   }

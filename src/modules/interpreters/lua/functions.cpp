@@ -189,8 +189,8 @@ int join_path(lua_State* lua) {
     const std::string part = string_argument(lua, i);
     if (!trim(part).empty()) path.append(path.empty() ? "" : "/").append(trim(part));
   }
-  if (path == "~" || path.starts_with("~/")) path.replace(0, 1, evaluation_of(lua).variable("HOME").value_or("~"));
-  return push(lua, tidy_path(path));
+  if (path.starts_with('~')) path = with_home(path, evaluation_of(lua).variable("HOME").value_or(""));
+  return push(lua, path.starts_with("//") ? tidy_path(path) : tidy_entry(path));
 }
 
 std::string path_argument(lua_State* lua) {
