@@ -181,6 +181,7 @@ std::string shell_word(Shell shell, std::string_view text) {
 std::string code_to_apply(Shell shell, const ByName<Definition>& variables, const ShellEffects& effects) {
   std::string code = shell.dialect == Dialect::kPython ? "import os\n" : "";
   const auto add = [&](const std::string& line) { code.append(line).append(line.empty() ? "" : "\n"); };
+  for (const std::string& command : effects.first_commands) add(command_code(shell, command));
   for (const auto& [name, value] : variables) add(variable_code(shell, name, value));
   for (const auto& [name, body] : effects.functions) add(function_code(shell, name, body));
   for (const auto& [name, body] : effects.aliases) add(alias_code(shell, name, body));

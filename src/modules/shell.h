@@ -28,7 +28,8 @@ struct ShellEffects {
   ByName<std::optional<std::string>> aliases;
   ByName<std::optional<std::string>> functions;
   ByName<std::optional<std::string>> completions;
-  std::vector<std::string> commands;  // Run last, in the shell's own language.
+  std::vector<std::string> commands;        // Run last, in the shell's own language.
+  std::vector<std::string> first_commands;  // Run before anything changes.
 };
 
 // Whether a name can be written into shell code as it is.

@@ -66,7 +66,10 @@ Result<> Application::perform(const Action& action) {
   if (is_definition(action.act)) return define(action, undo);
   if (takes_modules(action.act)) return undo ? unrelate(action) : relate(action);
   switch (action.act) {
-    case Act::kExecute: session_.effects().commands.emplace_back(*action.option("cmd")); return {};
+    case Act::kExecute:
+      (action.option("first") ? session_.effects().first_commands : session_.effects().commands)
+          .emplace_back(*action.option("cmd"));
+      return {};
     case Act::kSourceScript: return source_script(action);
     case Act::kFamily: return undo ? set_family_variables(action.words[0], true) : join_family(action.words[0]);
     case Act::kAddProperty:

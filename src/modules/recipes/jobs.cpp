@@ -120,7 +120,9 @@ Result<Launch> restore_for_job() {
   MUSTER_TRY(restored);
   MUSTER_ASSIGN(const ByName<std::optional<std::string>> changes, session.changes());
   for (const auto& [name, value] : changes) environment.set(name, value);
-  const ShellEffects lasting{.functions = session.effects().functions, .commands = session.effects().commands};
+  const ShellEffects lasting{.functions = session.effects().functions,
+                             .commands = session.effects().commands,
+                             .first_commands = session.effects().first_commands};
   return Launch{environment.all(), code_to_apply(Shell{}, {}, lasting)};
 }
 

@@ -9,7 +9,7 @@ namespace muster::modules::lua {
 inline constexpr std::string_view kPrelude = R"lua(
 local host, compile = ...
 local set_upvalue = debug.setupvalue
-local current -- Of the running file: its globals and the libraries that it has required.
+local current -- Of the running file: its globals, the libraries that it has required and what it has printed.
 
 -- Version ranges
 
@@ -94,7 +94,8 @@ local function stream(write)
   local function ignore(self) return self end
   return {write = function(self, ...) write(table.concat({...})) return self end, flush = ignore, close = ignore}
 end
-local function to_shell(code) execute{cmd = code, modeA = {"all"}} end
+-- What is printed is code for the user's shell, which makes sense only as a whole.
+local function to_shell(code) table.insert(current.printed, code) end
 
 io = {stderr = stream(LmodMsgRaw), stdout = stream(to_shell), type = io.type, flush = function() end}
 function io.write(...) return io.stdout:write(...) end
@@ -112,7 +113,7 @@ end
 function print(...)
   local words = table.pack(...)
   for i = 1, words.n do words[i] = tostring(words[i]) end
-  to_shell(table.concat(words, "\t"))
+  to_shell(table.concat(words, "\t") .. "\n")
 end
 function capture(command)
   local program = assert(io.popen(command))
@@ -199,7 +200,7 @@ end
 
 -- A fault in it must not keep every module from loading.
 local function run_site_package(path)
-  site_file, current = path, {globals = _G, required = {}}
+  site_file, current = path, {globals = _G, required = {}, printed = {}}
   local ran, problem = pcall(dofile, path)
   if ran and #hooks > 0 then problem = path .. ": these hooks are not run: " .. table.concat(hooks, ", ") end
   if (#hooks > 0 or not ran) and mode() == "load" then LmodMessage("module: warning: " .. tostring(problem)) end
@@ -217,10 +218,11 @@ return function(chunk)
   local outer = current
   local _ <close> = setmetatable({}, {__close = function() current = outer end})
   read_site_package()
-  current = {globals = setmetatable({}, shared), required = {}}
+  current = {globals = setmetatable({}, shared), required = {}, printed = {}}
   current.globals._G = current.globals
   set_upvalue(chunk, 1, current.globals)
   chunk()
+  if current.printed[1] then execute{cmd = table.concat(current.printed), modeA = {"all"}, first = true} end
 end
 )lua";
 

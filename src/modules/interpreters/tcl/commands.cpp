@@ -117,10 +117,6 @@ Answer with_conditions(Call& call) {
   return record(call, std::move(action));
 }
 
-Answer run_in_shell(Call& call) {
-  return record(call, {.act = Act::kExecute, .named = {{"cmd", {join(call.words, " ")}}, {"modeA", {"all"}}}});
-}
-
 Answer source_script(Call& call) {
   if (call.words.size() > 2) call.words = {call.first(), join(std::span(call.words).subspan(1), " ")};
   return with_words<Act::kSourceScript>(call);
@@ -255,7 +251,6 @@ constexpr auto kCommands = std::to_array<Command>({
     {"unset-function", with_words<Act::kUnsetFunction>},
     {"complete", with_words<Act::kComplete>},
     {"uncomplete", with_words<Act::kUncomplete>},
-    {"system", run_in_shell},
     {"source-sh", source_script},
     {"family", with_words<Act::kFamily>},
     {"add-property", with_words<Act::kAddProperty>},

@@ -46,13 +46,22 @@ proc puts {args} {
   if {$channel eq "stderr" || [info exists ::muster::in_help]} {
     ::muster::write [lindex $rest end]$ending
   } else {
-    system [lindex $rest end]
+    append ::muster::code($channel) [lindex $rest end]$ending
   }
 }
 
 # Where the file may have no effects, writes go nowhere and programs print nothing.
 proc exec {args} {
   if {[::muster::has_effects]} { ::muster::with_variables ::muster::real_exec {*}$args }
+}
+proc system {args} {
+  if {![module-info mode load]} { return 0 }
+  try {
+    exec /bin/sh -c [join $args] >&@stderr
+  } trap CHILDSTATUS {_ options} {
+    return [lindex [dict get $options -errorcode] 2]
+  }
+  return 0
 }
 proc open {name {access r} args} {
   set is_program [string match |* $name]
@@ -154,6 +163,7 @@ proc ::muster::remember {} {
 # Removes what a file has left. Returns whether the interpreter is as good as new.
 proc ::muster::tidy {} {
   variable own
+  unset -nocomplain ::muster::code
   if {[info exists ::muster::folder]} { real_cd $::muster::folder; unset ::muster::folder }
   foreach channel [chan names] { if {![string match std* $channel]} { catch {close $channel} } }
   foreach name [info globals] { if {![info exists own($name)]} { unset -nocomplain ::$name } }

@@ -160,6 +160,12 @@ class Interpreter final : public Interruptible {
   // Turns what the file has defined, rather than called, into actions.
   void finish(Running& running) {
     const Subject& subject = running.evaluation.subject();
+    for (const bool is_first : {true, false}) {
+      Tcl_Obj* code = Tcl_GetVar2Ex(tcl_, "::muster::code", is_first ? "prestdout" : "stdout", TCL_GLOBAL_ONLY);
+      if (!code) continue;
+      running.actions.push_back({.act = Act::kExecute, .named = {{"cmd", {text_of(code)}}, {"modeA", {"all"}}}});
+      if (is_first) running.actions.back().named["first"] = {"true"};
+    }
     if (subject.mode == Mode::kRc) {
       const char* version = Tcl_GetVar2(tcl_, "ModulesVersion", nullptr, TCL_GLOBAL_ONLY);
       if (version) running.actions.push_back({.act = Act::kDefaultVersion, .words = {version}});
