@@ -16,6 +16,10 @@ Environment Environment::of_this_process() {
 
 std::optional<std::string_view> Environment::get(std::string_view name) const {
   if (const auto found = changed_.find(name); found != changed_.end()) return found->second;
+  return inherited(name);
+}
+
+std::optional<std::string_view> Environment::inherited(std::string_view name) const {
   if (const auto found = inherited_->find(name); found != inherited_->end()) return found->second;
   return std::nullopt;
 }

@@ -24,6 +24,9 @@ class Environment {
   [[nodiscard]] std::optional<std::string_view> get(std::string_view name) const;
   [[nodiscard]] std::string value(std::string_view name) const { return std::string(get(name).value_or("")); }
 
+  // As it was before this command.
+  [[nodiscard]] std::optional<std::string_view> inherited(std::string_view name) const;
+
   // A setting such as LMOD_EXTENDED_DEFAULT: "no", "false", "off" and "0" are off.
   [[nodiscard]] bool is_on(std::string_view name, bool otherwise = false) const;
 

@@ -52,6 +52,15 @@ def test_an_endless_file_does_not_stop_a_search(site: Site, name: str) -> None:
     assert f"{site.tree}/{name}:" in said
 
 
+@pytest.mark.parametrize("command", ["purge", "unload lib lua tcl"])
+def test_a_file_unloads_after_the_module_whose_variable_it_reads(site: Site, command: str) -> None:
+    site.write("lib/1.lua", 'setenv("LIB", "/lib")')
+    site.write("lua/1.lua", 'prepend_path("P", "/mine") prepend_path("P", os.getenv("LIB") .. "/lua")')
+    site.write("tcl/1", "#%Module\nprepend-path P $env(LIB)/tcl")
+    outcome = site.run(f"module load lib lua tcl lib; module {command}; echo $? $P ${{LOADEDMODULES-none}}", P="/mine")
+    assert (outcome.out, outcome.err) == ("0 /mine none\n", "")
+
+
 def test_an_unknown_name_gets_near_matches(site: Site) -> None:
     site.use("saga")
     assert "OpenMPI" in site.run("module load openmip").err

@@ -50,7 +50,8 @@ std::optional<std::string_view> Application::variable(std::string_view name) {
     write_lists(session_.state(), lists_);
     return lists_.get(name);
   }
-  return (earlier_ ? *earlier_ : environment()).get(name);
+  const std::optional<std::string_view> value = (earlier_ ? *earlier_ : environment()).get(name);
+  return !value && loader_.recalls_variables() ? environment().inherited(name) : value;
 }
 
 Result<> Application::perform(const Action& action) {

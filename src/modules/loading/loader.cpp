@@ -174,16 +174,29 @@ Result<> Loader::unload(const Request& request) {
   return follow_if_outermost();
 }
 
+Result<Ending> Loader::evaluate_to_unload(const Loaded& loaded) {
+  Application application(*this, loaded, Mode::kUnload);
+  const std::size_t depth = running_.size();
+  running_.push_back(loaded.module);
+  Result<Ending> ending = evaluate(application, loaded.module.file);
+  running_.resize(depth);
+  return ending;
+}
+
 Result<> Loader::run_to_unload(const Loaded& loaded) {
   if (!path_exists(loaded.module.file)) {
     session_.tell(fmt::format("warning: {} has gone, so what it set stays set", printable(loaded.module.file)));
     return {};
   }
-  Application application(*this, loaded, Mode::kUnload);
-  const std::size_t depth = running_.size();
-  running_.push_back(loaded.module);
-  const Result<Ending> ending = evaluate(application, loaded.module.file);
-  running_.resize(depth);
+  const Session before = session_;
+  Result<Ending> ending = evaluate_to_unload(loaded);
+  // It may need a variable of a module that this command has unloaded already.
+  if (!ending && ending.error().code == Errc::kBadValue && !recalls_variables_) {
+    session_ = before;
+    recalls_variables_ = true;
+    ending = evaluate_to_unload(loaded);
+    recalls_variables_ = false;
+  }
   if (ending) return {};
   if (!force_) {
     return fail(ending.error().code, ending.error().cause,
@@ -213,7 +226,9 @@ Result<> Loader::hold(const Request& request) {
     // A partial version may lead to the module that is loaded.
     const std::optional<Module> module = session_.catalogue().find(request);
     loaded = module ? entry(module->name) : nullptr;
-    if (!loaded || !loaded->is_active() || loaded->module != *module) return load_as(request, 1);
+    // Those that held a module before it became inactive still do.
+    if (loaded && !loaded->is_active()) return load_as(request, loaded->dependents + 1);
+    if (!loaded || loaded->module != *module) return load_as(request, 1);
   }
   if (loaded->depth > 0) ++entry(loaded->module.name)->dependents;
   return {};

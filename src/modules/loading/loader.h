@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "modules/interpreters/evaluation.h"
 #include "modules/session.h"
 
 namespace muster::modules {
@@ -48,6 +49,9 @@ class Loader {
 
   [[nodiscard]] Session& session() { return session_; }
 
+  // Whether a file that is being unloaded should see the variables that this command has unset.
+  [[nodiscard]] bool recalls_variables() const { return recalls_variables_; }
+
  private:
   [[nodiscard]] Result<> load_as(const Request& request, int dependents);
   [[nodiscard]] Result<> load_module(const Loaded& wanted, bool alone = false);
@@ -55,6 +59,7 @@ class Loader {
   [[nodiscard]] Result<> check_no_cycle(const Module& module) const;
   [[nodiscard]] Result<> replace_rivals(const Loaded& wanted, const std::vector<std::string>& rivals, bool alone);
   [[nodiscard]] Result<> unload_module(std::string name);
+  [[nodiscard]] Result<Ending> evaluate_to_unload(const Loaded& loaded);
   [[nodiscard]] Result<> run_to_unload(const Loaded& loaded);
   [[nodiscard]] Result<> put_back_sticky(const std::vector<Loaded>& before);
   [[nodiscard]] Result<> reload_or_deactivate(const std::string& name, bool even_unchanged);
@@ -68,6 +73,7 @@ class Loader {
   int replacements_ = 0;  // Of rivals, one within another.
   int rounds_ = 0;        // Of following MODULEPATH.
   bool force_;
+  bool recalls_variables_ = false;
   bool is_rearranging_ = false;  // MODULEPATH is followed only afterwards.
   std::vector<Module> running_;  // Outermost first.
 };
