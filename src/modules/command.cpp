@@ -93,7 +93,7 @@ Outcome run_command(Shell shell, std::span<const std::string> words, const Envir
 
   const bool redirects =
       (context.options.redirect || environment.is_on("LMOD_REDIRECT")) && !context.options.no_redirect;
-  Outcome outcome{.changes = code.value_or(""),
+  Outcome outcome{.changes = context.options.check_syntax ? "" : code.value_or(""),
                   .output = (redirects ? context.said : "") + context.printed,
                   .messages = context.session.messages() + (redirects ? "" : context.said) + context.warnings,
                   .succeeded = code && context.succeeded && !context.session.has_warned()};

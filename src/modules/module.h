@@ -42,7 +42,7 @@ struct Request {
 // "GCC/8.2", "base (at least 2.0)"
 [[nodiscard]] std::string in_words(const Request& request);
 
-// As isloaded(), prereq() and conflict() compare: by name, by full name, or by name and range.
+// As isloaded(), prereq() and conflict() compare: by name, by whole levels of the version, or by range.
 [[nodiscard]] bool satisfies(const Module& module, const Request& request);
 
 }  // namespace muster::modules

@@ -47,6 +47,8 @@ constexpr std::array kOptions{
     flag("append", 'a', &Options::append, "use", "add the folder at the end of MODULEPATH"),
     flag("prepend", 'p', &Options::unused, "use", ""),
     valued("priority", 0, &Options::priority, "use", "keep the folder before those of lower priority"),
+    flag("check-syntax", 0, &Options::check_syntax, "load", "run the modulefiles, but leave the shell as it is"),
+    flag("checkSyntax", 0, &Options::check_syntax, "load", ""),
     flag("solve", 0, &Options::solve, "load", "load a consistent set, as `solve` finds it"),
     valued("for", 0, &Options::purposes, "solve load doctor export", "add the needs of something you will compile"),
     valued("partition", 0, &Options::partition, "solve load doctor", "suit this partition's drivers and GPUs"),
@@ -98,6 +100,17 @@ Result<> apply_option(const Option& option, std::string_view word, std::span<con
   return {};
 }
 
+// As in -td.
+Result<> apply_letters(std::string_view word, CommandLine& line) {
+  for (const char letter : word.substr(1)) {
+    const Option* option = find_option(std::string{'-', letter});
+    if (!option || !option->flag) return unknown_option(word);
+    line.options.*option->flag = true;
+    line.given.push_back(option);
+  }
+  return {};
+}
+
 // After `load`, -NAME unloads.
 bool names_module_to_unload(const CommandLine& line, std::string_view word, const Option* option) {
   const Verb* verb = find_verb(line.verb);
@@ -129,7 +142,7 @@ Result<CommandLine> parse_command_line(std::span<const std::string> words) {
       MUSTER_TRY(apply_option(*option, word, words, line.options));
       line.given.push_back(option);
     } else {
-      return unknown_option(word);
+      MUSTER_TRY(apply_letters(word, line));
     }
   }
   return line;

@@ -26,6 +26,7 @@ struct Options {
   bool no_extensions = false;
   bool raw = false;
   bool location = false;
+  bool check_syntax = false;
   bool help = false;
   bool version = false;
   bool solve = false;

@@ -14,7 +14,7 @@ namespace {
 
 // In the order of the usage text.
 constexpr auto kVerbs = std::to_array<Verb>({
-    {"load", "add lo", verbs::load, "NAME...", "load modules"},
+    {"load", "add lo loa", verbs::load, "NAME...", "load modules"},
     {"try-load", "try-add try_load", verbs::try_load, "NAME...", "load those that exist"},
     {"load-any", "load_any add-any", verbs::load_any, "NAME...", "load the first that exists"},
     {"unload", "rm del delete remove erase unlo", verbs::unload, "NAME...", "unload modules"},
@@ -34,7 +34,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"category", "cat", listing::category, "[TEXT]...", "list categories, or the modules in some"},
     {"show", "display", verbs::show, "NAME...", "print what loading would do"},
     {"help", "", verbs::help, "[NAME]...", "print a module's help, or this text"},
-    {"whatis", "", verbs::whatis, "NAME...", "print a module's short description"},
+    {"whatis", "wh", verbs::whatis, "NAME...", "print a module's short description"},
     {"is-loaded", "isloaded is_loaded", verbs::is_loaded, "NAME...", "succeed if all are loaded"},
     {"is-avail", "isavail is_avail", verbs::is_avail, "NAME...", "succeed if all can be found"},
     {"save", "s setdefault sd", verbs::save, "[COLLECTION]", "keep the loaded modules as a collection"},

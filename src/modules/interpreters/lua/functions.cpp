@@ -110,13 +110,24 @@ void unpack_table_call(lua_State* lua, Action& action) {
   lua_remove(lua, 1);
 }
 
+// pushenv(name, false) unsets. Otherwise true and false are words, and nil is a mistake.
+void settle_value(lua_State* lua, Act act) {
+  if (!lua_isboolean(lua, 2)) {
+    luaL_checkstring(lua, 2);
+  } else if (act == Act::kSetenv || lua_toboolean(lua, 2)) {
+    push(lua, text_at(lua, 2));
+    lua_replace(lua, 2);
+  }
+}
+
 Action action_from_arguments(lua_State* lua, Act act) {
   Action action{.act = act, .line = current_line(lua)};
   const bool is_table_call = lua_gettop(lua) == 1 && lua_istable(lua, 1) && !is_range_at(lua, 1);
   if (is_table_call) unpack_table_call(lua, action);
   luaL_argcheck(lua, !is_table_call || lua_gettop(lua) > 0 || !action.named.empty(), 1, "the table is empty");
   const bool takes_anything = act >= Act::kMessage && act <= Act::kError;
-  // pushenv(name, false) unsets; other functions take flags there that change nothing here.
+  if (act == Act::kSetenv || act == Act::kPushenv) settle_value(lua, act);
+  // Lmod's functions take flags there that change nothing here.
   while (!takes_anything && lua_gettop(lua) > 1 && (lua_isnil(lua, -1) || lua_isboolean(lua, -1))) lua_pop(lua, 1);
   for (int i = 1; i <= lua_gettop(lua); ++i) {
     if (takes_modules(act)) {
