@@ -37,8 +37,11 @@ bool satisfies(const Module& module, const Request& request) {
   if (!rest.starts_with(module.name)) return false;
   rest.remove_prefix(module.name.size());
   if (rest.empty()) return request.in_range(module.version);
-  if (rest.front() != '/' || !module.version.starts_with(rest.substr(1))) return false;
-  return module.version.size() == rest.size() - 1 || module.version[rest.size() - 1] == '/';
+  return rest.front() == '/' && rest.substr(1) == module.version;
+}
+
+bool is_beneath(const Module& module, const Request& request) {
+  return request.name.size() > module.name.size() && module.full_name().starts_with(request.name + '/');
 }
 
 }  // namespace muster::modules

@@ -42,7 +42,11 @@ struct Request {
 // "GCC/8.2", "base (at least 2.0)"
 [[nodiscard]] std::string in_words(const Request& request);
 
-// As isloaded(), prereq() and conflict() compare: by name, by whole levels of the version, or by range.
+// As isloaded(), prereq() and conflict() compare: by name, by full name, or by name and range.
 [[nodiscard]] bool satisfies(const Module& module, const Request& request);
+
+// Whether the request gives the first levels of the module's version: f/64 for f/64/1. Enough to unload, or for
+// prereq().
+[[nodiscard]] bool is_beneath(const Module& module, const Request& request);
 
 }  // namespace muster::modules

@@ -98,7 +98,8 @@ void Survey::add_choices(const Request& request, Relation relation, Fact& fact) 
     if (const std::optional<UnitId> plain = unit_of(*meaning.plain)) add(*plain, 0);
   }
   for (const Choice& choice : ranked(meaning.modules)) {
-    if (brings_in(relation) || std::ranges::count(exact, choice.unit) > 0) add(choice.unit, choice.rank + 1);
+    const bool is_named = std::ranges::count(exact, choice.unit) > 0 || is_beneath(modules[choice.unit], request);
+    if (brings_in(relation) || is_named) add(choice.unit, choice.rank + 1);
   }
   for (const UnitId unit : exact) add(unit, modules.size() + 1);
   fact.name = meaning.name;

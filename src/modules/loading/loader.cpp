@@ -162,7 +162,8 @@ const Loaded* Loader::find_to_unload(const Request& request) {
     if (const Loaded* found = find_among(session_.modules(), request, standing, session_.catalogue())) return found;
   }
   const auto found = std::ranges::find_if(session_.modules(), [&](const Loaded& loaded) {
-    return loaded.standing != Standing::kPending && loaded.asked == request.name && !request.has_range();
+    return loaded.standing != Standing::kPending && !request.has_range() &&
+           (loaded.asked == request.name || is_beneath(loaded.module, request));
   });
   return found == session_.modules().end() ? nullptr : &*found;
 }

@@ -29,7 +29,8 @@ Result<> Application::check_relations(const Action& action) const {
   for (const Request& request : action.requests) {
     if (action.act == Act::kConflict && request.name != subject().module.name) session_.note_conflict();
     const Loaded* loaded = session_.find_loaded(request);
-    if (!loaded) missing.push_back(request);
+    const auto is_within = [&](const Loaded& each) { return each.is_active() && is_beneath(each.module, request); };
+    if (!loaded && std::ranges::none_of(session_.modules(), is_within)) missing.push_back(request);
     if (!loaded || action.act != Act::kConflict) continue;
     return fail(Errc::kWrongState,
                 fmt::format("{} conflicts with {}, which is loaded", name, loaded->module.full_name()),
