@@ -323,7 +323,7 @@ class Sysroot:
         for name in ("dev", "sys/bus/pci/devices", "proc", "nvml"):
             (self.folder / name).mkdir(parents=True, exist_ok=True)
         self.numa_cpus = ["0-3", "4-7"]
-        self.nvidia_driver = "550.54.15"
+        self.nvidia_version = "550.54.15"
 
     def add_nvidia(self, count, model="NVIDIA A100-SXM4-80GB", memory_mib=81920, nvlink=None, minors=None):
         """nvlink: None, "pairs" (0 with 1, 2 with 3), "switch" (all through NVSwitches), or a list of pairs."""
@@ -351,7 +351,7 @@ class Sysroot:
 
     def publish_nvidia(self):
         minors = " ".join(str(device.minor) for device in self.devices if isinstance(device, NvidiaGpu))
-        driver = {"version": self.nvidia_driver, "gpus": minors, "error": self._nvidia_error}
+        driver = {"version": self.nvidia_version, "gpus": minors, "error": self._nvidia_error}
         _write(self.folder / "nvml/driver", _lines(driver, "="))
         _write(self.folder / "sys/module/nvidia/version", driver["version"])
 

@@ -97,6 +97,7 @@ def test_an_nvidia_gpu_is_described_and_read(machine, survey, driver):
         "type": "a100",
         "model": "NVIDIA A100-SXM4-80GB",
         "serial": "1324021000001",
+        "compute_capability": "8.0",
         "pci_address": gpu.pci_address,
         "driver": "nvidia 550.54.15",
         "memory_mib": 81920,

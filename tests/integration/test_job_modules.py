@@ -87,7 +87,7 @@ def test_a_job_goes_only_where_the_driver_and_gpus_suit_its_recipe(new_cluster):
     cluster.start_daemons("controller")
     for host, driver, capability in ("n1", "470.256.02", "7.0"), ("n2", "550.54.15", "9.0"):
         machine = Sysroot(cluster.folder / host)
-        machine.nvidia_driver = driver
+        machine.nvidia_version = driver
         machine.add_nvidia(1)[0].set(capability=capability)
         cluster.run("daemon", "start", host, env=machine.env)
         until_equal(lambda: cluster.host_state(host), "idle")

@@ -29,7 +29,7 @@ def site(new_cluster):
     cluster.start_daemons("controller")
     for host, driver, capability in ("n1", "410.79", "7.0"), ("n2", "550.54.15", "8.0"):
         machine = Sysroot(cluster.folder / host)
-        machine.nvidia_driver = driver
+        machine.nvidia_version = driver
         machine.add_nvidia(1)[0].set(capability=capability)
         cluster.run("daemon", "start", host, env=machine.env)
 
