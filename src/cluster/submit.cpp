@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/codec.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "cluster/access.h"
@@ -48,6 +49,14 @@ Result<> check_rights(const Caller& caller, const Submit& request) {
   if (request.spec.nice < 0) MUSTER_TRY(check_admin(caller, "give a negative --nice"));
   if (request.spec.priority.value_or(0) != 0) MUSTER_TRY(check_admin(caller, "set --priority"));
   return {};
+}
+
+// A sweep submits one request many times, and its arguments and environment are in the payload. So its jobs can share
+// a spec as an array's tasks do, which halves what each holds in memory.
+void share_spec_with_last_job(const Core& core, Job& job) {
+  const Job* last = core.state().find(JobId{std::to_underlying(job.id) - 1});
+  if (last != nullptr && last->spec->name == job.spec->name && codec::encode(*last->spec) == codec::encode(*job.spec))
+    job.spec = last->spec;
 }
 
 Result<> check_shape(const Core& core, const Job& job, const Payload& payload) {
@@ -174,6 +183,7 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
 
   submitted.job = job.id = core.new_job_id();
   if (job.array) job.array->array_id = job.id;
+  share_spec_with_last_job(core, job);
   core.add_payload(job.id, std::move(request.payload));
   core.add_job(std::move(job));
   split_for_ended_partners(core, submitted.job);

@@ -19,6 +19,18 @@ Submit after(const std::string& kind, JobId job, const std::string& more = "") {
 }
 EditJob edit(const char* key, std::string value) { return {.edits = {{.key = key, .value = std::move(value)}}}; }
 
+TEST(Queue, LikeSubmissionsShareASpecUntilOneIsEdited) {
+  World world;
+  const JobId first = world.submit({.spec = {.comment = "sweep"}, .hold = true});
+  const JobId second = world.submit({.spec = {.comment = "sweep"}, .hold = true});
+  const JobId other = world.submit({.spec = {.comment = "other"}, .hold = true});
+  EXPECT_EQ(world.core().job(first).spec, world.core().job(second).spec);
+  EXPECT_EQ(world.stored(other).spec->comment, "other");
+  ASSERT_TRUE(world.act({second}, EditJob{{{.key = "Comment", .value = "mine"}}}));
+  EXPECT_EQ(world.stored(first).spec->comment, "sweep");
+  EXPECT_EQ(world.stored(second).spec->comment, "mine");
+}
+
 TEST(Queue, ALargeJobIsNotStarvedBySmallOnes) {
   World world;
   const JobId small = world.submit();
