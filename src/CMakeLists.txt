@@ -1,6 +1,6 @@
 # Not joined with others: files that bring a large library or have flags of their own, so that only the programs that
 # use them load them, and the reports' tables, which share Slurm's names for fields.
-set(alone "/(fmt|version|config_entry|event_loop|messages|trace_file|[a-z_]+_fields)\\.cpp$")
+set(alone "/(fmt|version|config_entry|event_loop|http/connection|messages|trace_file|[a-z_]+_fields)\\.cpp$")
 
 # One library for each folder. A folder uses only those listed before it.
 function(muster_folder name)
@@ -34,6 +34,7 @@ muster_folder(solver muster_base Cadical::cadical)
 muster_folder(modules muster_model muster_solver Lua::lua Tcl::tcl)
 muster_folder(cli muster_containers)
 muster_folder(admin muster_cli muster_sim muster_devices muster_fitness muster_store muster_network)
+muster_folder(web muster_cli muster_network ZLIB::ZLIB)
 
 configure_file(solver/module-rules.toml ${PROJECT_BINARY_DIR}/share/muster/module-rules.toml COPYONLY)
 

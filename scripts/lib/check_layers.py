@@ -20,8 +20,8 @@ LAYERS = [
     ["containers", "courier", "fitness", "login", "monitor", "mpi"],
     ["controller", "agent", "porter", "supervisor"],
     ["sim", "solver"],
-    ["modules", "cli", "web"],
-    ["admin"],
+    ["modules", "cli"],
+    ["admin", "web"],
     ["programs"],
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <map>
+#include <mutex>
 
 #include <fmt/core.h>
 
@@ -34,9 +35,12 @@ constexpr auto kSignals = std::to_array<NamedSignal>({
     {"IO", SIGIO},     {"VTALRM", SIGVTALRM}, {"PWR", SIGPWR},   {"WINCH", SIGWINCH}, {"SYS", SIGSYS},
 });
 
+std::mutex look_up_mutex;  // getpwuid() and its kin answer in memory that all threads share.
+
 }  // namespace
 
 std::optional<Account> find_account(Uid uid) {
+  const std::scoped_lock lock(look_up_mutex);
   const passwd* entry = ::getpwuid(uid);
   if (entry == nullptr) return std::nullopt;
   return Account{
@@ -45,6 +49,7 @@ std::optional<Account> find_account(Uid uid) {
 
 const std::string& user_name(Uid uid) {
   static std::map<Uid, std::string> names;
+  const std::scoped_lock lock(look_up_mutex);
   const auto [entry, added] = names.try_emplace(uid);
   if (added) {
     const passwd* user = ::getpwuid(uid);
@@ -55,6 +60,7 @@ const std::string& user_name(Uid uid) {
 
 const std::string& group_name(Gid gid) {
   static std::map<Gid, std::string> names;
+  const std::scoped_lock lock(look_up_mutex);
   const auto [entry, added] = names.try_emplace(gid);
   if (added) {
     const group* found = ::getgrgid(gid);
@@ -64,12 +70,14 @@ const std::string& group_name(Gid gid) {
 }
 
 Result<Uid> parse_user(std::string_view text) {
+  const std::scoped_lock lock(look_up_mutex);
   if (const passwd* user = ::getpwnam(std::string(text).c_str())) return user->pw_uid;
   if (const auto number = parse_unsigned(text, kHighestId)) return static_cast<Uid>(*number);
   return fail(Errc::kNotFound, fmt::format("Invalid user: {}", in_quotes(text)), "give a login name or a user id");
 }
 
 Result<Gid> parse_group(std::string_view text) {
+  const std::scoped_lock lock(look_up_mutex);
   if (const group* found = ::getgrnam(std::string(text).c_str())) return found->gr_gid;
   if (const auto number = parse_unsigned(text, kHighestId)) return static_cast<Gid>(*number);
   return fail(Errc::kNotFound, fmt::format("Invalid group: {}", in_quotes(text)), "give a group's name or id");

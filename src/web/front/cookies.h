@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "web/front/front.h"
+
+namespace muster::web {
+
+// A value for Set-Cookie, which scripts cannot read. A lifetime of zero removes the cookie.
+[[nodiscard]] std::string make_cookie(const Front& front, std::string_view name, std::string_view value,
+                                      Seconds lifetime);
+[[nodiscard]] std::optional<std::string> read_cookie(const Front& front, const Request& request, std::string_view name);
+
+inline constexpr std::string_view kLoginCookie = "login";
+
+// The bearer token, or else the login's cookie.
+[[nodiscard]] std::optional<std::string> secret_of(const Front& front, const Request& request);
+
+}  // namespace muster::web

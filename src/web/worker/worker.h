@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/system.h"
+#include "web/http/routes.h"
+#include "wire/home.h"
+
+namespace muster::web {
+
+// What every route of a worker may know. It outlives them all, and never changes.
+struct Worker {
+  Account account;
+  wire::Home home;
+  bool inside_job{};  // It serves its standard input and output, for a worker on the login host.
+};
+
+// Every route that runs as the user.
+[[nodiscard]] Routes worker_routes(const Worker& worker);
+
+}  // namespace muster::web
