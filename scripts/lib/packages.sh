@@ -43,3 +43,6 @@ install_packages() {
   local apt=(flock /var/lib/apt "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   "${apt[@]}" update >&2 && "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
+
+# Debian's Node.js conflicts with other builds of it, so one that is already on PATH is used.
+install_node() { command -v npm >/dev/null || install_packages nodejs npm; }
