@@ -81,6 +81,7 @@ class Core {
   [[nodiscard]] JobId new_job_id() { return last_job_id_ = next_job_id(); }
   void add_job(Job job);
   void add_payload(JobId submission, Payload payload);
+  void add_submission_key(SubmissionKey key) { output_.changes.submission_keys.push_back(std::move(key)); }
   void change_job(JobId id, const auto& change) {
     relations_.remove(job(id));
     state_.update(id, change);

@@ -68,7 +68,8 @@ Result<Standing> standing_of(const Core& core, const Caller& caller, const GetSt
                     .gpus_outside = use.outside,
                     .petitions = visible_petitions(core, caller, query.uid),
                     .limits = limits_in_use(core, person, enrolments),
-                    .grant_rules = grant_rules_for(core, query.uid)};
+                    .grant_rules = grant_rules_for(core, query.uid),
+                    .asked_by_admin = caller.admin};
   for (const JobId id : use.jobs_beyond) standing.jobs_beyond.push_back(display_id(core.job(id)));
   for (const Enrolment& enrolment : enrolments) {
     standing.quotas.push_back(

@@ -184,6 +184,10 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
   submitted.job = job.id = core.new_job_id();
   if (job.array) job.array->array_id = job.id;
   share_spec_with_last_job(core, job);
+  if (!request.key.empty()) {
+    core.add_submission_key(
+        {.uid = caller.uid, .key = request.key, .fingerprint = request.fingerprint, .job = job.id, .time = core.now()});
+  }
   core.add_payload(job.id, std::move(request.payload));
   core.add_job(std::move(job));
   split_for_ended_partners(core, submitted.job);

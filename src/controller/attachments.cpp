@@ -1,5 +1,7 @@
 #include "controller/attachments.h"
 
+#include <algorithm>
+
 namespace muster::controller {
 
 void ParkedCalls::park(JobId job, Call call) {
@@ -13,13 +15,17 @@ void ParkedCalls::withdraw(ClientId client) {
   if (const auto entry = calls_.extract(client)) by_job_.erase({entry.mapped().first, client});
 }
 
+std::vector<Call> ParkedCalls::wake(JobId job) {
+  std::vector<Call> woken;
+  for (auto at = by_job_.lower_bound({job, {}}); at != by_job_.end() && at->first == job; at = by_job_.erase(at)) {
+    woken.push_back(std::move(calls_.extract(at->second).mapped().second));
+  }
+  return woken;
+}
+
 std::vector<Call> ParkedCalls::wake(const Changes& changes) {
   std::vector<Call> woken;
-  const auto wake_for = [&](JobId job) {
-    for (auto at = by_job_.lower_bound({job, {}}); at != by_job_.end() && at->first == job; at = by_job_.erase(at)) {
-      woken.push_back(std::move(calls_.extract(at->second).mapped().second));
-    }
-  };
+  const auto wake_for = [&](JobId job) { std::ranges::move(wake(job), std::back_inserter(woken)); };
   for (const Job& job : changes.jobs) {
     wake_for(job.id);
     wake_for(job.submission());

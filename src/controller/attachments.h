@@ -17,6 +17,7 @@ class ParkedCalls {
 
   // Takes out those that the changes may concern, oldest client first.
   [[nodiscard]] std::vector<Call> wake(const Changes& changes);
+  [[nodiscard]] std::vector<Call> wake(JobId job);
 
  private:
   std::map<ClientId, std::pair<JobId, Call>> calls_;

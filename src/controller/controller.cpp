@@ -14,6 +14,7 @@
 #include "cluster/members.h"
 #include "controller/audit.h"
 #include "controller/live_config.h"
+#include "controller/newsroom.h"
 #include "controller/orphans.h"
 #include "controller/postroom.h"
 #include "controller/requests.h"
@@ -55,7 +56,11 @@ class Service final : public Controller {
         agents_(loop,
                 {.on_report = [this](const std::string& host, const Report& report) { take_report(host, report); },
                  .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },
-                 .on_lost = [this](const std::string& host) { agent_lost(begin_event(), host); }}),
+                 .on_lost =
+                     [this](const std::string& host) {
+                       agent_lost(begin_event(), host);
+                       newsroom_.note_hosts();
+                     }}),
         telemetry_(ledger_, agents_),
         config_(loop, std::move(home), ledger_, agents_, gateway_handlers(), std::move(on_reload)),
         alarm_(loop),
@@ -131,6 +136,7 @@ class Service final : public Controller {
   [[nodiscard]] Result<Reloaded> reload() {
     Result<Reloaded> reloaded = config_.reload();
     retention_.look_again();
+    newsroom_.note_everything();
     if (reloaded) std::ranges::move(postroom_.look_again(), std::back_inserter(reloaded->warnings));
     return reloaded;
   }
@@ -143,7 +149,8 @@ class Service final : public Controller {
 
   void handle(Call call) {
     const bool query = is_query(call.request.body);
-    if (query) commit();
+    const auto* submit = std::get_if<Submit>(&call.request.body);
+    if (query || (submit != nullptr && !submit->key.empty())) commit();  // Keys are looked up in the store.
     core().set_time(current_time());
     if (!query && store_failure_) {
       clients_.answer(call.client, {.serial = call.request.serial, .body = *store_failure_});
@@ -198,6 +205,10 @@ class Service final : public Controller {
   }
 
   [[nodiscard]] Outcome serve(RequestContext& context, wire::RequestBody& request) {
+    if (const auto* listener = std::get_if<AwaitNews>(&request)) {
+      if (std::optional<News> news = newsroom_.since(listener->after)) return *std::move(news);
+      return Await{Await::kNews};
+    }
     if (std::optional<wire::ReplyBody> reply = postroom_.serve(context.caller, request)) return *std::move(reply);
     const auto* submit = std::get_if<Submit>(&request);
     std::vector<std::string> warnings;
@@ -227,6 +238,7 @@ class Service final : public Controller {
       return;
     }
     agents_.attach(hello.host, clients_.detach(call.client));
+    newsroom_.note_hosts();
     std::erase_if(held_, [&](const HeldReply& held) { return held.host == hello.host; });
     held_.push_back({.host = hello.host, .reply = {.serial = call.request.serial, .body = Done{}}});
     if (core().is_connected(hello.host)) return;
@@ -245,6 +257,7 @@ class Service final : public Controller {
       if (!gateway()->ports().problem_of(host).value_or("").empty())
         gateway()->ports().check(*core().find_member(host));
     }
+    if (std::holds_alternative<Checkup>(report)) newsroom_.note_hosts();  // The host may have been waiting for it.
     if (const auto* found = std::get_if<DevicesFound>(&report)) log_faults(host, *found);
     agent_reported(begin_event(), host, report);
     if (const auto* sample = std::get_if<Sample>(&report)) telemetry_.take(host, *sample);
@@ -272,12 +285,19 @@ class Service final : public Controller {
       agents_.send(host, std::move(order));
     }
     for (Call& call : parked_.wake(output->changes)) clients_.retry(std::move(call));
+    spread_news(output->changes);
     if (telemetry_.follow(output->changes)) request_turn();
     orphans_.follow(output->changes);
     postroom_.follow(std::move(output->changes.notices));
     for (const Member& member : output->changes.members) {
       if (member.removed) cut_off(member.name);
     }
+  }
+
+  void spread_news(const Changes& changes) {
+    newsroom_.follow(changes);
+    if (!newsroom_.take_fresh()) return;
+    for (Call& call : parked_.wake(Await::kNews)) clients_.retry(std::move(call));
   }
 
   // An allocation with no step has no output for its host to write to, but its salloc waits for news.
@@ -359,6 +379,7 @@ class Service final : public Controller {
   Telemetry telemetry_;
   LiveConfig config_;
   ParkedCalls parked_;
+  Newsroom newsroom_;
   Owners owners_;
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;

@@ -18,7 +18,9 @@
 #include "controller/gateway.h"
 #include "controller/history.h"
 #include "controller/host_list.h"
+#include "controller/job_search.h"
 #include "controller/people.h"
+#include "controller/submission_keys.h"
 #include "controller/telemetry.h"
 #include "model/job_edit.h"
 
@@ -84,6 +86,8 @@ Result<Submitted> accept(RequestContext& context, Submit request) {
         .warnings = std::move(tried.warnings),
         .estimate = tried.estimate.value_or(StartEstimate{.partition = tried.job.spec->resources.partitions.front()})};
   }
+  MUSTER_ASSIGN(const std::optional<Submitted> repeat, answer_repeat(context.ledger, context.caller.uid, request));
+  if (repeat) return *repeat;
   MUSTER_TRY(prepare(context, request));
   const bool owned = request.spec.kind != JobKind::kBatch;
   MUSTER_ASSIGN(Submitted submitted, submit(context.ledger.core(), context.caller, std::move(request)));
@@ -191,6 +195,10 @@ Outcome handle(RequestContext& context, ExplainJob& query) { return answer(expla
 Outcome handle(RequestContext& context, ListHistory& query) {
   if (const Result<> checked = query.filter.consolidate(); !checked) return checked.error();
   return answer(list_history(context.ledger.core(), context.ledger.store(), context.caller, query));
+}
+
+Outcome handle(RequestContext& context, SearchJobs& query) {
+  return answer(search_jobs(context.ledger.core(), context.ledger.store(), std::move(query)));
 }
 
 Outcome handle(RequestContext& context, const ListSteps& query) {
@@ -306,7 +314,7 @@ Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
 bool is_query(const wire::RequestBody& request) {
   return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster, ListHosts,
                    GetConfiguration, ListAudit, GetLive, GetUsage, ExplainJob, DescribePolicy, ListPetitions,
-                   GetStanding, ListNotices>(request);
+                   GetStanding, ListNotices, AwaitNews, SearchJobs>(request);
 }
 
 Outcome perform(RequestContext& context, wire::RequestBody& request) {

@@ -10,6 +10,8 @@ namespace muster::controller {
 
 // The call cannot be answered until this job changes.
 struct Await {
+  static constexpr JobId kNews{};  // No job has this id: it stands for any news.
+
   JobId job{};
 };
 

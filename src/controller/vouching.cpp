@@ -27,7 +27,8 @@ bool is_public(const wire::RequestBody& request) {
   const auto* await = std::get_if<AwaitJob>(&request);
   const auto* explain = std::get_if<ExplainJob>(&request);
   return (explain != nullptr && !explain->unsubmitted) ||
-         is_one_of<ListJobs, ListHistory, ListSteps, AwaitStep, GetUsage, DescribePolicy>(request) ||
+         is_one_of<ListJobs, ListHistory, ListSteps, AwaitStep, GetUsage, DescribePolicy, AwaitNews, SearchJobs>(
+             request) ||
          (await != nullptr && !await->take_over);
 }
 

@@ -13,6 +13,19 @@
 
 namespace muster {
 
+// Submit::key, once it has made a job.
+struct SubmissionKey {
+  static constexpr std::size_t kMostBytes = 255;
+  static constexpr std::chrono::days kLifetime{7};
+
+  Uid uid{};
+  std::string key;
+  std::string fingerprint;
+  JobId job{};
+  TimePoint time;
+  MUSTER_FIELDS(uid, key, fingerprint, job, time)
+};
+
 // What the core hands the store: all of it is committed, or none.
 struct Changes {
   JobId last_job_id{};
@@ -35,6 +48,7 @@ struct Changes {
   std::vector<Reservation> reservations;
   std::vector<std::string> forgotten_reservations;
   std::vector<Notice> notices;
+  std::vector<SubmissionKey> submission_keys;  // Never without their jobs.
 
   [[nodiscard]] bool empty() const {
     return jobs.empty() && steps.empty() && hosts.empty() && partitions.empty() && retired.empty() && members.empty() &&

@@ -27,7 +27,8 @@ struct Submitted {
   std::vector<std::string> warnings;
   std::optional<StartEstimate> estimate;  // For a trial.
   bool started{};                         // It was given its resources at once.
-  MUSTER_FIELDS(job, cluster, warnings, estimate, started)
+  bool repeated{};                        // Its key had been used, and this is that job.
+  MUSTER_FIELDS(job, cluster, warnings, estimate, started, repeated)
 };
 
 // An interactive job belongs to the connection that submitted it, and is cancelled when that closes.
@@ -41,7 +42,9 @@ struct Submit {
   bool trial{};                // --test-only: check and estimate, but change nothing.
   std::optional<Uid> as_user;  // Only root may submit for another.
   std::optional<Gid> as_group;
-  MUSTER_FIELDS(spec, payload, array, dependency, hold, trial, as_user, as_group)
+  std::string key;          // If the caller has used it lately, no second job is made.
+  std::string fingerprint;  // Of what the key stands for. A repeat must have the same.
+  MUSTER_FIELDS(spec, payload, array, dependency, hold, trial, as_user, as_group, key, fingerprint)
 };
 
 // Ends an interactive job with its command's status. Answered once its resources are free.

@@ -163,8 +163,9 @@ struct Standing {
   std::vector<LimitUse> limits;
   std::vector<ShareView> shares;
   std::vector<GrantRule> grant_rules;  // That are open to the user.
+  bool asked_by_admin{};
   MUSTER_FIELDS(uid, quotas, gpus_within, gpus_beyond, gpus_outside, jobs_beyond, petitions, limits, shares,
-                grant_rules)
+                grant_rules, asked_by_admin)
 };
 
 struct GetStanding {

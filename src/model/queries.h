@@ -73,6 +73,16 @@ struct ListHistory {
   MUSTER_FIELDS(filter, after, with_steps, with_earlier_attempts, with_submit_line, from, until)
 };
 
+// The latest attempt of every job there has been, the newest first. JobPage::more_after is the next page's `before`.
+struct SearchJobs {
+  using Reply = JobPage;
+  JobFilter filter;
+  std::string text;  // Words that must each be in the id, name or comment, in any case.
+  std::optional<JobId> before;
+  std::uint32_t most{};
+  MUSTER_FIELDS(filter, text, before, most)
+};
+
 // A preempted attempt shows as that only once the next has begun, since clients take the state for a final one.
 [[nodiscard]] inline JobState state_in_history(const Job& job) {
   const bool gave_way = job.state == JobState::kRequeued && job.end_reason == Reason::kPreempted;

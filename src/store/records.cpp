@@ -33,5 +33,6 @@ template struct Stored<PastUsage>;
 template struct Stored<Petition>;
 template struct Stored<Reservation>;
 template struct Stored<Notice>;
+template struct Stored<SubmissionKey>;
 
 }  // namespace muster::store

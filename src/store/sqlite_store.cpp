@@ -115,6 +115,33 @@ class SqliteStore final : public Store {
     return {};
   }
 
+  Result<> scan_back(const JobFilter& filter, JobId before, const HistoryReader& reader) override {
+    const auto take_row = [&](const Row& row) -> Result<bool> {
+      if (!filter.users.empty() && std::ranges::count(filter.users, row.integer(1)) == 0) return true;
+      MUSTER_ASSIGN(const Job job, Stored<Job>::decode(row.bytes(2)));
+      MUSTER_TRY(reader.take(job));
+      return true;
+    };
+    if (filter.jobs.empty()) {
+      return db_.run(
+          "SELECT id, uid, record FROM jobs WHERE id < ? AND latest ORDER BY id DESC", {number(before)},
+          [&](const Row& row) { return reader.wants(static_cast<JobId>(row.integer(0))) ? take_row(row) : false; });
+    }
+    MUSTER_ASSIGN(const std::set<JobId> named, named_ids(filter.jobs));
+    for (auto id = std::make_reverse_iterator(named.lower_bound(before)); id != named.rend() && reader.wants(*id);
+         ++id) {
+      MUSTER_TRY(db_.run("SELECT id, uid, record FROM jobs WHERE id = ? AND latest", {number(*id)}, take_row));
+    }
+    return {};
+  }
+
+  Result<std::optional<SubmissionKey>> find_submission(Uid uid, std::string_view key) override {
+    std::vector<SubmissionKey> found;
+    MUSTER_TRY(db_.run("SELECT record FROM submission_keys WHERE uid = ? AND key = ?", {number(uid), key},
+                       collect_into(found)));
+    return found.empty() ? std::nullopt : std::optional(std::move(found.front()));
+  }
+
   Result<bool> erase_history(TimePoint time, const std::function<bool()>& go_on) override {
     bool more = true;
     MUSTER_TRY(db_.transaction([&]() -> Result<> {
@@ -214,6 +241,7 @@ class SqliteStore final : public Store {
       MUSTER_TRY(
           db_.run("INSERT INTO audit VALUES (NULL, ?, ?)", {number(entry.time), Stored<AuditEntry>::encode(entry)}));
     }
+    for (const SubmissionKey& key : changes.submission_keys) MUSTER_TRY(put_submission_key(key));
     for (const JobId id : changes.retired) MUSTER_TRY(retire(id));
     return write_sharing(changes);
   }
@@ -232,6 +260,15 @@ class SqliteStore final : public Store {
     }
     for (const Notice& notice : changes.notices) MUSTER_TRY(put_notice(notice));
     return put_each("REPLACE INTO reservations VALUES (?, ?)", changes.reservations, &Reservation::name);
+  }
+
+  // Each new key clears away a few old ones, so no commit has many to delete.
+  Result<> put_submission_key(const SubmissionKey& key) {
+    MUSTER_TRY(db_.run(R"(DELETE FROM submission_keys WHERE (uid, key) IN
+                          (SELECT uid, key FROM submission_keys WHERE time < ? LIMIT 8))",
+                       {number(key.time - SubmissionKey::kLifetime)}));
+    return db_.run("REPLACE INTO submission_keys VALUES (?, ?, ?, ?)",
+                   {number(key.uid), key.key, number(key.time), Stored<SubmissionKey>::encode(key)});
   }
 
   Result<> put_notice(const Notice& notice) {

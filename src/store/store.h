@@ -44,6 +44,12 @@ class Store {
   // Narrows by the query's cursor, job ids, users, `from` and attempts. The rest of the filter is the reader's.
   [[nodiscard]] virtual Result<> scan(const ListHistory& query, const HistoryReader& reader) = 0;
 
+  // Latest attempts, from the id below `before` downwards. It narrows by the filter's job ids and users.
+  [[nodiscard]] virtual Result<> scan_back(const JobFilter& filter, JobId before, const HistoryReader& reader) = 0;
+
+  // One that has outlived SubmissionKey::kLifetime may still be there.
+  [[nodiscard]] virtual Result<std::optional<SubmissionKey>> find_submission(Uid uid, std::string_view key) = 0;
+
   // Deletes retired submissions that had ended before `time`, oldest first, in small pieces and for as long as
   // `go_on` says so after each. Returns whether more may be left.
   [[nodiscard]] virtual Result<bool> erase_history(TimePoint time, const std::function<bool()>& go_on) = 0;

@@ -8,6 +8,7 @@
 #include "model/administration.h"
 #include "model/commands.h"
 #include "model/device_requests.h"
+#include "model/news.h"
 #include "model/notice.h"
 #include "model/orders.h"
 #include "model/policy_requests.h"
@@ -22,12 +23,13 @@ using RequestBody =
                  ListJobs, ListHistory, GetPayload, AwaitJob, AwaitStep, DescribeCluster, AgentHello, ListSteps, Invite,
                  RemoveHosts, ListHosts, RecheckHosts, GetConfiguration, Reload, ListAudit, NoteAction, GetLive,
                  GetUsage, SetDeviceService, ExplainJob, DescribePolicy, ChangeReservation, FilePetition,
-                 DecidePetition, ListPetitions, GetStanding, ListNotices, TestNotices, RetryNotices>;
+                 DecidePetition, ListPetitions, GetStanding, ListNotices, TestNotices, RetryNotices, AwaitNews,
+                 SearchJobs>;
 
 using ReplyBody = std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated,
                                JobPage, Payload, JobView, Step, ClusterView, StepPage, Invited, HostPage,
                                ConfigurationText, Reloaded, AuditPage, LivePage, JobUsage, Diagnosis, PolicyView,
-                               ReservationChanged, Petition, PetitionPage, Standing, NoticePage>;
+                               ReservationChanged, Petition, PetitionPage, Standing, NoticePage, News>;
 
 // A connection has one request open at a time: a new one withdraws an earlier one that still waits.
 struct Request {

@@ -10,7 +10,11 @@ std::string format_json(const Json& json, int indent) {
 
 void print_json(const Json& json) { print(format_json(json) + "\n"); }
 
-std::string json_time(TimePoint time) { return format_time(time, "%Y-%m-%dT%H:%M:%S%z"); }
+// RFC 3339, which wants a colon in the offset.
+std::string json_time(TimePoint time) {
+  std::string text = format_time(time, "%Y-%m-%dT%H:%M:%S%z");
+  return text.size() > 2 ? text.insert(text.size() - 2, ":") : text;
+}
 
 Json to_json(const Hardware& hardware) {
   Json nodes = Json::array();

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cluster/core.h"
+#include "model/queries.h"
+#include "store/store.h"
+
+namespace muster::controller {
+
+[[nodiscard]] Result<JobPage> search_jobs(const cluster::Core& core, store::Store& store, SearchJobs query);
+
+}  // namespace muster::controller
