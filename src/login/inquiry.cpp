@@ -1,5 +1,6 @@
 #include "login/inquiry.h"
 
+#include "wire/frame_stream.h"
 #include "wire/socket.h"
 
 namespace muster::login {
@@ -7,46 +8,28 @@ namespace {
 
 constexpr Seconds kAnswerPatience{70};  // A little longer than musterd gives PAM or a provider.
 
-std::unexpected<Error> no_answer(std::string_view cause) {
-  return fail(Errc::kUnreachable, "musterd does not answer: " + std::string(cause),
+std::unexpected<Error> no_answer(const Error& why) {
+  return fail(Errc::kUnreachable, "musterd does not answer: " + why.cause,
               "try again soon; `muster status` on the portal's host shows whether it is up");
 }
 
 }  // namespace
 
-Inquiry::Inquiry(wire::EventLoop& loop, const wire::Home& home, const Question& question, Handler on_answer)
-    : on_answer_(std::move(on_answer)), timer_(loop) {
-  if (const Result<> asked = ask(loop, home, question); !asked) {
-    timer_.start(Milliseconds{0}, [this, error = asked.error()] { finish(std::unexpected(error)); });
-  } else {
-    timer_.start(kAnswerPatience, [this] { finish(no_answer("it took too long")); });
-  }
-}
-
-Result<> Inquiry::ask(wire::EventLoop& loop, const wire::Home& home, const Question& question) {
-  const std::string bytes = encode(question);
-  if (bytes.size() > kLongestQuestion) return fail(Errc::kTooLarge, "that is too long for a credential", "check it");
+Result<Answer> inquire(const wire::Home& home, const Question& question, Fd* worker) {
+  const std::string asked = encode(question);
+  if (asked.size() > kLongestQuestion) return fail(Errc::kTooLarge, "that is too long for a credential", "check it");
   Result<Fd> socket = wire::connect_to(socket_path(home));
-  if (!socket) return no_answer(socket.error().cause);
-  wire::FrameStream stream(*std::move(socket));
-  stream.accept_descriptors();
-  channel_.emplace(loop, std::move(stream),
-                   wire::Channel::Handlers{.on_message = [this](std::string_view answer) { take(answer); },
-                                           .on_close = [this](const Error& why) { finish(no_answer(why.cause)); }});
-  channel_->send(bytes);
-  return {};
-}
-
-void Inquiry::take(std::string_view bytes) {
-  Result<Answer> answer = decode_answer(bytes);
-  if (answer && std::holds_alternative<Error>(*answer)) answer = std::unexpected(std::get<Error>(*answer));
-  finish(std::move(answer), channel_->stream().take_descriptor());
-}
-
-void Inquiry::finish(Result<Answer> answer, Fd worker) {
-  timer_.cancel();
-  channel_.reset();
-  std::exchange(on_answer_, nullptr)(std::move(answer), std::move(worker));
+  if (!socket) return no_answer(socket.error());
+  wire::FrameStream musterd(*std::move(socket));
+  musterd.accept_descriptors();
+  musterd.queue(asked);
+  (void)musterd.flush(kAnswerPatience);  // It may have refused the connection already, and said why.
+  const Result<std::string_view> bytes = musterd.receive(kAnswerPatience);
+  if (!bytes) return no_answer(bytes.error());
+  MUSTER_ASSIGN(Answer answer, decode_answer(*bytes));
+  if (auto* error = std::get_if<Error>(&answer)) return std::unexpected(std::move(*error));
+  if (worker != nullptr) *worker = musterd.take_descriptor();
+  return answer;
 }
 
 }  // namespace muster::login
