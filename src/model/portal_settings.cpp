@@ -21,6 +21,7 @@ constexpr auto kWebKeys = std::to_array<std::string_view>({
     "oidc",
     "login_lifetime",
     "max_token_lifetime",
+    "folders",
 });
 constexpr auto kOidcKeys = std::to_array<std::string_view>(
     {"issuer", "client_id", "client_secret_file", "ca_file", "user_claim", "user_suffix", "scopes", "label"});
@@ -107,6 +108,29 @@ Result<> read_logging_in(const ConfigEntry& table, PortalSettings& settings) {
   return {};
 }
 
+bool is_folder_pattern(std::string_view pattern) {
+  const auto is_plain = [](std::string_view part) {
+    const bool is_variable =
+        part.starts_with('$') && is_name(part.substr(1)) && !part.contains('.') && !part.contains('-');
+    return is_variable || (part != ".." && part.find_first_of("$*") == std::string_view::npos);
+  };
+  const bool is_whole = pattern.starts_with('/') || pattern.starts_with('$') || cut(pattern, '/').first == "~";
+  return is_whole && std::ranges::all_of(split(pattern, '/'), is_plain);
+}
+
+Result<> read_allowed_folders(const ConfigEntry& entry, std::vector<std::string>& folders) {
+  folders.clear();
+  for (const ConfigEntry& element : entry.elements()) {
+    MUSTER_ASSIGN(folders.emplace_back(), element.as_remark());
+    if (!is_folder_pattern(folders.back())) {
+      return entry.mistake(
+          fmt::format("{} does not name one folder", in_quotes(folders.back())),
+          R"(write "~", "/data" or "/scratch/$USER", with no * or .., and a variable as a whole part)");
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<PortalSettings> read_portal_settings(const ConfigEntry* table) {
@@ -115,6 +139,7 @@ Result<PortalSettings> read_portal_settings(const ConfigEntry* table) {
   MUSTER_TRY(table->expect_keys(kWebKeys));
   MUSTER_TRY(read_listening(*table, settings));
   MUSTER_TRY(read_logging_in(*table, settings));
+  if (const ConfigEntry* folders = table->find("folders")) MUSTER_TRY(read_allowed_folders(*folders, settings.folders));
   return settings;
 }
 

@@ -33,6 +33,8 @@ struct PortalSettings {
   std::optional<OidcSettings> oidc;
   Seconds login_lifetime = std::chrono::hours{12};
   Seconds max_token_lifetime = std::chrono::days{365};
+
+  std::vector<std::string> folders{"~", "/scratch/$USER", "$MUSTER_SCRATCH"};  // See files::AllowedFolders.
 };
 
 // `table` is null if the file has none.
