@@ -64,6 +64,16 @@ CREATE TABLE past_usage (account BLOB, uid INTEGER, record BLOB NOT NULL, PRIMAR
 CREATE TABLE petitions (id INTEGER PRIMARY KEY, record BLOB NOT NULL);
 CREATE TABLE reservations (name BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
 CREATE TABLE notices (serial INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT NULL);
+)sql",
+                                                              R"sql(
+CREATE TABLE submission_keys (
+  uid INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  time INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (uid, key)
+) WITHOUT ROWID;
+CREATE INDEX submission_keys_by_time ON submission_keys (time);
 )sql"});
 
 }  // namespace
