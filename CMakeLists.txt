@@ -16,6 +16,7 @@ include(cmake/joined_sources.cmake)
 include(cmake/system_calls.cmake)
 
 add_subdirectory(src)
+include(cmake/openapi.cmake)
 include(cmake/portal.cmake)
 enable_testing()
 add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -31,6 +31,7 @@ gather_contents() {
   install -m 755 packaging/install "$tree"
   install -m 644 -Dt "$tree/share/muster/init" packaging/init/*
   gather_module_files "$tree"
+  scripts/lib/join_openapi.py "$tree/share/muster/openapi.json"
   install -m 644 -D packaging/systemd/system.service "$tree/lib/systemd/system/musterd.service"
   install -m 644 -D packaging/systemd/user.service "$tree/share/systemd/user/musterd.service"
   install -m 644 -t "$tree/share/doc/muster" README.md LICENSE

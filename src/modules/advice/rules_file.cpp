@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/shipped_file.h"
 #include "base/text.h"
 #include "modules/advice/toml_file.h"
 
@@ -151,20 +152,11 @@ Result<> add_rules(const std::string& path, std::string_view text, Rules& rules)
   return {};
 }
 
-// The build and the archive have bin/ beside share/; the package has lib/muster/bin/.
-Result<std::string> shipped_rules() {
-  MUSTER_ASSIGN(const std::string programs, program_folder());
-  for (const std::string& prefix : {parent_of(programs), parent_of(parent_of(parent_of(programs)))}) {
-    if (std::string path = absolute_path("share/muster/module-rules.toml", prefix); path_exists(path)) return path;
-  }
-  return fail(Errc::kNotFound, "share/muster/module-rules.toml is missing from Muster's files", "install Muster again");
-}
-
 }  // namespace
 
 Result<Rules> read_rules(const Environment& environment) {
   std::vector<std::string> paths(1);
-  MUSTER_ASSIGN(paths.front(), shipped_rules());
+  MUSTER_ASSIGN(paths.front(), shipped_file("module-rules.toml"));
   if (path_exists(kSiteRules)) paths.emplace_back(kSiteRules);
   std::ranges::move(environment.list("MUSTER_MODULE_RULES"), std::back_inserter(paths));
 
