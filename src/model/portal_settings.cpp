@@ -21,6 +21,9 @@ constexpr auto kWebKeys = std::to_array<std::string_view>({
     "oidc",
     "login_lifetime",
     "max_token_lifetime",
+    "apps_listen",
+    "apps_url",
+    "apps_file",
     "folders",
 });
 constexpr auto kOidcKeys = std::to_array<std::string_view>(
@@ -88,6 +91,9 @@ Result<> read_oidc(const ConfigEntry& table, OidcSettings& oidc) {
 Result<> read_listening(const ConfigEntry& table, PortalSettings& settings) {
   MUSTER_TRY(read_word(table, "listen", settings.listen));
   MUSTER_TRY(read_origin(table, "url", settings.url));
+  MUSTER_TRY(read_word(table, "apps_listen", settings.apps_listen));
+  MUSTER_TRY(read_origin(table, "apps_url", settings.apps_url));
+  MUSTER_TRY(table.read("apps_file", &ConfigEntry::as_path, settings.apps_file));
   MUSTER_TRY(table.read("certificate_file", &ConfigEntry::as_path, settings.certificate_file));
   MUSTER_TRY(table.read("key_file", &ConfigEntry::as_path, settings.key_file));
   if (!settings.certificate_file.empty()) MUSTER_TRY(table.require("key_file", R"("/etc/muster/web.key")"));

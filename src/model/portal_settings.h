@@ -35,6 +35,10 @@ struct PortalSettings {
   Seconds max_token_lifetime = std::chrono::days{365};
 
   std::vector<std::string> folders{"~", "/scratch/$USER", "$MUSTER_SCRATCH"};  // See files::AllowedFolders.
+
+  std::string apps_listen;  // For the apps' own origin. If empty, the port after that of `listen`.
+  std::string apps_url;
+  std::string apps_file;  // If empty, apps.toml in the cluster's folder, which need not exist.
 };
 
 // `table` is null if the file has none.

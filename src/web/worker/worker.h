@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/system.h"
+#include "model/portal_settings.h"
 #include "web/http/routes.h"
 #include "wire/home.h"
 
@@ -10,7 +11,7 @@ namespace muster::web {
 struct Worker {
   Account account;
   wire::Home home;
-  bool inside_job{};  // It serves its standard input and output, for a worker on the login host.
+  PortalSettings settings;  // As they were when it started.
 };
 
 // Every route that runs as the user.
