@@ -45,7 +45,8 @@ export function formatDuration(seconds: number): string {
 }
 
 /** In the browser's own time zone. */
-export function formatTime(time: Date): string {
+export function formatTime(moment: Date | string): string {
+  const time = new Date(moment);
   return (time.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(time);
 }
 
@@ -53,4 +54,8 @@ export function formatTime(time: Date): string {
 export function asSentence(clause: string): string {
   const capital = clause.replace(/^[a-z](?=[a-z']*[ ,]|[a-z]*$)/, (letter) => letter.toUpperCase());
   return clause === "" || /[.!?]$/.test(capital) ? capital : `${capital}.`;
+}
+
+export function formatMib(mib: number): string {
+  return formatBytes(mib * 2 ** 20);
 }

@@ -7,7 +7,7 @@ import { QueryClientProvider } from "@tanstack/react-query";
 import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
 import { queryClient } from "./api/queries";
-import { Shell } from "./shell/Shell";
+import { LoginGate } from "./shell/LoginGate";
 import { readableColors, theme } from "./shell/theme";
 
 const root = document.getElementById("root");
@@ -17,7 +17,7 @@ if (root) {
       <MantineProvider theme={theme} cssVariablesResolver={readableColors} defaultColorScheme="auto">
         <QueryClientProvider client={queryClient}>
           <Notifications />
-          <Shell />
+          <LoginGate />
         </QueryClientProvider>
       </MantineProvider>
     </StrictMode>,

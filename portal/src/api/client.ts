@@ -68,3 +68,8 @@ export async function call<Reply = undefined>(method: string, path: string, opti
   const text = await (await request(method, path, options)).text();
   return (text === "" ? undefined : JSON.parse(text)) as Reply;
 }
+
+/** A value for the Idempotency-Key header. */
+export function newIdempotencyKey(): string {
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}

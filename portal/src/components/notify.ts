@@ -11,3 +11,8 @@ export function notifyFailure(error: Error): void {
   const remedy = error instanceof ApiError ? error.remedy : "";
   notifications.show({ title: asSentence(error.message), message: asSentence(remedy), color: "red", autoClose: false });
 }
+
+export function notifyWarnings(warnings: string[]): void {
+  for (const warning of warnings)
+    notifications.show({ message: asSentence(warning), color: "yellow", autoClose: false });
+}

@@ -1,59 +1,81 @@
-import { Burger, Button, Text } from "@mantine/core";
-import { useDisclosure } from "@mantine/hooks";
-import { Suspense } from "react";
+import { Button } from "@mantine/core";
+import { useDidUpdate } from "@mantine/hooks";
+import { Compass } from "lucide-react";
+import { Suspense, useRef } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
-import { Loading } from "../components/states";
-import { ROUTES } from "./routes";
+import { useLiveUpdates, type Connection } from "../api/live";
+import { useMe } from "../api/me";
+import { Page } from "../components/Page";
+import { Empty, Loading } from "../components/states";
+import { ErrorBoundary } from "./ErrorBoundary";
+import { ROUTES, type PageRoute } from "./routes";
 import classes from "./Shell.module.css";
+import { Sidebar } from "./Sidebar";
 
-function isWithin(location: string, path: string): boolean {
-  return location === path || location.startsWith(`${path}/`);
+const OUTAGES: Partial<Record<Connection, string>> = {
+  "no server": "The connection is lost, so this page may be out of date. Trying again…",
+  "no controller": "The controller does not answer. Running jobs go on, and this page will catch up.",
+};
+
+function NotFound() {
+  return (
+    <Page title="Page not found">
+      <Empty
+        icon={Compass}
+        title="There is nothing at this address"
+        action={
+          <Button component={Link} href="/">
+            Go to the overview
+          </Button>
+        }
+      >
+        The link may be mistyped, or meant for an admin.
+      </Empty>
+    </Page>
+  );
 }
 
-export function Shell() {
-  const [location] = useLocation();
-  const [opened, { toggle, close }] = useDisclosure();
+function CurrentPage({ routes }: { routes: PageRoute[] }) {
   return (
-    <div className={classes.shell}>
+    <Suspense fallback={<Loading />}>
+      <Switch>
+        {routes.map(({ path, page: Content }) => (
+          <Route key={path} path={path}>
+            <Content />
+          </Route>
+        ))}
+        <Route component={NotFound} />
+      </Switch>
+    </Suspense>
+  );
+}
+
+export function Shell({ hidden }: { hidden: boolean }) {
+  const { admin } = useMe();
+  const [location] = useLocation();
+  const connection = useLiveUpdates(!hidden);
+  const routes = ROUTES.filter(({ adminsOnly }) => admin || !adminsOnly);
+
+  // As after a real page load, the keyboard and the eye start from the top of a new page.
+  const main = useRef<HTMLElement>(null);
+  useDidUpdate(() => {
+    if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+    window.scrollTo(0, 0);
+  }, [location]);
+
+  return (
+    <div className={classes.shell} style={hidden ? { display: "none" } : undefined}>
       <Button component="a" href="#main" className={classes.skip}>
         Skip to the page
       </Button>
-      <header className={classes.side} data-opened={opened || undefined}>
-        <div className={classes.brand}>
-          <img src="/icon.svg" alt="" width={28} height={28} />
-          <Text fw={700} flex={1}>
-            Muster
-          </Text>
-          <Burger opened={opened} onClick={toggle} hiddenFrom="md" size="sm" aria-label="Menu" aria-expanded={opened} />
+      <Sidebar routes={routes} connection={connection} />
+      <main id="main" ref={main} tabIndex={-1} className={classes.main}>
+        <div role="status" className={classes.outage}>
+          {OUTAGES[connection]}
         </div>
-        <nav className={classes.menu} aria-label="Pages">
-          {ROUTES.map(
-            ({ path, menu }) =>
-              menu && (
-                <Link
-                  key={path}
-                  href={path}
-                  className={classes.link}
-                  aria-current={isWithin(location, path) ? "page" : undefined}
-                  onClick={close}
-                >
-                  <menu.icon size={18} />
-                  {menu.label}
-                </Link>
-              ),
-          )}
-        </nav>
-      </header>
-      <main id="main" tabIndex={-1} className={classes.main}>
-        <Suspense fallback={<Loading />}>
-          <Switch>
-            {ROUTES.map(({ path, page: Content }) => (
-              <Route key={path} path={path}>
-                <Content />
-              </Route>
-            ))}
-          </Switch>
-        </Suspense>
+        <ErrorBoundary key={location}>
+          <CurrentPage routes={routes} />
+        </ErrorBoundary>
       </main>
     </div>
   );

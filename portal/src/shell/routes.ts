@@ -1,9 +1,10 @@
-import type { LucideIcon } from "lucide-react";
-import type { ComponentType } from "react";
+import { LayoutDashboard, List, Send, ShieldCheck, UserRound, type LucideIcon } from "lucide-react";
+import { lazy, type ComponentType } from "react";
+import OverviewPage from "../pages/overview/OverviewPage";
 
 export interface PageRoute {
   path: string;
-  /** Each page is a download of its own, made when it is first opened. */
+  /** Each page but the first is a download of its own, made when it is first opened. */
   page: ComponentType;
   /** The page's entry in the menu, if it has one. */
   menu?: { label: string; icon: LucideIcon };
@@ -11,11 +12,24 @@ export interface PageRoute {
 }
 
 export const ROUTES: PageRoute[] = [
-  // Overview, Jobs, Submit
+  { path: "/", page: OverviewPage, menu: { label: "Overview", icon: LayoutDashboard } },
+  { path: "/jobs", page: lazy(() => import("../pages/jobs/JobsPage")), menu: { label: "Jobs", icon: List } },
+  { path: "/jobs/:id", page: lazy(() => import("../pages/job/JobPage")) },
+  { path: "/submit", page: lazy(() => import("../pages/submit/SubmitPage")), menu: { label: "Submit", icon: Send } },
 
   // Files
 
   // Terminal, Apps
 
-  // Account, Admin
+  {
+    path: "/account",
+    page: lazy(() => import("../pages/account/AccountPage")),
+    menu: { label: "Account", icon: UserRound },
+  },
+  {
+    path: "/admin",
+    page: lazy(() => import("../pages/admin/AdminPage")),
+    menu: { label: "Admin", icon: ShieldCheck },
+    adminsOnly: true,
+  },
 ];

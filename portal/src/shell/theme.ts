@@ -30,6 +30,11 @@ export const theme = createTheme({
       defaultProps: { centered: true, closeButtonProps: { "aria-label": "Close" } },
       styles: { title: { fontWeight: 600, overflowWrap: "anywhere" } },
     },
+    Drawer: {
+      defaultProps: { closeButtonProps: { "aria-label": "Close" } },
+      styles: { title: { fontWeight: 600, overflowWrap: "anywhere" } },
+    },
+    InputWrapper: { defaultProps: { inputWrapperOrder: ["label", "input", "description", "error"] } },
     Notification: { defaultProps: { withBorder: true, closeButtonProps: { "aria-label": "Close" } } },
     Table: { defaultProps: { horizontalSpacing: "md", verticalSpacing: "xs" } },
   },

@@ -1,0 +1,53 @@
+import { Button, Group, Modal, Stack } from "@mantine/core";
+import type { FormEvent, ReactNode } from "react";
+import { useAction } from "../api/queries";
+import { Failure } from "./states";
+
+/** Gives the trimmed text of the field with that name. */
+export type Fields = (name: string) => string;
+
+export function fieldsOf(event: FormEvent<HTMLFormElement>): Fields {
+  const data = new FormData(event.currentTarget);
+  return (name) => {
+    const value = data.get(name);
+    return typeof value === "string" ? value.trim() : "";
+  };
+}
+
+interface Props {
+  title: string;
+  /** The words on the button that sends the form. */
+  verb: string;
+  send: (fields: Fields) => Promise<unknown>;
+  refreshes: string[];
+  onClose: () => void;
+  children: ReactNode;
+}
+
+/** Stays open, with what was typed, until the server has accepted it. */
+export function FormDialog({ title, verb, send, refreshes, onClose, children }: Props) {
+  const action = useAction(send, { refreshes, showsError: true, onSuccess: onClose });
+  const submit = (event: FormEvent<HTMLFormElement>) => {
+    event.preventDefault();
+    event.stopPropagation();
+    action.mutate(fieldsOf(event));
+  };
+  return (
+    <Modal opened onClose={onClose} title={title} closeOnClickOutside={false}>
+      <form onSubmit={submit}>
+        <Stack gap="sm">
+          {children}
+          <Failure error={action.error} />
+          <Group justify="flex-end" gap="xs" mt="xs">
+            <Button variant="default" onClick={onClose}>
+              Go back
+            </Button>
+            <Button type="submit" loading={action.isPending}>
+              {verb}
+            </Button>
+          </Group>
+        </Stack>
+      </form>
+    </Modal>
+  );
+}

@@ -1,0 +1,206 @@
+import { Button, Code, Group, Paper, Stack } from "@mantine/core";
+import { useDisclosure } from "@mantine/hooks";
+import { Link, useParams } from "wouter";
+import { ACTIVE_STATES, jobPath, useJobs } from "../../api/jobs";
+import { useMe } from "../../api/me";
+import { useApi } from "../../api/queries";
+import type { Reply } from "../../api/types";
+import { Copyable } from "../../components/Copyable";
+import { DataTable, type Column } from "../../components/DataTable";
+import { Facts } from "../../components/Facts";
+import { Elapsed } from "../../components/jobs/Elapsed";
+import { Explained } from "../../components/jobs/Explained";
+import { JobTable, resourcesOf } from "../../components/jobs/JobTable";
+import { Page } from "../../components/Page";
+import { Pager, usePaging } from "../../components/Pager";
+import { Section } from "../../components/Section";
+import { Loaded } from "../../components/states";
+import { JobStatus } from "../../components/Status";
+import { formatDuration, formatTime } from "../../format";
+import { JobActions } from "./JobActions";
+import { Log } from "./Log";
+import { Usage } from "./Usage";
+
+type JobDetails = Reply<"getJob">;
+
+const TASKS_ON_A_PAGE = 25;
+const STEPS_SHOWN = 50;
+
+const STEP_COLUMNS: Column<JobDetails["steps"][number]>[] = [
+  { title: "Step", cell: (step) => step.id },
+  { title: "Name", cell: (step) => step.name },
+  { title: "State", cell: (step) => <JobStatus state={step.state} /> },
+  { title: "Hosts", from: "sm", cell: (step) => step.hosts },
+  { title: "Run time", kind: "figure", cell: (step) => formatDuration(step.elapsed_seconds) },
+];
+
+function Why({ id }: { id: string }) {
+  const query = useApi<Reply<"explainJob">>(`${jobPath(id)}/why`);
+  return (
+    <Paper component="section" aria-label="Why" withBorder p="md">
+      <Loaded query={query}>
+        {({ jobs, remarks }) => (
+          <Stack>
+            {remarks.length > 0 && <Facts facts={{ Tasks: remarks.join(" ") }} />}
+            {jobs.map((explanation) => (
+              <Explained
+                key={explanation.id}
+                explanation={explanation}
+                wayTo={({ command }) => command && <Copyable label="the command" text={command} />}
+              />
+            ))}
+          </Stack>
+        )}
+      </Loaded>
+    </Paper>
+  );
+}
+
+function Tasks({ id }: { id: string }) {
+  const paging = usePaging();
+  const query = useJobs({ id, after: paging.after }, TASKS_ON_A_PAGE);
+  return (
+    <Section title="Tasks" flush>
+      <Loaded query={query}>
+        {({ jobs, next }) => (
+          <>
+            <JobTable brief jobs={jobs} />
+            <Pager paging={paging} next={next} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function Script({ id }: { id: string }) {
+  const [shown, { toggle }] = useDisclosure();
+  const query = useApi<Reply<"getJobScript">>(`${jobPath(id)}/script`, {}, { enabled: shown });
+  return (
+    <Section
+      title="Script"
+      flush={!shown}
+      actions={
+        <Button variant="default" size="xs" aria-expanded={shown} onClick={toggle}>
+          {shown ? "Hide" : "Show"}
+        </Button>
+      }
+    >
+      {shown && (
+        <Loaded query={query}>
+          {({ script }) => (
+            <Code block mah="50vh" tabIndex={0}>
+              {script}
+            </Code>
+          )}
+        </Loaded>
+      )}
+    </Section>
+  );
+}
+
+function Details({ details, own }: { details: JobDetails; own: boolean }) {
+  const { job, folder } = details;
+  const started = job.state === "PENDING" ? null : job.started;
+  const facts = {
+    Array: job.array_id && (
+      <Link href={jobPath(job.array_id)} className="link">
+        {job.array_id}
+      </Link>
+    ),
+    Resources: resourcesOf(job),
+    Hosts: job.hosts,
+    Partition: job.partition,
+    Account: job.account,
+    QOS: job.qos,
+    Submitted: formatTime(job.submitted),
+    Started: started && formatTime(started),
+    Ended: job.ended && formatTime(job.ended),
+    "Run time": started && <Elapsed job={job} />,
+    "Time limit": job.time_limit_seconds === null ? "None" : formatDuration(job.time_limit_seconds),
+    "Exit code": job.exit_code,
+    Signal: job.signal !== 0 && job.signal,
+    Attempt: job.attempt > 1 && job.attempt,
+    "Depends on": details.dependency,
+    Modules: details.modules.join(", "),
+    Comment: job.comment,
+    Folder: own ? (
+      <Link href={`/files?path=${encodeURIComponent(folder)}`} className="link">
+        {folder}
+      </Link>
+    ) : (
+      folder
+    ),
+    Output: details.output,
+  };
+  return (
+    <Section title="Details">
+      <Facts facts={facts} />
+    </Section>
+  );
+}
+
+function JobView({ id, details }: { id: string; details: JobDetails }) {
+  const me = useMe();
+  const { job, tasks, steps } = details;
+  const own = job.user === me.user;
+  const mayRead = (own || me.admin) && job.kind === "batch";
+  const isArray = job.array_id === id || job.task_count > 1;
+  const hasRun = !isArray && job.started !== null && job.state !== "PENDING" && job.hosts !== null;
+  const states = isArray ? Object.keys(tasks).filter((state) => tasks[state]) : [job.state];
+  const description = (
+    <Group gap="xs">
+      <Group gap="xs" role="status" aria-label="State">
+        {states.map((state) => (
+          <JobStatus key={state} state={state} held={job.held} />
+        ))}
+      </Group>
+      {isArray ? "Array" : "Job"} {id} of {job.user}
+    </Group>
+  );
+  const actions = (
+    <JobActions
+      id={id}
+      job={job}
+      waiting={states.includes("PENDING")}
+      active={states.some((state) => ACTIVE_STATES.includes(state))}
+    />
+  );
+  return (
+    <Page title={job.name || `Job ${id}`} description={description} actions={actions}>
+      <div className="columns">
+        <Stack gap="lg">
+          <Why id={id} />
+          {isArray && <Tasks id={job.array_id ?? id} />}
+          {hasRun && mayRead && (
+            <Log job={job} hasErrorFile={details.error !== null && details.error !== details.output} />
+          )}
+          {hasRun && <Usage job={job} />}
+          {!isArray && steps.length > 1 && (
+            <Section title={steps.length > STEPS_SHOWN ? `The last ${STEPS_SHOWN} steps` : "Steps"} flush>
+              <DataTable
+                label="Steps"
+                columns={STEP_COLUMNS}
+                rows={steps.slice(-STEPS_SHOWN)}
+                rowKey={(step) => step.id}
+              />
+            </Section>
+          )}
+          {mayRead && <Script id={id} />}
+        </Stack>
+        <Details details={details} own={own} />
+      </div>
+    </Page>
+  );
+}
+
+export default function JobPage() {
+  const id = decodeURIComponent(useParams<{ id: string }>().id);
+  const query = useApi<JobDetails>(jobPath(id));
+  if (query.data) return <JobView id={id} details={query.data} />;
+  return (
+    <Page title={`Job ${id}`}>
+      <Loaded query={query}>{() => null}</Loaded>
+    </Page>
+  );
+}
