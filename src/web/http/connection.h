@@ -15,6 +15,7 @@ namespace muster::web {
 inline constexpr std::uint32_t kMostHeadBytes = 32 * 1024;
 inline constexpr Seconds kHeadPatience{30};  // For the whole of a request's head, idle time included.
 inline constexpr Seconds kStallPatience{120};
+inline constexpr Seconds kKeepAliveInterval{25};  // Proxies close a stream that is silent for longer.
 
 // HTTP/1.1 over a Stream, for either end. Boost.Beast parses, behind this header because it is slow to compile.
 class Connection {

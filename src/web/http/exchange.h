@@ -55,6 +55,8 @@ class Exchange {
  private:
   enum class Stage : std::uint8_t { kUnanswered, kAnswering, kSwitched };
 
+  [[nodiscard]] Result<> invite_body();
+
   Connection& connection_;
   Request request_;
   std::vector<Field> parameters_;
@@ -64,7 +66,8 @@ class Exchange {
   bool keeps_open_ = false;
 };
 
-// An error from a handler that has sent nothing yet becomes error_response(). Handlers run on many threads at once.
+// If a handler has sent nothing, its error becomes error_response() and its success 204.
+// Handlers run on many threads at once.
 using Handler = std::function<Result<>(Exchange&)>;
 
 // Answers requests until the client closes, fails or falls silent.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +16,8 @@
 namespace muster::web {
 
 using Patience = std::optional<Milliseconds>;  // None waits for ever.
+
+inline constexpr std::size_t kBlockBytes = 65'536;
 
 // Bytes to and from a socket, TLS over a socket, or two pipes, for one thread. The process must ignore SIGPIPE.
 // Every failure is Errc::kUnreachable, a lapse of patience included.
@@ -41,16 +45,25 @@ class Stream {
   // `patience` is for each stall, not for the whole.
   [[nodiscard]] Result<> write(std::string_view bytes, Patience patience);
 
+  // Makes every wait fail once the other end of `fd` has closed; -1 undoes that.
+  void give_up_with(int fd) { companion_ = fd; }
+
   // Sends no more, and lets the other end finish for a moment: a close with bytes unread could lose it the reply.
   void close_gently();
 
  private:
+  [[nodiscard]] Result<> await(int fd, short events, Patience patience) const;
+
   Fd input_;
   Fd output_;  // Empty for a socket.
   std::unique_ptr<wire::Transport> transport_;
   std::string buffer_;
   std::size_t consumed_ = 0;
+  int companion_ = -1;
 };
+
+// poll(), taken up again after a signal. Whether anything is ready.
+bool wait_for_any(std::span<pollfd> watched, Patience patience);
 
 // Copies in both directions until either ends.
 void splice_streams(Stream& a, Stream& b);

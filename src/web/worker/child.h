@@ -9,7 +9,7 @@
 #include "base/result.h"
 #include "web/http/stream.h"
 
-// Programs that a worker runs. Any thread may start one. Each leads a session, which ends with its Child.
+// Programs that a worker runs. Any thread may start one. Each leads a session, and is hung up on when its Child goes.
 namespace muster::web {
 
 struct Command {
@@ -24,7 +24,7 @@ class Child {
   [[nodiscard]] static Result<Child> start(const Command& command);
 
   // With a terminal for all three streams.
-  [[nodiscard]] static Result<Child> start_on_terminal(const Command& command);
+  [[nodiscard]] static Result<Child> start_on_terminal(const Command& command, std::uint16_t rows, std::uint16_t columns);
 
   Child(Child&& other) noexcept;
   Child& operator=(Child&&) = delete;
@@ -40,7 +40,7 @@ class Child {
   [[nodiscard]] std::optional<int> wait(Milliseconds patience) const;
 
  private:
-  Child() = default;
+  Child(pid_t pid, Fd channel, Fd errors) : pid_(pid), channel_(std::move(channel)), errors_(std::move(errors)) {}
 
   pid_t pid_ = 0;
   Fd channel_;
@@ -56,7 +56,7 @@ struct Finished {
 // Runs it to its end. Errc::kTooLarge for over 16 MiB of output.
 [[nodiscard]] Result<Finished> run_command(const Command& command, std::string_view input, Milliseconds patience);
 
-// Kills every process that the worker has started, and theirs. For the moment before it exits.
-void end_all_children();
+// Lets this process have as many descriptors as it may. Children keep the limit that it had, and so do their jobs.
+void raise_descriptor_limit();
 
 }  // namespace muster::web

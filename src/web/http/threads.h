@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+namespace muster::web {
+
+// For a program that has a thread for each connection. Call it before the first.
+void prepare_for_threads();
+
+// On a thread that nobody joins. If none can be had, `work` is destroyed without running.
+void run_detached(std::move_only_function<void()> work);
+
+}  // namespace muster::web
