@@ -54,6 +54,14 @@ Fd new_socket(int family) {
   return socket;
 }
 
+Result<Fd> listen_with(Fd socket, const addrinfo& address, std::uint16_t port) {
+  set(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
+  if (::bind(socket.get(), address.ai_addr, address.ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+    return fail_errno(fmt::format("cannot listen on port {}", port), "stop what uses that port, or choose another");
+  }
+  return socket;
+}
+
 std::unexpected<Error> unreachable(int error) { return fail(Errc::kUnreachable, std::strerror(error)); }
 
 }  // namespace
@@ -66,11 +74,12 @@ Result<Fd> listen_on(std::uint16_t port) {
   } else {
     socket = new_socket(AF_INET);
   }
-  set(socket.get(), SOL_SOCKET, SO_REUSEADDR, 1);
-  if (::bind(socket.get(), any->ai_addr, any->ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
-    return fail_errno(fmt::format("cannot listen on port {}", port), "stop what uses that port, or choose another");
-  }
-  return socket;
+  return listen_with(std::move(socket), *any, port);
+}
+
+Result<Fd> listen_on(const std::string& address, std::uint16_t port) {
+  MUSTER_ASSIGN(const AddressList own, resolve(address, port, AI_NUMERICHOST));
+  return listen_with(new_socket(own->ai_family), *own, port);
 }
 
 std::uint16_t port_of(int listener) {

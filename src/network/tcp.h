@@ -12,6 +12,7 @@ namespace muster::network {
 
 // On every address, of both families. Port 0 takes any that is free.
 [[nodiscard]] Result<Fd> listen_on(std::uint16_t port);
+[[nodiscard]] Result<Fd> listen_on(const std::string& address, std::uint16_t port);  // On one IP address.
 [[nodiscard]] std::uint16_t port_of(int listener);
 
 // Takes an IP address. The socket becomes writable once it is connected or has failed.
