@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/shipped_file.h"
 #include "base/text.h"
 
 namespace muster::web {
@@ -49,12 +50,8 @@ bool accepts_coding(const Request& request, std::string_view coding) {
 }  // namespace
 
 Result<Pages> Pages::load() {
-  MUSTER_ASSIGN(const std::string programs, program_folder());
   Pages pages;
-  // The build and the archive have bin/ beside share/; the package has lib/muster/bin/.
-  for (const std::string& prefix : {parent_of(programs), parent_of(parent_of(parent_of(programs)))}) {
-    if (pages.files_.empty()) MUSTER_TRY(pages.add_folder(absolute_path("share/muster/portal", prefix), "/"));
-  }
+  if (const Result<std::string> root = shipped_file("portal")) MUSTER_TRY(pages.add_folder(*root, "/"));
   return pages;
 }
 

@@ -58,16 +58,12 @@ int close_code(const Result<>& outcome) {
 
 }  // namespace
 
-Result<> WebSocket::check(const Request& request) {
-  if (request.method == "GET" && request.wants_websocket() && request.headers.get("Sec-WebSocket-Key") &&
-      request.headers.get("Sec-WebSocket-Version") == "13")
-    return {};
-  return fail(Errc::kBadValue, "this route is a WebSocket", "open it with a client for version 13 of that protocol");
-}
-
 Result<WebSocket> WebSocket::accept(Exchange& exchange) {
-  MUSTER_TRY(check(exchange.request()));
-  const std::string proof = proof_for(*exchange.request().headers.get("Sec-WebSocket-Key"));
+  const Request& request = exchange.request();
+  const std::optional<std::string_view> key = request.headers.get("Sec-WebSocket-Key");
+  if (request.method != "GET" || !request.wants_websocket() || !key || request.headers.get("Sec-WebSocket-Version") != "13")
+    return fail(Errc::kBadValue, "this route is a WebSocket", "open it with a client for version 13 of that protocol");
+  const std::string proof = proof_for(*key);
   MUSTER_TRY(exchange.switch_protocols({{{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", proof}}}));
   return WebSocket(exchange.connection().stream());
 }

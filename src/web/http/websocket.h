@@ -22,7 +22,6 @@ class WebSocket {
   };
 
   // Errc::kBadValue, with nothing sent, if the request is no handshake.
-  [[nodiscard]] static Result<> check(const Request& request);
   [[nodiscard]] static Result<WebSocket> accept(Exchange& exchange);
 
   explicit WebSocket(Stream& stream) : stream_(&stream) {}

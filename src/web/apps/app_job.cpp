@@ -1,0 +1,68 @@
+#include "web/apps/app_job.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "cli/common/connection.h"
+
+namespace muster::web {
+namespace {
+
+constexpr std::string_view kAppMark = "muster-app";
+
+// The socket is withdrawn before its folder goes, or another user could make one in its place.
+constexpr std::string_view kAppFrame = R"(#!/bin/bash
+announce() {{ scontrol update "JobId=$SLURM_JOB_ID" "Comment={comment}$1"; }}
+folder=$(mktemp -d /tmp/muster-app.XXXXXXXXXX) || exit
+export MUSTER_APP_SOCKET=$folder/socket MUSTER_APP_PATH=/app/$SLURM_JOB_ID/
+(
+  until [[ -S $MUSTER_APP_SOCKET ]]; do sleep 0.2; done
+  until announce " ${{SLURM_RESTART_COUNT:-0}} $MUSTER_APP_SOCKET"; do sleep 5; done
+) &
+trap 'kill $! 2>/dev/null; announce "" 2>/dev/null; rm -rf "$folder"' EXIT
+bash --login -c {script}
+)";
+
+std::string quoted_for_bash(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return quoted + "'";
+}
+
+std::optional<AppJob> as_app_job(Job job) {
+  const std::vector<std::string_view> words = split(job.spec->comment, ' ');
+  if (words.size() < 2 || words[0] != kAppMark) return std::nullopt;
+  const bool listens = job.state == JobState::kRunning && words.size() == 4 &&
+                       parse_unsigned(words[2]) == job.attempt && words[3].starts_with('/');
+  return AppJob{.job = std::move(job),
+                .app = std::string(words[1]),
+                .socket = listens ? std::optional<std::string>(words[3]) : std::nullopt};
+}
+
+}  // namespace
+
+std::string app_comment(const App& app) { return fmt::format("{} {}", kAppMark, app.name); }
+
+std::string app_script(const App& app, std::string_view user_setup) {
+  const std::string script = fmt::format("{}\n{}\n{}", app.setup, user_setup, app.script);
+  return fmt::format(fmt::runtime(kAppFrame), fmt::arg("comment", app_comment(app)),
+                     fmt::arg("script", quoted_for_bash(script)));
+}
+
+std::string AppJob::path() const { return fmt::format("/app/{}/", std::to_underlying(job.id)); }
+
+Result<std::vector<AppJob>> list_app_jobs(const Worker& worker, std::optional<JobId> id) {
+  ListJobs query{.filter = {.users = {worker.account.uid}}};
+  if (id) query.filter.jobs.push_back({.id = *id});
+  std::vector<AppJob> found;
+  MUSTER_ASSIGN(wire::Client client, wire::Client::connect(worker.home, wire::kConnectPatience));
+  MUSTER_TRY(cli::for_each_page(client, std::move(query), [&found](JobPage& page) -> Result<> {
+    for (JobView& view : page.jobs) {
+      if (std::optional<AppJob> app = as_app_job(std::move(view.job))) found.push_back(*std::move(app));
+    }
+    return {};
+  }));
+  return found;
+}
+
+}  // namespace muster::web
