@@ -34,7 +34,7 @@ muster_folder(solver muster_base Cadical::cadical)
 muster_folder(modules muster_model muster_solver Lua::lua Tcl::tcl)
 muster_folder(cli muster_containers)
 muster_folder(admin muster_cli muster_sim muster_devices muster_fitness muster_store muster_network)
-muster_folder(web muster_cli muster_network ZLIB::ZLIB)
+muster_folder(web muster_cli muster_login muster_network ZLIB::ZLIB)
 
 configure_file(solver/module-rules.toml ${PROJECT_BINARY_DIR}/share/muster/module-rules.toml COPYONLY)
 
@@ -55,6 +55,8 @@ muster_program(muster-module module.cpp muster_modules)
 muster_program(muster-monitor monitor.cpp muster_monitor)
 muster_program(muster-pmix pmix.cpp muster_mpi)
 muster_program(muster-supervisor supervisor.cpp muster_supervisor)
+muster_program(muster-web web.cpp muster_web)
+muster_program(muster-worker worker.cpp muster_web)
 
 # The commands hold no privilege and start thousands of times, so they skip relocation and bind symbols on first use.
 if(NOT MUSTER_SANITIZE)

@@ -17,7 +17,7 @@ folder=$(mktemp -d /tmp/muster-app.XXXXXXXXXX) || exit
 export MUSTER_APP_SOCKET=$folder/socket MUSTER_APP_PATH=/app/$SLURM_JOB_ID/
 (
   until [[ -S $MUSTER_APP_SOCKET ]]; do sleep 0.2; done
-  until announce " ${{SLURM_RESTART_COUNT:-0}} $MUSTER_APP_SOCKET"; do sleep 5; done
+  until announce " $SLURM_JOB_ID.${{SLURM_RESTART_COUNT:-0}} $MUSTER_APP_SOCKET"; do sleep 5; done
 ) &
 trap 'kill $! 2>/dev/null; announce "" 2>/dev/null; rm -rf "$folder"' EXIT
 bash --login -c {script}
@@ -32,8 +32,10 @@ std::string quoted_for_bash(std::string_view text) {
 std::optional<AppJob> as_app_job(Job job) {
   const std::vector<std::string_view> words = split(job.spec->comment, ' ');
   if (words.size() < 2 || words[0] != kAppMark) return std::nullopt;
+  // A job that is run again keeps its comment, and the old socket's name may be anyone's by then.
+  const std::string attempt = fmt::format("{}.{}", std::to_underlying(job.id), job.attempt);
   const bool listens = job.state == JobState::kRunning && words.size() == 4 &&
-                       parse_unsigned(words[2]) == job.attempt && words[3].starts_with('/');
+                       words[2] == attempt && words[3].starts_with('/');
   return AppJob{.job = std::move(job),
                 .app = std::string(words[1]),
                 .socket = listens ? std::optional<std::string>(words[3]) : std::nullopt};

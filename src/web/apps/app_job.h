@@ -8,7 +8,7 @@
 #include "web/apps/catalogue.h"
 
 // An app is a batch job that listens on a Unix socket in a private folder, so no other user of its host can reach it.
-// The job says where in its comment, which needs no shared file system: "muster-app NAME ATTEMPT SOCKET".
+// The job says where in its comment, which needs no shared file system: "muster-app NAME JOB.ATTEMPT SOCKET".
 namespace muster::web {
 
 [[nodiscard]] std::string app_comment(const App& app);

@@ -1,9 +1,14 @@
 #include "web/worker/worker.h"
 
+#include "web/apps/app_routes.h"
+#include "web/terminal/terminal.h"
+
 namespace muster::web {
 
-Routes worker_routes([[maybe_unused]] const Worker& worker) {
+Routes worker_routes(const Worker& worker) {
   Routes routes;
+  add_terminal_routes(routes, worker);
+  add_app_routes(routes, worker);
   return routes;
 }
 
