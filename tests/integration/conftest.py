@@ -2,10 +2,11 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "lab")
+pytest.register_assert_rewrite("harness", "lab", "portal")
 
 from harness import Cluster, Shell, new_folder  # noqa: E402
 from lab import Lab  # noqa: E402
+from portal import WEB_SETTINGS, Portal  # noqa: E402
 
 
 def pytest_configure(config):
@@ -52,3 +53,13 @@ def lab():
     made = Lab()
     yield made
     made.end()
+
+
+@pytest.fixture(scope="session")
+def portal():
+    """One for all tests, on a cluster of its own, which is `portal.cluster`."""
+    folder = new_folder()
+    cluster = Cluster(folder / "home", folder).boot(WEB_SETTINGS)
+    with Portal(cluster) as made:
+        yield made
+    cluster.shut_down()
