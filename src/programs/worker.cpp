@@ -1,5 +1,7 @@
 // muster-worker: answers the portal's requests for one login or token, as that user.
 
+#include "web/worker/worker.h"
+
 #include <fcntl.h>
 
 #include <cstdlib>
@@ -10,7 +12,6 @@
 #include "login/web_process.h"
 #include "web/http/threads.h"
 #include "web/worker/child.h"
-#include "web/worker/worker.h"
 #include "wire/socket.h"
 
 namespace muster::web {

@@ -1,4 +1,13 @@
-import { LayoutDashboard, List, Send, ShieldCheck, UserRound, type LucideIcon } from "lucide-react";
+import {
+  AppWindow,
+  LayoutDashboard,
+  List,
+  Send,
+  ShieldCheck,
+  SquareTerminal,
+  UserRound,
+  type LucideIcon,
+} from "lucide-react";
 import { lazy, type ComponentType } from "react";
 import OverviewPage from "../pages/overview/OverviewPage";
 
@@ -19,7 +28,12 @@ export const ROUTES: PageRoute[] = [
 
   // Files
 
-  // Terminal, Apps
+  {
+    path: "/terminal",
+    page: lazy(() => import("../pages/terminal/TerminalPage")),
+    menu: { label: "Terminal", icon: SquareTerminal },
+  },
+  { path: "/apps", page: lazy(() => import("../pages/apps/AppsPage")), menu: { label: "Apps", icon: AppWindow } },
 
   {
     path: "/account",

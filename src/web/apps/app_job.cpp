@@ -34,8 +34,8 @@ std::optional<AppJob> as_app_job(Job job) {
   if (words.size() < 2 || words[0] != kAppMark) return std::nullopt;
   // A job that is run again keeps its comment, and the old socket's name may be anyone's by then.
   const std::string attempt = fmt::format("{}.{}", std::to_underlying(job.id), job.attempt);
-  const bool listens = job.state == JobState::kRunning && words.size() == 4 &&
-                       words[2] == attempt && words[3].starts_with('/');
+  const bool listens =
+      job.state == JobState::kRunning && words.size() == 4 && words[2] == attempt && words[3].starts_with('/');
   return AppJob{.job = std::move(job),
                 .app = std::string(words[1]),
                 .socket = listens ? std::optional<std::string>(words[3]) : std::nullopt};

@@ -45,7 +45,8 @@ Result<> list_apps(Exchange& exchange, const Worker& worker) {
 Result<std::string> as_sbatch_flag(const std::string& name, const Json& value) {
   const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || c == '-'; };
   const auto is_shortened_to = [&name](std::string_view whole) { return whole.starts_with(name); };
-  const std::initializer_list<std::string_view> barred{"array", "comment", "help", "test-only", "usage", "version", "wait", "wrap"};
+  const std::initializer_list<std::string_view> barred{"array", "comment", "help", "test-only",
+                                                       "usage", "version", "wait", "wrap"};
   if (!std::ranges::all_of(name, is_plain) || std::ranges::any_of(barred, is_shortened_to))
     return fail(Errc::kBadValue, fmt::format("an app cannot have the option {}", in_quotes(name)), "leave it out");
   if (value == true) return "--" + name;

@@ -92,7 +92,8 @@ Result<> pass_on(Exchange& exchange, const Worker& worker, SpareLinks& spares) {
   if (reusable.value_or(false)) spares.keep(link);
   if (reusable) return {};
   const std::string complaint = link->forwarder.complaint();
-  return fail(Errc::kUnreachable, "the app does not answer: " + (complaint.empty() ? reusable.error().cause : complaint),
+  return fail(Errc::kUnreachable,
+              "the app does not answer: " + (complaint.empty() ? reusable.error().cause : complaint),
               "see its job's log");
 }
 

@@ -75,7 +75,8 @@ Result<> AppGate::enter(Exchange& exchange) {
   if (!ticket) return send_for_ticket(exchange, path);
   const std::optional<std::string> state = read_cookie(front_, request, kStateCookie);
   const std::optional<Grant> grant = state ? redeem(*ticket, trust::digest(*state)) : std::nullopt;
-  if (!grant) return fail(Errc::kDenied, "this link is used up, or is another browser's", "open the app from the portal");
+  if (!grant)
+    return fail(Errc::kDenied, "this link is used up, or is another browser's", "open the app from the portal");
   Response response = redirect_to(path);
   const Seconds lifetime = std::chrono::ceil<Seconds>(grant->expiry - current_time());
   response.headers.add("Set-Cookie", make_cookie(front_, kPassCookie, issue_pass(*grant), lifetime));

@@ -41,8 +41,9 @@ class Portal {
  private:
   Result<> serve_api(Exchange& exchange) const {
     // Whatever a reply holds, a user's HTML or SVG included, runs no script.
-    exchange.impose({{{"Content-Security-Policy",
-                       "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"}}});
+    exchange.impose(
+        {{{"Content-Security-Policy",
+           "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"}}});
     const Request& request = exchange.request();
     const std::optional<std::string> secret = secret_of(front_, request);
     if (open_routes_.has(request)) {
@@ -124,10 +125,10 @@ Result<> run_front(const wire::Home& home, const PortalSettings& settings,
 
   const std::uint16_t port = network::port_of(listener.get());
   const Front front{.home = home,
-              .settings = settings,
-              .url = portal_url(settings, {.host = address.host, .port = port}),
-              .port = port,
-              .apps_port = network::port_of(apps_listener.get())};
+                    .settings = settings,
+                    .url = portal_url(settings, {.host = address.host, .port = port}),
+                    .port = port,
+                    .apps_port = network::port_of(apps_listener.get())};
   Routes open_routes;
   MUSTER_TRY(on_listening(front, open_routes));
 

@@ -75,7 +75,8 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
 std::string portal_url(const PortalSettings& settings, const ListenAddress& address) {
   if (!settings.url.empty()) return settings.url;
   const bool is_every_address = address.host.empty() || address.host == "0.0.0.0" || address.host == "[::]";
-  return make_origin(!settings.certificate_file.empty(), is_every_address ? this_host_name() : address.host, address.port);
+  return make_origin(!settings.certificate_file.empty(), is_every_address ? this_host_name() : address.host,
+                     address.port);
 }
 
 Result<Fd> listen_for_browsers(const ListenAddress& address, bool has_tls) {

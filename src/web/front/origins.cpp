@@ -49,8 +49,8 @@ Result<std::string> origin_of(const Front& front, Site wanted, const Request& re
     return fail(Errc::kWrongState, "the portal is behind a proxy, and apps have no address there",
                 "an admin sets apps_url in [web], and has the proxy pass it to apps_listen");
   }
-  const std::string authority =
-      settings.url.empty() ? to_lower(request.headers.get("Host").value_or("")) : front.url.substr(front.url.find("//") + 2);
+  const std::string authority = settings.url.empty() ? to_lower(request.headers.get("Host").value_or(""))
+                                                     : front.url.substr(front.url.find("//") + 2);
   const std::string host(split_authority(authority).first);
   // Another site's name can be made to lead to this computer's loopback address.
   if (settings.url.empty() && !has_tls && !names_loopback(host)) {

@@ -41,7 +41,8 @@ class BrowserSession final : public wire::Transport {
 };
 
 std::unexpected<Error> unusable(const std::string& path, std::string remedy) {
-  return fail(Errc::kBadValue, "cannot use " + in_quotes(path) + ": " + trust::take_openssl_reason(), std::move(remedy));
+  return fail(Errc::kBadValue, "cannot use " + in_quotes(path) + ": " + trust::take_openssl_reason(),
+              std::move(remedy));
 }
 
 }  // namespace

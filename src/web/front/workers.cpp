@@ -98,7 +98,8 @@ void Workers::dismiss_idle() {
     Entry& entry = *pair.second;
     if (pair.second.use_count() > 1) return false;
     const std::scoped_lock unused(entry.mutex);
-    return !entry.is_alive() || now - entry.last_use > (entry.started.by_token ? kIdleTokenPatience : kIdleLoginPatience);
+    return !entry.is_alive() ||
+           now - entry.last_use > (entry.started.by_token ? kIdleTokenPatience : kIdleLoginPatience);
   });
 }
 

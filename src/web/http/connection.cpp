@@ -67,7 +67,9 @@ std::unexpected<Error> head_too_large() {
               "shorten the address, or clear this site's cookies");
 }
 
-std::unexpected<Error> cut_short() { return fail(Errc::kUnreachable, "the connection closed before the message's end"); }
+std::unexpected<Error> cut_short() {
+  return fail(Errc::kUnreachable, "the connection closed before the message's end");
+}
 
 bool breaks_line(std::string_view text) { return text.find_first_of(std::string_view("\r\n\0", 3)) != text.npos; }
 

@@ -9,8 +9,8 @@ namespace {
 
 // These speak of one connection only.
 void remove_hop_fields(Headers& headers) {
-  for (const char* name : {"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "TE", "Trailer",
-                           "Upgrade", "Expect"})
+  for (const char* name :
+       {"Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authorization", "TE", "Trailer", "Upgrade", "Expect"})
     headers.remove(name);
 }
 

@@ -61,7 +61,8 @@ int close_code(const Result<>& outcome) {
 Result<WebSocket> WebSocket::accept(Exchange& exchange) {
   const Request& request = exchange.request();
   const std::optional<std::string_view> key = request.headers.get("Sec-WebSocket-Key");
-  if (request.method != "GET" || !request.wants_websocket() || !key || request.headers.get("Sec-WebSocket-Version") != "13")
+  if (request.method != "GET" || !request.wants_websocket() || !key ||
+      request.headers.get("Sec-WebSocket-Version") != "13")
     return fail(Errc::kBadValue, "this route is a WebSocket", "open it with a client for version 13 of that protocol");
   const std::string proof = proof_for(*key);
   MUSTER_TRY(exchange.switch_protocols({{{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", proof}}}));

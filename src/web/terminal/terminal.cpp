@@ -150,7 +150,8 @@ Result<> run_shell(WebSocket& socket, const TerminalWish& wish, const Account& a
 Result<> open_terminal(Exchange& exchange, const Worker& worker) {
   MUSTER_ASSIGN(const TerminalWish wish, read_wish(exchange.request()));
   MUSTER_ASSIGN(WebSocket socket, WebSocket::accept(exchange));
-  socket.close(run_shell(socket, wish, worker.account));  // A page can read the reason for a close, and not a refusal's.
+  socket.close(
+      run_shell(socket, wish, worker.account));  // A page can read the reason for a close, and not a refusal's.
   return {};
 }
 

@@ -90,7 +90,8 @@ Result<std::string> converse(Stream& stream, std::string_view input, Millisecond
     if (input.empty()) ::shutdown(stream.output_fd(), SHUT_WR);
     if (!stream.take_in().value_or(false)) return std::string(stream.unread());
     if (stream.unread().size() > kMostOutputBytes) return fail(Errc::kTooLarge, "it has written over 16 MiB");
-    std::array watched{pollfd{.fd = stream.input_fd(), .events = input.empty() ? short{POLLIN} : short{POLLIN | POLLOUT}}};
+    std::array watched{
+        pollfd{.fd = stream.input_fd(), .events = input.empty() ? short{POLLIN} : short{POLLIN | POLLOUT}}};
     const auto left = std::chrono::ceil<Milliseconds>(deadline - std::chrono::steady_clock::now());
     if (left.count() <= 0 || !wait_for_any(watched, left)) return fail(Errc::kUnreachable, "it took too long");
   }

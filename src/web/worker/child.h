@@ -24,7 +24,8 @@ class Child {
   [[nodiscard]] static Result<Child> start(const Command& command);
 
   // With a terminal for all three streams.
-  [[nodiscard]] static Result<Child> start_on_terminal(const Command& command, std::uint16_t rows, std::uint16_t columns);
+  [[nodiscard]] static Result<Child> start_on_terminal(const Command& command, std::uint16_t rows,
+                                                       std::uint16_t columns);
 
   Child(Child&& other) noexcept;
   Child& operator=(Child&&) = delete;

@@ -44,7 +44,12 @@ export function StartDialog({ app, onClose }: { app: App; onClose: () => void })
       />
       <SimpleGrid cols={2} spacing="sm">
         {SIZES.map((size) => (
-          <TextInput key={size.name} {...size} placeholder={siteDefault(app, size.name)} defaultValue={last[size.name]} />
+          <TextInput
+            key={size.name}
+            {...size}
+            placeholder={siteDefault(app, size.name)}
+            defaultValue={last[size.name]}
+          />
         ))}
       </SimpleGrid>
       <Textarea
