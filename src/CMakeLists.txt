@@ -55,8 +55,6 @@ muster_program(muster-module module.cpp muster_modules)
 muster_program(muster-monitor monitor.cpp muster_monitor)
 muster_program(muster-pmix pmix.cpp muster_mpi)
 muster_program(muster-supervisor supervisor.cpp muster_supervisor)
-muster_program(muster-web web.cpp muster_web)
-muster_program(muster-worker worker.cpp muster_web)
 
 # The commands hold no privilege and start thousands of times, so they skip relocation and bind symbols on first use.
 if(NOT MUSTER_SANITIZE)
