@@ -1,8 +1,9 @@
 import { defineConfig } from "vite";
+import { licenses } from "./tools/licenses";
 import { precompress } from "./tools/precompress";
 
 export default defineConfig({
-  plugins: [precompress()],
+  plugins: [licenses(), precompress()],
   cacheDir: ".cache/vite",
   logLevel: "warn",
   build: {

@@ -1,6 +1,6 @@
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 const TIME_UNITS = [
-  ["d", 86400],
+  ["day", 86400],
   ["h", 3600],
   ["min", 60],
   ["s", 1],
@@ -39,7 +39,7 @@ export function formatDuration(seconds: number): string {
     .flatMap(([name, size]) => {
       const count = Math.floor(left / size);
       left -= count * size;
-      return count > 0 ? [`${count} ${name}`] : [];
+      return count > 0 ? [name === "day" ? formatCount(count, name) : `${count} ${name}`] : [];
     })
     .join(" ");
 }

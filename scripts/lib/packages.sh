@@ -11,6 +11,7 @@
   CLUSTER_TEST_PACKAGES=(python3 python3-pytest python3-jsonschema python3-websocket util-linux mount procps iproute2
     nftables openssl strace bindfs)
   CONTAINER_TEST_PACKAGES=(podman runc uidmap busybox-static squashfs-tools docker-registry)
+  BROWSER_TEST_PACKAGES=(chromium fonts-liberation openssh-client)
   MPI_TEST_PACKAGES=(openmpi-bin libopenmpi-dev)
   MODULE_TEST_PACKAGES=(lmod ksh zsh fish tcsh)
   GUEST_PACKAGES=(qemu-system-x86 cpio kmod systemd ibverbs-utils ibverbs-providers)

@@ -26,7 +26,7 @@ function clipped(text: string | null) {
 }
 
 const COLUMNS = {
-  id: { title: "Job", width: 72, cell: (job) => <span className="quiet">{clipped(job.id)}</span> },
+  id: { title: "Job", width: 56, cell: (job) => <span className="quiet">{clipped(job.id)}</span> },
   name: {
     title: "Name",
     width: "30%",
@@ -39,7 +39,7 @@ const COLUMNS = {
       </span>
     ),
   },
-  state: { title: "State", cell: (job) => <JobStatus state={job.state} held={job.held} /> },
+  state: { title: "State", width: 120, cell: (job) => <JobStatus state={job.state} held={job.held} /> },
   user: { title: "User", from: "sm", cell: (job) => clipped(job.user) },
   partition: { title: "Partition", from: "xl", cell: (job) => clipped(job.partition) },
   resources: { title: "Resources", from: "sm", cell: (job) => <span className="one-line">{resourcesOf(job)}</span> },

@@ -30,7 +30,7 @@ function Charts({ job, usage: { load, runs } }: { job: Job; usage: JobUsage }) {
     { title: "Memory", values: load.map((point) => point.memory_mib), ceiling: job.memory_mib, format: formatMib },
   ];
   return (
-    <div className="cards" style={{ "--card-width": "19rem" } as CSSProperties}>
+    <div className="cards" style={{ "--card-width": "18rem", columnGap: "2.5rem" } as CSSProperties}>
       {charts.map(
         (chart) => chart.values.some((value) => value !== null) && <Chart key={chart.title} times={times} {...chart} />,
       )}

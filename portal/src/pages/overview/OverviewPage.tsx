@@ -121,7 +121,7 @@ export default function OverviewPage() {
         ))}
         {cluster.data && <QueueFigure jobs={cluster.data.jobs} />}
       </div>
-      <div className="columns">
+      <div className="columns" style={{ alignItems: "stretch" }}>
         <MyJobs />
         <Section
           title="My quota"

@@ -5,6 +5,7 @@ import { Section } from "../../components/Section";
 import { Failure } from "../../components/states";
 import { formatDuration, formatMib } from "../../format";
 import type { DraftProps } from "./draft";
+import { readingOfMemory, readingOfTime } from "./readings";
 
 /** The options that have a field of their own. */
 const FIELDS = [
@@ -139,7 +140,7 @@ export function ResourcesSection(props: DraftProps) {
           <TextInput
             label="Time limit"
             placeholder="hours:minutes:seconds"
-            description={longest != null && `Up to ${formatDuration(longest)}`}
+            description={readingOfTime(get("time")) ?? (longest != null && `Up to ${formatDuration(longest)}`)}
             {...field("time")}
           />
           <GpuField partition={partition} {...field("gpus-per-node")} />
@@ -152,7 +153,9 @@ export function ResourcesSection(props: DraftProps) {
           <TextInput
             label="Memory on each host"
             placeholder="Such as 8G"
-            description={partition && `Up to ${formatMib(partition.most_memory_on_a_host_mib)}`}
+            description={
+              readingOfMemory(get("mem")) ?? (partition && `Up to ${formatMib(partition.most_memory_on_a_host_mib)}`)
+            }
             {...field("mem")}
           />
           <TextInput

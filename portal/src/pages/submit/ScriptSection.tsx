@@ -1,6 +1,6 @@
 import { StreamLanguage } from "@codemirror/language";
 import { shell } from "@codemirror/legacy-modes/mode/shell";
-import { Box, Button, Menu, SegmentedControl, Stack, Text, TextInput } from "@mantine/core";
+import { Box, Button, Group, Menu, SegmentedControl, Stack, Text, TextInput } from "@mantine/core";
 import { ChevronDown } from "lucide-react";
 import { useState } from "react";
 import { call } from "../../api/client";
@@ -17,6 +17,7 @@ import { Warnings } from "../../components/Warnings";
 import { hasCommands, templateOf, type Draft, type DraftProps } from "./draft";
 
 const SHELL = StreamLanguage.define(shell);
+const TEMPLATES_OFFERED = 6;
 const SOURCES = [
   { value: "text", label: "Write it here" },
   { value: "file", label: "Use a file" },
@@ -101,6 +102,29 @@ function Templates({ draft, templates, onChoose }: TemplatesProps) {
   );
 }
 
+/** The first few templates, in plain view while there is nothing to lose by choosing one. */
+function Starters({ templates, onChoose }: Omit<TemplatesProps, "draft">) {
+  if (templates.length === 0) return null;
+  return (
+    <Group gap="xs">
+      <Text size="sm" c="dimmed">
+        Or start from
+      </Text>
+      {templates.slice(0, TEMPLATES_OFFERED).map((template) => (
+        <Button
+          key={`${template.origin}/${template.name}`}
+          variant="light"
+          size="compact-sm"
+          title={template.description}
+          onClick={() => onChoose(template)}
+        >
+          {template.name}
+        </Button>
+      ))}
+    </Group>
+  );
+}
+
 export function ScriptSection({ draft, change }: DraftProps) {
   const { home } = useMe();
   const templates = useApi<Reply<"listTemplates">>("/templates");
@@ -145,6 +169,9 @@ export function ScriptSection({ draft, change }: DraftProps) {
             value={draft.path}
             onChange={(event) => change({ path: event.target.value })}
           />
+        )}
+        {draft.source === "text" && !hasCommands(draft.script) && (
+          <Starters templates={templates.data?.templates ?? []} onChoose={choose} />
         )}
         <TextInput
           label="Folder to run in"

@@ -1,0 +1,115 @@
+// Every page in both themes, and at a phone's width. With SCREENSHOTS set to a folder, it leaves pictures there.
+import { AxeBuilder } from "@axe-core/playwright";
+import { expect, type Page } from "@playwright/test";
+import { join } from "node:path";
+import { button, test } from "./fixtures";
+import { run, submit } from "./site";
+
+const DESK = { width: 1360, height: 860 };
+const PHONE = { width: 375, height: 740 };
+
+async function photograph(page: Page, name: string): Promise<void> {
+  const folder = process.env.SCREENSHOTS;
+  if (folder) await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
+}
+
+async function seriousViolations(axe: AxeBuilder): Promise<string[]> {
+  const { violations } = await axe.setLegacyMode().analyze();
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary ?? ""}`));
+}
+
+async function chooseTheme(page: Page, colorScheme: "light" | "dark"): Promise<void> {
+  await page.emulateMedia({ colorScheme });
+  await expect(page.locator("html")).toHaveAttribute("data-mantine-color-scheme", colorScheme);
+}
+
+/** `sign` is a text that the page shows only once it has all of its data. */
+async function inspect(page: Page, name: string, sign: string | RegExp): Promise<void> {
+  await expect(page.getByText(sign).first(), name).toBeVisible();
+  await expect(page.locator('[aria-label="Loading"]'), name).toHaveCount(0);
+  expect.soft(await seriousViolations(new AxeBuilder({ page })), name).toEqual([]);
+  await photograph(page, name);
+
+  await page.setViewportSize(PHONE);
+  await chooseTheme(page, "dark");
+  expect
+    .soft(
+      await seriousViolations(new AxeBuilder({ page }).withRules(["color-contrast", "scrollable-region-focusable"])),
+      `${name}, dark`,
+    )
+    .toEqual([]);
+  expect
+    .soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`)
+    .toBe(PHONE.width);
+  await photograph(page, `${name}-phone`);
+  await page.setViewportSize(DESK);
+  await photograph(page, `${name}-dark`);
+  await chooseTheme(page, "light");
+}
+
+async function tour(page: Page, stops: Record<string, [path: string, sign: string | RegExp]>): Promise<void> {
+  for (const [name, [path, sign]] of Object.entries(stops)) {
+    await page.evaluate((address) => history.pushState(null, "", address), path);
+    await inspect(page, name, sign);
+  }
+}
+
+test("a user's pages", async ({ logIn }) => {
+  const failed = submit("alice", "echo starting; prepare-data", "--job-name=prepare");
+  const training = submit(
+    "alice",
+    'for n in $(seq 600); do echo "epoch $n"; sleep 1; done',
+    "--gpus=3",
+    "--nodelist=n1",
+    "--job-name=train",
+  );
+  submit("bob", "sleep 600", "--gpus=2", "--nodelist=n2", "--job-name=evaluate");
+  const waiting = submit("alice", "true", "--gpus=4", "--job-name=fine-tune");
+  const array = submit("alice", "sleep 600", "--array=1-20%2", "--job-name=sweep");
+  run(
+    "alice",
+    "sh",
+    "-c",
+    "mkdir -p data; printf 'epoch,loss\\n1,0.9\\n2,0.4\\n' >data/loss.csv; echo 'print(1)' >data/fit.py",
+  );
+  const page = await logIn("alice");
+  await tour(page, {
+    overview: ["/", "fine-tune"],
+    jobs: ["/jobs?whose=everyone", "evaluate"],
+    "job-waiting": [`/jobs/${waiting}`, "To start sooner"],
+    "job-failed": [`/jobs/${failed}`, "prepare-data: not found"],
+    "job-array": [`/jobs/${array}`, `${array}_2`],
+    "job-running": [`/jobs/${training}`, "GPU load"],
+    "job-unknown": ["/jobs/999999", "Try again"],
+    submit: ["/submit", /^Now$/],
+    files: ["/files?path=~/data", "loss.csv"],
+    terminal: ["/terminal", /alice@.*\$/],
+    apps: ["/apps", "Your apps"],
+    usage: ["/account", "guests"],
+    quota: ["/account?tab=quota", "Priority factor"],
+    access: ["/account?tab=access", "The vision group"],
+    keys: ["/account?tab=keys", "No keys yet"],
+    tokens: ["/account?tab=tokens", "Expires"],
+  });
+  await button(page, "Make a token").click();
+  await inspect(page, "dialog", "Expires after");
+  await page.keyboard.press("Escape");
+  await expect(button(page, "Make a token")).toBeFocused();
+  await button(page, "Log out").click();
+  await inspect(page, "login", "Log in to Muster");
+});
+
+test("an admin's pages", async ({ logIn }) => {
+  run("bob", "muster", "quota", "request", "8", "--for=3d", "--why=The paper is due on Friday");
+  const page = await logIn("carol");
+  await tour(page, {
+    approvals: ["/admin", "due on Friday"],
+    health: ["/admin?tab=health", "Drift"],
+    invitations: ["/admin?tab=invitations", "Invite a host"],
+    hosts: ["/admin?tab=hosts", "Devices in service"],
+  });
+  await button(page, "n1").click();
+  await inspect(page, "host", "CPUs held by jobs");
+});
