@@ -51,6 +51,20 @@ std::vector<Member> later_members(const Snapshot& backup, const Circumstances& c
   return members;
 }
 
+// What has been revoked since the backup must not come back. Where that is not known, secrets go and keys stay, since
+// the keys may be the users' only way in.
+void settle_credentials(const Snapshot& backup, const Circumstances& circumstances, Changes& changes) {
+  const std::optional<std::vector<Credential>>& later = circumstances.replaced.credentials;
+  const bool is_known =
+      later && circumstances.same_authority && circumstances.replaced.last_job_id >= backup.last_job_id;
+  for (const Credential& credential : backup.credentials) {
+    const CredentialKind kind = credential.name.kind;
+    if (kind != CredentialKind::kHostKey && (is_known || kind != CredentialKind::kSshKey))
+      changes.forgotten_credentials.push_back(credential.name);
+  }
+  if (is_known) changes.credentials = *later;
+}
+
 }  // namespace
 
 Result<Changes> plan_restore(Snapshot backup, const Circumstances& circumstances) {
@@ -70,6 +84,7 @@ Result<Changes> plan_restore(Snapshot backup, const Circumstances& circumstances
     changes.hosts.push_back(std::move(host));
   }
   for (const Invitation& invitation : backup.invitations) changes.forgotten_invitations.push_back(invitation.digest);
+  settle_credentials(backup, circumstances, changes);
   return changes;
 }
 

@@ -13,6 +13,7 @@ int scontrol(Arguments arguments);
 int squeue(Arguments arguments);
 int sinfo(Arguments arguments);
 int sacct(Arguments arguments);
+int sattach(Arguments arguments);
 int sstat(Arguments arguments);
 int sacctmgr(Arguments arguments);
 int sshare(Arguments arguments);
@@ -25,6 +26,12 @@ int resize(Arguments arguments);
 int quota(Arguments arguments);
 int account_access(Arguments arguments);
 int usage_report(Arguments arguments);
+
+int ssh(Arguments arguments);
+int ssh_config(Arguments arguments);
+int keys(Arguments arguments);
+int dev(Arguments arguments);
+int forward(Arguments arguments);
 
 int top(Arguments arguments);
 int gpus(Arguments arguments);

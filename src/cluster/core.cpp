@@ -23,6 +23,7 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const PartitionStatus& status : snapshot.partitions) partition_states_[status.name] = status.state;
   for (const Reservation& reservation : snapshot.reservations) reservations_[reservation.name] = reservation;
   for (const Petition& petition : snapshot.petitions) hold_in_memory(petition);
+  for (const Credential& credential : snapshot.credentials) credentials_[credential.name] = credential;
   for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
   rebuild_inventory();
   for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
@@ -215,6 +216,17 @@ void Core::forget_reservation(const std::string& name) {
 void Core::put_petition(Petition petition) {
   hold_in_memory(petition);
   output_.changes.petitions.push_back(std::move(petition));
+}
+
+void Core::put_credential(Credential credential) {
+  credentials_[credential.name] = credential;
+  output_.changes.credentials.push_back(std::move(credential));
+}
+
+void Core::forget_credential(CredentialName name) {
+  std::erase_if(output_.changes.credentials, [&](const Credential& unsaved) { return unsaved.name == name; });
+  credentials_.erase(name);
+  output_.changes.forgotten_credentials.push_back(std::move(name));
 }
 
 void Core::send(const std::string& host, Order order) {

@@ -136,6 +136,10 @@ class Core {
   [[nodiscard]] const std::map<std::uint64_t, Petition>& petitions() const { return petitions_; }
   void put_petition(Petition petition);
 
+  [[nodiscard]] const std::map<CredentialName, Credential>& credentials() const { return credentials_; }
+  void put_credential(Credential credential);
+  void forget_credential(CredentialName name);
+
   // Adds a job that has just stopped running to its owner's usage.
   void charge_for(const Job& job) { output_.changes.past_usage.push_back(state_.usage.close(job, policy())); }
 
@@ -180,6 +184,7 @@ class Core {
   ByName<HostDevices> devices_;
   ByName<Reservation> reservations_;
   std::map<std::uint64_t, Petition> petitions_;
+  std::map<CredentialName, Credential> credentials_;
   // These two outlast a host's or partition's time in the inventory.
   ByName<HostStatus> host_statuses_;
   ByName<PartitionState> partition_states_;

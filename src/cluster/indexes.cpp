@@ -58,6 +58,17 @@ std::optional<JobId> Relations::first_namesake(const Job& job) const {
   return std::get<2>(*named->second.begin());
 }
 
+std::vector<JobId> Relations::records_of(Uid uid, Which which) const {
+  std::vector<JobId> found;
+  for (auto named = namesakes_.lower_bound({uid, ""}); named != namesakes_.end() && named->first.first == uid; ++named) {
+    for (const auto& [waiting, submission, job] : named->second) {
+      if (waiting && which == Which::kStarted) break;
+      found.push_back(job);
+    }
+  }
+  return found;
+}
+
 std::size_t Relations::unfinished_jobs_of(Uid uid) const {
   const auto found = unfinished_.find(uid);
   return found == unfinished_.end() ? 0 : found->second;

@@ -53,6 +53,9 @@ class Relations {
   // The owner's unfinished job of that name that goes first: a started one, or else the earliest submitted.
   [[nodiscard]] std::optional<JobId> first_namesake(const Job& job) const;
 
+  enum class Which : bool { kStarted, kUnfinished };
+  [[nodiscard]] std::vector<JobId> records_of(Uid uid, Which which) const;
+
   // Array tasks each count.
   [[nodiscard]] std::size_t unfinished_jobs_of(Uid uid) const;
   [[nodiscard]] std::size_t waiting_jobs() const { return waiting_; }

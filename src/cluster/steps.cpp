@@ -25,7 +25,7 @@ bool runs_on(const Step& step, std::string_view host) {
 }
 
 ExpectStep expect_order(const Core& core, const Step& step) {
-  return {.step = step, .patience = core.settings().host_lost_wait + kSilenceNoticed};
+  return {.step = step, .patience = patience_with_callers(core)};
 }
 
 Stop stop_order(const Step& step) {
@@ -71,6 +71,8 @@ StepCreated describe_step(const Core& core, const Job& job, Step step) {
 }
 
 }  // namespace
+
+Seconds patience_with_callers(const Core& core) { return core.settings().host_lost_wait + kSilenceNoticed; }
 
 Result<StepCreated> create_step(Core& core, const Caller& caller, const CreateStep& request) {
   MUSTER_ASSIGN(const Job* job, running_job(core, caller, request.job));

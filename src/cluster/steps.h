@@ -4,6 +4,9 @@
 
 namespace muster::cluster {
 
+// How long a supervisor waits for a caller on another machine whose connection has broken.
+[[nodiscard]] Seconds patience_with_callers(const Core& core);
+
 [[nodiscard]] Result<StepCreated> create_step(Core& core, const Caller& caller, const CreateStep& request);
 
 // `outcome` is kCancelled or kTimeout.

@@ -13,6 +13,7 @@
 #include "cluster/job_defaults.h"
 #include "cluster/reservation_fit.h"
 #include "cluster/spec_check.h"
+#include "cluster/workspaces.h"
 #include "scheduler/admission.h"
 #include "scheduler/planner.h"
 
@@ -141,10 +142,12 @@ Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec a
     spec.resources.partitions.push_back(usual->config.name);
   }
   MUSTER_TRY(check_job_spec(spec));
+  add_workspace_time(core, spec);
   const Application application{
       .owner = job.uid, .by_admin = by_admin, .before = before != nullptr ? before->spec.get() : nullptr};
   MUSTER_ASSIGN(std::vector<std::string> warnings, Entitlements(core).settle(spec, application));
   MUSTER_TRY(settle_size(core, job, spec, before, warnings));
+  MUSTER_TRY(cap_workspace(core, job, spec));
   MUSTER_TRY(check_times(core, spec));
   job.time_limit = expected_time_limit(core, spec);
 
@@ -164,6 +167,7 @@ Result<Submitted> submit(Core& core, const Caller& caller, Submit request) {
   MUSTER_ASSIGN(job.array, parse_array(request.array));
   if (request.spec.priority == 0U) request.spec.priority.reset();
   request.spec.defaulted = {};
+  MUSTER_TRY(open_workspace(core, job.uid, request.spec));
   Submitted submitted{.cluster = core.settings().name};
   const bool for_admin = caller.admin && job.uid == caller.uid;
   MUSTER_ASSIGN(submitted.warnings, admit_job(core, job, std::move(request.spec), for_admin, nullptr));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -51,19 +52,6 @@ Result<Command> podman_for_pulling(const std::string& draft) {
   return private_podman(draft + "/vfs", "vfs");
 }
 
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t start = 0; start < bytes.size(); start += 3) {
-    const std::string_view group = bytes.substr(start, 3);
-    unsigned bits = 0;
-    for (std::size_t i = 0; i < 3; ++i)
-      bits = bits << 8 | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-    for (std::size_t i = 0; i < 4; ++i) text += i <= group.size() ? kDigits[(bits >> (18 - 6 * i)) & 63] : '=';
-  }
-  return text;
-}
-
 // A password is kept off the command line. Without one, `podman login`'s file is sought where the user has it.
 Result<> give_credentials(const Source& source, const std::string& draft, Command& podman) {
   std::string file = fmt::format("{}/containers/auth.json", environment_value("XDG_RUNTIME_DIR").value_or(""));
@@ -72,7 +60,7 @@ Result<> give_credentials(const Source& source, const std::string& draft, Comman
     MUSTER_TRY(mount_tmpfs(parent_of(file)));
     MUSTER_TRY(write_file(
         file, fmt::format(R"({{"auths":{{{}:{{"auth":"{}"}}}}}})", json_string(cut(source.location, '/').first),
-                          base64(source.login + ":" + source.password))));
+                          to_base64(source.login + ":" + source.password))));
   } else if (!path_exists(file) || podman.environment.get("REGISTRY_AUTH_FILE")) {
     return {};
   }

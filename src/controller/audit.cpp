@@ -239,6 +239,16 @@ Wording word(const Asker& asker, const DecidePetition& request) {
                      user_name(petition.uid), terms_of(petition));
 }
 
+Wording word(const Asker& asker, const AddCredential& request) {
+  if (request.user.value_or(asker.caller.uid) == asker.caller.uid) return std::nullopt;
+  return fmt::format("add a key or token for {}", user_name(*request.user));
+}
+
+Wording word(const Asker& asker, const RemoveCredential& request) {
+  if (request.user.value_or(asker.caller.uid) == asker.caller.uid) return std::nullopt;
+  return fmt::format("remove the credential {} of {}", in_quotes(request.id), user_name(*request.user));
+}
+
 Wording word(const Asker& /*asker*/, const Reload& /*request*/) { return "reload the configuration"; }
 Wording word(const Asker& /*asker*/, const TestNotices& /*request*/) { return "send trial notices"; }
 Wording word(const Asker& /*asker*/, const RetryNotices& /*request*/) { return "have notices tried again"; }

@@ -12,6 +12,7 @@
 #include "cluster/hosts.h"
 #include "cluster/job_actions.h"
 #include "cluster/members.h"
+#include "controller/access_keeper.h"
 #include "controller/audit.h"
 #include "controller/live_config.h"
 #include "controller/newsroom.h"
@@ -62,6 +63,7 @@ class Service final : public Controller {
                        newsroom_.note_hosts();
                      }}),
         telemetry_(ledger_, agents_),
+        access_(home.access_list(), agents_),
         config_(loop, std::move(home), ledger_, agents_, gateway_handlers(), std::move(on_reload)),
         alarm_(loop),
         orphans_(loop, ledger_, owners_,
@@ -75,6 +77,7 @@ class Service final : public Controller {
   [[nodiscard]] Result<> begin() {
     MUSTER_TRY(config_.begin());
     MUSTER_TRY(postroom_.begin());
+    access_.update(core(), config_.admins());
     retention_.look_again();
     orphans_.await_all();
     request_turn();
@@ -135,6 +138,7 @@ class Service final : public Controller {
 
   [[nodiscard]] Result<Reloaded> reload() {
     Result<Reloaded> reloaded = config_.reload();
+    admins_reloaded_ = true;
     retention_.look_again();
     newsroom_.note_everything();
     if (reloaded) std::ranges::move(postroom_.look_again(), std::back_inserter(reloaded->warnings));
@@ -241,6 +245,7 @@ class Service final : public Controller {
     newsroom_.note_hosts();
     std::erase_if(held_, [&](const HeldReply& held) { return held.host == hello.host; });
     held_.push_back({.host = hello.host, .reply = {.serial = call.request.serial, .body = Done{}}});
+    if (!call.visitor.host.empty()) access_.greet(hello);
     if (core().is_connected(hello.host)) return;
     for (const AttemptKey attempt : hello.attempts)
       agents_.send(hello.host, Forget{attempt});  // From its days as a compute host.
@@ -276,6 +281,7 @@ class Service final : public Controller {
       recover_from(output.error());
       return;
     }
+    follow_credentials(output->changes);
     for (HeldReply& held : std::exchange(held_, {})) release(std::move(held));
     for (auto& [host, order] : output->orders) {
       if (auto* expect = std::get_if<ExpectStep>(&order); expect != nullptr && gateway() != nullptr)
@@ -298,6 +304,16 @@ class Service final : public Controller {
     newsroom_.follow(changes);
     if (!newsroom_.take_fresh()) return;
     for (Call& call : parked_.wake(Await::kNews)) clients_.retry(std::move(call));
+  }
+
+  void follow_credentials(const Changes& changes) {
+    const auto is_key = [](const CredentialName& name) { return name.kind == CredentialKind::kSshKey; };
+    if (std::exchange(admins_reloaded_, false) || std::ranges::any_of(changes.forgotten_credentials, is_key) ||
+        std::ranges::any_of(changes.credentials, is_key, &Credential::name)) {
+      access_.update(core(), config_.admins());
+    }
+    if (changes.forgotten_credentials.empty()) return;
+    for (Call& call : parked_.wake(Await::kRevocation)) clients_.retry(std::move(call));
   }
 
   // An allocation with no step has no output for its host to write to, but its salloc waits for news.
@@ -377,12 +393,14 @@ class Service final : public Controller {
   Clients clients_;
   Agents agents_;
   Telemetry telemetry_;
+  AccessKeeper access_;
   LiveConfig config_;
   ParkedCalls parked_;
   Newsroom newsroom_;
   Owners owners_;
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;
+  bool admins_reloaded_ = false;
   wire::Timer alarm_;
   TimePoint alarm_time_;
   Orphans orphans_;

@@ -183,16 +183,21 @@ std::string Gateway::pass_for(const Step& step) const {
 
 void Gateway::add_routes(const cluster::Core& core, const std::string& origin, StepCreated& created) const {
   for (const HostShare& share : created.step.allocation) {
-    const Member* member = core.find_member(share.host);
-    if (member == nullptr ? origin.empty() : origin == share.host) continue;
-    HostRoute& route = created.routes.emplace_back(HostRoute{.host = share.host});
-    if (member == nullptr) continue;
-    // A host that calls from the loopback address is on the controller's machine.
-    if (!network::is_loopback(member->address)) route.address = member->address;
-    route.port = member->port;
-    route.key = member->key;
+    if (std::optional<HostRoute> route = route_to(core, origin, share.host))
+      created.routes.push_back(*std::move(route));
   }
   if (!created.routes.empty()) created.pass = pass_for(created.step);
+}
+
+std::optional<HostRoute> route_to(const cluster::Core& core, const std::string& origin, const std::string& host) {
+  const Member* member = core.find_member(host);
+  if (member == nullptr) return origin.empty() ? std::nullopt : std::optional(HostRoute{.host = host});
+  if (origin == host) return std::nullopt;
+  // A host that calls from the loopback address is on the controller's machine.
+  return HostRoute{.host = host,
+                   .address = network::is_loopback(member->address) ? "" : member->address,
+                   .port = member->port,
+                   .key = member->key};
 }
 
 }  // namespace muster::controller

@@ -68,4 +68,8 @@ class Gateway {
   std::unique_ptr<network::Listener> listener_;
 };
 
+// Absent if the two are one machine.
+[[nodiscard]] std::optional<HostRoute> route_to(const cluster::Core& core, const std::string& origin,
+                                                const std::string& host);
+
 }  // namespace muster::controller

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "cluster/access.h"
+#include "cluster/credentials.h"
 #include "cluster/device_health.h"
 #include "cluster/hosts.h"
 #include "cluster/job_actions.h"
@@ -14,6 +15,8 @@
 #include "cluster/steps.h"
 #include "cluster/submit.h"
 #include "cluster/views.h"
+#include "cluster/visits.h"
+#include "controller/admittance.h"
 #include "controller/audit.h"
 #include "controller/gateway.h"
 #include "controller/history.h"
@@ -303,6 +306,37 @@ Outcome handle(RequestContext& context, const DescribePolicy& query) {
   return describe_policy(context.ledger.core(), context.caller, query);
 }
 
+Outcome handle(RequestContext& context, const EnterJob& request) {
+  Result<Entrance> entrance = admit_visit(context.ledger, context.caller, request);
+  if (entrance && context.gateway != nullptr) {
+    for (Doorway& doorway : entrance->doorways)
+      doorway.route = route_to(context.ledger.core(), context.caller.host, doorway.host);
+  }
+  return answer(std::move(entrance));
+}
+
+Outcome handle(RequestContext& context, const ChooseJob& request) {
+  return answer(choose_job(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, AddCredential& request) {
+  return answer(register_credential(context.ledger.core(), context.caller, std::move(request)));
+}
+
+Outcome handle(RequestContext& context, const ListCredentials& query) {
+  return answer(list_credentials(context.ledger.core(), context.caller, query));
+}
+
+Outcome handle(RequestContext& context, const RemoveCredential& request) {
+  return answer(remove_credential(context.ledger.core(), context.caller, request));
+}
+
+Outcome handle(RequestContext& context, const AwaitRevocation& query) {
+  const CredentialName name{.uid = context.caller.uid, .kind = query.kind, .id = query.id};
+  if (context.ledger.core().credentials().contains(name)) return Await{Await::kRevocation};
+  return Done{};
+}
+
 // The audit log takes it from there, as for any admin's request.
 Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
   if (const Result<> allowed = check_admin(context.caller, "add to the audit log"); !allowed) return allowed.error();
@@ -314,7 +348,7 @@ Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
 bool is_query(const wire::RequestBody& request) {
   return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster, ListHosts,
                    GetConfiguration, ListAudit, GetLive, GetUsage, ExplainJob, DescribePolicy, ListPetitions,
-                   GetStanding, ListNotices, AwaitNews, SearchJobs>(request);
+                   GetStanding, ListNotices, AwaitNews, SearchJobs, ListCredentials, AwaitRevocation>(request);
 }
 
 Outcome perform(RequestContext& context, wire::RequestBody& request) {

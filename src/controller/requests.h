@@ -10,7 +10,8 @@ namespace muster::controller {
 
 // The call cannot be answered until this job changes.
 struct Await {
-  static constexpr JobId kNews{};  // No job has this id: it stands for any news.
+  static constexpr JobId kNews{};                  // No job has this id: it stands for any news.
+  static constexpr JobId kRevocation{UINT64_MAX};  // Until any credential has been removed.
 
   JobId job{};
 };

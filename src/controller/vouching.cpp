@@ -32,6 +32,11 @@ bool is_public(const wire::RequestBody& request) {
          (await != nullptr && !await->take_over);
 }
 
+bool adds_credential_for_all_hosts(const wire::RequestBody& request) {
+  const auto* add = std::get_if<AddCredential>(&request);
+  return add != nullptr && (add->kind == CredentialKind::kSshKey || add->kind == CredentialKind::kToken);
+}
+
 Result<> check_login_host(const Visitor& visitor, const wire::RequestBody& request) {
   if (visitor.uid == 0) {
     return refuse(fmt::format("the login host {} does not vouch for root", visitor.host),
@@ -47,6 +52,10 @@ Result<> check_login_host(const Visitor& visitor, const wire::RequestBody& reque
 Result<> check_compute_host(const cluster::Core& core, const Visitor& visitor, const wire::RequestBody& request) {
   const std::set<JobId>& jobs = core.inventory().find_host(visitor.host)->jobs;
   const bool submits = std::holds_alternative<Submit>(request);
+  // These would outlast the job.
+  if (is_one_of<AddCredential, RemoveCredential>(request))
+    return refuse(fmt::format("keys and tokens cannot be changed from the compute host {}", visitor.host),
+                  "run this on a login host");
   if (const auto* step = std::get_if<CreateStep>(&request); step != nullptr && visitor.uid == 0) {
     const JobRef& ref = step->job;
     const Job* job = ref.tasks.empty() ? core.state().find(ref.id) : core.state().find_task(ref.id, ref.tasks.front());
@@ -88,6 +97,10 @@ Result<cluster::Caller> vouch(const cluster::Core& core, const std::set<Uid>& ad
   MUSTER_TRY(member->role == Role::kLogin ? check_login_host(visitor, request)
                                           : check_compute_host(core, visitor, request));
   caller.admin = caller.admin && member->role == Role::kLogin && member->admin;
+  if (admins.contains(caller.uid) && !caller.admin && adds_credential_for_all_hosts(request)) {
+    return refuse(fmt::format("an admin's key or token cannot be added from {}", visitor.host),
+                  "use the controller's host");
+  }
   return caller;
 }
 

@@ -111,6 +111,11 @@ Result<> Enclosure::enter() const {
   return {};
 }
 
+Result<> Enclosure::take_in(pid_t pid) const {
+  for (const std::string& folder : joined_.folders()) MUSTER_TRY(write_control(folder, "cgroup.procs", std::to_string(pid)));
+  return {};
+}
+
 MemoryUse Enclosure::memory_use() const {
   const bool in_v2 = own_.memory.empty();
   const std::string& folder = in_v2 ? cgroup_ : own_.memory;

@@ -43,6 +43,9 @@ class Enclosure {
   // Moves the caller, which must have one thread and be in the cgroup2 folder already.
   [[nodiscard]] Result<> enter() const;
 
+  // The same for another process, with all its threads.
+  [[nodiscard]] Result<> take_in(pid_t pid) const;
+
   [[nodiscard]] MemoryUse memory_use() const;
 
   [[nodiscard]] bool needs_v2() const { return !joined_.wanted_of_v2().empty() || joined_.devices.empty(); }

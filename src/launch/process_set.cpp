@@ -45,9 +45,13 @@ ProcessSet::ProcessSet(const Tracking& tracking)
     : controllers_(tracking.controllers), cgroup_(Cgroup::create(tracking.cgroup)), mark_(tracking.mark) {}
 
 ProcessSet::ProcessSet(ProcessSet& job, StepId step)
-    : job_(&job),
-      name_(step == StepId::kBatch ? "batch" : fmt::format("step-{}", step)),
-      mark_(step == StepId::kBatch ? job.mark_ : job.mark_ | ((format_as(step) + 1) & kStepBits)) {
+    : ProcessSet(job, step == StepId::kBatch ? "batch" : fmt::format("step-{}", step),
+                 step == StepId::kBatch ? 0 : (format_as(step) + 1) & kStepBits) {}
+
+ProcessSet::ProcessSet(ProcessSet& job, OfVisits /*tag*/) : ProcessSet(job, "ssh", kStepBits) {}
+
+ProcessSet::ProcessSet(ProcessSet& job, std::string name, std::uint64_t mark_bits)
+    : job_(&job), name_(std::move(name)), mark_(job.mark_ | mark_bits) {
   if (job.cgroup_) cgroup_ = Cgroup::create(absolute_path(name_, job.cgroup_->path()));
 }
 
@@ -94,6 +98,15 @@ Result<pid_t> ProcessSet::fork() {
     sessions_.push_back(pid);
   }
   return pid;
+}
+
+Result<> ProcessSet::adopt(pid_t pid) const {
+  if (!cgroup_) {
+    return fail(Errc::kSystem, "the job has no cgroup, so a login could not be ended with it",
+                "`muster doctor` says what this host lacks");
+  }
+  MUSTER_TRY(write_control(cgroup_->path(), "cgroup.procs", std::to_string(pid)));
+  return enclosure_ ? enclosure_->take_in(pid) : Result<>();
 }
 
 void ProcessSet::signal(int signal) const {

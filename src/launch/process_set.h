@@ -30,6 +30,9 @@ class ProcessSet {
   explicit ProcessSet(const Tracking& tracking);
   // Only a confined job's script has a set of its own, as StepId::kBatch.
   ProcessSet(ProcessSet& job, StepId step);
+  // One set holds all that visits and logins start.
+  struct OfVisits {};
+  ProcessSet(ProcessSet& job, OfVisits);
   ProcessSet(const ProcessSet&) = delete;
   ProcessSet& operator=(const ProcessSet&) = delete;
   ~ProcessSet() = default;
@@ -46,6 +49,9 @@ class ProcessSet {
   // For the child, before it does anything for the user.
   [[nodiscard]] Result<> enter() const { return enclosure_ ? enclosure_->enter() : Result<>(); }
 
+  // Moves in a process that something else has started. That needs a cgroup.
+  [[nodiscard]] Result<> adopt(pid_t pid) const;
+
   // All zero unless it is confined, and after sweep().
   [[nodiscard]] MemoryUse memory_use() const { return enclosure_ ? enclosure_->memory_use() : MemoryUse{}; }
 
@@ -58,6 +64,7 @@ class ProcessSet {
   [[nodiscard]] bool sweep();
 
  private:
+  ProcessSet(ProcessSet& job, std::string name, std::uint64_t mark_bits);
   [[nodiscard]] std::vector<pid_t> members() const;
 
   ProcessSet* job_ = nullptr;  // Null in the job's own set.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/audit_entry.h"
+#include "model/credential.h"
 #include "model/host.h"
 #include "model/member.h"
 #include "model/notice.h"
@@ -49,12 +50,14 @@ struct Changes {
   std::vector<std::string> forgotten_reservations;
   std::vector<Notice> notices;
   std::vector<SubmissionKey> submission_keys;  // Never without their jobs.
+  std::vector<CredentialName> forgotten_credentials;
+  std::vector<Credential> credentials;
 
   [[nodiscard]] bool empty() const {
     return jobs.empty() && steps.empty() && hosts.empty() && partitions.empty() && retired.empty() && members.empty() &&
            invitations.empty() && forgotten_invitations.empty() && checkups.empty() && audit.empty() &&
            devices.empty() && usage.empty() && past_usage.empty() && petitions.empty() && reservations.empty() &&
-           forgotten_reservations.empty() && notices.empty();
+           forgotten_reservations.empty() && notices.empty() && forgotten_credentials.empty() && credentials.empty();
   }
 };
 
@@ -72,6 +75,7 @@ struct Snapshot {
   std::vector<PastUsage> past_usage;
   std::vector<Petition> petitions;
   std::vector<Reservation> reservations;
+  std::vector<Credential> credentials;
 };
 
 }  // namespace muster

@@ -89,8 +89,9 @@ struct Settings {
   Seconds ended_job_wait{300};  // How long squeue and scontrol still know an ended job.
   Seconds history_retention = kUnlimited;
   JobSetup jobs;
+  std::string ssh_address;  // Where users log in: "login.example.org", perhaps with ":PORT".
   MUSTER_FIELDS(name, admins, default_memory_per_cpu, kill_wait, host_lost_wait, ended_job_wait, history_retention,
-                jobs)
+                jobs, ssh_address)
 };
 
 // Where other hosts reach the controller.
@@ -103,6 +104,8 @@ struct Network {
 };
 
 struct NoticeRules;
+struct PortalSettings;
+struct WorkspaceRules;
 
 struct Config {
   Settings settings;
@@ -111,6 +114,8 @@ struct Config {
   std::optional<Network> network;
   Policy policy;
   std::shared_ptr<const NoticeRules> notices;  // Null in a rehearsal.
+  std::shared_ptr<const PortalSettings> portal;  // The same.
+  std::shared_ptr<const WorkspaceRules> workspaces;  // The same.
   std::string text;                            // Of the file, from which each host reads what is required of it.
 };
 

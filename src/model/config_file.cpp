@@ -18,9 +18,12 @@
 #include "model/config_entry.h"
 #include "model/notice_rules.h"
 #include "model/policy_file.h"
+#include "model/portal_settings.h"
 #include "model/requirements.h"
 #include "model/resources.h"
+#include "model/ssh_address.h"
 #include "model/switch_file.h"
+#include "model/workspace_rules.h"
 
 namespace muster {
 namespace {
@@ -31,10 +34,10 @@ constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would
 
 constexpr auto kFileKeys = std::to_array<std::string_view>({"cluster", "hosts", "partitions", "network", "jobs",
                                                             "requirements", "checks", "notices", "scheduling", "quota",
-                                                            "limits", "accounts", "qos", "reservations", "switches"});
+                                                            "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces"});
 constexpr auto kClusterKeys =
     std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait", "host_lost_wait",
-                                     "ended_job_wait", "history_retention", "confine", "default_account"});
+                                     "ended_job_wait", "history_retention", "confine", "default_account", "ssh_address"});
 constexpr auto kNetworkKeys = std::to_array<std::string_view>({"address", "port", "certificate_lifetime"});
 constexpr auto kJobKeys = std::to_array<std::string_view>(
     {"prolog", "epilog", "prolog_time_limit", "epilog_time_limit", "scratch", "max_processes", "container_runtime"});
@@ -55,6 +58,11 @@ Result<> read_settings(const Entry& table, Settings& settings) {
   MUSTER_TRY(table.read("kill_wait", &Entry::as_duration, settings.kill_wait));
   MUSTER_TRY(table.read("host_lost_wait", &Entry::as_wait, settings.host_lost_wait));
   MUSTER_TRY(table.read("ended_job_wait", &Entry::as_wait, settings.ended_job_wait));
+  if (const Entry* address = table.find("ssh_address")) {
+    if (const Result<SshAddress> parsed = parse_ssh_address(address->text); !parsed)
+      return address->mistake(parsed.error().cause, parsed.error().remedy);
+    settings.ssh_address = address->text;
+  }
   std::optional<bool> confine;
   MUSTER_TRY(table.read("confine", &Entry::as_boolean, confine));
   if (confine) settings.jobs.confinement = *confine ? Confinement::kRequired : Confinement::kOff;
@@ -148,12 +156,21 @@ class ConfigReader {
     if (!has_default()) config_.partitions.front().is_default = true;
     MUSTER_TRY(read_policy(file, config_));
     MUSTER_TRY(read_switches(file.elements_of("switches"), config_));
-    MUSTER_ASSIGN(NoticeRules notices, read_notice_rules(file.find("notices"), config_));
-    config_.notices = std::make_shared<const NoticeRules>(std::move(notices));
+    MUSTER_TRY(read_services(file));
     return std::move(config_);
   }
 
  private:
+  Result<> read_services(const Entry& file) {
+    MUSTER_ASSIGN(NoticeRules notices, read_notice_rules(file.find("notices"), config_));
+    config_.notices = std::make_shared<const NoticeRules>(std::move(notices));
+    MUSTER_ASSIGN(PortalSettings portal, read_portal_settings(file.find("web")));
+    config_.portal = std::make_shared<const PortalSettings>(std::move(portal));
+    MUSTER_ASSIGN(WorkspaceRules workspaces, read_workspace_rules(file.find("workspaces"), config_));
+    config_.workspaces = std::make_shared<const WorkspaceRules>(std::move(workspaces));
+    return {};
+  }
+
   Result<> read_hosts(const Entry& table, bool only_group) {
     MUSTER_TRY(table.expect_keys(kHostKeys));
     std::vector<std::string> names{this_host_.name};

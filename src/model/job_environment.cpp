@@ -340,6 +340,14 @@ void set_batch_variables(Environment& environment, const Job& job, std::string_v
   }
 }
 
+void set_visit_variables(Environment& environment, const Job& job, std::string_view cluster, std::string_view host) {
+  set_job_variables(environment, job, cluster);
+  const HostShare* share = share_on(job.allocation, host);
+  set_host(environment, job, *share, static_cast<std::uint32_t>(share - job.allocation.data()));
+  set_visible_gpus(environment, "SLURM_JOB_GPUS", gpus_of(*share));
+  environment.set("HOSTNAME", host);
+}
+
 void set_step_variables(Environment& environment, const Job& job, const Step& step, std::string_view cluster,
                         std::uint32_t node, bool keep_job_shape) {
   std::vector<std::string> kept;

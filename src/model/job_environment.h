@@ -42,6 +42,9 @@ void set_job_variables(Environment& environment, const Job& job, std::string_vie
 
 void set_batch_variables(Environment& environment, const Job& job, std::string_view cluster);
 
+// For a shell or login in the job, on one of its hosts.
+void set_visit_variables(Environment& environment, const Job& job, std::string_view cluster, std::string_view host);
+
 struct TaskPlace {
   std::uint32_t node{};   // The host's place in the step.
   std::uint32_t local{};  // The task's place on its host.

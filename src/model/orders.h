@@ -105,8 +105,38 @@ struct SampleOften {
   MUSTER_FIELDS(span)
 };
 
+// Lets in whoever shows this, for one visit.
+struct ExpectVisit {
+  AttemptKey attempt;
+  std::uint64_t visit{};
+  std::string pass;
+  Seconds patience{};  // As for a step.
+  MUSTER_FIELDS(attempt, visit, pass, patience)
+};
+
+// See ChooseJob.
+struct PreferForLogins {
+  AttemptKey attempt;
+  MUSTER_FIELDS(attempt)
+};
+
+struct UserAccess {
+  Uid uid{};
+  bool admin{};
+  std::vector<std::string> keys;  // As lines of authorized_keys.
+  bool operator==(const UserAccess&) const = default;
+  MUSTER_FIELDS(uid, admin, keys)
+};
+
+// Changes the host's AccessList.
+struct SetAccess {
+  std::vector<UserAccess> users;
+  bool whole{};  // There are no others.
+  MUSTER_FIELDS(users, whole)
+};
+
 using Order = std::variant<std::monostate, Launch, ExpectStep, Stop, SendSignal, SetSuspended, Forget, Recheck,
-                           RenewCertificate, Notify, SampleOften, ForetellStop>;
+                           RenewCertificate, Notify, SampleOften, ForetellStop, ExpectVisit, PreferForLogins, SetAccess>;
 
 // Opens an agent's connection. The controller answers with the orders that the host has missed, and the agent
 // follows it with every report that it still holds.
@@ -118,7 +148,8 @@ struct AgentHello {
   std::string instance;
   std::vector<AttemptKey> attempts;  // Each that it has a record of, running or ended.
   bool unchecked{};                  // It has no Checkup yet, and takes no new work until it has reported one.
-  MUSTER_FIELDS(host, address, instance, attempts, unchecked)
+  std::uint64_t access{};  // The checksum of its AccessList.
+  MUSTER_FIELDS(host, address, instance, attempts, unchecked, access)
 };
 
 // All of an srun step's tasks on this host have ended.

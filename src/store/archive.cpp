@@ -89,6 +89,9 @@ Salvage salvage(const std::string& store, const AuditEntry& audit_after) {
   if (std::vector<Member> members; database->run("SELECT record FROM members", {}, collect_into(members))) {
     found.members = std::move(members);
   }
+  if (std::vector<Credential> all; database->run("SELECT record FROM credentials", {}, collect_into(all))) {
+    found.credentials = std::move(all);
+  }
   (void)database->run("SELECT record FROM audit WHERE (time, serial) > (?, ?) ORDER BY serial",
                       {stored_time(audit_after.time), static_cast<std::int64_t>(audit_after.serial)},
                       collect_into(found.audit));

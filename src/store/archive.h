@@ -36,6 +36,7 @@ struct Salvage {
   std::optional<JobId> last_job_id;
   std::optional<std::vector<Member>> members;
   std::vector<AuditEntry> audit;
+  std::optional<std::vector<Credential>> credentials;
 };
 
 // Takes the audit entries that follow `audit_after`, and changes nothing.

@@ -33,6 +33,7 @@ template struct Stored<PastUsage>;
 template struct Stored<Petition>;
 template struct Stored<Reservation>;
 template struct Stored<Notice>;
+template struct Stored<Credential>;
 template struct Stored<SubmissionKey>;
 
 }  // namespace muster::store

@@ -66,6 +66,8 @@ CREATE TABLE reservations (name BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT 
 CREATE TABLE notices (serial INTEGER PRIMARY KEY AUTOINCREMENT, record BLOB NOT NULL);
 )sql",
                                                               R"sql(
+CREATE TABLE credentials (uid INTEGER, kind INTEGER, id BLOB, record BLOB NOT NULL, PRIMARY KEY (uid, kind, id)) WITHOUT ROWID;
+
 CREATE TABLE submission_keys (
   uid INTEGER NOT NULL,
   key BLOB NOT NULL,

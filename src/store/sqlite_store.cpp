@@ -16,6 +16,7 @@ constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
 std::int64_t number(JobId id) { return static_cast<std::int64_t>(id); }
 std::int64_t number(StepId id) { return id == StepId::kBatch ? -1 : static_cast<std::int64_t>(id); }
 std::int64_t number(TimePoint time) { return time.time_since_epoch().count(); }
+std::int64_t number(CredentialKind kind) { return std::to_underlying(kind); }
 std::int64_t number(std::uint32_t value) { return value; }
 
 // Each row has its own copy of the spec; in memory, an array's records share one again.
@@ -57,6 +58,7 @@ class SqliteStore final : public Store {
     MUSTER_TRY(db_.run("SELECT record FROM past_usage", {}, collect_into(snapshot.past_usage)));
     MUSTER_TRY(db_.run("SELECT record FROM petitions", {}, collect_into(snapshot.petitions)));
     MUSTER_TRY(db_.run("SELECT record FROM reservations", {}, collect_into(snapshot.reservations)));
+    MUSTER_TRY(db_.run("SELECT record FROM credentials", {}, collect_into(snapshot.credentials)));
     return snapshot;
   }
 
@@ -243,7 +245,21 @@ class SqliteStore final : public Store {
     }
     for (const SubmissionKey& key : changes.submission_keys) MUSTER_TRY(put_submission_key(key));
     for (const JobId id : changes.retired) MUSTER_TRY(retire(id));
+    MUSTER_TRY(write_credentials(changes));
     return write_sharing(changes);
+  }
+
+  Result<> write_credentials(const Changes& changes) {
+    for (const CredentialName& name : changes.forgotten_credentials) {
+      MUSTER_TRY(db_.run("DELETE FROM credentials WHERE (uid, kind, id) = (?, ?, ?)",
+                         {number(name.uid), number(name.kind), name.id}));
+    }
+    for (const Credential& credential : changes.credentials) {
+      const CredentialName& name = credential.name;
+      MUSTER_TRY(db_.run("REPLACE INTO credentials VALUES (?, ?, ?, ?)",
+                         {number(name.uid), number(name.kind), name.id, Stored<Credential>::encode(credential)}));
+    }
+    return {};
   }
 
   Result<> write_sharing(const Changes& changes) {

@@ -28,6 +28,7 @@ struct Home {
   [[nodiscard]] std::string streams_socket() const { return path + "/streams.sock"; }
   [[nodiscard]] std::string membership() const { return path + "/member.toml"; }  // On a host that has joined.
   [[nodiscard]] std::string trust() const { return path + "/trust"; }             // Keys and certificates.
+  [[nodiscard]] std::string access_list() const { return path + "/access"; }
   [[nodiscard]] std::string log() const { return path + "/musterd.log"; }
   [[nodiscard]] std::string lock() const { return path + "/controller.lock"; }
   [[nodiscard]] std::string state() const { return path + "/state"; }

@@ -7,12 +7,14 @@
 
 #include "model/administration.h"
 #include "model/commands.h"
+#include "model/credential.h"
 #include "model/device_requests.h"
 #include "model/news.h"
 #include "model/notice.h"
 #include "model/orders.h"
 #include "model/policy_requests.h"
 #include "model/queries.h"
+#include "model/visit.h"
 
 // The controller's protocol. A connection carries Requests and Replies. After an AgentHello has been answered
 // with Done, it carries Reports and Orders instead.
@@ -24,12 +26,13 @@ using RequestBody =
                  RemoveHosts, ListHosts, RecheckHosts, GetConfiguration, Reload, ListAudit, NoteAction, GetLive,
                  GetUsage, SetDeviceService, ExplainJob, DescribePolicy, ChangeReservation, FilePetition,
                  DecidePetition, ListPetitions, GetStanding, ListNotices, TestNotices, RetryNotices, AwaitNews,
-                 SearchJobs>;
+                 SearchJobs, AddCredential, ListCredentials, RemoveCredential, AwaitRevocation, EnterJob, ChooseJob>;
 
-using ReplyBody = std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated,
-                               JobPage, Payload, JobView, Step, ClusterView, StepPage, Invited, HostPage,
-                               ConfigurationText, Reloaded, AuditPage, LivePage, JobUsage, Diagnosis, PolicyView,
-                               ReservationChanged, Petition, PetitionPage, Standing, NoticePage, News>;
+using ReplyBody =
+    std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated, JobPage, Payload,
+                 JobView, Step, ClusterView, StepPage, Invited, HostPage, ConfigurationText, Reloaded, AuditPage,
+                 LivePage, JobUsage, Diagnosis, PolicyView, ReservationChanged, Petition, PetitionPage, Standing,
+                 NoticePage, News, Credential, CredentialPage, Entrance>;
 
 // A connection has one request open at a time: a new one withdraws an earlier one that still waits.
 struct Request {

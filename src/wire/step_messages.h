@@ -10,6 +10,7 @@
 #include "base/fd.h"
 #include "model/job.h"
 #include "wire/mpi_messages.h"
+#include "wire/visit_messages.h"
 
 // The protocol between srun and each host of a step. srun sends AttachStep to the agent, which hands the connection
 // to the job's supervisor. That answers Attached, takes StartTasks, and ends with TasksFinished. The step is over
@@ -26,7 +27,8 @@ struct AttachStep {
   std::string pass;
   std::uint64_t received{};  // Messages, on earlier connections.
   bool gone{};               // From the musterd in between: srun itself has hung up.
-  MUSTER_FIELDS(attempt, step, relayed, pass, received, gone)
+  std::uint64_t visit{};  // In place of the step. It always needs its pass.
+  MUSTER_FIELDS(attempt, step, relayed, pass, received, gone, visit)
 };
 
 // Where one of the tasks' three streams leads.
@@ -37,12 +39,6 @@ struct Route {
   std::string pattern;                     // With kHostFile.
   bool operator==(const Route&) const = default;
   MUSTER_FIELDS(kind, only_rank, pattern)
-};
-
-struct WindowSize {
-  std::uint16_t rows{};
-  std::uint16_t columns{};
-  MUSTER_FIELDS(rows, columns)
 };
 
 struct Command {
@@ -104,7 +100,7 @@ struct Received {
 struct Farewell {};
 
 using FromSrun = std::variant<std::monostate, AttachStep, StartTasks, Input, SignalTasks, EndTasks, WindowSize,
-                              Received, Farewell, MpiMessage>;
+                              Received, Farewell, MpiMessage, StartVisit, FindJobsHere, AdoptLogin>;
 
 struct Attached {
   std::uint64_t received{};
@@ -117,7 +113,8 @@ struct InputTaken {};
 struct Output {
   bool is_error{};
   std::string bytes;
-  MUSTER_FIELDS(is_error, bytes)
+  std::optional<std::uint32_t> rank;  // For an onlooker; absent for a remark of Muster's own.
+  MUSTER_FIELDS(is_error, bytes, rank)
 };
 
 struct TaskExited {
@@ -137,7 +134,7 @@ struct TasksFinished {};
 struct TasksSaving {};
 
 using ToSrun = std::variant<std::monostate, Error, Attached, InputTaken, Output, TaskExited, TasksStopping,
-                            TasksFinished, Received, MpiMessage, TasksSaving>;
+                            TasksFinished, Received, MpiMessage, TasksSaving, JobsHere, Adopted>;
 
 [[nodiscard]] std::string encode(const FromSrun& message);
 [[nodiscard]] std::string encode(const ToSrun& message);
