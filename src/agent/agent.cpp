@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <map>
 
+#include "agent/access_copy.h"
 #include "agent/controller_link.h"
 #include "agent/fitness_watch.h"
 #include "agent/host_monitor.h"
 #include "agent/step_listener.h"
+#include "base/log.h"
+#include "launch/login_choice.h"
 #include "wire/socket.h"
 
 namespace muster::agent {
@@ -37,7 +40,10 @@ class HostAgent final : public Agent {
                  {.report = [this](const Report& news) { take_from_monitor(news); },
                   .jobs = [this] { return running_jobs(); }}),
         allotments_(monitor_.found()),
-        steps_(loop, std::move(listener), [this](AttemptKey key) { return find(key); }),
+        steps_(
+            loop, std::move(listener), [this](AttemptKey key) { return find(key); },
+            [this](Uid uid) { return jobs_of(uid); }),
+        access_(loop, home.access_list()),
         fitness_(loop, home, folder_.host(), [this](const Checkup&) { report_checkup(); }),
         controller_(loop, home.socket(), uplink, folder_.host(),
                     {.make_hello = [this] { return hello(); },
@@ -54,6 +60,25 @@ class HostAgent final : public Agent {
   Attempt* find(AttemptKey key) {
     const auto found = attempts_.find(key);
     return found == attempts_.end() ? nullptr : &found->second;
+  }
+
+  [[nodiscard]] wire::JobsHere jobs_of(Uid uid) const {
+    constexpr std::size_t kMostJobs = 64;  // The answer must fit the socket at once.
+    const std::optional<JobId> chosen = folder_.chosen_job(uid);
+    wire::JobsHere here;
+    for (const auto& [key, attempt] : attempts_) {
+      if (attempt.owner() == uid && attempt.phase() <= Phase::kSupervised)
+        here.jobs.emplace_back(attempt.summary()).chosen = key.job == chosen;
+    }
+    std::ranges::sort(here.jobs, launch::is_preferred);
+    here.jobs.resize(std::min(here.jobs.size(), kMostJobs));
+    return here;
+  }
+
+  void prefer(AttemptKey key) {
+    const Attempt* attempt = find(key);
+    const Result<> noted = attempt != nullptr ? folder_.choose_job(attempt->owner(), key.job) : Result<>();
+    if (!noted) log("{}: job {} cannot be chosen for logins: {}", folder_.host(), key.job, describe(noted.error()));
   }
 
   // The one that is there, if there is one.
@@ -78,7 +103,8 @@ class HostAgent final : public Agent {
     AgentHello hello{.host = folder_.host(),
                      .address = folder_.agent_socket(),
                      .instance = folder_.instance(),
-                     .unchecked = !fitness_.latest() || !monitor_.found()};
+                     .unchecked = !fitness_.latest() || !monitor_.found(),
+                     .access = access_.checksum()};
     for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
     return hello;
   }
@@ -119,6 +145,8 @@ class HostAgent final : public Agent {
       fitness_.recheck();
     }
     if (const auto* often = std::get_if<SampleOften>(&order)) monitor_.sample_often(often->span);
+    if (const auto* change = std::get_if<SetAccess>(&order)) access_.apply(*change);
+    if (const auto* choice = std::get_if<PreferForLogins>(&order)) prefer(choice->attempt);
     const std::optional<AttemptKey> key = subject_of(order);
     if (!key) return;
     Attempt* attempt = find(*key);
@@ -147,6 +175,7 @@ class HostAgent final : public Agent {
   IdentityCache identities_;
   std::map<AttemptKey, Attempt> attempts_;
   StepListener steps_;
+  AccessCopy access_;
   FitnessWatch fitness_;
   ControllerLink controller_;
 };

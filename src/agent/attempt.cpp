@@ -27,9 +27,14 @@ Attempt::Attempt(wire::EventLoop& loop, const HostFolder& folder, IdentityCache&
       tracking_(folder.tracking(key)),
       retries_(loop, Milliseconds(2), Seconds(1)) {}
 
+void Attempt::note(const Job& job) {
+  owner_ = job.uid;
+  summary_ = {.attempt = key_, .name = job.spec->name, .started = job.start_time.value_or(TimePoint{})};
+  if (const HostShare* share = share_on(job.allocation, folder_.host())) devices_ = share->devices;
+}
+
 void Attempt::launch(Launch order) {
-  owner_ = order.job.uid;
-  if (const HostShare* share = share_on(order.job.allocation, folder_.host())) devices_ = share->devices;
+  note(order.job);
   if (const Result<> allowed = launch::check_may_become(owner_); !allowed) {
     end({.fate = AttemptFate::kLaunchFailed, .exit = {.code = 1}, .problem = describe(allowed.error())});
     return;
@@ -72,11 +77,10 @@ bool Attempt::recover() {
   const Result<launch::Record> record = launch::Record::open(folder_.record(key_));
   if (record && record->progress() != launch::Progress::kEnded) {
     if (const Result<launch::Assignment> assignment = record->assignment()) {
-      owner_ = assignment->launch.job.uid;
+      note(assignment->launch.job);
+      takes_visits_ = assignment->takes_visits;
       tracking_ = assignment->tracking;
       allotments_.restore(key_, assignment->allotment);
-      if (const HostShare* share = share_on(assignment->launch.job.allocation, folder_.host()))
-        devices_ = share->devices;
     }
   }
   return connect() || examine(false) != Verdict::kDiscard;
@@ -206,7 +210,7 @@ void Attempt::repeat_reports() const {
 
 bool Attempt::takes_connections() { return supervisor_ && supervisor_->stream().unsent_bytes() == 0; }
 
-void Attempt::hand_over(const wire::AttachStep& request, Fd connection) {
+void Attempt::hand_over(const launch::Instruction& request, Fd connection) {
   supervisor_->send(launch::encode(request), std::move(connection));
 }
 

@@ -40,9 +40,12 @@ class Attempt {
   // Whether the supervisor can be handed a connection of the job's owner now.
   [[nodiscard]] bool takes_connections();
   [[nodiscard]] Uid owner() const { return owner_; }
-  void hand_over(const wire::AttachStep& request, Fd connection);
+  [[nodiscard]] bool takes_visits() const { return takes_visits_; }
+  [[nodiscard]] const wire::JobHere& summary() const { return summary_; }
+  void hand_over(const launch::Instruction& request, Fd connection);
 
  private:
+  void note(const Job& job);
   void try_launch();
   [[nodiscard]] bool connect();
   void receive(std::string_view bytes);
@@ -61,6 +64,8 @@ class Attempt {
   Reporter report_;
   Phase phase_ = Phase::kUnlaunched;
   Uid owner_ = 0;
+  wire::JobHere summary_;
+  bool takes_visits_ = true;
   launch::Tracking tracking_;
   std::vector<DeviceShare> devices_;
   std::optional<Launch> unlaunched_;

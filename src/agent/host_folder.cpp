@@ -136,7 +136,8 @@ Result<> HostFolder::launch(const Launch& order, const launch::Allotment& allotm
                                 .tracking = tracking,
                                 .identity = std::move(identity),
                                 .allotment = allotment,
-                                .stop_path = stop_file(attempt)};
+                                .stop_path = stop_file(attempt),
+                                .takes_visits = true};
   if (order.payload) assignment.launch.payload->script.clear();
   Result<> launched = record_and_spawn(order, assignment);
   if (!launched) remove(attempt);
@@ -164,6 +165,17 @@ void HostFolder::remove(AttemptKey attempt) const {
   // The record is made first and removed last, so that it leads a later agent to the rest.
   for (const std::string& path : {stop_file(attempt), script(attempt), socket(attempt), record(attempt)})
     ::unlink(path.c_str());
+}
+
+std::string HostFolder::choice_file(Uid uid) const { return fmt::format("{}/jobs/chosen-by-{}", path_, uid); }
+
+Result<> HostFolder::choose_job(Uid uid, JobId job) const {
+  return replace_file(choice_file(uid), fmt::format("{}", job), 0600);
+}
+
+std::optional<JobId> HostFolder::chosen_job(Uid uid) const {
+  const auto id = parse_unsigned(read_file(choice_file(uid), 32).value_or(""));
+  return id ? std::optional(JobId{*id}) : std::nullopt;
 }
 
 }  // namespace muster::agent

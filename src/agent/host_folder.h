@@ -33,11 +33,16 @@ class HostFolder {
 
   void remove(AttemptKey attempt) const;
 
+  // The job that the user's logins are to enter. It may be long over.
+  [[nodiscard]] Result<> choose_job(Uid uid, JobId job) const;
+  [[nodiscard]] std::optional<JobId> chosen_job(Uid uid) const;
+
  private:
   HostFolder() = default;
   // Scripts look for this ending in $0, to tell that they run as a job's copy.
   [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".slurm_script"; }
   [[nodiscard]] std::string stop_file(AttemptKey attempt) const;
+  [[nodiscard]] std::string choice_file(Uid uid) const;
   [[nodiscard]] Result<> record_and_spawn(const Launch& order, const launch::Assignment& assignment) const;
   [[nodiscard]] Result<> spawn(AttemptKey attempt, const launch::Record& locked) const;
 

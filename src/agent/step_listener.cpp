@@ -12,11 +12,28 @@ namespace {
 constexpr std::size_t kRequestBytes = 256;
 constexpr Seconds kPatience{2};
 
+Result<> check_call(Uid caller, const Attempt& attempt, const launch::Instruction& request) {
+  const JobId job = attempt.summary().attempt.job;
+  const auto* attach = std::get_if<wire::AttachStep>(&request);
+  const bool is_for_step = attach != nullptr && attach->visit_id == 0;
+  if (attempt.phase() > Phase::kSupervised) {
+    return is_for_step ? std::unexpected(wire::step_has_ended()) : fail(Errc::kEnded, "the job has ended");
+  }
+  if (caller != 0 && caller != attempt.owner()) {
+    return fail(Errc::kDenied, fmt::format("Access/permission denied: job {} is another user's", job),
+                "only a job's owner and root may run steps in it");
+  }
+  if (is_for_step || attempt.takes_visits()) return {};
+  return fail(Errc::kWrongState, fmt::format("job {} started under an earlier release, and cannot be entered", job),
+              fmt::format("use `srun --jobid={} --overlap --pty bash`", job));
+}
+
 }  // namespace
 
-StepListener::StepListener(wire::EventLoop& loop, Fd listener, Finder find)
+StepListener::StepListener(wire::EventLoop& loop, Fd listener, Finder find, Lister list)
     : loop_(loop),
       find_(std::move(find)),
+      list_(std::move(list)),
       acceptor_(loop, std::move(listener), [this](Fd connection) { admit(std::move(connection)); }) {}
 
 void StepListener::admit(Fd connection) {
@@ -40,14 +57,18 @@ void StepListener::admit(Fd connection) {
 void StepListener::receive(Position caller, std::string_view bytes) {
   const wire::FromSrun message =
       bytes.size() <= kRequestBytes ? wire::decode_from_srun(bytes).value_or(std::monostate()) : std::monostate();
-  const auto* request = std::get_if<wire::AttachStep>(&message);
-  if (!request || caller->request) {
+  const auto* attach = std::get_if<wire::AttachStep>(&message);
+  const auto* adopt = caller->uid == 0 ? std::get_if<wire::AdoptLogin>(&message) : nullptr;
+  if (const auto* query = std::get_if<wire::FindJobsHere>(&message); query != nullptr && caller->uid == 0)
+    caller->channel->send(wire::encode(wire::ToSrun(list_(query->uid))));
+  if ((attach == nullptr && adopt == nullptr) || caller->attempt) {
     drop(caller);
     return;
   }
-  caller->request = *request;
+  caller->attempt = attach != nullptr ? attach->attempt : adopt->attempt;
+  caller->request = attach != nullptr ? launch::Instruction(*attach) : launch::Instruction(*adopt);
   // It has said all that it has to, and its hanging up must not withdraw that.
-  if (request->gone) caller->channel->pause();
+  if (attach != nullptr && attach->gone) caller->channel->pause();
   serve(caller);
 }
 
@@ -56,26 +77,17 @@ void StepListener::serve_waiting() {
 }
 
 void StepListener::serve(Position caller) {
-  Attempt* attempt = caller->request ? find_(caller->request->attempt) : nullptr;
+  Attempt* attempt = caller->attempt ? find_(*caller->attempt) : nullptr;
   if (!attempt) return;
-  const bool ended = attempt->phase() > Phase::kSupervised;
-  const bool allowed = caller->uid == 0 || caller->uid == attempt->owner();
-  if (!ended && allowed && !attempt->takes_connections()) return;
+  const Result<> allowed = check_call(caller->uid, *attempt, caller->request);
+  if (allowed && !attempt->takes_connections()) return;
 
   Fd connection = launch::duplicate(caller->channel->stream().fd());
-  const wire::AttachStep request = *caller->request;
+  const launch::Instruction request = std::move(caller->request);
   drop(caller);
   if (!connection) return;
-  if (ended) {
-    wire::turn_away(std::move(connection), wire::step_has_ended());
-  } else if (allowed) {
-    attempt->hand_over(request, std::move(connection));
-  } else {
-    wire::turn_away(std::move(connection),
-                    {.code = Errc::kDenied,
-                     .cause = fmt::format("Access/permission denied: job {} is another user's", request.attempt.job),
-                     .remedy = "only a job's owner and root may run steps in it"});
-  }
+  allowed ? attempt->hand_over(request, std::move(connection))
+          : wire::turn_away(std::move(connection), allowed.error());
 }
 
 void StepListener::drop(Position caller) {

@@ -10,14 +10,16 @@
 
 namespace muster::agent {
 
-// Takes srun's calls, learns who calls and for which step, and hands each connection to the job's supervisor.
-// A caller that is dropped for lack of room or time simply calls again.
+// Takes the calls of srun, of visitors and of sshd's PAM module, learns who calls and for which job, and hands each
+// connection to the job's supervisor. A caller that is dropped for lack of room or time simply calls again.
 class StepListener {
  public:
   // Null for an attempt that the agent does not know, or not yet.
   using Finder = std::function<Attempt*(AttemptKey)>;
 
-  StepListener(wire::EventLoop& loop, Fd listener, Finder find);
+  using Lister = std::function<wire::JobsHere(Uid)>;
+
+  StepListener(wire::EventLoop& loop, Fd listener, Finder find, Lister list);
 
   // Serves the callers that came before their attempt did.
   void serve_waiting();
@@ -27,7 +29,8 @@ class StepListener {
     explicit Caller(wire::EventLoop& loop) : patience(loop) {}
     Uid uid{};
     std::optional<wire::Channel> channel;
-    std::optional<wire::AttachStep> request;
+    std::optional<AttemptKey> attempt;
+    launch::Instruction request;
     wire::Timer patience;
   };
   using Position = std::list<Caller>::iterator;
@@ -39,6 +42,7 @@ class StepListener {
 
   wire::EventLoop& loop_;
   Finder find_;
+  Lister list_;
   std::list<Caller> callers_;
   std::map<Uid, std::size_t> counts_;
   wire::Acceptor acceptor_;

@@ -34,7 +34,8 @@ Result<std::string_view> noun_for(CredentialKind kind) {
 
 Result<Uid> holder_of(const Caller& caller, std::optional<Uid> named, CredentialKind kind) {
   MUSTER_ASSIGN(const std::string_view noun, noun_for(kind));
-  if (named && named != caller.uid) MUSTER_TRY(check_admin(caller, fmt::format("see or remove another user's {}s", noun)));
+  if (named && named != caller.uid)
+    MUSTER_TRY(check_admin(caller, fmt::format("see or remove another user's {}s", noun)));
   return named.value_or(caller.uid);
 }
 
@@ -85,7 +86,8 @@ Result<Credential> add_credential(Core& core, const Caller& caller, const AddCre
   const Uid uid = request.user.value_or(caller.uid);
   // An admin who could do this could become any user.
   if (uid != caller.uid && caller.uid != 0)
-    return fail(Errc::kDenied, "Access/permission denied", fmt::format("only root may add a {} for another user", noun));
+    return fail(Errc::kDenied, "Access/permission denied",
+                fmt::format("only root may add a {} for another user", noun));
   MUSTER_TRY(check_label("label", request.label));
   if (request.kind != CredentialKind::kSshKey) MUSTER_TRY(check_secret(core, request));
 

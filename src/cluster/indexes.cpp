@@ -60,7 +60,8 @@ std::optional<JobId> Relations::first_namesake(const Job& job) const {
 
 std::vector<JobId> Relations::records_of(Uid uid, Which which) const {
   std::vector<JobId> found;
-  for (auto named = namesakes_.lower_bound({uid, ""}); named != namesakes_.end() && named->first.first == uid; ++named) {
+  for (auto named = namesakes_.lower_bound({uid, ""}); named != namesakes_.end() && named->first.first == uid;
+       ++named) {
     for (const auto& [waiting, submission, job] : named->second) {
       if (waiting && which == Which::kStarted) break;
       found.push_back(job);

@@ -118,7 +118,7 @@ Result<Entrance> enter_job(Core& core, const Caller& caller, const EnterJob& req
   MUSTER_TRY(check_enterable(caller, *wanted.job));
   Entrance entrance{.job = *wanted.job,
                     .other_jobs = wanted.others,
-                    .visit = ticket.visit,
+                    .visit_id = ticket.visit_id,
                     .pass = std::move(ticket.pass),
                     .patience = patience_with_callers(core)};
   if (request.kind == VisitKind::kOnlooker) {
@@ -131,7 +131,7 @@ Result<Entrance> enter_job(Core& core, const Caller& caller, const EnterJob& req
   for (const std::string& host : hosts) {
     entrance.doorways.push_back({.host = host, .agent = core.inventory().find_host(host)->status.address});
     core.send(host, ExpectVisit{.attempt = entrance.job.key(),
-                                .visit = entrance.visit,
+                                .visit_id = entrance.visit_id,
                                 .pass = entrance.pass,
                                 .patience = entrance.patience});
   }

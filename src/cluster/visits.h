@@ -6,7 +6,7 @@
 namespace muster::cluster {
 
 struct Ticket {
-  std::uint64_t visit{};
+  std::uint64_t visit_id{};
   std::string pass;
 };
 

@@ -28,7 +28,7 @@ Result<Entrance> admit_visit(Ledger& ledger, const cluster::Caller& caller, cons
   cluster::Core& core = ledger.core();
   MUSTER_ASSIGN(std::string pass, trust::random_bytes(kPassBytes));
   MUSTER_ASSIGN(Entrance entrance,
-                enter_job(core, caller, request, {.visit = random_bits() | 1, .pass = std::move(pass)}));
+                enter_job(core, caller, request, {.visit_id = random_bits() | 1, .pass = std::move(pass)}));
   if (request.kind == VisitKind::kShell) {
     MUSTER_ASSIGN(Payload payload, ledger.store().payload(entrance.job.submission()));
     entrance.inheritance = std::move(payload.inheritance);

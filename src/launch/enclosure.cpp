@@ -112,7 +112,8 @@ Result<> Enclosure::enter() const {
 }
 
 Result<> Enclosure::take_in(pid_t pid) const {
-  for (const std::string& folder : joined_.folders()) MUSTER_TRY(write_control(folder, "cgroup.procs", std::to_string(pid)));
+  for (const std::string& folder : joined_.folders())
+    MUSTER_TRY(write_control(folder, "cgroup.procs", std::to_string(pid)));
   return {};
 }
 

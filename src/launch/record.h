@@ -29,7 +29,7 @@ struct Assignment {
   std::optional<Identity> identity;  // Otherwise the supervisor looks it up, and tells the agent.
   Allotment allotment;
   std::string stop_path;  // Where the job can read why it is being stopped.
-  bool takes_visits{};  // False if its supervisor is of a release that had none.
+  bool takes_visits{};    // False if its supervisor is of a release that had none.
   MUSTER_FIELDS(launch, host, home, tools_folder, script_path, tracking, identity, allotment, stop_path, takes_visits)
 };
 
@@ -85,8 +85,8 @@ class Record {
 inline constexpr std::string_view kSupervisorLost = "its supervisor died, or the host restarted";
 
 // From agent to supervisor; AttachStep and AdoptLogin come with the caller's connection.
-using Instruction =
-    std::variant<std::monostate, ExpectStep, Stop, SendSignal, SetSuspended, wire::AttachStep, Notify, ForetellStop, ExpectVisit, wire::AdoptLogin>;
+using Instruction = std::variant<std::monostate, ExpectStep, Stop, SendSignal, SetSuspended, wire::AttachStep, Notify,
+                                 ForetellStop, ExpectVisit, wire::AdoptLogin>;
 
 // From supervisor to agent. Every StepEnded is repeated to each agent that calls.
 using News = std::variant<std::monostate, StepEnded, Identity, ScriptEnded>;

@@ -113,10 +113,10 @@ struct Config {
   std::vector<PartitionConfig> partitions;
   std::optional<Network> network;
   Policy policy;
-  std::shared_ptr<const NoticeRules> notices;  // Null in a rehearsal.
-  std::shared_ptr<const PortalSettings> portal;  // The same.
+  std::shared_ptr<const NoticeRules> notices;        // Null in a rehearsal.
+  std::shared_ptr<const PortalSettings> portal;      // The same.
   std::shared_ptr<const WorkspaceRules> workspaces;  // The same.
-  std::string text;                            // Of the file, from which each host reads what is required of it.
+  std::string text;                                  // Of the file, from which each host reads what is required of it.
 };
 
 }  // namespace muster

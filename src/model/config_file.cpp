@@ -32,12 +32,12 @@ using Entry = ConfigEntry;
 
 constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would let an extra one fit.
 
-constexpr auto kFileKeys = std::to_array<std::string_view>({"cluster", "hosts", "partitions", "network", "jobs",
-                                                            "requirements", "checks", "notices", "scheduling", "quota",
-                                                            "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces"});
-constexpr auto kClusterKeys =
-    std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait", "host_lost_wait",
-                                     "ended_job_wait", "history_retention", "confine", "default_account", "ssh_address"});
+constexpr auto kFileKeys = std::to_array<std::string_view>(
+    {"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks", "notices", "scheduling", "quota",
+     "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces"});
+constexpr auto kClusterKeys = std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait",
+                                                               "host_lost_wait", "ended_job_wait", "history_retention",
+                                                               "confine", "default_account", "ssh_address"});
 constexpr auto kNetworkKeys = std::to_array<std::string_view>({"address", "port", "certificate_lifetime"});
 constexpr auto kJobKeys = std::to_array<std::string_view>(
     {"prolog", "epilog", "prolog_time_limit", "epilog_time_limit", "scratch", "max_processes", "container_runtime"});

@@ -94,7 +94,7 @@ struct JobSpec {
   bool declines_gpus{};              // --gres=none: a partition's default_gpus is not for it.
   Defaulted defaulted;
   bool wants_cpu_for_each_gpu{};  // Unless it or its partition says how many.
-  bool is_workspace{};  // Made by `muster dev`.
+  bool is_workspace{};            // Made by `muster dev`.
   MUSTER_FIELDS(kind, name, resources, time_limit, time_min, begin, deadline, nice, priority, requeue,
                 kill_on_invalid_dependency, survive_host_loss, warning, layout, streams, command, work_dir, submit_host,
                 account, comment, recorded, in_reservation, timeout_requeues, declines_gpus, defaulted,

@@ -108,10 +108,10 @@ struct SampleOften {
 // Lets in whoever shows this, for one visit.
 struct ExpectVisit {
   AttemptKey attempt;
-  std::uint64_t visit{};
+  std::uint64_t visit_id{};
   std::string pass;
   Seconds patience{};  // As for a step.
-  MUSTER_FIELDS(attempt, visit, pass, patience)
+  MUSTER_FIELDS(attempt, visit_id, pass, patience)
 };
 
 // See ChooseJob.
@@ -135,8 +135,9 @@ struct SetAccess {
   MUSTER_FIELDS(users, whole)
 };
 
-using Order = std::variant<std::monostate, Launch, ExpectStep, Stop, SendSignal, SetSuspended, Forget, Recheck,
-                           RenewCertificate, Notify, SampleOften, ForetellStop, ExpectVisit, PreferForLogins, SetAccess>;
+using Order =
+    std::variant<std::monostate, Launch, ExpectStep, Stop, SendSignal, SetSuspended, Forget, Recheck, RenewCertificate,
+                 Notify, SampleOften, ForetellStop, ExpectVisit, PreferForLogins, SetAccess>;
 
 // Opens an agent's connection. The controller answers with the orders that the host has missed, and the agent
 // follows it with every report that it still holds.
@@ -148,7 +149,7 @@ struct AgentHello {
   std::string instance;
   std::vector<AttemptKey> attempts;  // Each that it has a record of, running or ended.
   bool unchecked{};                  // It has no Checkup yet, and takes no new work until it has reported one.
-  std::uint64_t access{};  // The checksum of its AccessList.
+  std::uint64_t access{};            // The checksum of its AccessList.
   MUSTER_FIELDS(host, address, instance, attempts, unchecked, access)
 };
 

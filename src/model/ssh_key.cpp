@@ -59,7 +59,8 @@ std::size_t bits_in(std::string_view number) {
 }
 
 Result<SshKey> decode_key(std::string_view encoded, std::string_view comment) {
-  if (encoded.size() > kLongestKeyBytes) return fail(Errc::kTooLarge, "the key is longer than any real one", kMakeNewKey);
+  if (encoded.size() > kLongestKeyBytes)
+    return fail(Errc::kTooLarge, "the key is longer than any real one", kMakeNewKey);
   const std::optional<std::string> blob = from_base64(encoded);
   const std::vector<std::string_view> parts = blob ? parts_of_key(*blob) : std::vector<std::string_view>();
   if (parts.empty()) return fail(Errc::kBadValue, "the key is cut short or damaged", kCopyKeyAgain);
@@ -68,13 +69,14 @@ Result<SshKey> decode_key(std::string_view encoded, std::string_view comment) {
   if (parts.front() == "ssh-dss") return fail(Errc::kBadValue, "OpenSSH no longer takes DSA keys", kMakeNewKey);
   const auto* layout = std::ranges::find(kKeyLayouts, parts.front(), &KeyLayout::type);
   if (layout == kKeyLayouts.end()) return fail(Errc::kBadValue, "the key is of an unknown type", kMakeNewKey);
-  if (parts.size() != layout->parts || (layout->key_length != 0 && parts[layout->key_part].size() != layout->key_length))
+  if (parts.size() != layout->parts ||
+      (layout->key_length != 0 && parts[layout->key_part].size() != layout->key_length))
     return fail(Errc::kBadValue, "the key is cut short or damaged", kCopyKeyAgain);
   if (const std::size_t bits = bits_in(parts[layout->key_part]); layout->type == "ssh-rsa" && bits < kLeastRsaBits)
-    return fail(Errc::kBadValue, fmt::format("the RSA key has {} bits, and needs {}", bits, kLeastRsaBits), kMakeNewKey);
-  return SshKey{.type = std::string(layout->type),
-                .blob = *blob,
-                .comment = std::string(comment.substr(0, limits::kLabelBytes))};
+    return fail(Errc::kBadValue, fmt::format("the RSA key has {} bits, and needs {}", bits, kLeastRsaBits),
+                kMakeNewKey);
+  return SshKey{
+      .type = std::string(layout->type), .blob = *blob, .comment = std::string(comment.substr(0, limits::kLabelBytes))};
 }
 
 // Its first word, and the rest.
@@ -153,7 +155,8 @@ Result<std::vector<SshKey>> parse_ssh_keys(std::string text) {
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     if (line->empty() || line->starts_with('#')) continue;
     const auto first = line;
-    if (*line == "---- BEGIN SSH2 PUBLIC KEY ----") line = std::find(line, lines.end(), "---- END SSH2 PUBLIC KEY ----");
+    if (*line == "---- BEGIN SSH2 PUBLIC KEY ----")
+      line = std::find(line, lines.end(), "---- END SSH2 PUBLIC KEY ----");
     if (line == lines.end()) return fail(Errc::kBadValue, "the key has no END line", "copy the whole file again");
     Result<SshKey> key = line == first ? parse_key_line(*line) : parse_key_block({first + 1, line});
     if (!key) return fail_within(fmt::format("line {}", first - lines.begin() + 1), std::move(key).error());

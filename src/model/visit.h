@@ -29,14 +29,14 @@ struct Entrance {
   std::uint32_t other_jobs{};  // That the request could have meant. This is the newest.
   std::optional<Step> step;
   std::vector<Doorway> doorways;  // One, or one for each host of the step.
-  std::uint64_t visit{};
+  std::uint64_t visit_id{};
   std::string pass;
   Seconds patience{};       // For a host that cannot be reached.
   Inheritance inheritance;  // This and the recipe are the job's.
   std::string recipe;
   std::string host_key;  // This and the owner's registered keys are for kSshServer.
   std::vector<std::string> keys;
-  MUSTER_FIELDS(job, other_jobs, step, doorways, visit, pass, patience, inheritance, recipe, host_key, keys)
+  MUSTER_FIELDS(job, other_jobs, step, doorways, visit_id, pass, patience, inheritance, recipe, host_key, keys)
 };
 
 struct EnterJob {

@@ -8,15 +8,11 @@
 #include "supervisor/task_streams.h"
 
 namespace muster::supervisor {
-namespace {
 
-// Modulefiles are code, so the job's owner runs them, on the way to the script.
 void wrap_in_recipe(launch::ProcessSpec& spec, const JobContext& context, const std::string& recipe) {
   spec.environment.set("MUSTER_RECIPE_TEXT", recipe);
   spec.command.insert(spec.command.begin(), {context.assignment.tools_folder + "/muster-module", "job-run", "--"});
 }
-
-}  // namespace
 
 Result<BatchScript> BatchScript::start(JobContext& context) {
   const Job& job = context.job();

@@ -31,4 +31,7 @@ class BatchScript {
   std::string unwritten_notice_;
 };
 
+// Modulefiles are code, so the job's owner runs them, on the way to the command.
+void wrap_in_recipe(launch::ProcessSpec& spec, const JobContext& context, const std::string& recipe);
+
 }  // namespace muster::supervisor

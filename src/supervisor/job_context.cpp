@@ -47,6 +47,20 @@ Result<> JobContext::confine() {
   return assignment.launch.payload ? script_processes.emplace(processes, StepId::kBatch).confine({}) : Result<>();
 }
 
+Result<launch::ProcessSet*> JobContext::open_visit_processes() {
+  const auto limit = [this]() -> Result<> {
+    MUSTER_TRY(processes.repair());
+    if (visit_processes) return visit_processes->repair();
+    visit_processes.emplace(processes, launch::ProcessSet::OfVisits{});
+    Result<> confined = assignment.allotment.limits ? visit_processes->confine({}) : Result<>();
+    if (!confined) visit_processes.reset();
+    return confined;
+  };
+  if (const Result<> limited = limit(); !limited)
+    return fail(Errc::kSystem, launch::explain_unconfined(describe(limited.error())));
+  return &*visit_processes;
+}
+
 launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) const {
   launch::ProcessSpec spec{.environment = Environment(inheritance.environment),
                            .load_login_environment = inheritance.load_login_environment,

@@ -17,6 +17,8 @@ namespace muster::supervisor {
 
 class StepTasks;
 
+inline constexpr std::string_view kJobHasEnded = "the job has ended";
+
 // What the script and the steps of one attempt share.
 struct JobContext {
   JobContext(wire::EventLoop& event_loop, launch::Assignment given);
@@ -28,6 +30,9 @@ struct JobContext {
 
   // Sets the job's limits, if it is to have any. Nothing of the job may run after a failure.
   [[nodiscard]] Result<> confine();
+
+  // Makes the set at its first use, and checks that the job's limits hold.
+  [[nodiscard]] Result<launch::ProcessSet*> open_visit_processes();
 
   // Only if the site has a scratch folder.
   [[nodiscard]] Scratch scratch() const { return {assignment.launch.setup.scratch, job().id, assignment.host}; }
@@ -52,10 +57,13 @@ struct JobContext {
   launch::Identity identity;
   launch::ProcessSet processes;
   std::optional<launch::ProcessSet> script_processes;  // If the job is confined.
+  std::optional<launch::ProcessSet> visit_processes;
   MeetingPorts ports{job().id};
   std::set<StepTasks*> running_steps;
   std::set<StepId> steps_out_of_memory;
   bool stopping = false;  // The job has had its TERM, and its KILL is timed.
+  bool killing = false;
+  bool suspended = false;
 
   // Open until the prolog has succeeded: whoever reads it waits until then.
   launch::Pipe gate;

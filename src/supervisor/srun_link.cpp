@@ -13,6 +13,13 @@ void call(std::function<void(Arguments...)> handler, Arguments... arguments) {  
 
 }  // namespace
 
+bool is_same_secret(std::string_view shown, std::string_view secret) {
+  if (secret.empty() || shown.size() != secret.size()) return false;
+  unsigned difference = 0;
+  for (std::size_t i = 0; i < secret.size(); ++i) difference |= static_cast<unsigned char>(shown[i] ^ secret[i]);
+  return difference == 0;
+}
+
 SrunLink::SrunLink(wire::EventLoop& loop, bool relayed, Seconds patience, Handlers handlers)
     : loop_(loop), relayed_(relayed), patience_(patience), handlers_(std::move(handlers)), absence_(loop) {}
 

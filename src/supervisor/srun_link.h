@@ -9,8 +9,8 @@
 
 namespace muster::supervisor {
 
-// A step's exchange with its srun. A direct one ends with its connection. A relayed one is only interrupted: srun
-// attaches again, and each end repeats what the other has missed.
+// A step's exchange with its srun, or a visit's with its caller. A direct one ends with its connection. A relayed one
+// is only interrupted: srun attaches again, and each end repeats what the other has missed.
 class SrunLink {
  public:
   // Any of these may destroy the link.
@@ -46,5 +46,8 @@ class SrunLink {
   wire::Receipts receipts_;
   wire::Timer absence_;
 };
+
+// In a time that does not tell how much of it was right.
+[[nodiscard]] bool is_same_secret(std::string_view shown, std::string_view secret);
 
 }  // namespace muster::supervisor

@@ -14,14 +14,6 @@ constexpr Seconds kDeliveryPatience{5};
 // then owed their TERM and the time until KILL.
 constexpr Milliseconds kStopInFlight{100};
 
-// In a time that does not tell how much of it was right.
-bool is_same_secret(std::string_view shown, std::string_view secret) {
-  if (secret.empty() || shown.size() != secret.size()) return false;
-  unsigned difference = 0;
-  for (std::size_t i = 0; i < secret.size(); ++i) difference |= static_cast<unsigned char>(shown[i] ^ secret[i]);
-  return difference == 0;
-}
-
 void turn_away_second(Fd connection) {
   wire::turn_away(std::move(connection), {.code = Errc::kEnded, .cause = "the step has had its srun already"});
 }

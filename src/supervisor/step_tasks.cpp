@@ -10,6 +10,7 @@
 #include "model/file_pattern.h"
 #include "model/training_environment.h"
 #include "supervisor/container.h"
+#include "supervisor/terminal_ends.h"
 
 namespace muster::supervisor {
 namespace {
@@ -205,17 +206,12 @@ Result<> StepTasks::start(Task& task, const launch::Pipe* barrier) {
 }
 
 Result<> StepTasks::connect_terminal(launch::ProcessSpec& spec, ChildEnds& ends) {
-  MUSTER_ASSIGN(launch::Terminal terminal, launch::make_terminal(context_.job().uid, false));
-  Fd reading = launch::duplicate(terminal.master.get());
-  Fd writing = launch::duplicate(terminal.master.get());
-  if (!reading || !writing) return fail_errno("cannot make a terminal");
-  outputs_.add(std::move(reading), LineShaper("", false), sink_to_srun(STDOUT_FILENO));
-  inputs_.add(std::move(writing));
-  terminal_ = std::move(terminal.master);
-  resize(*request_.terminal);
-  for (launch::Redirection& stream : spec.streams) stream.fd = terminal.slave.get();
-  spec.controls_terminal = true;
-  ends[0] = std::move(terminal.slave);
+  MUSTER_ASSIGN(TerminalEnds terminal, give_terminal(spec, context_.job().uid, *request_.terminal));
+  outputs_.add(std::move(terminal.reading), LineShaper("", false), sink_to_srun(STDOUT_FILENO),
+               tap_for_audience(0, STDOUT_FILENO));
+  inputs_.add(std::move(terminal.writing), 0);
+  terminal_ = std::move(terminal.control);
+  ends[0] = std::move(terminal.child);
   return {};
 }
 
@@ -223,7 +219,7 @@ Result<> StepTasks::connect_input(const Task& task, launch::ProcessSpec& spec, C
   spec.streams[STDIN_FILENO].path = path_of(request_.input, task);
   if (!reaches_srun(request_.input, task.place.rank)) return {};
   MUSTER_ASSIGN(launch::Pipe pipe, launch::make_pipe(context_.job().uid));
-  inputs_.add(std::move(pipe.writer));
+  inputs_.add(std::move(pipe.writer), task.place.rank);
   spec.streams[STDIN_FILENO].fd = pipe.reader.get();
   ends[STDIN_FILENO] = std::move(pipe.reader);
   return {};
@@ -252,7 +248,8 @@ Result<> StepTasks::connect_output(Task& task, int stream, launch::ProcessSpec& 
   const auto to_file = [&task, stream](const std::string& bytes) {
     write_to_user_file(task.process->file(stream), bytes);
   };
-  outputs_.add(std::move(pipe.reader), std::move(shaper), labels_file ? to_file : sink_to_srun(stream));
+  outputs_.add(std::move(pipe.reader), std::move(shaper), labels_file ? to_file : sink_to_srun(stream),
+               tap_for_audience(task.place.rank, stream));
   spec.streams[stream].fd = pipe.writer.get();
   ends[stream] = std::move(pipe.writer);
   return {};
@@ -272,6 +269,10 @@ TaskOutputs::Sink StepTasks::sink_to_srun(int stream) {
   return [this, stream](std::string bytes) {
     link_.send(wire::Output{.is_error = stream == STDERR_FILENO, .bytes = std::move(bytes)});
   };
+}
+
+TaskOutputs::Tap StepTasks::tap_for_audience(std::uint32_t rank, int stream) {
+  return [this, rank, stream](std::string_view bytes) { audience_.show(rank, stream == STDERR_FILENO, bytes); };
 }
 
 bool StepTasks::feed_input(std::string_view bytes) {
@@ -342,11 +343,13 @@ bool StepTasks::sweep() {
 
 void StepTasks::report_exit(const Task& task, ExitStatus exit, std::string problem, bool out_of_memory) {
   exit_ = worse_of(exit_, exit);
-  link_.send(wire::TaskExited{.rank = task.place.rank,
+  const wire::TaskExited news{.rank = task.place.rank,
                               .exit = exit,
                               .problem = std::move(problem),
                               .out_of_memory = out_of_memory,
-                              .gpus = task.binding.gpus});
+                              .gpus = task.binding.gpus};
+  link_.send(news);
+  audience_.tell(news);
 }
 
 void StepTasks::start_epilog(Task& task) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "supervisor/audience.h"
 #include "supervisor/job_context.h"
 #include "supervisor/mpi_server.h"
 #include "supervisor/task_binding.h"
@@ -29,7 +30,13 @@ class StepTasks {
   StepTasks& operator=(const StepTasks&) = delete;
   ~StepTasks() { context_.running_steps.erase(this); }
 
+  [[nodiscard]] StepId id() const { return step_.id; }
+  [[nodiscard]] Audience& audience() { return audience_; }
+
   [[nodiscard]] bool feed_input(std::string_view bytes);
+  [[nodiscard]] bool interject(std::optional<std::uint32_t> rank, std::string_view bytes) {
+    return stand_in_ == 0 && !awaits_mpi_ && inputs_.interject(rank, bytes);
+  }
   void resume_output() { outputs_.resume(); }
   void resize(wire::WindowSize size);
   void signal(int signal);
@@ -82,6 +89,7 @@ class StepTasks {
   [[nodiscard]] Result<> connect_output(Task& task, int stream, launch::ProcessSpec& spec, ChildEnds& ends);
   [[nodiscard]] std::string path_of(const wire::Route& route, const Task& task) const;
   [[nodiscard]] TaskOutputs::Sink sink_to_srun(int stream);
+  [[nodiscard]] TaskOutputs::Tap tap_for_audience(std::uint32_t rank, int stream);
   void report_exit(const Task& task, ExitStatus exit, std::string problem, bool out_of_memory = false);
   void start_epilog(Task& task);
 
@@ -94,6 +102,7 @@ class StepTasks {
   launch::ProcessSet processes_;
   launch::ProcessSpec common_;
   std::deque<Task> tasks_;
+  Audience audience_;
   TaskInputs inputs_;
   TaskOutputs outputs_;
   Fd terminal_;

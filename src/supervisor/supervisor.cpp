@@ -13,6 +13,7 @@
 #include "supervisor/site_setup.h"
 #include "supervisor/step_run.h"
 #include "supervisor/stop_file.h"
+#include "supervisor/visits.h"
 #include "wire/socket.h"
 
 namespace muster::supervisor {
@@ -73,8 +74,7 @@ class Supervisor {
   SiteSetup setup_;
   std::optional<BatchScript> script_;
   std::map<StepId, StepRun> steps_;
-  bool suspended_ = false;
-  bool killing_ = false;
+  Visits visits_;
   bool preempted_ = false;    // The job has been told so. The order comes again with each new connection.
   bool resizing_ = false;     // The same.
   bool saving_work_ = false;  // What the script has started keeps its time until KILL, even once the script has gone.
@@ -92,6 +92,7 @@ Supervisor::Supervisor(wire::EventLoop& loop, launch::Record record, launch::Ass
       context_(loop, std::move(assignment)),
       end_{.attempt = context_.job().key()},
       setup_(context_),
+      visits_(context_, [this] { advance(); }),
       // The other two are only kept from ending this process: a failed write says as much.
       signals_(loop, {SIGCHLD, SIGPIPE, SIGXFSZ}, [this](int) { reap(); }),
       listener_(loop, launch::kListenerFd),
@@ -139,14 +140,15 @@ void Supervisor::prepared(const std::string& fault) {
     end_.problem = context_.prolog_fault = fault;
     kill_everything();
   }
-  if (!suspended_) start_job();
+  if (!context_.suspended) start_job();
   advance();
 }
 
 void Supervisor::start_job() {
-  if (context_.stopping || killing_) return;
+  if (context_.stopping || context_.killing) return;
   stage_ = Stage::kRunning;
   context_.gate = {};
+  visits_.open();
   start_script();
 }
 
@@ -195,9 +197,11 @@ void Supervisor::receive(std::string_view bytes) {
   launch::Instruction instruction = launch::decode_instruction(bytes).value_or(std::monostate());
   std::visit(Overloaded{[&](ExpectStep& order) { expect(std::move(order)); },
                         [&](wire::AttachStep& call) { attach(call, agent_->stream().take_descriptor()); },
+                        [&](ExpectVisit& order) { visits_.expect(order); },
+                        [&](wire::AdoptLogin& request) { visits_.adopt(request, agent_->stream().take_descriptor()); },
                         [&](Stop& order) { stop(order); }, [&](SendSignal& order) { send_signal(order); },
                         [&](SetSuspended& order) {
-                          if (order.suspended != suspended_) set_suspended(order.suspended);
+                          if (order.suspended != context_.suspended) set_suspended(order.suspended);
                         },
                         [&](Notify& order) { tell_script_and_steps(context_.remark(order.text)); },
                         [&](ForetellStop& order) { foretell(order); }, [](const auto&) {}},
@@ -214,8 +218,12 @@ StepRun* Supervisor::open_step(StepId id) {
 
 void Supervisor::attach(const wire::AttachStep& call, Fd connection) {
   if (!connection) return;
+  if (call.visit_id != 0) {
+    visits_.attach(call, std::move(connection));
+    return;
+  }
   // A job that is ending starts no step, but the srun of one that runs may come back for the last of its output.
-  const bool too_late = (context_.stopping || killing_) && !steps_.contains(call.step);
+  const bool too_late = (context_.stopping || context_.killing) && !steps_.contains(call.step);
   StepRun* step = too_late ? nullptr : open_step(call.step);
   if (step) {
     step->attach(call, std::move(connection));
@@ -229,11 +237,11 @@ void Supervisor::expect(ExpectStep order) {
   StepRun* run = open_step(order.step.id);
   if (!run) return;
   run->expect(std::move(order));
-  if (context_.stopping || killing_) run->announce_stop(StopCause::kFinished);
+  if (context_.stopping || context_.killing) run->announce_stop(StopCause::kFinished);
 }
 
 void Supervisor::foretell(const ForetellStop& order) {
-  if (context_.stopping || killing_ || preempted_) return;
+  if (context_.stopping || context_.killing || preempted_) return;
   preempted_ = order.cause == StopCause::kPreempted;
   write_stop_file(context_.assignment.stop_path,
                   {.cause = order.cause, .foretold = true, .left = order.left, .detail = order.detail});
@@ -256,7 +264,7 @@ void Supervisor::stop(const Stop& order) {
     return;
   }
   if (order.cause == StopCause::kStale) kill_everything();
-  if (killing_ || std::exchange(context_.stopping, true)) return;
+  if (context_.killing || std::exchange(context_.stopping, true)) return;
   retries_.reset();  // A script that has not started never will.
   const Seconds wait = order.wait.value_or(context_.assignment.launch.kill_wait);
   write_stop_file(context_.assignment.stop_path, {.cause = order.cause, .left = wait, .detail = order.detail});
@@ -298,7 +306,7 @@ void Supervisor::signal_job(int signal) {
 
 void Supervisor::set_suspended(bool suspended) {
   if (suspended && context_.stopping) return;
-  suspended_ = suspended;
+  context_.suspended = suspended;
   if (stage_ != Stage::kRunning) {
     if (stage_ == Stage::kPrepared && !suspended) start_job();
     return;
@@ -327,9 +335,10 @@ void Supervisor::tell_once(const std::string& lines) {
 }
 
 Result<> Supervisor::repair_limits() {
-  if (!context_.assignment.allotment.limits || killing_) return {};
+  if (!context_.assignment.allotment.limits || context_.killing) return {};
   MUSTER_TRY(context_.processes.repair());
   if (context_.script_processes) MUSTER_TRY(context_.script_processes->repair());
+  if (context_.visit_processes) MUSTER_TRY(context_.visit_processes->repair());
   for (StepTasks* step : context_.running_steps) MUSTER_TRY(step->repair());
   return {};
 }
@@ -341,6 +350,7 @@ void Supervisor::reap() {
       end_.time = current_time();
       if (script_->host_at_fault()) note_fault(end_.problem);
     }
+    visits_.take_exit(*child);
     const bool of_step = std::ranges::any_of(steps_, [&](auto& entry) { return entry.second.take_exit(*child); });
     if (!of_step) end_.usage.add(child->usage);
   }
@@ -348,9 +358,10 @@ void Supervisor::reap() {
 }
 
 void Supervisor::kill_everything() {
-  if (std::exchange(killing_, true)) return;
+  if (std::exchange(context_.killing, true)) return;
   retries_.reset();
   for (auto& [id, step] : steps_) step.kill();
+  visits_.dismiss();
 }
 
 void Supervisor::advance() {
@@ -368,9 +379,9 @@ void Supervisor::advance() {
   const auto may_linger = [&] { return saving_work_ && stage_ == Stage::kRunning && has_programs_left(); };
   if (context_.stopping && (script_over || !script_) && steps_.empty() && !may_linger()) kill_everything();
 
-  if (!killing_ || stage_ == Stage::kPreparing || stage_ == Stage::kCleaning) return;
+  if (!context_.killing || stage_ == Stage::kPreparing || stage_ == Stage::kCleaning) return;
   // If the job never ran, a child that is left is a prolog that cannot be killed.
-  if ((context_.processes.sweep() || stage_ != Stage::kRunning) && steps_.empty()) {
+  if ((context_.processes.sweep() || stage_ != Stage::kRunning) && steps_.empty() && visits_.empty()) {
     clean_up();
   } else {
     retries_.retry([this] { advance(); });

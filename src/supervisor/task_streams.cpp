@@ -29,8 +29,10 @@ TaskOutputs::Source::Source(wire::EventLoop& loop, Fd fd, LineShaper lines, Sink
   launch::make_non_blocking(pipe.get());
 }
 
-void TaskOutputs::add(Fd pipe, LineShaper shaper, Sink sink) {
-  listen(sources_.emplace(sources_.end(), loop_, std::move(pipe), std::move(shaper), std::move(sink)));
+void TaskOutputs::add(Fd pipe, LineShaper shaper, Sink sink, Tap tap) {
+  const auto source = sources_.emplace(sources_.end(), loop_, std::move(pipe), std::move(shaper), std::move(sink));
+  source->tap = std::move(tap);
+  listen(source);
 }
 
 void TaskOutputs::resume() {
@@ -52,7 +54,9 @@ void TaskOutputs::listen(Position source) {
       source->stalled = true;
       source->watch.on_readable(nullptr);
     } else if (pump(*source) == Flow::kEnded) {
+      const wire::Handler on_end = on_end_;
       finish(source);
+      if (on_end) on_end();
     } else {
       sources_.splice(sources_.end(), sources_, source);  // So that a chatty task cannot starve the rest.
     }
@@ -66,7 +70,9 @@ TaskOutputs::Flow TaskOutputs::pump(Source& source) {
   // A task that fills its pipe gets a wider one, and then wakes everything on the way to srun less often.
   if (count >= kUsualPipeBytes && !std::exchange(source.widened, true))
     ::fcntl(source.pipe.get(), F_SETPIPE_SZ, kWidePipeBytes);
-  std::string shaped = source.shaper.feed({block.data(), static_cast<std::size_t>(count)});
+  const std::string_view bytes(block.data(), count);
+  if (source.tap) source.tap(bytes);
+  std::string shaped = source.shaper.feed(bytes);
   if (!shaped.empty()) source.sink(std::move(shaped));
   return Flow::kMoved;
 }
@@ -80,7 +86,7 @@ TaskInputs::Reader::Reader(wire::EventLoop& loop, Fd fd) : pipe(std::move(fd)), 
   launch::make_non_blocking(pipe.get());
 }
 
-void TaskInputs::add(Fd pipe) { readers_.emplace_back(loop_, std::move(pipe)); }
+void TaskInputs::add(Fd pipe, std::uint32_t rank) { readers_.emplace_back(loop_, std::move(pipe)).rank = rank; }
 
 bool TaskInputs::feed(std::string_view bytes) {
   if (ended_ || owes_answer_) return false;
@@ -92,12 +98,32 @@ bool TaskInputs::feed(std::string_view bytes) {
   return true;
 }
 
+bool TaskInputs::interject(std::optional<std::uint32_t> rank, std::string_view bytes) {
+  const auto is_meant = [&](const Reader& reader) { return rank.value_or(reader.rank) == reader.rank; };
+  if (std::ranges::any_of(readers_,
+                          [&](const Reader& reader) { return is_meant(reader) && !reader.interjected.empty(); }))
+    return false;
+  for (auto next = readers_.begin(); next != readers_.end();) {
+    const auto reader = next++;
+    if (!is_meant(*reader)) continue;
+    reader->interjected = bytes;
+    write(reader);
+  }
+  settle();
+  return true;
+}
+
 void TaskInputs::write(Position reader) {
-  const std::string_view rest = std::string_view(backlog_).substr(reader->taken);
+  const bool interjects = !reader->interjected.empty();
+  const std::string_view rest = interjects ? reader->interjected : std::string_view(backlog_).substr(reader->taken);
   const ssize_t count = rest.empty() ? 0 : ::write(reader->pipe.get(), rest.data(), rest.size());
   const bool broken = count < 0 && errno != EAGAIN;
-  reader->taken += std::max<ssize_t>(count, 0);
-  const bool caught_up = reader->taken == backlog_.size();
+  if (count > 0 && interjects) reader->interjected.erase(0, count);
+  if (count > 0 && !interjects) reader->taken += count;
+  // As for output.
+  if (rest.size() > kUsualPipeBytes && !std::exchange(reader->widened, true))
+    ::fcntl(reader->pipe.get(), F_SETPIPE_SZ, kWidePipeBytes);
+  const bool caught_up = reader->taken == backlog_.size() && reader->interjected.empty();
   if (broken || (caught_up && ended_)) {
     readers_.erase(reader);
   } else if (caught_up) {

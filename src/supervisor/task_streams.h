@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,9 +16,14 @@ class TaskOutputs {
  public:
   using Sink = std::function<void(std::string)>;
 
-  TaskOutputs(wire::EventLoop& loop, std::function<bool()> has_room) : loop_(loop), has_room_(std::move(has_room)) {}
+  using Tap = std::function<void(std::string_view)>;  // Sees the bytes as they were written.
 
-  void add(Fd pipe, LineShaper shaper, Sink sink);
+  // `on_end` is called from the loop when a pipe has ended.
+  TaskOutputs(wire::EventLoop& loop, std::function<bool()> has_room, wire::Handler on_end = nullptr)
+      : loop_(loop), has_room_(std::move(has_room)), on_end_(std::move(on_end)) {}
+
+  void add(Fd pipe, LineShaper shaper, Sink sink, Tap tap = nullptr);
+  [[nodiscard]] bool empty() const { return sources_.empty(); }
 
   // There is room again.
   void resume();
@@ -32,6 +38,7 @@ class TaskOutputs {
     wire::Watch watch;
     LineShaper shaper;
     Sink sink;
+    Tap tap;
     bool stalled = false;
     bool widened = false;
   };
@@ -44,6 +51,7 @@ class TaskOutputs {
 
   wire::EventLoop& loop_;
   std::function<bool()> has_room_;
+  wire::Handler on_end_;
   std::list<Source> sources_;
 };
 
@@ -53,10 +61,13 @@ class TaskInputs {
   // `ask_for_more` is called once after each feed(), when the slowest task is near enough.
   TaskInputs(wire::EventLoop& loop, wire::Handler ask_for_more) : loop_(loop), ask_for_more_(std::move(ask_for_more)) {}
 
-  void add(Fd pipe);
+  void add(Fd pipe, std::uint32_t rank);
 
   // No bytes means the end of the input. Returns false if more was not asked for.
   [[nodiscard]] bool feed(std::string_view bytes);
+
+  // From someone else, for one task or all. Returns false, and takes nothing, while the last such bytes still wait.
+  [[nodiscard]] bool interject(std::optional<std::uint32_t> rank, std::string_view bytes);
 
  private:
   struct Reader {
@@ -64,6 +75,9 @@ class TaskInputs {
     Fd pipe;
     wire::Watch watch;
     std::size_t taken = 0;  // Of backlog_.
+    std::uint32_t rank = 0;
+    std::string interjected;
+    bool widened = false;
   };
   using Position = std::list<Reader>::iterator;
 

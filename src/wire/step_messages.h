@@ -27,8 +27,8 @@ struct AttachStep {
   std::string pass;
   std::uint64_t received{};  // Messages, on earlier connections.
   bool gone{};               // From the musterd in between: srun itself has hung up.
-  std::uint64_t visit{};  // In place of the step. It always needs its pass.
-  MUSTER_FIELDS(attempt, step, relayed, pass, received, gone, visit)
+  std::uint64_t visit_id{};  // In place of the step. It always needs its pass.
+  MUSTER_FIELDS(attempt, step, relayed, pass, received, gone, visit_id)
 };
 
 // Where one of the tasks' three streams leads.

@@ -58,7 +58,7 @@ TEST(TaskInputs, ReachEveryTaskAndThenEnd) {
   wire::EventLoop loop;
   TaskInputs inputs(loop, [] {});
   std::array pipes{new_pipe(), new_pipe()};
-  for (launch::Pipe& pipe : pipes) inputs.add(std::move(pipe.writer));
+  for (launch::Pipe& pipe : pipes) inputs.add(std::move(pipe.writer), 0);
   ASSERT_TRUE(inputs.feed("ab") && inputs.feed("c") && inputs.feed(""));
   for (const launch::Pipe& pipe : pipes) EXPECT_EQ(read_all(pipe.reader.get(), 10, "input").value(), "abc");
 }
@@ -68,7 +68,7 @@ TEST(TaskInputs, StopAskingWhileATaskLagsFarBehind) {
   bool asked = true;
   TaskInputs inputs(loop, [&] { asked = true; });
   launch::Pipe unread = new_pipe();
-  inputs.add(std::move(unread.writer));
+  inputs.add(std::move(unread.writer), 0);
   const std::string block(65'536, 'x');
   for (int blocks = 0; blocks < 1000 && std::exchange(asked, false); ++blocks) ASSERT_TRUE(inputs.feed(block));
   EXPECT_FALSE(asked);
