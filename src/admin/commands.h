@@ -13,5 +13,6 @@ int import_settings(cli::Arguments arguments);
 int backup(cli::Arguments arguments);
 int restore(cli::Arguments arguments);
 int simulate(cli::Arguments arguments);
+int sshd(cli::Arguments arguments);
 
 }  // namespace muster::admin

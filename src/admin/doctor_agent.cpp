@@ -12,6 +12,7 @@ Result<fitness::Round> prepare(const wire::Home& home, const DoctorSettings& set
   MUSTER_ASSIGN(const Patient patient, identify(home, settings));
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect(home, Milliseconds{0}));
   MUSTER_ASSIGN(fitness::Round round, ask_for_round(client, patient));
+  round.home = home.path;
   round.routine = settings.routine;
   round.lock_folder = home.host(patient.name) + "/checks";
   return round;

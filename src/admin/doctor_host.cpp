@@ -107,6 +107,7 @@ Result<bool> examine_host(const DoctorSettings& settings) {
   MUSTER_ASSIGN(Patient patient, identify(home, settings));
   patient = as_configured(home, settings, patient);
   MUSTER_ASSIGN(Examination examination, prepare(home, patient, settings.config));
+  examination.round.home = home.path;
   if (settings.config.empty()) examination.round.daemon_user = other_owner(home);
 
   // The named host's own entry, if its agent is this machine's.

@@ -16,6 +16,7 @@
 #include "fitness/program.h"
 #include "fitness/rdma.h"
 #include "fitness/software.h"
+#include "fitness/sshd.h"
 #include "launch/user_programs.h"
 
 namespace muster::fitness {
@@ -85,6 +86,8 @@ std::vector<Probe> probes_of(const Round& round, const OsRelease& os) {
         [&] { return only(check_health(round)); });
     probes.back().time_limit = wanted.settings.health_time_limit;
   }
+  if (const SshdPieces pieces{.programs = program_folder().value_or(""), .home = round.home}; is_sshd_enabled(pieces))
+    add("sshd", kHungProgram, [pieces] { return check_sshd(pieces); });
   if (!round.routine) add("hardware", kHungDriver, find_hardware);
   return probes;
 }

@@ -19,6 +19,7 @@ struct Round {
   std::string daemon_user;     // Runs the health script, and stands in for the admin. Empty: this process's.
   bool routine{};              // Saves what is costly and seldom changes: it finds no hardware, and fills no buffer.
   std::string lock_folder;     // See run_probes().
+  std::string home;            // The cluster's folder.
   std::vector<Check> settled;  // Stand in for the checks of cgroups, locked memory or health, which are then not made.
 
   [[nodiscard]] Checkup run() const;

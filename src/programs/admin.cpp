@@ -18,6 +18,7 @@ constexpr auto kCommands = std::to_array<std::pair<std::string_view, int (*)(cli
     {"backup", backup},
     {"restore", restore},
     {"simulate", simulate},
+    {"sshd", sshd},
 });
 
 int dispatch(cli::Arguments words) {

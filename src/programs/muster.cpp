@@ -38,6 +38,11 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"why", why, "say why a job waits or ended, and what would start it sooner"},
     {"wait", wait_for_jobs, "wait for jobs to start or end"},
     {"logs", logs, "show or follow a job's output"},
+    {"dev", dev, "start or rejoin a workspace: a small job to work in"},
+    {"ssh", ssh, "run a shell or command inside a job"},
+    {"ssh-config", ssh_config, "print what your laptop's ssh needs to reach your jobs"},
+    {"keys", keys, "register your public key for every host"},
+    {"forward", forward, "reach a server that runs in a job"},
     {"resize", resize, "change how many GPUs an elastic job has"},
     {"quota", quota, "show your standing, or ask for more GPUs"},
     {"access", account_access, "ask to join an account, or decide who does"},
@@ -56,6 +61,7 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"join", hand_over, "make this host part of a cluster"},
     {"hosts", hosts, "list hosts, or remove some"},
     {"doctor", hand_over, "check that this host is fit to run jobs"},
+    {"sshd", hand_over, "have this host's sshd take registered keys, and admit users only to their jobs"},
     {"import", hand_over, "translate slurm.conf, or Deep Learning Impact's variables"},
     {"simulate", hand_over, "replay a trace or the history under a policy"},
     {"notices", notices, "list mail and webhook posts that wait, or send a trial"},
@@ -68,6 +74,7 @@ constexpr auto kSlurmCommands = std::to_array<Command>({
     {"sbatch", sbatch, "submit a script"},
     {"srun", srun, "run a command in a job"},
     {"salloc", salloc, "get resources for a shell or command"},
+    {"sattach", sattach, "attach to the streams of a running step"},
     {"squeue", squeue, "list jobs"},
     {"sinfo", sinfo, "list hosts and partitions"},
     {"scancel", scancel, "cancel or signal jobs"},
@@ -88,9 +95,9 @@ void print_help() {
   print(
       "Usage: muster COMMAND [ARGUMENT]...\nRuns a shared GPU cluster. Each command has its own "
       "--help.\n\nCommands:\n");
-  for (const Command& command : kOwnCommands) print(fmt::format("  {:10}{}\n", command.name, command.summary));
+  for (const Command& command : kOwnCommands) print(fmt::format("  {:12}{}\n", command.name, command.summary));
   print("\nSlurm's commands, which also run under their own names:\n");
-  for (const Command& command : kSlurmCommands) print(fmt::format("  {:10}{}\n", command.name, command.summary));
+  for (const Command& command : kSlurmCommands) print(fmt::format("  {:12}{}\n", command.name, command.summary));
 }
 
 int refuse(std::string_view word) {

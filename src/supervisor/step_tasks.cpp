@@ -244,7 +244,7 @@ Result<> StepTasks::connect_output(Task& task, int stream, launch::ProcessSpec& 
 
   const std::uint32_t tasks = totals_of(step_.allocation).tasks;
   const bool whole_lines = !request_.unbuffered && (tasks > 1 || request_.label);
-  LineShaper shaper(request_.label ? task_label(task.place.rank, tasks) : "", whole_lines);
+  LineShaper shaper(request_.label ? launch::task_label(task.place.rank, tasks) : "", whole_lines);
   const auto to_file = [&task, stream](const std::string& bytes) {
     write_to_user_file(task.process->file(stream), bytes);
   };

@@ -115,7 +115,8 @@ bool TaskInputs::interject(std::optional<std::uint32_t> rank, std::string_view b
 
 void TaskInputs::write(Position reader) {
   const bool interjects = !reader->interjected.empty();
-  const std::string_view rest = interjects ? reader->interjected : std::string_view(backlog_).substr(reader->taken);
+  std::string_view rest = interjects ? reader->interjected : backlog_;
+  if (!interjects) rest.remove_prefix(reader->taken);
   const ssize_t count = rest.empty() ? 0 : ::write(reader->pipe.get(), rest.data(), rest.size());
   const bool broken = count < 0 && errno != EAGAIN;
   if (count > 0 && interjects) reader->interjected.erase(0, count);

@@ -6,11 +6,13 @@
 #include <string>
 #include <string_view>
 
-#include "supervisor/line_shaper.h"
+#include "launch/line_shaper.h"
 #include "wire/event_loop.h"
 
 // The supervisor's ends of its tasks' pipes. Each direction slows its source down, and so holds bounded memory.
 namespace muster::supervisor {
+
+using launch::LineShaper;
 
 class TaskOutputs {
  public:

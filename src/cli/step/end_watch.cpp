@@ -4,6 +4,12 @@
 
 namespace muster::cli {
 
+EndWatch::EndWatch(const Job& job)
+    : question_(AwaitJob{.job = job.submission(),
+                         .milestone = Milestone::kEnded,
+                         .attempt = job.attempt,
+                         .task = job.array ? std::optional(job.array->tasks.front()) : std::nullopt}) {}
+
 bool EndWatch::has_ended() {
   const auto now = std::chrono::steady_clock::now();
   if (!ended_ && !client_ && now >= next_try_) {
@@ -13,8 +19,9 @@ bool EndWatch::has_ended() {
     }
   }
   if (pollfd event{.fd = client_ ? client_->fd() : -1, .events = POLLIN}; ::poll(&event, 1, 0) > 0) {
-    const Result<Step> step = client_->receive<Step>();
-    ended_ = step || step.error().code != Errc::kUnreachable;
+    const auto is_answer = [](const auto& reply) { return reply || reply.error().code != Errc::kUnreachable; };
+    ended_ = std::holds_alternative<AwaitStep>(question_) ? is_answer(client_->receive<Step>())
+                                                          : is_answer(client_->receive<JobView>());
     client_.reset();
   }
   return ended_;

@@ -14,15 +14,11 @@ constexpr Milliseconds kLongestPause{1000};
 
 }  // namespace
 
-HostLink::HostLink(const StepCreated& created, std::size_t index)
-    : host_(created.step.allocation.at(index).host),
-      agent_socket_(created.agents.at(index)),
-      request_{.attempt = created.step.attempt, .step = created.step.id} {
-  if (const auto route = std::ranges::find(created.routes, host_, &HostRoute::host); route != created.routes.end()) {
-    route_ = *route;
-    request_.pass = created.pass;
-  }
-}
+HostLink::HostLink(Doorway doorway, wire::AttachStep request)
+    : host_(std::move(doorway.host)),
+      agent_socket_(std::move(doorway.agent)),
+      route_(std::move(doorway.route)),
+      request_(std::move(request)) {}
 
 pollfd HostLink::wanted(bool reading) const {
   if (!stream_) return {.fd = -1};

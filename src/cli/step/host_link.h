@@ -14,13 +14,13 @@
 
 namespace muster::cli {
 
-// srun's exchange with one host of its step, for a caller that polls. It calls until the host has attached it. If the
-// host is another machine, it calls again whenever the connection breaks, and nothing is lost or repeated.
+// srun's or a visitor's exchange with one host, for a caller that polls. It calls until the host has attached it. If
+// the host is another machine, it calls again whenever the connection breaks, and nothing is lost or repeated.
 class HostLink {
  public:
   using Receiver = std::function<void(wire::ToSrun)>;  // An Error is the last that it gets.
 
-  HostLink(const StepCreated& created, std::size_t index);
+  HostLink(Doorway doorway, wire::AttachStep request);
 
   [[nodiscard]] const std::string& host() const { return host_; }
   [[nodiscard]] bool was_attached() const { return was_attached_; }

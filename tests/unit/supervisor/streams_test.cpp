@@ -26,7 +26,7 @@ RC_GTEST_PROP(LineShaper, GivesTheSameHoweverTheBytesArrive, (bool whole_lines))
 }
 
 TEST(LineShaper, EndsALastLineOnlyIfItIsLabelled) {
-  LineShaper labelled(task_label(3, 11), true);
+  LineShaper labelled(launch::task_label(3, 11), true);
   EXPECT_EQ(labelled.feed("a\n\nb"), " 3: a\n 3: \n");
   EXPECT_EQ(labelled.finish(), " 3: b\n");
   LineShaper plain("", true);

@@ -1,8 +1,8 @@
-#include "supervisor/line_shaper.h"
+#include "launch/line_shaper.h"
 
 #include <fmt/core.h>
 
-namespace muster::supervisor {
+namespace muster::launch {
 
 std::string LineShaper::feed(std::string_view bytes) {
   if (!whole_lines_ && label_.empty()) return std::string(bytes);
@@ -36,4 +36,4 @@ std::string task_label(std::uint32_t rank, std::uint32_t tasks) {
   return fmt::format("{:{}}: ", rank, fmt::formatted_size("{}", tasks - 1));
 }
 
-}  // namespace muster::supervisor
+}  // namespace muster::launch

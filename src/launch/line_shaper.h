@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace muster::supervisor {
+namespace muster::launch {
 
 // Prepares one task's stream for mixing with others: in whole lines, each behind the task's label.
 class LineShaper {
@@ -30,4 +30,4 @@ class LineShaper {
 // " 3: ", as wide as the step's last rank.
 [[nodiscard]] std::string task_label(std::uint32_t rank, std::uint32_t tasks);
 
-}  // namespace muster::supervisor
+}  // namespace muster::launch

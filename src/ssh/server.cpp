@@ -1,0 +1,115 @@
+#include "ssh/server.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/system.h"
+#include "base/text.h"
+#include "launch/user_programs.h"
+
+namespace muster::ssh {
+namespace {
+
+constexpr const char* kHostKeyVariable = "MUSTER_SSH_HOST_KEY";
+constexpr const char* kKeysVariable = "MUSTER_SSH_KEYS";
+
+// Only the job's owner can get as far as this server, so the modes of their files do not matter.
+constexpr const char* kServerSettings = R"(HostKey {}
+AuthorizedKeysFile {} .ssh/authorized_keys
+AuthenticationMethods publickey
+StrictModes no
+UsePAM no
+PidFile none
+PrintMotd no
+PrintLastLog no
+LogLevel ERROR
+X11Forwarding yes
+AcceptEnv LANG LC_* COLORTERM
+Subsystem sftp internal-sftp
+{}
+)";
+
+// Files that have no name, so that nothing is left behind when the job is killed.
+class NamelessFiles {
+ public:
+  // Gives a path that works for as long as this process lives.
+  [[nodiscard]] Result<std::string> add(std::string_view text) {
+    const Fd& file = files_.emplace_back(::memfd_create("muster-ssh", MFD_CLOEXEC));
+    if (!file || ::fchmod(file.get(), 0600) != 0) return fail_errno("cannot make a file in memory");
+    MUSTER_TRY(write_all(file.get(), text));
+    return fmt::format("/proc/{}/fd/{}", ::getpid(), file.get());
+  }
+
+ private:
+  std::vector<Fd> files_;
+};
+
+Result<std::string> find_server() {
+  for (const char* path : {"/usr/sbin/sshd", "/usr/local/sbin/sshd", "/sbin/sshd", "/usr/bin/sshd"}) {
+    if (::access(path, X_OK) == 0) return path;
+  }
+  return fail(Errc::kNotFound, fmt::format("OpenSSH's server is not installed on {}", this_host_name()),
+              "ask an admin for openssh-server, which need not be running; `muster ssh` works without it");
+}
+
+std::vector<std::string> variables_of_job() {
+  constexpr auto kOfThisProcess =
+      std::to_array<std::string_view>({kHostKeyVariable, kKeysVariable, "PWD", "SLURM_TASK_PID"});
+  std::vector<std::string> variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (std::ranges::count(kOfThisProcess, cut(*entry, '=').first) == 0) variables.emplace_back(*entry);
+  }
+  return variables;
+}
+
+Result<std::string> write_settings(NamelessFiles& files) {
+  const std::string_view keys = environment_value(kKeysVariable).value_or("");
+  if (keys.empty() && !path_exists(find_account(::geteuid()).value_or(Account{}).home + "/.ssh/authorized_keys")) {
+    return fail(Errc::kDenied, "you have no key on this cluster",
+                "log in, run `muster keys add`, and paste your laptop's public key");
+  }
+  MUSTER_ASSIGN(const std::string host_key, files.add(environment_value(kHostKeyVariable).value_or("")));
+  MUSTER_ASSIGN(const std::string authorized, files.add(fmt::format("{}\n", keys)));
+  return files.add(fmt::format(kServerSettings, host_key, authorized, set_env_line(variables_of_job())));
+}
+
+}  // namespace
+
+std::string set_env_line(std::span<const std::string> variables) {
+  std::string line = "SetEnv";
+  for (const std::string& variable : variables) {
+    line += " \"";
+    // The file has no way to write a line's end.
+    for (const char c : variable.find_first_of("\r\n") == std::string::npos ? variable : printable(variable)) {
+      if (c == '"' || c == '\\') line += '\\';
+      line += c;
+    }
+    line += '"';
+  }
+  return variables.empty() ? "" : line;
+}
+
+Result<int> serve_connection() {
+  MUSTER_ASSIGN(const std::string server, find_server());
+  NamelessFiles files;
+  MUSTER_ASSIGN(const std::string settings, write_settings(files));
+  const pid_t child = ::fork();
+  if (child < 0) return fail_errno("cannot start a process");
+  if (child == 0) {
+    const int failure = launch::execute({server, "-i", "-e", "-f", settings}, {});
+    (void)write_all(STDERR_FILENO, launch::explain_exec_failure(server, failure) + "\n");
+    ::_exit(failure);
+  }
+  int status = 0;
+  if (::waitpid(child, &status, 0) < 0) return fail_errno("cannot wait for sshd");
+  return ExitStatus::from_wait_status(status).shell_status();
+}
+
+}  // namespace muster::ssh
