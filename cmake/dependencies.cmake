@@ -5,6 +5,7 @@ link_libraries(Threads::Threads ${CMAKE_DL_LIBS})
 find_package(SQLite3 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(LibArchive 3.6 REQUIRED) # Only muster-files loads it.
 find_package(CURL 7.66 REQUIRED) # Only muster-courier loads it.
 
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
