@@ -1,5 +1,6 @@
 import {
   AppWindow,
+  Folder,
   LayoutDashboard,
   List,
   Send,
@@ -26,7 +27,7 @@ export const ROUTES: PageRoute[] = [
   { path: "/jobs/:id", page: lazy(() => import("../pages/job/JobPage")) },
   { path: "/submit", page: lazy(() => import("../pages/submit/SubmitPage")), menu: { label: "Submit", icon: Send } },
 
-  // Files
+  { path: "/files", page: lazy(() => import("../pages/files/FilesPage")), menu: { label: "Files", icon: Folder } },
 
   {
     path: "/terminal",
