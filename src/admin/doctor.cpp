@@ -37,6 +37,8 @@ constexpr auto kDoctorOptions = std::to_array<cli::Option<DoctorSettings>>({
     {{"host", 0, "NAME", "check this machine against what is required of that host"}, set_host},
     {{"role", 0, "ROLE", "check it as a compute or a login host"}, set_role},
     {{"cluster", 0, "", "show every host's failures, and where hosts differ"}, cli::turn_on<&DoctorSettings::cluster>},
+    {{"latest", 0, "", "with --cluster: show the latest results, without checking again"},
+     cli::turn_on<&DoctorSettings::latest>},
     {{"json", 0, "", "print one JSON object"}, cli::turn_on<&DoctorSettings::json>},
     {{"for-agent", 0, "HOME", ""}, set_path<&DoctorSettings::agent_home>},
     {{"routine", 0, "", ""}, cli::turn_on<&DoctorSettings::routine>},
@@ -49,6 +51,7 @@ Result<> examine(const DoctorSettings& settings) {
     return fail(Errc::kBadValue, "--cluster does not go with --config, --host or --role",
                 "those three are for checking this machine");
   }
+  if (settings.latest && !settings.cluster) return fail(Errc::kBadValue, "--latest needs --cluster", "give both");
   MUSTER_ASSIGN(const bool fit, settings.cluster ? examine_cluster(settings) : examine_host(settings));
   if (fit) return {};
   return fail(Errc::kWrongState, settings.cluster ? "not every host is fit" : "this host is not fit");

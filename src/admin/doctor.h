@@ -16,6 +16,7 @@ struct DoctorSettings {
   std::string host;
   std::optional<Role> role;
   bool cluster{};
+  bool latest{};
   bool json{};
   std::string agent_home;
   bool routine{};

@@ -24,14 +24,18 @@ struct Survey {
   }
 };
 
+Result<Survey> latest_survey(wire::Client& client) {
+  MUSTER_ASSIGN(std::vector<HostEntry> hosts, list_checkups(client));
+  return Survey{.hosts = std::move(hosts)};
+}
+
 Result<Survey> take_survey(wire::Client& client) {
   MUSTER_ASSIGN(const ConfigurationText configuration, client.call(GetConfiguration{}));
   Survey survey;
   if (const Result<Done> ordered = client.call(RecheckHosts{}); !ordered) {
     if (ordered.error().code != Errc::kDenied) return std::unexpected(ordered.error());
     cli::note("these are the hosts' latest results; only an admin can have them checked now");
-    MUSTER_ASSIGN(survey.hosts, list_checkups(client));
-    return survey;
+    return latest_survey(client);
   }
   survey.asked = configuration.now;
   const Requirements any = requirements_for(configuration.text, "", Role::kCompute).value_or(Requirements{});
@@ -90,7 +94,7 @@ std::vector<Difference> find_differences(const std::vector<HostReport>& hosts) {
 
 Result<bool> examine_cluster(const DoctorSettings& settings) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
-  MUSTER_ASSIGN(const Survey survey, take_survey(client));
+  MUSTER_ASSIGN(const Survey survey, settings.latest ? latest_survey(client) : take_survey(client));
   const std::vector<HostReport> hosts = reports_of(survey);
   print_cluster_report(hosts, find_differences(hosts), settings.json);
   return std::ranges::all_of(hosts, is_fit);

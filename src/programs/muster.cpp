@@ -13,6 +13,7 @@
 #include "base/version.h"
 #include "cli/commands.h"
 #include "cli/common/program.h"
+#include "cli/submit/for_portal.h"
 #include "launch/user_programs.h"
 
 namespace muster::cli {
@@ -86,6 +87,11 @@ constexpr auto kSlurmCommands = std::to_array<Command>({
     {"sprio", sprio, "show what the priorities of waiting jobs are made of"},
 });
 
+constexpr auto kInnerCommands = std::to_array<Command>({
+    {"print-login-environment", print_login_environment, ""},
+    {"print-batch-request", print_batch_request, ""},
+});
+
 const Command* find(std::span<const Command> commands, std::string_view name) {
   const auto found = std::ranges::find(commands, name, &Command::name);
   return found == commands.end() ? nullptr : &*found;
@@ -123,6 +129,7 @@ int dispatch(Arguments words) {
     set_command_name(fmt::format("muster {}", word));
     return command->run(words.subspan(1));
   }
+  if (const Command* command = find(kInnerCommands, word)) return command->run(words.subspan(1));
   if (word == "--version" || word == "-V" || word == "version") {
     print(fmt::format("muster {}\n", version()));
   } else if (word == "--help" || word == "-h" || word == "help") {

@@ -8,6 +8,7 @@
 #include "cli/admin/invocation.h"
 #include "cli/admin/json.h"
 #include "cli/commands.h"
+#include "cli/json_views.h"
 #include "model/config_entry.h"
 #include "wire/client.h"
 
@@ -51,28 +52,29 @@ constexpr auto kInviteOptions = std::to_array<Option<InviteSettings>>({
     {kHelpFlag, turn_on<&InviteSettings::help>},
 });
 
+std::string join_line(const Invited& invited) { return "muster join " + invited.token; }
+
 Result<> run_invite(const InviteSettings& settings) {
   const Invite& request = settings.request;
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   MUSTER_ASSIGN(const Invited invited, client.call(request));
-  const std::string line = "muster join " + invited.token;
   if (settings.json) {
-    print_json({{"command", line},
-                {"token", invited.token},
-                {"role", name_of(request.role)},
-                {"admin", request.admin},
-                {"uses", request.uses},
-                {"expires", json_time(invited.expiry)}});
+    print_json(invitation_json(request, invited));
     return {};
   }
   note(fmt::format("run this{} on the new host. It is a secret that admits {} until {}.",
                    ::geteuid() == 0 ? " as root" : "",
                    counted(request.uses, fmt::format("{} host", name_of(request.role))), format_time(invited.expiry)));
-  print(line + "\n");
+  print(join_line(invited) + "\n");
   return {};
 }
 
 }  // namespace
+
+Json invitation_json(const Invite& request, const Invited& invited) {
+  return {{"command", join_line(invited)}, {"token", invited.token}, {"role", name_of(request.role)},
+          {"admin", request.admin},        {"uses", request.uses},   {"expires", json_time(invited.expiry)}};
+}
 
 int invite(Arguments arguments) {
   return invoke(arguments, kInviteOptions, "Prints the line with which another host joins the cluster.", run_invite);

@@ -10,6 +10,7 @@
 #include "cli/admin/json.h"
 #include "cli/admin/summary.h"
 #include "cli/commands.h"
+#include "cli/json_views.h"
 #include "cli/report/reservation_values.h"
 #include "wire/client.h"
 
@@ -61,15 +62,7 @@ Json to_json(const Result<Findings>& found, const wire::Home& home) {
                              {"memory_mib", host.config.memory.value},
                              {"gpus", std::ranges::count(host.config.devices, kGpu, &Device::kind)}});
   }
-  json["reservations"] = Json::array();
-  for (const Reservation& reservation : found->cluster.reservations) {
-    const Span span = shown_span(reservation, found->cluster.time);
-    json["reservations"].push_back({{"name", reservation.name},
-                                    {"hosts", reserved_hosts(reservation, found->cluster)},
-                                    {"start", json_time(span.from)},
-                                    {"end", json_time(span.until)},
-                                    {"maintenance", reservation.maintenance}});
-  }
+  json["reservations"] = reservations_json(found->cluster);
   if (!controller.store_problem.empty()) json["problem"] = controller.store_problem;
   return json;
 }
@@ -112,6 +105,19 @@ Result<> show_status(const StatusSettings& settings) {
 }
 
 }  // namespace
+
+Json reservations_json(const ClusterView& cluster) {
+  Json list = Json::array();
+  for (const Reservation& reservation : cluster.reservations) {
+    const Span span = shown_span(reservation, cluster.time);
+    list.push_back({{"name", reservation.name},
+                    {"hosts", reserved_hosts(reservation, cluster)},
+                    {"start", json_time(span.from)},
+                    {"end", json_time(span.until)},
+                    {"maintenance", reservation.maintenance}});
+  }
+  return list;
+}
 
 int status(Arguments arguments) {
   return invoke(arguments, kStatusOptions, "Shows the cluster's hosts and jobs in brief. Exits 1 if it is not up.",

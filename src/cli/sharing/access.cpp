@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/json_views.h"
 #include "cli/report/spelling.h"
 #include "cli/sharing/petition_command.h"
 #include "cli/sharing/petition_text.h"
@@ -79,22 +80,24 @@ Json accounts_json(std::span<const AccountRow> accounts) {
   return list;
 }
 
-Result<> show_access(wire::Client& client, Uid user, bool as_json) {
-  MUSTER_ASSIGN(const PolicyView view, client.call(DescribePolicy{.with_people = true, .users = {user}}));
+// Beside their own, people see those that wait for them.
+Result<std::vector<Petition>> access_requests_for(wire::Client& client, Uid user) {
   MUSTER_ASSIGN(std::vector<Petition> petitions, fetch_petitions(client, {.kind = PetitionKind::kAccess}));
-  // Beside their own, people see those that wait for them.
   std::erase_if(petitions, [&](const Petition& petition) {
     return petition.uid != user && (user != ::geteuid() || petition.state != PetitionState::kOpen);
   });
-  const std::vector<AccountRow> accounts = account_rows(view, user);
+  return petitions;
+}
+
+Result<> show_access(wire::Client& client, Uid user, bool as_json) {
   if (as_json) {
-    print_json({{"user", user_name(user)},
-                {"uid", user},
-                {"accounts", accounts_json(accounts)},
-                {"requests", petitions_json(petitions, view.time)}});
+    MUSTER_ASSIGN(const Json json, access_json(client, user));
+    print_json(json);
     return {};
   }
-  print_accounts(accounts, user);
+  MUSTER_ASSIGN(const PolicyView view, client.call(DescribePolicy{.with_people = true, .users = {user}}));
+  MUSTER_ASSIGN(const std::vector<Petition> petitions, access_requests_for(client, user));
+  print_accounts(account_rows(view, user), user);
   if (petitions.empty()) return {};
   print("\n");
   print_lines(petition_table(petitions, view.time));
@@ -118,6 +121,15 @@ constexpr PetitionCommand kAccessCommand{
     .show = show_access};
 
 }  // namespace
+
+Result<Json> access_json(wire::Client& client, Uid user) {
+  MUSTER_ASSIGN(const PolicyView view, client.call(DescribePolicy{.with_people = true, .users = {user}}));
+  MUSTER_ASSIGN(const std::vector<Petition> petitions, access_requests_for(client, user));
+  return Json{{"user", user_name(user)},
+              {"uid", user},
+              {"accounts", accounts_json(account_rows(view, user))},
+              {"requests", petitions_json(petitions, view.time)}};
+}
 
 int account_access(Arguments arguments) { return run_petition_command(kAccessCommand, arguments); }
 

@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/json_views.h"
 #include "cli/report/spelling.h"
 #include "cli/sharing/petition_command.h"
 #include "cli/sharing/petition_text.h"
@@ -135,9 +136,14 @@ Json standing_json(const Standing& standing) {
           {"grant_rules", rules}};
 }
 
-Result<> show_quota(wire::Client& client, Uid user, bool as_json) {
+Result<Standing> fetch_standing(wire::Client& client, Uid user) {
   MUSTER_ASSIGN(Standing standing, client.call(GetStanding{.uid = user}));
   std::erase_if(standing.petitions, [](const Petition& petition) { return petition.kind != PetitionKind::kQuota; });
+  return standing;
+}
+
+Result<> show_quota(wire::Client& client, Uid user, bool as_json) {
+  MUSTER_ASSIGN(const Standing standing, fetch_standing(client, user));
   if (as_json) {
     print_json(standing_json(standing));
   } else {
@@ -163,6 +169,11 @@ constexpr PetitionCommand kQuotaCommand{
     .show = show_quota};
 
 }  // namespace
+
+Result<Json> quota_json(wire::Client& client, Uid user) {
+  MUSTER_ASSIGN(const Standing standing, fetch_standing(client, user));
+  return standing_json(standing);
+}
 
 int quota(Arguments arguments) { return run_petition_command(kQuotaCommand, arguments); }
 

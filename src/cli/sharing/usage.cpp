@@ -7,6 +7,7 @@
 #include "cli/admin/invocation.h"
 #include "cli/admin/json.h"
 #include "cli/commands.h"
+#include "cli/json_views.h"
 #include "cli/report/report_options.h"
 #include "cli/report/spelling.h"
 #include "cli/sharing/csv.h"
@@ -221,6 +222,20 @@ Result<> show_usage(const UsageSettings& settings) {
 }
 
 }  // namespace
+
+Result<Json> usage_json(wire::Client& client, std::span<const std::pair<std::string, std::string>> options) {
+  UsageSettings settings;
+  for (const auto& [name, value] : options) {
+    const auto* option = std::ranges::find(kUsageOptions, name, [](const auto& each) { return each.flag.name; });
+    if (option == kUsageOptions.end()) return fail(Errc::kBadValue, "usage has no option " + in_quotes(name));
+    MUSTER_TRY(option->apply(settings, value));
+  }
+  const TimePoint now = current_time();
+  MUSTER_ASSIGN(const Span period, period_of(settings, now));
+  UsageTally tally(period, settings.grouping, now);
+  MUSTER_TRY(read_history(client, settings, tally));
+  return to_json(tally);
+}
 
 int usage_report(Arguments arguments) {
   return invoke(arguments, kUsageOptions,

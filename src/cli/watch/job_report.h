@@ -6,8 +6,13 @@
 #include <vector>
 
 #include "cli/report/plain_table.h"
+#include "model/job_filter.h"
 #include "model/queries.h"
 #include "model/telemetry.h"
+
+namespace muster::wire {
+class Client;
+}
 
 // What a job asked for, what it used, and what to ask for next time.
 namespace muster::cli {
@@ -70,6 +75,7 @@ struct JobReport {
   Advice suggestion;
 };
 
+[[nodiscard]] Result<JobReport> make_report(wire::Client& client, const JobRef& ref);
 [[nodiscard]] Lines report_lines(const JobReport& report, bool unicode);
 
 // Bars over time, up to `top`, above an axis that has a '?' wherever there is no value.

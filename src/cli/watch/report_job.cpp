@@ -145,8 +145,9 @@ Result<> add_job(JobReport& report, wire::Client& client, const JobView& view) {
   return {};
 }
 
-Result<JobReport> make_report(const JobRef& ref) {
-  MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
+}  // namespace
+
+Result<JobReport> make_report(wire::Client& client, const JobRef& ref) {
   JobReport report{.id = format_job_ref(ref)};
   MUSTER_TRY(for_each_record(client, {.filter = {.jobs = {ref}}, .with_steps = true, .with_submit_line = true},
                              [&](const JobView& view) { return add_job(report, client, view); }));
@@ -162,8 +163,6 @@ Result<JobReport> make_report(const JobRef& ref) {
   report.suggestion = suggest(report.runs, ceilings_of(cluster, job.partition));
   return report;
 }
-
-}  // namespace
 
 Lines chart(std::span<const Value> values, std::int64_t top, bool unicode) {
   using Glyphs = std::array<std::string_view, 9>;
@@ -216,7 +215,9 @@ int report_job(Arguments arguments) {
   const Result<JobRef> ref = parse_job_ref(words->front());
   if (!ref) return report(ref.error(), 2);
   if (ref->step) return report({.cause = "it reports on whole jobs", .remedy = "leave out the step, or use sacct"}, 2);
-  const Result<JobReport> made = make_report(*ref);
+  Result<wire::Client> client = wire::Client::connect();
+  if (!client) return report(client.error());
+  const Result<JobReport> made = make_report(*client, *ref);
   if (!made) return report(made.error());
   if (settings.json) {
     print(report_json(*made));

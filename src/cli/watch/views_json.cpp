@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "cli/admin/json.h"
+#include "cli/json_views.h"
 #include "cli/watch/live_text.h"
 
 namespace muster::cli {
@@ -80,24 +81,6 @@ Json tenant_json(const Tenant& tenant, const LiveHost& host) {
           {"devices", list_of(tenant.share.devices, [](const DeviceShare& share) { return share.index; })}};
 }
 
-Json host_json(const LiveHost& host, const std::optional<JobRef>& job, TimePoint now) {
-  const std::optional<Sample>& sample = host.sample;
-  return {
-      {"name", host.host.config.name},
-      {"state", state_of(host)},
-      {"reason", known(host.host.status.reason)},
-      {"reservation", known(host.host.reservation)},
-      {"maintenance", host.host.maintenance},
-      {"sample_age_seconds", sample ? Json(thousandths((now - sample->time).count())) : Json()},
-      {"cpus", count_of(host.host.config.cpus)},
-      {"cpus_busy", sample ? known(sample->cpu_load) : Json()},
-      {"memory_mib", host.host.config.memory.value},
-      {"memory_used_mib", sample ? known(sample->memory_used) : Json()},
-      {"problems", list_of(host.found.problems, problem_json)},
-      {"devices", list_of(devices_in_view(host, job), [&](const auto& device) { return device_json(device, host); })},
-      {"jobs", list_of(tenants_in_view(host, job), [&](const Tenant* tenant) { return tenant_json(*tenant, host); })}};
-}
-
 Json stock_json(const std::pair<const std::string, Stock>& entry) {
   const auto& [type, stock] = entry;
   return {{"type", type},
@@ -174,10 +157,28 @@ Json run_json(const Run& run) {
 
 }  // namespace
 
+Json live_host_json(const LiveHost& host, const std::optional<JobRef>& job, TimePoint now) {
+  const std::optional<Sample>& sample = host.sample;
+  return {
+      {"name", host.host.config.name},
+      {"state", state_of(host)},
+      {"reason", known(host.host.status.reason)},
+      {"reservation", known(host.host.reservation)},
+      {"maintenance", host.host.maintenance},
+      {"sample_age_seconds", sample ? Json(thousandths((now - sample->time).count())) : Json()},
+      {"cpus", count_of(host.host.config.cpus)},
+      {"cpus_busy", sample ? known(sample->cpu_load) : Json()},
+      {"memory_mib", host.host.config.memory.value},
+      {"memory_used_mib", sample ? known(sample->memory_used) : Json()},
+      {"problems", list_of(host.found.problems, problem_json)},
+      {"devices", list_of(devices_in_view(host, job), [&](const auto& device) { return device_json(device, host); })},
+      {"jobs", list_of(tenants_in_view(host, job), [&](const Tenant* tenant) { return tenant_json(*tenant, host); })}};
+}
+
 std::string top_json(const LivePage& page, const std::optional<JobRef>& job) {
   Json hosts = Json::array();
   for (const LiveHost& host : page.hosts) {
-    if (!job || !tenants_in_view(host, job).empty()) hosts.push_back(host_json(host, job, page.now));
+    if (!job || !tenants_in_view(host, job).empty()) hosts.push_back(live_host_json(host, job, page.now));
   }
   return format_json({{"time", json_time(page.now)}, {"hosts", hosts}}) + '\n';
 }

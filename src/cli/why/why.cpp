@@ -13,6 +13,7 @@
 #include "cli/admin/json.h"
 #include "cli/commands.h"
 #include "cli/follow/named_jobs.h"
+#include "cli/json_views.h"
 #include "cli/submit/batch_request.h"
 #include "cli/submit/option_reader.h"
 #include "cli/submit/submission.h"
@@ -62,38 +63,6 @@ Json estimate_json(const std::optional<StartEstimate>& estimate) {
           {"partition", estimate->partition}};
 }
 
-Json to_json(const Facts& facts) {
-  const Diagnosis& diagnosis = facts.diagnosis;
-  const Job& job = diagnosis.job;
-  const Story story = story_of(facts);
-  Json json{{"id", facts.unsubmitted ? Json() : Json(argument_for(job))},
-            {"name", job.spec->name},
-            {"user", user_name(job.uid)},
-            {"state", facts.unsubmitted ? "UNSUBMITTED" : name_of(job.state)},
-            {"reason", job.state == JobState::kPending ? diagnosis.reason : std::string(name_of(job.end_reason))},
-            {"time", json_time(diagnosis.time)},
-            {"answer", story.answer},
-            {"details", story.details},
-            {"blockers", ids_json(diagnosis.blockers)},
-            {"same_request", ids_json(facts.look_alikes)},
-            {"estimate", estimate_json(diagnosis.estimate)},
-            {"suggestions", Json::array()},
-            {"run", facts.unsubmitted || job.state == JobState::kPending ? Json() : run_json(job)},
-            {"earlier_attempts", Json::array()}};
-  for (const Suggestion& suggestion : diagnosis.suggestions) {
-    json["suggestions"].push_back({{"change", suggestion.change},
-                                   {"start", json_time(suggestion.start)},
-                                   {"starts_now", suggestion.start <= diagnosis.time},
-                                   {"command", text_json(command_for(suggestion, facts))},
-                                   {"options", text_json(suggestion.options)}});
-  }
-  for (std::size_t i = 0; i < story.earlier_attempts.size(); ++i) {
-    json["earlier_attempts"].emplace_back(run_json(diagnosis.earlier_attempts[i]))["answer"] =
-        story.earlier_attempts[i];
-  }
-  return json;
-}
-
 void warn_once_each(std::span<const Findings> all) {
   std::set<std::string_view> warned;
   for (const Findings& findings : all) {
@@ -110,7 +79,7 @@ void show(std::span<const Findings> all, bool as_json) {
   if (as_json) {
     Json json{{"jobs", Json::array()}, {"remarks", Json::array()}};
     for (const Findings& findings : all) {
-      for (const Facts& facts : findings.jobs) json["jobs"].push_back(to_json(facts));
+      for (const Facts& facts : findings.jobs) json["jobs"].push_back(facts_json(facts));
       for (const std::string& remark : findings.remarks) json["remarks"].push_back(remark);
     }
     print_json(json);
@@ -180,6 +149,38 @@ bool names_jobs(const std::string& word) {
 }
 
 }  // namespace
+
+Json facts_json(const Facts& facts) {
+  const Diagnosis& diagnosis = facts.diagnosis;
+  const Job& job = diagnosis.job;
+  const Story story = story_of(facts);
+  Json json{{"id", facts.unsubmitted ? Json() : Json(argument_for(job))},
+            {"name", job.spec->name},
+            {"user", user_name(job.uid)},
+            {"state", facts.unsubmitted ? "UNSUBMITTED" : name_of(job.state)},
+            {"reason", job.state == JobState::kPending ? diagnosis.reason : std::string(name_of(job.end_reason))},
+            {"time", json_time(diagnosis.time)},
+            {"answer", story.answer},
+            {"details", story.details},
+            {"blockers", ids_json(diagnosis.blockers)},
+            {"same_request", ids_json(facts.look_alikes)},
+            {"estimate", estimate_json(diagnosis.estimate)},
+            {"suggestions", Json::array()},
+            {"run", facts.unsubmitted || job.state == JobState::kPending ? Json() : run_json(job)},
+            {"earlier_attempts", Json::array()}};
+  for (const Suggestion& suggestion : diagnosis.suggestions) {
+    json["suggestions"].push_back({{"change", suggestion.change},
+                                   {"start", json_time(suggestion.start)},
+                                   {"starts_now", suggestion.start <= diagnosis.time},
+                                   {"command", text_json(command_for(suggestion, facts))},
+                                   {"options", text_json(suggestion.options)}});
+  }
+  for (std::size_t i = 0; i < story.earlier_attempts.size(); ++i) {
+    json["earlier_attempts"].emplace_back(run_json(diagnosis.earlier_attempts[i]))["answer"] =
+        story.earlier_attempts[i];
+  }
+  return json;
+}
 
 int why(Arguments arguments) {
   std::vector<std::string> words(arguments.begin(), arguments.end());

@@ -93,7 +93,9 @@ ByName<ByName<std::set<std::string>>> modules_by_category(const Survey& survey) 
 Result<> spider(Context& context) {
   const Survey survey(context);
   if (context.arguments.empty()) {
-    say_names(context, "All modules and extensions:", survey.offers());
+    std::vector<Offer> offers(survey.offers().begin(), survey.offers().end());
+    if (context.options.no_extensions) std::erase_if(offers, [](const Offer& offer) { return offer.is_extension; });
+    say_names(context, "All modules and extensions:", offers);
     return {};
   }
   for (const std::string& term : context.arguments) MUSTER_TRY(spider_for(context, survey, term));

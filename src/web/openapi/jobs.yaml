@@ -11,7 +11,7 @@ paths:
         account: {type: string}
         host: {type: string}
         id: {type: string, description: An array's id gives all of its tasks.}
-        search: {type: string, description: "Words that must each be in the name, comment, id or owner, in any case."}
+        search: {type: string, description: "Words that must each be in the id, name or comment, in any case."}
         limit: {type: integer, minimum: 1, maximum: 1000, default: 100}
         after: {type: string}
       responses:

@@ -1,5 +1,6 @@
 #include "web/worker/worker.h"
 
+#include "web/api/routes.h"
 #include "web/apps/app_routes.h"
 #include "web/files/file_routes.h"
 #include "web/terminal/terminal.h"
@@ -9,6 +10,7 @@ namespace muster::web {
 Routes worker_routes(const Worker& worker) {
   Routes routes;
   add_file_routes(routes, worker);
+  add_api_routes(routes, worker);
   add_terminal_routes(routes, worker);
   add_app_routes(routes, worker);
   return routes;
