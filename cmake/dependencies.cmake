@@ -41,6 +41,9 @@ find_path(PMIX_INCLUDE_DIR pmix_server.h PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR
 add_library(Pmix::headers INTERFACE IMPORTED)
 set_target_properties(Pmix::headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${PMIX_INCLUDE_DIR})
 
+# Only the host's own libpam fits its modules, so nothing links it.
+find_path(PAM_INCLUDE_DIR security/pam_appl.h REQUIRED)
+
 # These are used as headers only, so that the commands load no library but glibc.
 find_path(FMT_INCLUDE_DIR fmt/core.h REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)

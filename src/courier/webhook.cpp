@@ -12,9 +12,9 @@
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/saved_text.h"
-#include "base/system.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "courier/authorities.h"
 
 namespace muster::courier {
 namespace {
@@ -23,20 +23,6 @@ constexpr std::size_t kLongestAnswer = 40;
 
 using Handle = std::unique_ptr<CURL, decltype(&::curl_easy_cleanup)>;
 using Headers = std::unique_ptr<curl_slist, decltype(&::curl_slist_free_all)>;
-
-// An archive's libcurl was built for another system, which keeps its authorities elsewhere.
-void choose_authorities(CURL* curl) {
-  if (const auto chosen = environment_value("SSL_CERT_FILE"); chosen && !chosen->empty()) {
-    ::curl_easy_setopt(curl, CURLOPT_CAINFO, std::string(*chosen).c_str());
-    return;
-  }
-  for (const char* bundle :
-       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
-    if (!path_exists(bundle)) continue;
-    ::curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
-    return;
-  }
-}
 
 // Stops at more than any chat service answers, by when the status is known.
 std::size_t take_answer(const char* bytes, std::size_t size, std::size_t count, void* target) {

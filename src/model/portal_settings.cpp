@@ -81,6 +81,7 @@ Result<> read_oidc(const ConfigEntry& table, OidcSettings& oidc) {
   MUSTER_TRY(read_word(table, "user_suffix", oidc.user_suffix));
   MUSTER_TRY(table.read("label", &ConfigEntry::as_remark, oidc.label));
   if (const ConfigEntry* scopes = table.find("scopes")) MUSTER_TRY(read_scopes(*scopes, oidc.scopes));
+  if (oidc.label.empty()) return table.find("label")->mistake("label is empty", "give the text of the login button");
   if (!oidc.issuer.starts_with("https://"))
     return table.find("issuer")->mistake("issuer must start with https://", "only TLS proves who has answered");
   if (!oidc.user_suffix.empty() && !oidc.user_suffix.starts_with('@'))

@@ -22,7 +22,7 @@ struct OidcSettings {
 
 // The [web] table of muster.toml. Every user can read it, so it only names the files that hold secrets.
 struct PortalSettings {
-  std::string listen = "127.0.0.1:7818";
+  std::string listen = "127.0.0.1:7880";
   std::string url;  // "https://portal.example.org", with no path. If empty, it follows from `listen`.
   std::string certificate_file;
   std::string key_file;

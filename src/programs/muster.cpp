@@ -25,15 +25,21 @@ struct Command {
   std::string_view summary;
 };
 
-// See admin/commands.h.
-int hand_over(Arguments arguments) {
+int become_program(std::vector<std::string> words, Arguments arguments) {
   const Result<std::string> folder = program_folder();
   if (!folder) return report(folder.error());
-  std::vector<std::string> words{*folder + "/muster-admin", std::string(*cut(command_name(), ' ').second)};
+  words.front() = absolute_path(words.front(), *folder);
   words.insert(words.end(), arguments.begin(), arguments.end());
   ::execv(words.front().c_str(), launch::pointers_to(words).data());
   return report(fail_errno("cannot run " + in_quotes(words.front()), "keep it in the same folder as muster").error());
 }
+
+// See admin/commands.h.
+int hand_over(Arguments arguments) {
+  return become_program({"muster-admin", std::string(*cut(command_name(), ' ').second)}, arguments);
+}
+
+int serve_portal(Arguments arguments) { return become_program({"muster-web"}, arguments); }
 
 constexpr auto kOwnCommands = std::to_array<Command>({
     {"why", why, "say why a job waits or ended, and what would start it sooner"},
@@ -51,6 +57,8 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"top", top, "watch the cluster, a host or a job"},
     {"gpus", gpus, "show which GPUs are free, and who has the rest"},
     {"report", report_job, "compare what a job asked for with what it used"},
+    {"web", serve_portal, "serve the portal and the API, or print a link that logs you in"},
+    {"token", hand_over, "make, list and revoke tokens for the API"},
     {"devices", hand_over, "list this host's accelerators and RDMA ports"},
     {"up", up, "start a cluster on this host"},
     {"down", down, "stop it"},

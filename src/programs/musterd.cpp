@@ -18,6 +18,7 @@
 #include "base/version.h"
 #include "cli/common/flags.h"
 #include "controller/controller.h"
+#include "login/door.h"
 #include "model/config_file.h"
 
 namespace muster {
@@ -90,6 +91,9 @@ class Daemon {
       MUSTER_ASSIGN(controller_, controller::Controller::start(loop_, home_, config, follow));
       MUSTER_TRY(follow(config));
     }
+    if (member_ || controller_) {
+      MUSTER_ASSIGN(door_, login::Door::open(loop_, home_));
+    }
     for (const std::string& host : roles.agents) MUSTER_TRY(add_agent(host));
     return {};
   }
@@ -121,6 +125,7 @@ class Daemon {
   std::unique_ptr<controller::Controller> controller_;
   std::map<std::string, std::unique_ptr<agent::Agent>> agents_;
   std::unique_ptr<agent::MemberHost> member_;
+  std::unique_ptr<login::Door> door_;
 };
 
 Result<> serve(Roles& roles) {

@@ -13,6 +13,7 @@
 #include "web/front/front.h"
 #include "web/front/listener.h"
 #include "web/front/origins.h"
+#include "web/login/login_routes.h"
 
 namespace muster::web {
 namespace {
@@ -39,7 +40,7 @@ Result<> set_url(Wishes& wishes, std::string_view value) {
 }
 
 constexpr auto kOptions = std::to_array<cli::Option<Wishes>>({
-    {{"listen", 0, "ADDRESS", "where to listen, such as 127.0.0.1:7818 or :443"}, set_text<&Wishes::listen>},
+    {{"listen", 0, "ADDRESS", "where to listen, such as 127.0.0.1:7880 or :443"}, set_text<&Wishes::listen>},
     {{"apps-listen", 0, "ADDRESS", "the same for apps; by default the next port"}, set_text<&Wishes::apps_listen>},
     {{"certificate", 0, "FILE", "for TLS, which any address but loopback needs"}, set_text<&Wishes::certificate>},
     {{"key", 0, "FILE", "the certificate's key"}, set_text<&Wishes::key>},
@@ -75,8 +76,9 @@ bool output_is_kept() {
   return environment_value("JOURNAL_STREAM") || (::fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode));
 }
 
-Result<> open_doors(const Front& front, [[maybe_unused]] Routes& routes) {
+Result<> open_doors(const Front& front, Routes& routes) {
   MUSTER_TRY(login::give_up_privilege(front.home, front.settings));
+  add_login_routes(routes, front);
   cli::print(fmt::format("listening at {}\n", front.url));
   if (login::is_personal(front.home) && !output_is_kept()) MUSTER_TRY(print_link(front.home, front.url));
   cli::flush_output();

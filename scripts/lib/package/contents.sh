@@ -21,6 +21,14 @@ gather_module_files() {
   add_debian_notices "$1" "${MODULE_LIBRARIES[@]}"
 }
 
+# gather_portal_files PROGRAMS TREE
+gather_portal_files() {
+  local tree=$2
+  cp -R "$1/../share/muster/portal" "$tree/share/muster"
+  install -m 644 -D packaging/pam/portal "$tree/share/muster/pam/portal"
+  install -m 644 -D packaging/systemd/web.service "$tree/lib/systemd/system/muster-web.service"
+}
+
 # gather_contents PROGRAMS TREE STRIP
 gather_contents() {
   local programs=$1 tree=$2 strip=$3
@@ -32,6 +40,7 @@ gather_contents() {
   install -m 644 -Dt "$tree/share/muster/init" packaging/init/*
   gather_module_files "$tree"
   scripts/lib/join_openapi.py "$tree/share/muster/openapi.json"
+  gather_portal_files "$programs" "$tree"
   install -m 644 -D packaging/systemd/system.service "$tree/lib/systemd/system/musterd.service"
   install -m 644 -D packaging/systemd/user.service "$tree/share/systemd/user/musterd.service"
   install -m 644 -t "$tree/share/doc/muster" README.md LICENSE

@@ -11,10 +11,11 @@ install_under_usr() {
   mkdir "$root/lib"
   mv "$usr/lib/systemd" "$root/lib/"
   mv "$usr/share/systemd" "$usr/lib/"
-  sed -i 's|^ExecStart=.*|ExecStart=/usr/bin/musterd|' "$root"/{lib/systemd/system,usr/lib/systemd/user}/musterd.service
+  sed -Ei 's|^ExecStart=".*/(.*)"|ExecStart=/usr/bin/\1|' "$root"/{lib/systemd/system,usr/lib/systemd/user}/*.service
   mv "$usr/share/zsh/"{site-functions,vendor-completions}
   gzip -9 --no-name --recursive "$usr/share/man"
 
+  install -m 644 -D packaging/pam/portal "$root/etc/pam.d/muster"
   install -m 644 -Dt "$root/etc/profile.d" packaging/profile/muster.{sh,csh}
   install -m 644 -Dt "$root/etc/csh/cshrc.d" packaging/profile/muster.csh
   install -m 644 -Dt "$usr/share/fish/vendor_conf.d" packaging/profile/muster.fish

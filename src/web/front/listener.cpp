@@ -69,7 +69,7 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
   if (port && host.contains(':') == host.starts_with('['))
     return ListenAddress{.host = to_lower(host), .port = static_cast<std::uint16_t>(*port)};
   return fail(Errc::kBadValue, fmt::format("{} is not an address with a port", in_quotes(text)),
-              "write one such as 127.0.0.1:7818, [::1]:7818, or :443 for every address");
+              "write one such as 127.0.0.1:7880, [::1]:7880, or :443 for every address");
 }
 
 std::string portal_url(const PortalSettings& settings, const ListenAddress& address) {

@@ -3,6 +3,7 @@
 #include "web/api/routes.h"
 #include "web/apps/app_routes.h"
 #include "web/files/file_routes.h"
+#include "web/login/token_routes.h"
 #include "web/terminal/terminal.h"
 
 namespace muster::web {
@@ -13,6 +14,7 @@ Routes worker_routes(const Worker& worker) {
   add_api_routes(routes, worker);
   add_terminal_routes(routes, worker);
   add_app_routes(routes, worker);
+  add_token_routes(routes, worker);
   return routes;
 }
 
