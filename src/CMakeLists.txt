@@ -64,12 +64,16 @@ muster_program(muster-supervisor supervisor.cpp muster_supervisor)
 muster_program(muster-web web.cpp muster_web)
 muster_program(muster-worker worker.cpp muster_web)
 
-# sshd loads this, and has PAM's functions for it.
-add_library(muster-pam MODULE programs/pam.cpp)
-target_include_directories(muster-pam PRIVATE . ${PAM_INCLUDE_DIR})
-target_compile_options(muster-pam PRIVATE -fPIC)
-target_link_options(muster-pam PRIVATE LINKER:--exclude-libs,ALL)
-set_target_properties(muster-pam PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+# sshd loads these two, and has PAM's functions for the first.
+function(muster_plugin name source)
+  add_library(${name} MODULE programs/${source})
+  target_include_directories(${name} PRIVATE . ${PAM_INCLUDE_DIR})
+  target_compile_options(${name} PRIVATE -fPIC)
+  target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL)
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endfunction()
+muster_plugin(muster-pam pam.cpp)
+muster_plugin(muster-tty tty_group.cpp)
 
 # The commands hold no privilege and start thousands of times, so they skip relocation and bind symbols on first use.
 if(NOT MUSTER_SANITIZE)

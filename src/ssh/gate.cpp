@@ -77,11 +77,11 @@ std::string remark_on_choice(const std::vector<Candidate>& jobs, const Candidate
 Result<Welcome> adopt(const std::vector<Candidate>& jobs, const Login& login, Uid uid) {
   std::optional<Error> first_refusal;
   for (const Candidate& candidate : jobs) {
-    const wire::AdoptLogin request{.attempt = candidate.job.attempt, .uid = uid, .pid = *login.process};
+    const wire::AdoptLogin request{.attempt = candidate.job.attempt, .uid = uid, .pid = login.process.value_or(0)};
     Result<wire::Adopted> adopted = ask_agent<wire::Adopted>(candidate.agent, request);
     if (adopted)
       return Welcome{.variables = std::move(adopted->variables),
-                     .remark = login.job ? "" : remark_on_choice(jobs, candidate)};
+                     .remark = login.job || !login.process ? "" : remark_on_choice(jobs, candidate)};
     const Errc code = adopted.error().code;
     if (!first_refusal)
       first_refusal = fail_within("cannot enter job " + id_and_name(candidate), adopted.error()).error();
@@ -110,7 +110,7 @@ Result<Welcome> admit_login(const wire::Home& home, const Login& login) {
                 fmt::format("on a login host, get one with `muster dev --nodelist={}`, or with salloc or sbatch",
                             this_host_name()));
   }
-  return login.process ? adopt(jobs, login, uid) : Welcome{};
+  return adopt(jobs, login, uid);
 }
 
 }  // namespace muster::ssh

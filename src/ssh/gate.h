@@ -15,7 +15,7 @@ namespace muster::ssh {
 
 struct Login {
   std::string user;
-  std::optional<pid_t> process;  // To move into the job. Without it, only whether there is a job is asked.
+  std::optional<pid_t> process;  // To move into the job. Without it, it is only asked whether that could be done.
   std::optional<JobId> job;      // That an earlier call for this login has taken it into.
 };
 

@@ -1,5 +1,7 @@
 #include "ssh/server.h"
 
+#include <fcntl.h>
+#include <grp.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,6 +14,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "launch/descriptors.h"
 #include "launch/user_programs.h"
 
 namespace muster::ssh {
@@ -36,20 +39,38 @@ Subsystem sftp internal-sftp
 {}
 )";
 
-// Files that have no name, so that nothing is left behind when the job is killed.
-class NamelessFiles {
+// Files for sshd, under paths that work for as long as this process lives.
+class LentFiles {
  public:
-  // Gives a path that works for as long as this process lives.
+  [[nodiscard]] std::string lend(Fd file) {
+    return fmt::format("/proc/{}/fd/{}", ::getpid(), files_.emplace_back(std::move(file)).get());
+  }
+
+  // In memory, so that nothing is left behind when the job is killed.
   [[nodiscard]] Result<std::string> add(std::string_view text) {
-    const Fd& file = files_.emplace_back(::memfd_create("muster-ssh", MFD_CLOEXEC));
+    Fd file(::memfd_create("muster-ssh", MFD_CLOEXEC));
     if (!file || ::fchmod(file.get(), 0600) != 0) return fail_errno("cannot make a file in memory");
     MUSTER_TRY(write_all(file.get(), text));
-    return fmt::format("/proc/{}/fd/{}", ::getpid(), file.get());
+    return lend(std::move(file));
   }
 
  private:
   std::vector<Fd> files_;
 };
+
+// See programs/tty_group.cpp.
+Result<Environment> server_environment(LentFiles& files) {
+  Environment environment;
+  const group* tty = ::getgrnam("tty");
+  const Result<launch::Terminal> terminal = launch::make_terminal(::geteuid(), false);
+  if (struct stat about{};
+      tty == nullptr || !terminal || ::fstat(terminal->slave.get(), &about) != 0 || about.st_gid == tty->gr_gid)
+    return environment;
+  MUSTER_ASSIGN(const std::string programs, program_folder());
+  MUSTER_ASSIGN(Fd library, open_file(programs + "/muster-tty.so", O_RDONLY));
+  environment.set("LD_PRELOAD", files.lend(std::move(library)));
+  return environment;
+}
 
 Result<std::string> find_server() {
   for (const char* path : {"/usr/sbin/sshd", "/usr/local/sbin/sshd", "/sbin/sshd", "/usr/bin/sshd"}) {
@@ -69,7 +90,7 @@ std::vector<std::string> variables_of_job() {
   return variables;
 }
 
-Result<std::string> write_settings(NamelessFiles& files) {
+Result<std::string> write_settings(LentFiles& files) {
   const std::string_view keys = environment_value(kKeysVariable).value_or("");
   if (keys.empty() && !path_exists(find_account(::geteuid()).value_or(Account{}).home + "/.ssh/authorized_keys")) {
     return fail(Errc::kDenied, "you have no key on this cluster",
@@ -98,12 +119,13 @@ std::string set_env_line(std::span<const std::string> variables) {
 
 Result<int> serve_connection() {
   MUSTER_ASSIGN(const std::string server, find_server());
-  NamelessFiles files;
+  LentFiles files;
   MUSTER_ASSIGN(const std::string settings, write_settings(files));
+  MUSTER_ASSIGN(const Environment environment, server_environment(files));
   const pid_t child = ::fork();
   if (child < 0) return fail_errno("cannot start a process");
   if (child == 0) {
-    const int failure = launch::execute({server, "-i", "-e", "-f", settings}, {});
+    const int failure = launch::execute({server, "-i", "-e", "-f", settings}, environment);
     (void)write_all(STDERR_FILENO, launch::explain_exec_failure(server, failure) + "\n");
     ::_exit(failure);
   }

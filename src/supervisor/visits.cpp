@@ -73,11 +73,12 @@ void Visits::adopt(const wire::AdoptLogin& request, Fd connection) {
 }
 
 Result<wire::Adopted> Visits::take_in(const wire::AdoptLogin& request) {
-  if (request.uid != context_.job().uid || request.pid <= 1) return fail(Errc::kDenied, "the job is another user's");
+  if (request.uid != context_.job().uid) return fail(Errc::kDenied, "the job is another user's");
   if (context_.stopping || context_.killing) return fail(Errc::kEnded, std::string(kJobHasEnded));
   if (!open_) return fail(Errc::kBusy, "the job is still being prepared", "try again shortly");
   if (context_.suspended) return fail(Errc::kBusy, "the job is suspended", "wait until it resumes");
   MUSTER_ASSIGN(const launch::ProcessSet* set, context_.open_visit_processes());
+  if (request.pid == 0) return wire::Adopted{};  // Only a trial.
   MUSTER_TRY(set->adopt(request.pid));
   // For RDMA, as the job's own processes have it.
   if (rlimit locked{}; !context_.assignment.allotment.ports.empty() && ::getrlimit(RLIMIT_MEMLOCK, &locked) == 0)

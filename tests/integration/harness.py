@@ -12,7 +12,7 @@ from pathlib import Path
 PATIENCE = 30  # Seconds until a wait counts as failed. Nothing passes by waiting this long.
 GATE = "touch up; until [ -e go ]; do sleep 0.05; done"  # A job that says it runs, then waits to be let go.
 SLURM_COMMANDS = ["sbatch", "srun", "salloc", "squeue", "sinfo", "scancel", "scontrol", "sacct", "sstat"]
-SLURM_COMMANDS += ["sacctmgr", "sshare", "sprio"]
+SLURM_COMMANDS += ["sacctmgr", "sshare", "sprio", "sattach"]
 
 CONFIGURATION = """\
 [cluster]

@@ -15,6 +15,7 @@ A_WORD_OF_ITS_HELP = {
     "sacctmgr": "WithAssoc",
     "sshare": "--Users",
     "sprio": "--weights",
+    "sattach": "--layout",
     "musterd": "--agent",
     "muster": "status",
     "muster up": "MUSTER_HOME",
@@ -41,6 +42,12 @@ A_WORD_OF_ITS_HELP = {
     "muster token": "--expires",
     "muster wait": "--timeout",
     "muster logs": "--follow",
+    "muster dev": "--stop",
+    "muster ssh": "--choose",
+    "muster ssh-config": "--login",
+    "muster keys": "remove",
+    "muster forward": "--local-port",
+    "muster sshd": "disable",
 }
 
 

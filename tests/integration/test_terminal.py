@@ -1,39 +1,8 @@
 """srun and salloc as a person uses them, at a terminal."""
 
-import os
-import pty
-import select
-
 import pytest
-from harness import PATIENCE, alive, until, until_equal
-
-CTRL_C = "\x03"
-
-
-class Terminal:
-    """A command that runs on a terminal of its own, as its controlling process."""
-
-    def __init__(self, shell, *command):
-        self.keyboard, device = pty.openpty()
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), device)
-        self.process = shell.start("setsid", "--ctty", *command, env={"SHELL": "/bin/bash"}, **streams)
-        os.close(device)
-        self.screen = ""
-
-    def type(self, text):
-        os.write(self.keyboard, text.encode())
-
-    def expect(self, text):
-        while text not in self.screen:
-            assert select.select([self.keyboard], [], [], PATIENCE)[0], f"no {text!r} in {self.screen!r}"
-            self.screen += os.read(self.keyboard, 4096).decode()
-        self.screen = self.screen.split(text, 1)[1]
-
-    def hang_up(self):
-        os.close(self.keyboard)
-
-    def status(self):
-        return self.process.wait(PATIENCE)
+from harness import alive, until, until_equal
+from terminal import CTRL_C, Terminal
 
 
 @pytest.mark.parametrize("command", [["srun", "--pty", "bash", "--norc"], ["salloc"]], ids=["srun", "salloc"])
