@@ -55,8 +55,8 @@ std::vector<Member> later_members(const Snapshot& backup, const Circumstances& c
 // the keys may be the users' only way in.
 void settle_credentials(const Snapshot& backup, const Circumstances& circumstances, Changes& changes) {
   const std::optional<std::vector<Credential>>& later = circumstances.replaced.credentials;
-  const bool is_known =
-      later && circumstances.same_authority && circumstances.replaced.last_job_id >= backup.last_job_id;
+  const bool is_known = later && (circumstances.same_authority || backup.members.empty()) &&
+                        circumstances.replaced.last_job_id >= backup.last_job_id;
   for (const Credential& credential : backup.credentials) {
     const CredentialKind kind = credential.name.kind;
     if (kind != CredentialKind::kHostKey && (is_known || kind != CredentialKind::kSshKey))

@@ -28,6 +28,17 @@ TEST(RestorePlan, HoldsUnfinishedJobsAndLeavesAnAdminsHoldAsItIs) {
   EXPECT_EQ(jobs[1].hold, Hold::kByUser);
 }
 
+TEST(RestorePlan, DropsSecretsAndKeepsKeysWhereLaterRevocationsAreNotKnown) {
+  const Credential key{.name = {.kind = CredentialKind::kSshKey}};
+  const Credential token{.name = {.kind = CredentialKind::kToken}};
+  const Snapshot backup{.last_job_id = JobId{7}, .credentials = {key, token}};
+  EXPECT_THAT(plan_restore(backup, {})->forgotten_credentials, ElementsAre(token.name));
+  Circumstances circumstances{.replaced = {.last_job_id = JobId{0}, .credentials = std::vector<Credential>()}};
+  EXPECT_THAT(plan_restore(backup, circumstances)->forgotten_credentials, ElementsAre(token.name));
+  circumstances.replaced.last_job_id = JobId{7};
+  EXPECT_THAT(plan_restore(backup, circumstances)->forgotten_credentials, ElementsAre(key.name, token.name));
+}
+
 TEST(RestorePlan, KeepsRemovalsAlwaysAndLaterJoinsOnlyUnderTheSameAuthority) {
   const Snapshot backup{.members = {{.name = "gone", .key = "a"}, {.name = "rejoined", .key = "b"}},
                         .invitations = {{.digest = "open"}}};

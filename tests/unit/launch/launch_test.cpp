@@ -11,6 +11,7 @@
 #include "launch/process.h"
 #include "launch/process_table.h"
 #include "launch/record.h"
+#include "launch/tcp_table.h"
 #include "launch/user_programs.h"
 
 namespace muster::launch {
@@ -164,6 +165,20 @@ TEST(ProcessTable, IsNotFooledByAProgramsName) {
   const auto entry = parse_process_entry("42 (a) Z 9 (b) S 7 42 40 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0");
   EXPECT_THAT(entry, testing::Optional(testing::FieldsAre(42, 7, 40, false)));
   EXPECT_FALSE(parse_process_entry("42 (a) S 7"));
+}
+
+TEST(TcpTable, KeepsOpenSocketsThatTheLoopbackAddressCanReach) {
+  const auto line = [](const std::string& local, const std::string& rest) {
+    return "  0: " + local + " 00000000:0050 0A 00000000:00000000 00:00000000 00000000  " + rest + " 1 0 100\n";
+  };
+  const std::string zeros(16, '0');
+  const std::string table =
+      "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n" +
+      line("0100007F:0001", "7 0 11") + line("00000000:0002", "8 0 11") +
+      line(zeros + "0000000001000000:0003", "9 0 11") + line(zeros + "FFFF00000100007F:0004", "9 0 11") +
+      line("010200C0:0005", "7 0 11") + line("0100007F:0006", "0 0 0");
+  EXPECT_THAT(parse_loopback_sockets(table),
+              testing::ElementsAre(TcpSocket{1, 80, 7}, TcpSocket{2, 80, 8}, TcpSocket{3, 80, 9}, TcpSocket{4, 80, 9}));
 }
 
 TEST(ProcessTable, FindsDescendantsAtAnyDepth) {
