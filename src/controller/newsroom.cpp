@@ -19,7 +19,9 @@ void Newsroom::follow(const Changes& changes) {
   ++serial_;
   if (changes.jobs.size() > kMostJobs) forgotten_job_ = serial_;
   for (const Job& job : std::span(changes.jobs).last(std::min(changes.jobs.size(), kMostJobs))) {
-    const JobRef ref{.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()};
+    // A record of many tasks goes by its array's id, since their list can be long.
+    const JobRef ref{.id = job.submission(),
+                     .tasks = job.array && job.task_count() == 1 ? job.array->tasks : IndexSet()};
     jobs_.emplace_back(serial_, JobNews{.id = job.id, .name = format_job_ref(ref), .uid = job.uid, .state = job.state});
   }
   for (; jobs_.size() > kMostJobs; jobs_.pop_front()) forgotten_job_ = std::max(forgotten_job_, jobs_.front().first);

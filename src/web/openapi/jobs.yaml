@@ -181,7 +181,11 @@ components:
     JobsEvent:
       properties:
         jobs:
-          - properties: {id: string, number: integer, user: string, state: JobState}
+          - properties:
+              id: {type: string, description: "For several tasks of an array, the array's."}
+              number: integer
+              user: string
+              state: JobState
         complete: {type: boolean, description: False if more changed than are listed.}
     JobsChanged:
       properties:
