@@ -5,3 +5,4 @@ set(openapi_document ${PROJECT_BINARY_DIR}/share/muster/openapi.json)
 add_custom_command(OUTPUT ${openapi_document} COMMAND ${openapi_joiner} ${openapi_document}
                    DEPENDS ${openapi_joiner} ${openapi_sources})
 add_custom_target(openapi ALL DEPENDS ${openapi_document})
+add_dependencies(muster-worker openapi)

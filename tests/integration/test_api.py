@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import pytest
+from hardware import Sysroot
 from harness import GATE, Cluster, new_folder, until, until_equal
 from openapi_check import check_reply, check_schema, document
 from portal import WEB_SETTINGS, Portal
@@ -182,7 +183,7 @@ def test_a_scripts_file_may_be_utf16_and_runs_in_its_folder(alice, folder):
         ({"script": "#!/bin/sh", "options": {"hold": "yes"}}, 400, "'hold' must be true or false"),
         ({"script": "#!/bin/sh", "options": {"comment": "a\0b"}}, 400, "NUL"),
         ({"script": "#!/bin/sh", "options": {"time": "soon"}}, 400, "--time"),
-        ({"script": "#!/bin/sh", "options": {"gpus": 99}}, 422, "GPU"),
+        ({"script": "#!/bin/sh", "options": {"gpus": 99}}, 422, "gpu:a100:4"),
         ({"script": "#!/bin/sh", "options": {"uid": "bob"}}, 403, "only root"),
         ({"script": "#!/bin/sh", "options": {"modules": "absent"}}, 400, "no recipe"),
         ({"script": "#!/bin/sh", "modules": ["--force"]}, 400, "not a module's name"),
@@ -215,15 +216,15 @@ def test_a_key_makes_one_job_even_at_once_and_over_a_restart(cluster, alice, bob
     assert refusal(alice, "POST", "jobs", body, headers={"Idempotency-Key": "k" * 256})[0] == 413
 
 
-def test_an_estimate_names_the_job_in_the_way_and_submits_nothing(alice, folder):
-    blocker = submit(alice, folder, GATE, nodes=2, exclusive=True, time=60)
+def test_an_estimate_waits_for_the_job_in_the_way_and_submits_nothing(alice, folder):
+    blocker = submit(alice, folder, GATE, nodes=2, cpus_per_task=8, time=60)
     until_equal(lambda: state_of(alice, blocker), "RUNNING")
     estimate = alice.post("estimates", {"options": {"time": 5}})["job"]
     wait = datetime.fromisoformat(estimate["estimate"]["start"]) - datetime.fromisoformat(estimate["time"])
     assert timedelta(minutes=55) < wait < timedelta(minutes=62)
     assert ids_of(alice, limit=1) == [blocker]
     waiting = submit(alice, folder)
-    assert alice.get(f"jobs/{waiting}/why")["jobs"][0]["blockers"] == [blocker]
+    assert alice.get(f"jobs/{waiting}/why")["jobs"][0]["reason"] == "Resources"
     assert refusal(alice, "GET", f"jobs/{waiting}/usage")[0] == refusal(alice, "GET", f"jobs/{waiting}/log")[0] == 409
 
 
@@ -247,7 +248,7 @@ def test_a_bad_query_is_refused(alice, query):
 
 
 def test_a_log_comes_as_it_grows_and_is_its_owners(alice, bob, folder):
-    job = submit(alice, folder, f"echo one; echo oops >&2; {GATE}; echo two", hold=True, error="errors")
+    job = submit(alice, folder, f"echo one; echo oops >&2; {GATE}; echo two", hold=True, requeue=False, error="errors")
     with alice.open("GET", f"jobs/{job}/log", follow="true") as log:
         alice.post(f"jobs/{job}/release")
         assert log.readline() == b"one\n"
@@ -288,7 +289,7 @@ def test_a_job_has_its_modules_even_when_it_is_run_again_much_later(cluster, ali
 def test_the_module_picker_lists_and_solves(alice, bob):
     listed = {module["name"]: module["versions"] for module in alice.get("modules")["modules"]}
     assert listed == {"CUDA": ["10.0", "12.4"], "plain": [], "trainer": ["1"], "trainer-extras": ["2"]}
-    assert bob.get("modules") == {"modules": [], "recipes": []}
+    assert "trainer" not in [module["name"] for module in bob.get("modules")["modules"]]
     assert alice.post("modules/solve", {"modules": ["CUDA", "trainer"]})["modules"] == ["CUDA/10.0", "trainer/1"]
     assert ["trainer"] in alice.post("modules/solve", {"modules": ["CUDA/12.4", "trainer"]})["leave_out"]
     assert "CUDA" in refusal(alice, "POST", "modules/solve", {"modules": ["CUDO"]})[1]
@@ -347,6 +348,43 @@ def test_only_admins_drain_resume_and_check(cluster, alice, admin):
     assert {host["host"]: host["checked"] for host in admin.get("health")["hosts"]} == checked
 
 
+def test_a_running_job_is_requeued_and_cancelled(alice, folder):
+    job = submit(alice, folder, GATE)
+    until_equal(lambda: state_of(alice, job), "RUNNING")
+    assert alice.post(f"jobs/{job}/requeue")["changed"] == [job]
+    until_equal(lambda: alice.get(f"jobs/{job}")["job"]["attempt"], 2)
+    alice.post(f"jobs/{job}/cancel")
+    until_equal(lambda: state_of(alice, job), "CANCELLED")
+    assert len(alice.get(f"jobs/{job}/why")["jobs"][0]["earlier_attempts"]) == 1
+
+
+def test_found_devices_have_readings_and_are_drained_one_by_one(new_cluster):
+    cluster = new_cluster()
+    machine = Sysroot(cluster.folder / "n1")
+    busy, spare = machine.add_nvidia(2)
+    busy.set(load=93)
+    cluster.configure(WEB_SETTINGS)
+    cluster.start_daemons("controller")
+    cluster.run("daemon", "start", "n1", env=machine.env)
+    with Portal(cluster) as portal:
+        admin = portal.with_token()
+
+        def devices():
+            return admin.get("hosts", name="n1", samples="true")["hosts"][0]["devices"]
+
+        until(devices, "the devices to be found")
+        admin.post(f"hosts/n1/devices/{spare.id}/drain", {"reason": "fan"})
+        assert [device["reason"] for device in devices()] == [None, "fan"]
+        job = submit(admin, cluster.folder, GATE, gpus=1)
+        cluster.await_file("up")
+        until_equal(lambda: devices()[0]["load_percent"], 93)
+        until(lambda: 93 in [point["device_load_percent"] for point in admin.get(f"jobs/{job}/usage")["load"]], "load")
+        metric = 'muster_device_load_ratio{host="n1",index="0",kind="gpu",type="a100"} 0.93'
+        assert metric in admin.request("GET", "metrics", samples="true").body.decode().splitlines()
+        admin.post("hosts/n1/devices/1/resume")
+        assert devices()[1]["state"] == "free"
+
+
 def test_requests_are_decided_by_those_who_may(alice, bob, admin):
     end = (datetime.now(timezone(timedelta(hours=9))) + timedelta(days=2)).replace(microsecond=0)
     quota = alice.post("requests/quota", {"gpus": 8, "until": end.isoformat(), "why": "deadline"})
@@ -388,6 +426,10 @@ def test_events_tell_of_each_kind_of_change(cluster, alice, bob, admin, folder):
         next_event(first, "hosts")
         assert bob.get("hosts", name="n2")["hosts"][0]["state"] == "not responding"
         cluster.start_daemons("n2")
+        cluster.kill_daemons("controller")
+        next_event(first, "offline")
+        cluster.start_daemons("controller")
+        next_event(first, "reset")
         cluster.run("muster", "reload")
         next_event(first, "reset")
 

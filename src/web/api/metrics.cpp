@@ -121,7 +121,8 @@ Result<> expose_jobs(Exposition& out, wire::Client& client) {
 Result<> send_metrics(Call& call) {
   MUSTER_ASSIGN(wire::Client* const client, call.controller());
   MUSTER_ASSIGN(const ControllerStatus status, client->call(Ping{}));
-  MUSTER_ASSIGN(const LivePage live, cli::fetch_live(*client, {}));
+  MUSTER_ASSIGN(const bool with_samples, call.flag("samples"));
+  MUSTER_ASSIGN(const LivePage live, cli::fetch_live(*client, {.with_samples = with_samples}));
   Exposition out;
   out.add({"info", "Always 1."}, label("cluster", status.cluster) + ',' + label("version", status.version), 1);
   out.add({"controller_start_time_seconds", "When the controller started, since 1970."}, "",
@@ -133,7 +134,7 @@ Result<> send_metrics(Call& call) {
   return call.exchange().reply(typed_response("text/plain; version=0.0.4; charset=utf-8", out.text()));
 }
 
-constexpr auto kMetricRoutes = std::to_array<Route>({{"GET", "/metrics", send_metrics}});
+constexpr auto kMetricRoutes = std::to_array<Route>({{"GET", "/metrics", send_metrics, "samples"}});
 
 }  // namespace
 

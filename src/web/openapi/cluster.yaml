@@ -19,7 +19,7 @@ paths:
       summary: Compute hosts in hostlist order, with their devices and jobs.
       query:
         name: {type: string, description: A hostlist.}
-        samples: {type: boolean, description: Has the hosts take readings often for the next while.}
+        samples: {type: boolean, description: "Adds the latest readings, and has the hosts take one each second for 10 s."}
         limit: {type: integer, minimum: 1, maximum: 1000, default: 100}
         after: {type: string}
       responses:
@@ -102,6 +102,8 @@ paths:
     get:
       operationId: getMetrics
       summary: Jobs, hosts and devices, for Prometheus.
+      query:
+        samples: {type: boolean, description: As for /hosts.}
       responses:
         200:
           description: The text format, version 0.0.4.
