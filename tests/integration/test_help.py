@@ -39,6 +39,7 @@ A_WORD_OF_ITS_HELP = {
     "muster restore": "FILE",
     "muster audit": "--since",
     "muster notices": "--webhook",
+    "muster web": "--listen",
     "muster token": "--expires",
     "muster wait": "--timeout",
     "muster logs": "--follow",

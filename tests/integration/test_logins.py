@@ -3,9 +3,9 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
-import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -172,7 +172,7 @@ def test_musterd_hears_only_the_portals_account(portal):
     assert "runs as daemon, not as nobody" in send_login(portal, user="alice", password=PASSWORD).error["cause"]
 
 
-@pytest.mark.parametrize("sent", [b"\3\0\0\0\xff\xff\xff", b"\0\0\0\0", struct.pack("<I", 1 << 20) + bytes(40_000)], ids=len)
+@pytest.mark.parametrize("sent", [b"\3\0\0\0\xff\xff\xff", bytes(4), b"\0\0\x10\0" + bytes(40_000)], ids=len)
 def test_a_bad_question_gets_an_error(portal, sent):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(str(portal.cluster.home / "login.sock"))
@@ -271,6 +271,18 @@ def test_a_killed_worker_leaves_nothing(portal):
     terminal.await_end()
 
 
+def test_a_user_has_only_so_many_workers(portal):
+    portal.shell("bob").run("muster", "token", "revoke", "--all")
+    maker = portal.log_in("bob")
+    try:
+        statuses = [status_of(bearer(portal, maker.post("tokens")["token"])) for _ in range(64)]
+        assert statuses == [200] * 63 + [429]
+        assert status_of(portal.log_in("alice")) == 200
+    finally:
+        portal.shell("bob").run("muster", "token", "revoke", "--all")
+    until_equal(lambda: status_of(portal.with_token("bob")), 200)
+
+
 def test_tokens_from_the_command(portal):
     shell = portal.shell("carol")
     made = json.loads(shell.run("muster", "token", "create", "--name=nightly", "--expires=2h", "--json"))
@@ -325,7 +337,8 @@ def test_no_secret_is_kept_logged_or_passed_to_a_job(portal):
     assert status_of(bearer(portal, token)) == 200
     terminal = Terminal(alice)
     folder = portal.cluster.folder
-    assert terminal.ask(f"$(sbatch --wait --quiet --output={folder}/job.env --wrap=env; echo $?)") == "0"
+    submit = f"{shutil.which('muster')} sbatch --wait --quiet --output={folder}/job.env --wrap=env"
+    assert terminal.ask(f"$({submit}; echo $?)") == "0"
     files = [folder / "job.env", portal.log, *folder.glob("daemons/*.log"), *portal.cluster.home.glob("state/*.db*")]
     files += [Path(f"/proc/{pid}/{name}") for pid in terminal.pids for name in ("environ", "cmdline")]
     for secret in PASSWORD, "wrong field", *(text[-64:] for text in (link, token, alice.headers["Cookie"])):
@@ -346,13 +359,15 @@ def test_a_personal_cluster_prints_a_link_and_serves_only_its_owner(new_cluster)
 
 
 def test_a_joined_login_host_takes_passwords_and_hears_of_revocations(lab):
-    head = lab.init(WEB_SETTINGS)
-    login = lab.join("login1", "--role=login")
+    with accounts():  # A machine keeps the mounts that it starts with.
+        head = lab.init(WEB_SETTINGS)
+        login = lab.join("login1", "--role=login")
     curl = "curl", "--silent", "--noproxy", "*", "--fail-with-body", "--header", "Origin: http://127.0.0.1:7880"
     api = "http://127.0.0.1:7880/api/v1"
-    with accounts(), login.start("muster", "web") as web:
+    with login.start("muster", "web") as web:
         assert web.stdout.readline() == "listening at http://127.0.0.1:7880\n"
-        login.run(*curl, "--cookie-jar", "jar", "--json", json.dumps({"user": "alice", "password": PASSWORD}), f"{api}/login")
+        form = json.dumps({"user": "alice", "password": PASSWORD})
+        login.run(*curl, "--cookie-jar", "jar", "--json", form, f"{api}/login")
         token = head.as_user("alice").run("muster", "token", "create")
         asks = [(*curl, *proof, f"{api}/me") for proof in (("--cookie", "jar"), ("--oauth2-bearer", token))]
         assert [json.loads(login.run(*ask))["user"] for ask in asks] == ["alice"] * 2

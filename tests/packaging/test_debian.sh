@@ -4,6 +4,7 @@
 readonly DEBIAN_TESTS=(deb_installs_and_runs_a_job logins_read_the_profile_scripts logins_get_module_unless_there_is_lmod
   deb_sits_beside_slurm deb_keeps_the_state_when_purged)
 readonly SYSTEMD_TESTS=(installing_starts_nothing units_are_valid muster_up_enables_the_service
+  portal_service_takes_a_password
   restart_reload_and_crash_leave_jobs_running idle_allocation_keeps_a_cgroup_over_a_restart
   upgrade_restarts_the_daemon_under_a_job removal_stops_the_daemon_but_not_its_jobs
   installer_restarts_its_own_service installer_offers_the_unit_of_another_prefix)
@@ -66,7 +67,7 @@ installing_starts_nothing() {
 }
 
 units_are_valid() {
-  prints '' as_root systemd-analyze verify --man=no musterd.service
+  prints '' as_root systemd-analyze verify --man=no musterd.service muster-web.service
   prints '' as_ada XDG_RUNTIME_DIR=/home/ada systemd-analyze --user verify --man=no musterd.service
 }
 
@@ -75,6 +76,27 @@ muster_up_enables_the_service() {
   prints enabled as_root systemctl is-enabled musterd
   prints COMPLETED as_ada muster sacct --name=first -XnP --format=state # From before the purge.
   prints '0::/system.slice/musterd.service/muster-*/step-0' as_ada muster srun grep ^0:: /proc/self/cgroup
+}
+
+# ask_portal METHOD PATH [HEADER] [BODY]: prints the whole response.
+ask_portal() {
+  local body=${4-}
+  printf '%s %s HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n%s\r\nContent-Length: %d\r\n\r\n%s' \
+    "$1" "$2" "${3:-Content-Type: application/json}" ${#body} "$body" |
+    as_root bash -c 'exec 3<>/dev/tcp/127.0.0.1/80; cat >&3; cat <&3'
+}
+
+portal_service_takes_a_password() {
+  local cookie
+  as_root sh -ec 'pwconv; echo ada:lovelace | chpasswd'
+  printf '[web]\nlisten = "127.0.0.1:80"\n' >"$ROOT/var/lib/muster/muster.toml"
+  as_root muster reload
+  as_root systemctl enable --now muster-web
+  eventually prints 'HTTP/1.1 200*<script*' ask_portal GET /
+  cookie=$(ask_portal POST /api/v1/login '' '{"user": "ada", "password": "lovelace"}' | grep -oP '^Set-\KCookie: [^;]*')
+  prints '*"user":"ada"*' ask_portal GET /api/v1/me "$cookie"
+  prints 'HTTP/1.1 200*' ask_portal GET /api/v1/openapi.json "$cookie"
+  prints muster-web as_root stat --format=%U "/proc/$(as_root systemctl show --value --property=MainPID muster-web)"
 }
 
 restart_reload_and_crash_leave_jobs_running() {
@@ -119,7 +141,7 @@ removal_stops_the_daemon_but_not_its_jobs() {
   as_root muster up
   finish_waiting_job removed as_ada muster
   as_root dpkg --purge muster
-  prints '' find "$ROOT/etc/systemd" -name 'musterd*'
+  prints '' find "$ROOT/etc/systemd" -name 'muster*'
 }
 
 installer_restarts_its_own_service() {
