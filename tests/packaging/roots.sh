@@ -77,7 +77,7 @@ become_systemd() {
 
 boot_systemd() {
   local log=$CONTAINED_DIR/systemd.log cgroup
-  apt_get install systemd >"$log" 2>&1 || { tail "$log" >&2; exit 1; }
+  apt_get install systemd libpam-systemd dbus openssh-server >"$log" 2>&1 || { tail "$log" >&2; exit 1; }
   rm -rf "$ROOT"/{lib,etc}/systemd/system/*.wants "$ROOT"/lib/systemd/system-generators "$ROOT"/dev/console
   cgroup=$(own_cgroup)/systemd
   mkdir "$cgroup"

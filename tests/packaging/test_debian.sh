@@ -6,7 +6,7 @@ readonly DEBIAN_TESTS=(deb_installs_and_runs_a_job logins_read_the_profile_scrip
 readonly SYSTEMD_TESTS=(installing_starts_nothing units_are_valid muster_up_enables_the_service
   portal_service_takes_a_password
   restart_reload_and_crash_leave_jobs_running idle_allocation_keeps_a_cgroup_over_a_restart
-  upgrade_restarts_the_daemon_under_a_job removal_stops_the_daemon_but_not_its_jobs
+  a_login_stays_in_its_job_beside_logind upgrade_restarts_the_daemon_under_a_job removal_stops_the_daemon_but_not_its_jobs
   installer_restarts_its_own_service installer_offers_the_unit_of_another_prefix)
 
 daemon_pid() { as_root systemctl show --value --property=MainPID musterd; }
@@ -121,6 +121,20 @@ idle_allocation_keeps_a_cgroup_over_a_restart() {
   prints '0::/system.slice/musterd.service/muster-*/step-1' cat "$ROOT/tmp/step-cgroup"
 }
 
+a_login_stays_in_its_job_beside_logind() {
+  local login=(as_ada ssh -o BatchMode=yes -o StrictHostKeyChecking=accept-new -o LogLevel=ERROR 127.0.0.1)
+  echo 'ada:*:::::::' >>"$ROOT/etc/shadow"
+  as_root systemctl start dbus systemd-logind ssh
+  as_root muster sshd enable --gate
+  as_ada ssh-keygen -q -t ed25519 -N '' -f key
+  as_ada sh -c 'mkdir .ssh && mv key .ssh/id_ed25519 && muster keys add key.pub'
+  start_waiting_job entered as_ada muster
+  eventually prints 'entered user 0::/system.slice/musterd.service/muster-*/ssh' \
+    "${login[@]}" 'echo $SLURM_JOB_NAME $XDG_SESSION_CLASS $(grep ^0:: /proc/self/cgroup)'
+  finish_waiting_job entered as_ada muster
+  eventually failing "${login[@]}" true
+}
+
 upgrade_restarts_the_daemon_under_a_job() {
   local pid newer=$CONTAINED_DIR/newer
   dpkg-deb --raw-extract "$ROOT/muster.deb" "$newer"
@@ -137,6 +151,7 @@ removal_stops_the_daemon_but_not_its_jobs() {
   start_waiting_job removed as_ada muster
   as_root dpkg --remove muster
   refuses inactive as_root systemctl is-active musterd
+  failing grep -r muster "$ROOT"/etc/{pam.d/sshd,ssh}
   as_root dpkg --install /muster.deb
   as_root muster up
   finish_waiting_job removed as_ada muster
