@@ -134,7 +134,7 @@ class Extractor {
     MUSTER_TRY(check_room(std::max<la_int64_t>(archive_entry_size(entry), 0)));
     ::unlinkat(place.folder.get(), place.name.c_str(), 0);  // Of two entries with one name, the later counts.
     const mode_t mode = (archive_entry_perm(entry) & 0777) | 0600;
-    const Fd file = open_in(place.folder, place.name, O_WRONLY | O_CREAT | O_EXCL, mode);
+    Fd file = open_in(place.folder, place.name, O_WRONLY | O_CREAT | O_EXCL, mode);
     if (!file) return fail_on("create", place.path);
     while (const la_ssize_t count = archive_read_data(reader_.get(), piece_.data(), piece_.size())) {
       if (count < 0) return fail_within(in_quotes(place.path), damaged().error());
@@ -144,6 +144,7 @@ class Extractor {
     }
     const std::array times{timespec{.tv_nsec = UTIME_OMIT}, timespec{.tv_sec = archive_entry_mtime(entry)}};
     if (archive_entry_mtime_is_set(entry) != 0) ::futimens(file.get(), times.data());
+    if (::close(file.release()) != 0) return fail_on("write", place.path);  // Only now does NFS tell of a full disk.
     return {};
   }
 
@@ -151,6 +152,7 @@ class Extractor {
     MUSTER_ASSIGN(const Parts parts, read_name(first_name));
     if (parts.empty()) return damaged();
     MUSTER_ASSIGN(const Place first, place_of(parts));
+    if (first.path == place.path) return {};  // It was given to tar twice.
     if (::linkat(first.folder.get(), first.name.c_str(), place.folder.get(), place.name.c_str(), 0) != 0)
       return fail_on("create", place.path);
     return {};

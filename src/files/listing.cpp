@@ -34,10 +34,7 @@ class Lister {
         listing_{.path = path} {}
 
   void consider(const std::string& name, unsigned char type) {
-    if (const std::optional<std::string_view> target = target_of_draft(name)) {
-      note_leftover(name, *target);
-      return;
-    }
+    if (take_as_leftover(name)) return;
     std::string folded = to_lower(name);
     if ((name.starts_with('.') && !request_.hidden) || !folded.contains(search_)) return;
 
@@ -100,9 +97,14 @@ class Lister {
     return place ? status_in(place->folder, place->name) : std::nullopt;
   }
 
-  void note_leftover(const std::string& name, std::string_view target) {
-    if (listing_.leftovers.size() < kMostLeftovers)
-      listing_.leftovers.push_back({.name = name, .meant_for = std::string(target), .size = describe_entry(name).size});
+  // Another user's draft is just a hidden file.
+  bool take_as_leftover(const std::string& name) {
+    const std::optional<std::string_view> target = target_of_draft(name);
+    if (!target || listing_.leftovers.size() == kMostLeftovers) return false;
+    const std::optional<Status> status = status_in(folder_, name);
+    if (!status || status->st_uid != ::geteuid()) return false;
+    listing_.leftovers.push_back({.name = name, .meant_for = std::string(*target), .size = describe_entry(name).size});
+    return true;
   }
 
   const AllowedFolders& allowed_;

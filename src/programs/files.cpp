@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -21,6 +22,9 @@ int main(int argc, char**) {
   }
   // When the browser leaves, what was begun is still finished or tidied away.
   for (const int signal : {SIGPIPE, SIGHUP, SIGXFSZ}) (void)std::signal(signal, SIG_IGN);
+  // An archive chooses the size of its own index and dictionary, and libarchive has no limit on either.
+  constexpr rlimit kMemory{.rlim_cur = rlim_t{1} << 30, .rlim_max = rlim_t{1} << 30};
+  ::setrlimit(RLIMIT_DATA, &kMemory);
   const Result<> served = files::serve(STDIN_FILENO, STDOUT_FILENO);
   if (!served) (void)write_all(STDERR_FILENO, describe(served.error()) + '\n');
   return served ? 0 : 1;

@@ -40,7 +40,7 @@ export function TextFile({ place, opened }: { place: Place; opened: OpenText }) 
   const name = baseName(place.path);
   const [, navigate] = useLocation();
   const { draft, edition, isUnsaved, edit, rewrite, save, discard } = useDraft(place, opened);
-  const preview = (isTable(name) && "Table") || (isImage(name) && "Picture");
+  const preview = isTable(name) ? "Table" : isImage(name) ? "Picture" : undefined;
   const [mode, setMode] = useState<string>(preview && !isUnsaved ? preview : "Text");
 
   const saveNow = () => isUnsaved && !save.isPending && save.mutate(false);

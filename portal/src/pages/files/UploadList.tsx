@@ -18,7 +18,7 @@ function statusOf({ state, sent, file, error }: Upload): string {
     reconnecting: `Reconnecting at ${amount}`,
     paused: `Paused at ${amount}`,
     exists: "A file of this name is already there.",
-    failed: `${asSentence(error?.message ?? "")} ${asSentence(remedy ?? "")}`,
+    failed: `${asSentence(error?.message ?? "")} ${asSentence(remedy)}`,
     done: `Uploaded ${formatBytes(file.size)}`,
   }[state];
 }
