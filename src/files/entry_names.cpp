@@ -47,8 +47,7 @@ Result<std::string> to_utf8(std::string bytes, const std::string& encoding) {
   return text;
 }
 
-Result<std::vector<std::string>> split_entry_name(std::string name, bool backslash_separates) {
-  if (backslash_separates) std::ranges::replace(name, '\\', '/');
+Result<std::vector<std::string>> split_entry_name(std::string_view name) {
   std::vector<std::string> parts;
   for (const std::string_view part : split(name, '/')) {
     if (!part.empty() && part != ".") parts.emplace_back(part);

@@ -16,7 +16,7 @@ namespace muster::files {
 [[nodiscard]] Result<std::string> to_utf8(std::string bytes, const std::string& encoding);
 
 // The folders that lead to an entry, and then its own name. Refuses one that begins at a root or has `..`.
-[[nodiscard]] Result<std::vector<std::string>> split_entry_name(std::string name, bool backslash_separates);
+[[nodiscard]] Result<std::vector<std::string>> split_entry_name(std::string_view name);
 
 // How many folders a link goes up before it goes down. Nothing if it is absolute, or goes up again later: that could
 // be through another link, from anywhere.

@@ -77,7 +77,8 @@ class Extractor {
 
  private:
   Result<> take(archive_entry* entry) {
-    MUSTER_ASSIGN(Parts parts, read_name(archive_entry_pathname(entry)));
+    MUSTER_ASSIGN(const std::string name, read_name(archive_entry_pathname(entry)));
+    MUSTER_ASSIGN(Parts parts, split_entry_name(name));
     if (parts.empty() || parts.front() == "__MACOSX") return {};  // The Finder's own records.
     if (archive_entry_is_encrypted(entry) != 0) return fail(Errc::kBadValue, "it has a password", "use a terminal");
 
@@ -87,7 +88,7 @@ class Extractor {
       special_.add(parts);
       return {};
     }
-    const bool is_folder = type == AE_IFDIR || std::string_view(archive_entry_pathname(entry)).ends_with('\\');
+    const bool is_folder = type == AE_IFDIR || name.ends_with('/');
     note_top(parts, is_folder);
     if (is_folder) {
       MUSTER_TRY(make_way(parts));
@@ -99,13 +100,17 @@ class Extractor {
     return original != nullptr ? write_second_name(place, original) : write_file(place, entry);
   }
 
-  Result<Parts> read_name(const char* bytes) {
+  Result<std::string> read_name(const char* bytes) {
     if (bytes == nullptr) return fail(Errc::kBadValue, "it has a name that cannot be read", "use a terminal");
     const bool is_zip = (archive_format(reader_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP;
-    if (is_utf8(bytes) || (!is_zip && name_encoding_.empty())) return split_entry_name(bytes, is_zip);
-    MUSTER_ASSIGN(std::string name, to_utf8(bytes, name_encoding_.empty() ? kZipCodePage : name_encoding_));
-    if (name_encoding_.empty() && guessed_name_.empty()) guessed_name_ = name;
-    return split_entry_name(std::move(name), is_zip);
+    std::string name = bytes;
+    if (!is_utf8(name) && (is_zip || !name_encoding_.empty())) {
+      MUSTER_ASSIGN(name, to_utf8(bytes, name_encoding_.empty() ? kZipCodePage : name_encoding_));
+      if (name_encoding_.empty() && guessed_name_.empty()) guessed_name_ = name;
+    }
+    // Not sooner: in Japanese and Chinese code pages, that byte is also half of many characters.
+    if (is_zip) std::ranges::replace(name, '\\', '/');
+    return name;
   }
 
   void note_top(const Parts& parts, bool is_folder) {
@@ -149,7 +154,8 @@ class Extractor {
   }
 
   Result<> write_second_name(const Place& place, const char* first_name) {
-    MUSTER_ASSIGN(const Parts parts, read_name(first_name));
+    MUSTER_ASSIGN(const std::string name, read_name(first_name));
+    MUSTER_ASSIGN(const Parts parts, split_entry_name(name));
     if (parts.empty()) return damaged();
     MUSTER_ASSIGN(const Place first, place_of(parts));
     if (first.path == place.path) return {};  // It was given to tar twice.

@@ -70,7 +70,8 @@ class Files:
 def site():
     folder = new_folder()
     (folder / "allowed").mkdir()
-    settings = f'scratch = "{folder}/scratch"\n{WEB_SETTINGS}folders = ["{folder}/allowed", "$MUSTER_SCRATCH"]\n'
+    settings = f'{WEB_SETTINGS}folders = ["{folder}/allowed", "$MUSTER_SCRATCH"]\n'
+    settings += f'[jobs]\nscratch = "{folder}/scratch"'
     cluster = Cluster(folder / "home", folder).boot(settings, hosts=["n1"])
     with Portal(cluster) as portal:
         yield portal
@@ -178,7 +179,7 @@ def test_a_listing_is_ordered_searched_and_paged(files):
         ("GET", "/content", "pipe", {}, 400, "not a plain file"),
         ("GET", "/content", "a\0b", {}, 400, "zero byte"),
         ("PUT", "/content", "pipe", {"replace": True}, 400, "not a plain file"),
-        ("PUT", "/content", "x" * 256, {}, 400, "shorter name"),
+        pytest.param("PUT", "/content", "x" * 256, {}, 400, "shorter name", id="long"),
         ("GET", "/upload", "new", {"size": 1}, 400, "'key' is missing"),
         ("POST", "/folder", "pipe", {"parents": True}, 400, "Not a directory"),
     ],
@@ -387,19 +388,19 @@ def peak_mebibytes(site):
 
 
 def test_no_program_holds_a_file_whole(site, files):
-    piece, count = os.urandom(MEBIBYTE), 96
+    piece, count = os.urandom(MEBIBYTE), 48
     connection = files.begin("PUT", "/content", "large", count * MEBIBYTE, b"")
     for _ in range(count - 1):
         connection.send(piece)
     until(lambda: sum(path.stat().st_size for path in files.folder.iterdir()) == (count - 1) * MEBIBYTE, "the pieces")
-    assert peak_mebibytes(site) < count / 3
+    assert peak_mebibytes(site) < count / 2
     connection.send(piece)
     assert connection.getresponse().status == 200
 
     for name in "large", "":
         with files.client.open("GET", "files/content", path=files.folder / name) as response:
-            received = response.read(count * MEBIBYTE // 2)
-            assert peak_mebibytes(site) < count / 3
+            received = response.read(count * MEBIBYTE * 2 // 3)
+            assert peak_mebibytes(site) < count / 2
             if name:
                 assert hashlib.md5(received + response.read()).digest() == hashlib.md5(piece * count).digest()
 
@@ -493,4 +494,18 @@ def test_a_job_shows_folders_that_only_it_has(site, files, job):
     assert inside.read("in/bytes").body == bytes(range(256))
     assert zipfile.ZipFile(io.BytesIO(inside.read("").body)).read(f"{job}/result") == b"made\n"
     assert OUTSIDE in inside.refused(403, "GET", "", scratch.parent)
-    assert "9999" in replace(inside, job="9999").refused(503, "GET", "", "")
+    assert "Invalid job id" in replace(inside, job="9999").refused(503, "GET", "", "")
+
+
+@pytest.mark.root
+def test_a_shell_that_prints_as_it_starts_does_no_harm(site, files):
+    alice = replace(site.shell("alice"), folder=new_folder())
+    (alice.folder / "greet").write_text("echo Welcome; touch $GREETED")
+    variables = {"BASH_ENV": alice.folder / "greet", "GREETED": alice.folder / "greeted"}
+    job = alice.submit(GATE, env=variables)
+    alice.await_file("up")
+    variables["GREETED"].unlink(missing_ok=True)
+    (files.folder / "f").write_bytes(b"text")
+    assert Files(site.log_in("alice"), files.folder, job).read("f").body == b"text"
+    assert variables["GREETED"].exists()
+    alice.open_gate()
