@@ -352,7 +352,7 @@ def test_a_full_disk_damages_nothing(site, files):
         assert "No space" in files.refused(413, "POST", "/unpack", "a.zip")
         assert sorted(os.listdir(files.folder)) == ["a.zip", "f"] and files.read("f").body == b"old"
     finally:
-        site.cluster.run("umount", files.folder)
+        site.cluster.run("umount", "--lazy", files.folder)
 
 
 @pytest.mark.root
