@@ -33,7 +33,7 @@ Result<std::string> random_word() {
 }
 
 Result<std::string> wanted_path(const Request& request) {
-  const std::string path = request.query("path").value_or("");
+  std::string path = request.query("path").value_or("");
   const auto is_plain = [](char c) { return c > ' ' && c < '\x7f'; };
   if (path.starts_with(kAppPaths) && std::ranges::all_of(path, is_plain)) return path;
   return fail(Errc::kBadValue, fmt::format("{} is not the path of an app", in_quotes(path)),

@@ -71,7 +71,7 @@ std::unexpected<Error> cut_short() {
   return fail(Errc::kUnreachable, "the connection closed before the message's end");
 }
 
-bool breaks_line(std::string_view text) { return text.find_first_of(std::string_view("\r\n\0", 3)) != text.npos; }
+bool breaks_line(std::string_view text) { return text.contains('\r') || text.contains('\n') || text.contains('\0'); }
 
 bool is_about_framing(const Field& field) {
   return equals_ignoring_case(field.name, "Content-Length") || equals_ignoring_case(field.name, "Transfer-Encoding");
