@@ -4,12 +4,14 @@ import hashlib
 import http.client
 import pwd
 import shutil
+import socket
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from harness import process_status, until
+from portal import WEB_SETTINGS, Client, Portal
 from websocket import WebSocketBadStatusException, WebSocketConnectionClosedException
 
 pytestmark = pytest.mark.root
@@ -86,6 +88,7 @@ def test_an_app_runs_as_a_job_with_the_sites_and_the_users_choices(portal, alice
     assert seen["path"] == mirror + "a%20b?c=d"
     wanted = {"FROM_SITE": "a site", "FROM_USER": "it's me", "SLURM_CPUS_PER_TASK": "2", "MUSTER_APP_PATH": mirror}
     assert wanted.items() <= seen["environment"].items()
+    assert shutil.which("srun", path=seen["environment"]["PATH"]) == shutil.which("srun")
     assert 0 < session(alice, seen["environment"]["SLURM_JOB_ID"])["seconds_left"] <= 600
 
 
@@ -141,12 +144,12 @@ def test_opening_an_app_needs_a_login_and_leads_nowhere_else(portal, alice, mirr
 def test_a_websocket_works_until_the_login_ends(portal, mirror):
     browser = portal.log_in("alice")
     apps = enter(browser, mirror)
-    socket = apps.websocket(mirror + "socket")
-    socket.send("alice")
-    assert socket.recv() == "hello alice"
+    channel = apps.websocket(mirror + "socket")
+    channel.send("alice")
+    assert channel.recv() == "hello alice"
     browser.post("logout")
     with pytest.raises(WebSocketConnectionClosedException):
-        socket.recv()
+        channel.recv()
     assert apps.request("GET", mirror).status == 401
 
 
@@ -174,6 +177,19 @@ def test_an_app_may_live_at_the_root_and_leaves_nothing_when_stopped(portal, ali
     until(lambda: apps.request("GET", f"/app/{job}/").status == 409, "the app to count as ended")
     assert not Path(seen["environment"]["MUSTER_APP_SOCKET"]).parent.exists()
     assert session(alice, job)["url"] is None
+
+
+def test_behind_a_proxy_apps_have_a_host_name_of_their_own(new_cluster):
+    addresses = 'url = "https://portal.test"\napps_url = "https://apps.test"\n'
+    cluster = new_cluster().boot(WEB_SETTINGS + addresses, hosts=())
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    with Portal(cluster, "--listen", address, "--apps-listen=127.0.0.1:0"):
+        client = Client(f"http://{address}")
+        assert client.request("GET", "/open-app?path=/app/1/").headers["Location"].startswith("https://apps.test/enter")
+        for origin, status in ("https://portal.test", 204), ("https://apps.test", 403), (client.url, 403):
+            assert client.request("POST", "logout", headers={"Origin": origin}).status == status
+    assert "an app could act as its user" in cluster.refused("muster", "web", "--url=https://apps.test")
 
 
 def test_a_missing_jupyterlab_is_explained_in_the_log(portal):

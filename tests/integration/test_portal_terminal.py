@@ -1,6 +1,7 @@
 """Shells over a WebSocket, on the login host and inside jobs."""
 
 import re
+import shutil
 
 import pytest
 from harness import alive, until
@@ -51,6 +52,11 @@ def test_a_shell_is_the_users_own_with_a_size_and_a_status(alice):
         assert terminal.ask("stty size") == "40 120"
         terminal.socket.send_binary(b"exit 3\n")
         assert terminal.until_closed()[1:] == (b"exit 3", 1000)
+
+
+def test_a_shell_has_this_musters_commands(alice):
+    with Terminal(alice) as terminal:
+        assert terminal.ask("command -v sbatch") == shutil.which("sbatch")
 
 
 def test_a_shell_inherits_no_secret_and_no_descriptor(portal, alice):

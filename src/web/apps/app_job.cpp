@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "cli/common/connection.h"
 
@@ -45,8 +46,10 @@ std::optional<AppJob> as_app_job(Job job) {
 
 std::string app_comment(const App& app) { return fmt::format("{} {}", kAppMark, app.name); }
 
-std::string app_script(const App& app, std::string_view user_setup) {
-  const std::string script = fmt::format("{}\n{}\n{}", app.setup, user_setup, app.script);
+Result<std::string> app_script(const App& app, std::string_view user_setup) {
+  MUSTER_ASSIGN(const std::string commands, program_folder());  // /etc/profile may take it off PATH.
+  const std::string script =
+      fmt::format("PATH={}:$PATH\n{}\n{}\n{}", quoted_for_bash(commands), app.setup, user_setup, app.script);
   return fmt::format(fmt::runtime(kAppFrame), fmt::arg("comment", app_comment(app)),
                      fmt::arg("script", quoted_for_bash(script)));
 }

@@ -12,7 +12,7 @@
 namespace muster::web {
 
 [[nodiscard]] std::string app_comment(const App& app);
-[[nodiscard]] std::string app_script(const App& app, std::string_view user_setup);
+[[nodiscard]] Result<std::string> app_script(const App& app, std::string_view user_setup);
 
 struct AppJob {
   Job job;

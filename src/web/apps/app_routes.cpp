@@ -87,7 +87,7 @@ Result<> start_app(Exchange& exchange, const Worker& worker) {
   MUSTER_ASSIGN(const App app, find_app(worker, exchange.parameter("name")));
   MUSTER_ASSIGN(const std::optional<std::string> setup, text_member(body, "setup"));
   MUSTER_ASSIGN(const Command sbatch, sbatch_for(app, body, worker));
-  const std::string script = app_script(app, clean_saved_text(setup.value_or("")).text);
+  MUSTER_ASSIGN(const std::string script, app_script(app, clean_saved_text(setup.value_or("")).text));
   MUSTER_ASSIGN(const Finished run, run_command(sbatch, script, wire::kReplyPatience));
   if (run.status != 0) return sbatch_refusal(run.complaint);
   return exchange.reply(json_response({{"job", cut(trim(run.output), ';').first}}, 201));

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "launch/descriptors.h"
 #include "model/job_filter.h"
@@ -16,6 +17,11 @@ namespace {
 
 constexpr std::uint64_t kLargestSide = 1000;
 constexpr Milliseconds kExitCheckInterval{1000};
+
+// Debian's /etc/profile sets PATH afresh, which loses the commands of a Muster that no package has installed.
+constexpr std::string_view kRestoreCommands =
+    "PROMPT_COMMAND=if [[ -v MUSTER_COMMANDS ]]; then "
+    "PATH=$MUSTER_COMMANDS:$PATH; unset MUSTER_COMMANDS; export -n PROMPT_COMMAND; fi";
 
 struct TerminalWish {
   std::optional<std::string> job;
@@ -46,10 +52,18 @@ Result<TerminalWish> read_wish(const Request& request) {
   return wish;
 }
 
-Command shell_for(const TerminalWish& wish, const Account& account) {
-  Command command{.words = {account.shell.empty() ? "/bin/sh" : account.shell, "-l"},
-                  .variables = {"TERM=xterm-256color", "COLORTERM=truecolor"}};
-  if (wish.job) command.words = {"muster", "ssh", *wish.job};
+Result<Command> shell_for(const TerminalWish& wish, const Account& account) {
+  Command command{.variables = {"TERM=xterm-256color", "COLORTERM=truecolor"}};
+  if (wish.job) {
+    command.words = {"muster", "ssh", *wish.job};
+    return command;
+  }
+  command.words = {account.shell.empty() ? "/bin/sh" : account.shell, "-l"};
+  if (base_name(account.shell) == "bash") {
+    MUSTER_ASSIGN(const std::string commands, program_folder());
+    command.variables.push_back("MUSTER_COMMANDS=" + commands);
+    command.variables.emplace_back(kRestoreCommands);
+  }
   return command;
 }
 
@@ -140,7 +154,8 @@ class TerminalSession {
 };
 
 Result<> run_shell(WebSocket& socket, const TerminalWish& wish, const Account& account) {
-  MUSTER_ASSIGN(Child shell, Child::start_on_terminal(shell_for(wish, account), wish.rows, wish.columns));
+  MUSTER_ASSIGN(const Command command, shell_for(wish, account));
+  MUSTER_ASSIGN(Child shell, Child::start_on_terminal(command, wish.rows, wish.columns));
   TerminalSession session(socket, shell, wish.window);
   MUSTER_TRY(session.run());
   const std::optional<int> status = shell.wait(kExitCheckInterval);
