@@ -1,6 +1,12 @@
-import { expect } from "@playwright/test";
-import { answer, button, row, section, test } from "./fixtures";
-import { loginLink, portalUrl, run } from "./site";
+import { expect, type Page } from "@playwright/test";
+import { answer, button, openPage, row, section, test } from "./fixtures";
+import { homeOf, loginLink, password, portalUrl, run } from "./site";
+
+async function givePassword(page: Page, user: string, secret: string): Promise<void> {
+  await page.getByLabel("User name").fill(user);
+  await page.getByLabel("Password").fill(secret);
+  await page.keyboard.press("Enter");
+}
 
 test("requests for quota and access reach an admin, and the answers come back", async ({ logIn }) => {
   const carol = await logIn("carol", "/admin");
@@ -85,13 +91,30 @@ test("unsaved work outlasts the end of a login, but not logging out", async ({ l
   await expect(page.getByText("Your login has ended")).toBeVisible();
   await expect(page.getByLabel("Job name")).toBeHidden();
 
-  const link = loginLink("alice");
-  await page.goto(link.replace("#", "?next=/submit#"));
+  await givePassword(page, "alice", "a guess");
+  await expect(page.getByRole("alert")).toContainText("password is wrong");
+  await givePassword(page, "alice", password());
+  await expect(page.getByLabel("Job name")).toBeVisible();
   await expect(page.getByLabel("Job name")).toHaveValue("half done");
 
   await button(page, "Log out").click();
-  await expect(page.getByRole("heading", { name: "Log in to Muster" })).toBeVisible();
-  expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  await givePassword(page, "alice", password());
+  await openPage(page, "Submit");
+  await expect(page.getByLabel("Job name")).toHaveValue("");
+});
+
+test("the next user of a tab sees nothing of the last, and a link works once", async ({ logIn }) => {
+  const page = await logIn("alice", "/submit");
+  await page.getByLabel("Job name").fill("private");
+  await page.request.post("/api/v1/logout", { headers: { Origin: portalUrl() } });
+  await givePassword(page, "bob", password());
+  await expect(page.getByPlaceholder(homeOf("bob"))).toBeVisible();
+  await expect(page.getByLabel("Job name")).toHaveValue("");
+
+  const link = loginLink("bob");
+  await page.goto(link);
+  await button(page, "Log out").click();
+  await expect(button(page, "Log in")).toBeVisible();
   await page.goto(link);
   await expect(page.getByRole("alert")).toBeVisible();
   expect(page.url()).toBe(`${portalUrl()}/login`);

@@ -10,6 +10,7 @@ function setting(name: string): string {
 }
 
 export const portalUrl = () => setting("PORTAL_URL");
+export const password = () => setting("PASSWORD");
 export const siteFile = (name: string) => join(setting("SITE_FOLDER"), name);
 export const homeOf = (user: User) => join(setting("CONTAINED_DIR"), user);
 

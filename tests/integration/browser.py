@@ -18,6 +18,7 @@ from hardware import Sysroot
 from harness import until_equal
 from openapi_check import check_reply
 from portal import Portal
+from test_logins import PASSWORD, accounts
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -131,8 +132,8 @@ def test_the_portal_in_chromium(new_cluster, jupyter, capfd):
     cluster = new_cluster()
     start_cluster(cluster)
     furnish(cluster, jupyter)
-    with Portal.start(cluster) as portal, capfd.disabled():
-        environment = os.environ | {"PORTAL_URL": portal.url, "MUSTER_HOME": str(cluster.home)}
+    with accounts(), Portal(cluster) as portal, capfd.disabled():
+        environment = os.environ | {"PORTAL_URL": portal.url, "MUSTER_HOME": str(cluster.home), "PASSWORD": PASSWORD}
         environment |= {"SITE_FOLDER": str(cluster.folder), "DAEMON_DIR": str(cluster.folder / "daemons")}
         options = shlex.split(os.environ.get("PLAYWRIGHT_OPTIONS", ""))
         suite = subprocess.run([ROOT / "scripts/lib/portal", "test", *options], env=environment, stdout=sys.stdout)

@@ -3,6 +3,7 @@ import { Braces } from "lucide-react";
 import { useState, type ReactNode } from "react";
 import { apiUrl, call } from "../../api/client";
 import { useApi } from "../../api/queries";
+import type { Reply } from "../../api/types";
 import { Copyable } from "../../components/Copyable";
 import { DataTable, type Column } from "../../components/DataTable";
 import { FormDialog, type Fields } from "../../components/FormDialog";
@@ -12,12 +13,7 @@ import { useDialog } from "../../components/useDialog";
 import { formatCount, formatTime } from "../../format";
 import { RemoveButton } from "./RemoveButton";
 
-interface Credential {
-  id: string;
-  name: string;
-  created: string;
-  expires: string;
-}
+type Credential = Reply<"listTokens">["tokens"][number];
 
 const LIFETIMES = [1, 7, 30, 90, 365].map((days) => ({ value: `${days * 86400}`, label: formatCount(days, "day") }));
 
@@ -56,7 +52,7 @@ export function TokensTab() {
   const [secret, setSecret] = useState("");
   const make = async (field: Fields) => {
     const json = { name: field("name"), lifetime_seconds: Number(field("lifetime")) };
-    setSecret((await call<{ token: string }>("POST", "/tokens", { json })).token);
+    setSecret((await call<Reply<"createToken">>("POST", "/tokens", { json })).token);
   };
   const empty = (
     <Empty icon={Braces} title="No tokens">

@@ -3,14 +3,9 @@ import { useDocumentTitle } from "@mantine/hooks";
 import { useEffect, useState, type FormEvent } from "react";
 import { ApiError, apiUrl, call } from "../../api/client";
 import { useAction, useApi } from "../../api/queries";
+import type { Reply } from "../../api/types";
 import { Failure, Loaded } from "../../components/states";
 import { destination, rememberForProvider } from "./destination";
-
-interface Methods {
-  cluster: string;
-  password: boolean;
-  oidc: { label: string } | null;
-}
 
 type Credential = { user: string; password: string } | { link: string };
 
@@ -74,7 +69,7 @@ interface Props {
 
 export default function LoginPage({ expired = false, onLogin = () => location.replace(destination()) }: Props) {
   useDocumentTitle("Log in · Muster");
-  const methods = useApi<Methods>("/login");
+  const methods = useApi<Reply<"listLoginMethods">>("/login");
   const logIn = useAction((json: Credential) => call("POST", "/login", { json }), {
     showsError: true,
     onSuccess: onLogin,
