@@ -3,8 +3,8 @@ import { answer, button, openPage, row, section, test } from "./fixtures";
 import { homeOf, loginLink, password, portalUrl, run } from "./site";
 
 async function givePassword(page: Page, user: string, secret: string): Promise<void> {
-  await page.getByLabel("User name").fill(user);
-  await page.getByLabel("Password").fill(secret);
+  await page.getByLabel("User name", { exact: true }).fill(user);
+  await page.getByLabel("Password", { exact: true }).fill(secret);
   await page.keyboard.press("Enter");
 }
 
@@ -55,7 +55,7 @@ test("an admin drains and resumes a host and a device, and sees drift", async ({
 
   await page.getByRole("tab", { name: "Health" }).click();
   await button(page, "Check now").click();
-  await expect(section(page, "Drift")).toContainText("560.35.03 on n2");
+  await expect(section(page, "Drift")).toContainText("debian 13 on n2");
 });
 
 test("ssh keys and tokens are added and removed", async ({ logIn, request }) => {

@@ -79,11 +79,12 @@ test("the form solves modules, gives the expected start, and submits once howeve
   const start = section(page, "Expected start");
   await page.getByRole("textbox", { name: "Script" }).fill('echo "loaded $LOADEDMODULES on $SLURM_GPUS_ON_NODE GPU"');
   await page.getByLabel("Job name").fill("from the form");
+  const time = page.getByLabel("Time limit", { exact: true });
   await page.getByLabel("Partition").selectOption("debug");
-  await page.getByLabel("Time limit").fill("9:00:00");
+  await time.fill("9:00:00");
   await expect(start.getByRole("alert")).toContainText("time limit");
-  await page.getByLabel("Time limit").fill("10:30");
-  await expect(page.getByLabel("Time limit")).toHaveAccessibleDescription("That is 10 min 30 s");
+  await time.fill("10:30");
+  await expect(time).toHaveAccessibleDescription("That is 10 min 30 s");
   await page.getByLabel("GPUs on each host").selectOption("2 of any type");
   await start.getByRole("button", { name: /^Apply 1 GPU/ }).click();
   await expect(start.getByRole("status")).toHaveText("Now");

@@ -40,10 +40,13 @@ test("alice runs a zip's script and uses a terminal, and bob reaches none of it"
     await expect(jobState(bob)).toHaveText("Running");
     await expect(bob.getByRole("log").or(button(bob, "Cancel"))).toHaveCount(0);
     const numbers = `files/content?path=${folder}/numbers.txt`;
-    for (const path of [`jobs/${job}/log`, `jobs/${job}/script`, numbers, `${numbers}&job=${job}`]) {
+    for (const path of [`jobs/${job}/log`, `jobs/${job}/script`, numbers]) {
       expect((await alice.request.get(`/api/v1/${path}`)).status(), path).toBe(200);
       expect([403, 404], path).toContain((await bob.request.get(`/api/v1/${path}`)).status());
     }
+    const throughJob = `/api/v1/${numbers}&job=${job}`;
+    expect(await (await alice.request.get(throughJob)).text()).toContain("100");
+    expect(await (await bob.request.get(throughJob)).json()).toHaveProperty("error");
     await bob.goto(`/terminal?job=${job}`);
     await expect(button(bob, "Start a new shell")).toBeVisible();
     await expect(section(bob, "Terminal")).not.toContainText("$");

@@ -57,7 +57,7 @@ async function tour(page: Page, stops: Record<string, [path: string, sign: strin
 }
 
 test("a user's pages", async ({ logIn }) => {
-  const failed = submit("alice", "echo starting; prepare-data", "--job-name=prepare");
+  const failed = submit("alice", "echo there is no data; exit 1", "--job-name=prepare");
   const training = submit(
     "alice",
     'for n in $(seq 600); do echo "epoch $n"; sleep 1; done',
@@ -79,7 +79,7 @@ test("a user's pages", async ({ logIn }) => {
     overview: ["/", "fine-tune"],
     jobs: ["/jobs?whose=everyone", "evaluate"],
     "job-waiting": [`/jobs/${waiting}`, "To start sooner"],
-    "job-failed": [`/jobs/${failed}`, "prepare-data: not found"],
+    "job-failed": [`/jobs/${failed}`, "there is no data"],
     "job-array": [`/jobs/${array}`, `${array}_2`],
     "job-running": [`/jobs/${training}`, "GPU load"],
     "job-unknown": ["/jobs/999999", "Try again"],
@@ -106,7 +106,7 @@ test("an admin's pages", async ({ logIn }) => {
   const page = await logIn("carol");
   await tour(page, {
     approvals: ["/admin", "due on Friday"],
-    health: ["/admin?tab=health", "Drift"],
+    health: ["/admin?tab=health", "debian 13"],
     invitations: ["/admin?tab=invitations", "Invite a host"],
     hosts: ["/admin?tab=hosts", "Devices in service"],
   });

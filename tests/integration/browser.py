@@ -1,6 +1,6 @@
 """Runs the Playwright suite in portal/tests against a real cluster. PLAYWRIGHT_OPTIONS go to Playwright.
 
-alice and bob are users and carol is an admin. n1 and n2 have stand-in GPUs under different drivers; n3 never comes up.
+alice and bob are users and carol is an admin. n1 and n2 have stand-in GPUs and different systems; n3 never comes up.
 """
 
 import json
@@ -107,12 +107,13 @@ def start_cluster(cluster):
     cluster.configure()
     write(cluster.home / "muster.toml", CONFIGURATION)
     cluster.start_daemons("controller")
-    for host, model, driver in ("n1", "NVIDIA A100-SXM4-80GB", "550.54.15"), ("n2", "NVIDIA H100 PCIe", "560.35.03"):
+    for host, model, release in ("n1", "NVIDIA A100-SXM4-80GB", 12), ("n2", "NVIDIA H100 PCIe", 13):
         machine = Sysroot(cluster.folder / host)
-        machine.nvidia_version = driver
         for gpu in machine.add_nvidia(4, model):
             gpu.set(load=80, memory_mib=30000)
-        cluster.run("daemon", "start", host, env=machine.env)
+        write(cluster.folder / f"{host}.release", f"ID=debian\nVERSION_ID={release}\n")
+        start = f"mount --bind {host}.release /etc/os-release && daemon start {host}"
+        cluster.run("unshare", "--mount", "sh", "-c", start, env=machine.env)
     until_equal(lambda: sum(stock["free"] for stock in json.loads(cluster.run("muster", "gpus", "--json"))["types"]), 8)
 
 

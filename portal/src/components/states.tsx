@@ -3,7 +3,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, type LucideIcon } from "lucide-react";
 import type { ReactNode } from "react";
 import { ApiError } from "../api/client";
-import { asSentence } from "../format";
+import { Sentence } from "./Sentence";
 
 export function Loading() {
   return (
@@ -17,8 +17,13 @@ export function Loading() {
 export function Failure({ error, retry }: { error: Error | null; retry?: () => void }) {
   if (!error) return null;
   return (
-    <Alert color="red" icon={<CircleAlert size={18} />} title={asSentence(error.message)} className="failure">
-      {error instanceof ApiError && asSentence(error.remedy)}
+    <Alert
+      color="red"
+      icon={<CircleAlert size={18} />}
+      title={<Sentence>{error.message}</Sentence>}
+      className="failure"
+    >
+      {error instanceof ApiError && <Sentence>{error.remedy}</Sentence>}
       {retry && (
         <Button variant="default" size="xs" mt="xs" display="block" onClick={retry}>
           Try again

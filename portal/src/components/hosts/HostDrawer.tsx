@@ -4,10 +4,11 @@ import { jobPath } from "../../api/jobs";
 import { useMe } from "../../api/me";
 import { useApi } from "../../api/queries";
 import type { Device, Host, Reply } from "../../api/types";
-import { asSentence, formatMib, formatNumber } from "../../format";
+import { formatMib, formatNumber } from "../../format";
 import { DataTable, type Column } from "../DataTable";
 import { Facts } from "../Facts";
 import { Meter } from "../Meter";
+import { Sentence } from "../Sentence";
 import { Loaded } from "../states";
 import { Status, type Tone } from "../Status";
 import { DrainButton } from "./DrainButton";
@@ -90,7 +91,7 @@ function HostDetails({ host }: { host: Host }) {
       <Facts facts={facts} />
       {host.problems.map(({ cause, remedy }) => (
         <Text key={cause} size="sm" c="var(--mantine-color-error)">
-          {asSentence(cause)} {asSentence(remedy ?? "")}
+          <Sentence>{cause}</Sentence> <Sentence>{remedy ?? ""}</Sentence>
         </Text>
       ))}
       <Meter label="CPUs held by jobs" used={host.cpus_allocated} most={host.cpus} />

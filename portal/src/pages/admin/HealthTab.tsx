@@ -5,9 +5,10 @@ import { useAction, useApi } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { DataTable, type Column } from "../../components/DataTable";
 import { Section } from "../../components/Section";
+import { Sentence } from "../../components/Sentence";
 import { Empty, Loaded } from "../../components/states";
 import { Status } from "../../components/Status";
-import { asSentence, formatCount } from "../../format";
+import { formatCount } from "../../format";
 
 type Health = Reply<"getHealth">;
 type Finding = Health["hosts"][number]["checks"][number] & { hosts: string[] };
@@ -19,21 +20,11 @@ function someOf(hosts: string[]): string {
   return hosts.slice(0, NAMES_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-function faultsOf({ checks, connected, checked }: Health["hosts"][number]): Omit<Finding, "hosts">[] {
-  const faults = checks.filter(({ result }) => result !== "pass");
-  if (!connected)
-    return [
-      { name: "connection", result: "fail", found: "it is not connected", remedy: "see that musterd runs there" },
-      ...faults,
-    ];
-  return checked === null ? [{ name: "checks", result: "warn", found: "it has not reported yet", remedy: "" }] : faults;
-}
-
 /** One row for each fault, however many hosts have it, with failures before warnings. */
 function findingsOf({ hosts }: Health): Finding[] {
   const findings = new Map<string, Finding>();
   for (const host of hosts) {
-    for (const fault of faultsOf(host)) {
+    for (const fault of host.checks.filter(({ result }) => result !== "pass")) {
       const key = `${fault.name} ${fault.found}`;
       const finding = findings.get(key) ?? { ...fault, hosts: [] };
       finding.hosts.push(host.host);
@@ -58,8 +49,10 @@ const FINDING_COLUMNS: Column<Finding>[] = [
     width: "60%",
     cell: ({ found, remedy }) => (
       <>
-        {asSentence(found)}
-        <div className="quiet">{asSentence(remedy)}</div>
+        <Sentence>{found}</Sentence>
+        <div className="quiet">
+          <Sentence>{remedy}</Sentence>
+        </div>
       </>
     ),
   },
