@@ -20,7 +20,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-import yaml  # type: ignore[import,unused-ignore]
+import yaml  # type: ignore[import]
 
 SOURCES = Path(__file__).resolve().parents[2] / "src/web/openapi"
 TYPES = ("string", "integer", "number", "boolean", "object")
@@ -31,7 +31,7 @@ def named_schema(word: str) -> Tree:
     name = word.removesuffix("?")
     if name in TYPES:
         return {"type": name if name == word else [name, "null"]}
-    reference = {"$ref": f"#/components/schemas/{name}"}
+    reference: Tree = {"$ref": f"#/components/schemas/{name}"}
     return reference if name == word else {"oneOf": [reference, {"type": "null"}]}
 
 

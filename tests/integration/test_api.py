@@ -139,7 +139,8 @@ def test_the_check_of_replies_can_fail(fault):
 
 
 def test_callers_know_who_they_are(alice, admin):
-    assert [(me["user"], me["admin"]) for me in (alice.get("me"), admin.get("me"))] == [("alice", False), ("root", True)]
+    callers = alice.get("me"), admin.get("me")
+    assert [(me["user"], me["admin"]) for me in callers] == [("alice", False), ("root", True)]
 
 
 def test_a_script_is_cleaned_and_runs_as_from_a_login_shell(alice, folder):

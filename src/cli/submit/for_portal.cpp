@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "base/files.h"
@@ -45,9 +47,12 @@ int print_login_environment(Arguments /*arguments*/) {
 int print_batch_request(Arguments arguments) {
   set_command_name("sbatch");
   Checked<Submit> request = request_to_print(arguments);
-  print(request ? wire::encode(wire::Request{.body = *std::move(request)})
-                : wire::encode(wire::Reply{.body = request.error().error}));
-  return request ? 0 : 1;
+  if (!request) {
+    print(wire::encode(wire::Reply{.body = request.error().error}));
+    return 1;
+  }
+  print(wire::encode(wire::Request{.body = *std::move(request)}));
+  return 0;
 }
 
 }  // namespace muster::cli

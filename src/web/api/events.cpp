@@ -125,14 +125,14 @@ Result<> pass_events_on(Exchange& exchange, Broadcaster& broadcaster, Broadcaste
 }
 
 Result<> stream_events(Call& call) {
-  static const auto kBroadcaster = std::make_shared<Broadcaster>(call.worker().home);
+  static const auto broadcaster = std::make_shared<Broadcaster>(call.worker().home);
   Broadcaster::Listener listener;
   if (!listener.bell) return fail_errno("cannot open another event stream", "close some");
   MUSTER_TRY(begin_events(call.exchange()));
   if (call.exchange().connection().omits_body()) return {};
-  kBroadcaster->join(listener);
-  Result<> ended = pass_events_on(call.exchange(), *kBroadcaster, listener);
-  kBroadcaster->leave(listener);
+  broadcaster->join(listener);
+  Result<> ended = pass_events_on(call.exchange(), *broadcaster, listener);
+  broadcaster->leave(listener);
   return ended;
 }
 
