@@ -36,6 +36,12 @@ test("names, tables, pages and pictures run no script", async ({ logIn }) => {
   await open(page, "plot.svg");
   await expect(page.getByRole("img", { name: "plot.svg" })).toHaveJSProperty("naturalWidth", 40);
 
+  // A job may draw it anew.
+  await page.goBack();
+  writeFileSync(join(folder, "plot.svg"), readFileSync(join(folder, "plot.svg"), "utf8").replace('"40"', '"50"'));
+  await open(page, "plot.svg");
+  await expect(page.getByRole("img", { name: "plot.svg" })).toHaveJSProperty("naturalWidth", 50);
+
   // A link that someone sends must not show them under the portal's origin either.
   for (const file of [name, "plot.svg"]) {
     const download = page.waitForEvent("download");

@@ -1,4 +1,4 @@
-import { Button, Paper } from "@mantine/core";
+import { Box, Button, Paper } from "@mantine/core";
 import { Download } from "lucide-react";
 import type { ReactNode } from "react";
 import { Page } from "../../components/Page";
@@ -18,8 +18,11 @@ interface Props {
 /** What is around an open file of any kind. */
 export function FileFrame({ place, actions, notices, tools, children }: Props) {
   const download = (
-    <Button component="a" href={contentUrl(place)} download variant="default" leftSection={<Download size={16} />}>
-      Download
+    <Button component="a" href={contentUrl(place)} download variant="default" px="sm" aria-label="Download">
+      <Download size={16} />
+      <Box component="span" visibleFrom="xs" ml="xs">
+        Download
+      </Box>
     </Button>
   );
   return (

@@ -20,7 +20,7 @@ export function JobChooser({ job }: { job: string | undefined }) {
   return (
     <NativeSelect
       aria-label="See files from"
-      w={200}
+      w={{ base: "100%", xs: 220 }}
       data={[{ value: "", label: "This login host" }, ...choices]}
       value={job ?? ""}
       onChange={({ target }) => navigate(folderLink({ job: target.value }))}

@@ -48,7 +48,7 @@ export function TextFile({ place, opened }: { place: Place; opened: OpenText }) 
   const toSubmit = () => navigate(submitLink(place));
   const submit = () => (isUnsaved ? save.mutate(false, { onSuccess: toSubmit }) : toSubmit());
 
-  const actions = !draft.isCut && (
+  const actions = !draft.isCut && (mode === "Text" || isUnsaved) && (
     <>
       {!place.job && (isJobScript(name) || /^#SBATCH/m.test(draft.text)) && (
         <Button variant="default" leftSection={<Play size={16} />} onClick={submit}>
