@@ -152,6 +152,17 @@ def tar_of(*members, packing="gz"):
     return buffer.getvalue()
 
 
+@pytest.mark.parametrize("pattern", ["data", "~bob", "/data/*", "/data/../etc", "/scratch/x$USER", "/data/${USER}"])
+def test_a_pattern_that_would_allow_nothing_or_too_much_is_refused(site, pattern):
+    path = site.cluster.home / "muster.toml"
+    sound = path.read_text()
+    path.write_text(sound.replace("$MUSTER_SCRATCH", pattern))
+    try:
+        assert f"'{pattern}' does not name one folder" in site.cluster.refused("scontrol", "reconfigure")
+    finally:
+        path.write_text(sound)
+
+
 def test_a_listing_is_ordered_searched_and_paged(files):
     for name, size in {"run10": 1, "Run2": 30, "run1": 20, ".hidden": 0}.items():
         (files.folder / name).write_bytes(b"x" * size)
@@ -320,7 +331,8 @@ def test_an_interrupted_upload_resumes_in_another_login(site, files, request, th
     content = os.urandom(3 * MEBIBYTE)
     upload = {"key": "k", "size": len(content)}
     (files.folder / "f").write_bytes(b"old")
-    connection = files.begin("PATCH", "/upload", "f", len(content), content[:MEBIBYTE], offset=0, replace=True, **upload)
+    start = content[:MEBIBYTE]
+    connection = files.begin("PATCH", "/upload", "f", len(content), start, offset=0, replace=True, **upload)
     until_equal(lambda: files.call("GET", "/upload", "f", **upload)["offset"], MEBIBYTE)
     connection.close()
 

@@ -14,7 +14,7 @@ namespace muster::files {
 
 // Two allowed folders, and beside them one with a secret.
 class Site : public testing::Test {
- protected:
+ public:
   Site() {
     for (const std::string& folder : {home, scratch, outside}) std::filesystem::create_directory(folder);
     put(outside + "/secret", "secret");

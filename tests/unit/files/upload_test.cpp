@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 class Uploading : public Site {
- protected:
+ public:
   Place target() const { return *allowed.follow(path); }
   std::string version() const { return version_of(*status_in(target().folder, "data")); }
   Append from(std::uint64_t offset) const { return {.id = id, .offset = offset, .replaces = std::string(kAnyVersion)}; }
