@@ -142,7 +142,13 @@ export function FolderView({ place, notes, onNotes }: Props) {
               )}
               <div className={classes.foot}>
                 <Pager listing={listing} trail={trail} onTrail={(next) => setPaging({ view, trail: next })} />
-                <Checkbox size="xs" radius="sm" label="Show hidden files" checked={hidden} onChange={() => setHidden(!hidden)} />
+                <Checkbox
+                  size="xs"
+                  radius="sm"
+                  label="Show hidden files"
+                  checked={hidden}
+                  onChange={() => setHidden(!hidden)}
+                />
               </div>
             </>
           )}
