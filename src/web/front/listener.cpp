@@ -45,6 +45,22 @@ class Seats {
   int total_ = 0;
 };
 
+struct Guest {
+  Seats::Seat seat;
+  Connection connection;
+};
+
+void serve_guest(std::unique_ptr<Guest> guest, const Service& service) {
+  run_detached([&service, guest = std::move(guest)] { serve_connection(guest->connection, service.handler); });
+}
+
+// A thread keeps the stack and the small blocks that it once needed, so the handshake gets one that ends with it.
+void shake_hands_and_serve(std::unique_ptr<Guest> guest, const Service& service) {
+  run_detached([&service, guest = std::move(guest)]() mutable {
+    if (guest->connection.stream().fill(kHeadPatience).value_or(false)) serve_guest(std::move(guest), service);
+  });
+}
+
 void accept_one(const Service& service, const std::optional<ServerTls>& tls, Seats& seats) {
   Fd socket = wire::accept_from(service.listener.get());
   if (!socket) {
@@ -56,9 +72,8 @@ void accept_one(const Service& service, const std::optional<ServerTls>& tls, Sea
   std::unique_ptr<wire::Transport> transport = tls ? tls->answer(socket.get()) : nullptr;
   if (!seat || (tls && !transport)) return;
   Connection connection(Stream(std::move(socket), std::move(transport)), std::move(peer));
-  run_detached([&service, seat = std::move(seat), connection = std::move(connection)]() mutable {
-    serve_connection(connection, service.handler);
-  });
+  auto guest = std::make_unique<Guest>(std::move(seat), std::move(connection));
+  tls ? shake_hands_and_serve(std::move(guest), service) : serve_guest(std::move(guest), service);
 }
 
 }  // namespace

@@ -31,7 +31,7 @@ function SessionButtons({ session: { job, title, state, url } }: { session: Sess
     );
   }
   return (
-    <Group gap="xs" justify="flex-end">
+    <Group gap={6} justify="flex-end" wrap="nowrap">
       {url && (
         <Button
           component="a"
@@ -59,6 +59,7 @@ const COLUMNS: Column<Session>[] = [
   { title: "App", cell: (session) => session.title },
   {
     title: "Job",
+    from: "xs",
     cell: ({ job }) => (
       <Anchor component={Link} href={jobPath(job)} size="sm">
         {job}

@@ -8,13 +8,14 @@ import { FormDialog, type Fields } from "../../components/FormDialog";
 
 export type App = Reply<"listApps">["apps"][number];
 
-const SIZES = [
+const TEXT_FIELDS = [
+  { name: "account", label: "Account" },
   { name: "time", label: "Time limit", description: "Such as 4:00:00" },
   { name: "gpus", label: "GPUs", description: "Such as 1 or a100:2" },
   { name: "cpus-per-task", label: "CPUs", description: "Such as 4" },
   { name: "mem", label: "Memory", description: "Such as 16G" },
 ];
-const OPTIONS = ["partition", ...SIZES.map(({ name }) => name)];
+const OPTIONS = ["partition", ...TEXT_FIELDS.map(({ name }) => name)];
 
 /** What the site has chosen for one of sbatch's options. */
 function siteDefault(app: App, name: string): string {
@@ -35,20 +36,20 @@ export function StartDialog({ app, onClose }: { app: App; onClose: () => void })
   };
   return (
     <FormDialog title={`Start ${app.title}`} verb="Start" send={start} refreshes={["/apps"]} onClose={onClose}>
-      <NativeSelect
-        key={partitions.join()}
-        name="partition"
-        label="Partition"
-        data={[{ value: "", label: siteDefault(app, "partition") }, ...partitions]}
-        defaultValue={last.partition}
-      />
       <SimpleGrid cols={2} spacing="sm">
-        {SIZES.map((size) => (
+        <NativeSelect
+          key={partitions.join()}
+          name="partition"
+          label="Partition"
+          data={[{ value: "", label: siteDefault(app, "partition") }, ...partitions]}
+          defaultValue={last.partition}
+        />
+        {TEXT_FIELDS.map((field) => (
           <TextInput
-            key={size.name}
-            {...size}
-            placeholder={siteDefault(app, size.name)}
-            defaultValue={last[size.name]}
+            key={field.name}
+            {...field}
+            placeholder={siteDefault(app, field.name)}
+            defaultValue={last[field.name]}
           />
         ))}
       </SimpleGrid>

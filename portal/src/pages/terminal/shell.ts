@@ -50,7 +50,11 @@ export class RemoteShell {
   /** Shows it in `parent`, until the function that this returns is called. */
   attach(parent: HTMLElement): () => void {
     parent.append(this.element);
-    if (!this.terminal.element) this.terminal.open(this.element);
+    if (!this.terminal.element) {
+      this.terminal.open(this.element);
+      // Or Shift+Tab would stop at what scrolls.
+      this.element.querySelector(".xterm-viewport")?.setAttribute("tabindex", "-1");
+    }
     this.fitter.fit();
     if (!this.socket) this.start();
     this.terminal.focus();
