@@ -1,5 +1,6 @@
 #include "porter/keeper.h"
 
+#include <malloc.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -36,6 +37,7 @@ class Keeper {
       reap();
       mind_expiry();
       watch_controller();
+      ::malloc_trim(0);  // This process may idle for hours, beside hundreds like it.
     });
     loop_.run();
     worker_.own_end.reset();

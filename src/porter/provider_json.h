@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -27,7 +28,8 @@ class ProviderJson {
   // Whether it is that text, or a list that has it.
   [[nodiscard]] bool includes(const std::string& name, const std::string& wanted) const {
     const nlohmann::json& value = member(name);
-    return !value.is_object() && std::find(value.begin(), value.end(), wanted) != value.end();
+    if (!value.is_array()) return value == wanted;
+    return std::ranges::count(value.get_ref<const nlohmann::json::array_t&>(), nlohmann::json(wanted)) > 0;
   }
 
  private:

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/version.h"
 #include "launch/descriptors.h"
+#include "trust/secrets.h"
 #include "wire/socket.h"
 
 // The argument is the cluster's folder.
@@ -26,6 +27,7 @@ int main(int argc, char** argv) {
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGCHLD, SIG_IGN);
+  (void)trust::digest("");  // OpenSSL sets up its tables once here, and not again in each login's process.
   wire::EventLoop loop;
   const porter::Porter porter(loop, wire::Home{argv[1]}, std::move(daemon));
   loop.run();

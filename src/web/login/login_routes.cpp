@@ -13,8 +13,8 @@ constexpr Seconds kTicketLifetime = std::chrono::minutes{15};
 constexpr const char* kCallbackPath = "/api/v1/login/oidc/callback";
 
 template <class Wanted>
-Result<Wanted> ask_about_login(Exchange& exchange, const Front& front, login::QuestionBody body) {
-  return login::ask<Wanted>(front.home, {.address = exchange.connection().peer(), .body = std::move(body)});
+Result<Wanted> ask_about_login(Exchange& exchange, const Front& front, const login::QuestionBody& body) {
+  return login::ask<Wanted>(front.home, {.address = exchange.connection().peer(), .body = body});
 }
 
 Result<> end_present_login(Exchange& exchange, const Front& front) {
@@ -51,8 +51,8 @@ Result<login::QuestionBody> read_credential(Exchange& exchange) {
 }
 
 Result<> log_in(Exchange& exchange, const Front& front) {
-  MUSTER_ASSIGN(login::QuestionBody credential, read_credential(exchange));
-  const auto made = ask_about_login<login::LoggedIn>(exchange, front, std::move(credential));
+  MUSTER_ASSIGN(const login::QuestionBody credential, read_credential(exchange));
+  const auto made = ask_about_login<login::LoggedIn>(exchange, front, credential);
   if (!made && made.error().code == Errc::kDenied) return exchange.reply(error_response(made.error(), 401));
   if (!made) return std::unexpected(made.error());
   return reply_with_login(exchange, front, *made,

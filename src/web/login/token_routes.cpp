@@ -31,7 +31,8 @@ Result<> revoke_own(Exchange& exchange, const Worker& worker) {
 Result<std::optional<Seconds>> read_token_lifetime(const Json& body) {
   const auto given = body.find("lifetime_seconds");
   if (given == body.end() || given->is_null()) return std::nullopt;
-  if (given->is_number_unsigned()) return Seconds{std::min<std::uint64_t>(given->get<std::uint64_t>(), kUnlimited.count())};
+  if (given->is_number_unsigned())
+    return Seconds{std::min<std::uint64_t>(given->get<std::uint64_t>(), kUnlimited.count())};
   return fail(Errc::kBadValue, "lifetime_seconds must be a whole number above zero", "write 86400 for a day");
 }
 
