@@ -8,10 +8,12 @@
 #include "admin/commands.h"
 #include "base/files.h"
 #include "base/limits.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "cli/admin/invocation.h"
 #include "fitness/program.h"
 #include "fitness/sshd_pieces.h"
+#include "model/access_list.h"
 #include "model/membership.h"
 #include "wire/home.h"
 
@@ -78,6 +80,17 @@ Result<> check_no_other_keys_command(const SshdFiles& before) {
               "add --no-keys to leave it so, or take that AuthorizedKeysCommand out");
 }
 
+// On many hosts root cannot log in, and this account is the only way back.
+Result<> check_caller_stays_welcome(const wire::Home& home) {
+  const Result<Uid> caller = parse_user(environment_value("SUDO_UID").value_or("0"));
+  if (caller.value_or(0) == 0 || AccessList::load(home.access_list()).value_or(AccessList{}).of(*caller).admin)
+    return {};
+  return fail(Errc::kWrongState,
+              fmt::format("{} is not one of the cluster's admins, and could no longer log in here without a job",
+                          user_name(*caller)),
+              "add that user to `admins` in muster.toml and run `muster reload`, or insist with --gate");
+}
+
 Result<> enable_sshd(const SshdSettings& settings, const SshdFiles& before) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::own());
   MUSTER_ASSIGN(const std::string programs, program_folder());
@@ -91,6 +104,7 @@ Result<> enable_sshd(const SshdSettings& settings, const SshdFiles& before) {
       settings.gate || (!settings.no_gate && (had_gate || (membership && membership->role == Role::kCompute)));
   if (gate && !before.pam)
     return fail(Errc::kNotFound, fmt::format("there is no {}", kSshdPamFile), "install openssh-server");
+  if (gate && !settings.gate && !had_gate) MUSTER_TRY(check_caller_stays_welcome(home));
   MUSTER_TRY(pieces.check_files());
   if (!settings.no_keys) MUSTER_TRY(check_no_other_keys_command(before));
 

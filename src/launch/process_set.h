@@ -55,6 +55,7 @@ class ProcessSet {
   // All zero unless it is confined, and after sweep().
   [[nodiscard]] MemoryUse memory_use() const { return enclosure_ ? enclosure_->memory_use() : MemoryUse{}; }
 
+  [[nodiscard]] std::vector<pid_t> members() const;
   void signal(int signal) const;
 
   // Holds the processes against a CONT from their owner. Does nothing without a cgroup.
@@ -65,7 +66,6 @@ class ProcessSet {
 
  private:
   ProcessSet(ProcessSet& job, std::string name, std::uint64_t mark_bits);
-  [[nodiscard]] std::vector<pid_t> members() const;
 
   ProcessSet* job_ = nullptr;  // Null in the job's own set.
   std::string name_;           // A step's, for its folders.

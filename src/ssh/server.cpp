@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "launch/descriptors.h"
@@ -80,28 +80,31 @@ Result<std::string> find_server() {
               "ask an admin for openssh-server, which need not be running; `muster ssh` works without it");
 }
 
-std::vector<std::string> variables_of_job() {
-  constexpr auto kOfThisProcess =
-      std::to_array<std::string_view>({kHostKeyVariable, kKeysVariable, "PWD", "SLURM_TASK_PID"});
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (std::ranges::count(kOfThisProcess, cut(*entry, '=').first) == 0) variables.emplace_back(*entry);
+// What PAM gives every login, such as a site's proxy. This sshd may not use PAM.
+void add_system_variables(Environment& environment) {
+  for (const char* file : {"/etc/environment", "/etc/default/locale"}) {
+    const std::string text = read_file(file, limits::kEnvironmentBytes).value_or("");
+    for (std::string_view line : split(text, '\n')) {
+      line = trim(line);
+      if (line.starts_with("export ")) line = trim(*cut(line, ' ').second);
+      auto [name, value] = cut(line, '=');
+      if (!value || name.empty() || name.starts_with('#') || name.contains(' ')) continue;
+      if (value->size() >= 2 && value->front() == value->back() && std::string_view("\"'").contains(value->front()))
+        value = value->substr(1, value->size() - 2);
+      environment.set(name, *value);
+    }
   }
-  return variables;
 }
 
-Result<std::string> write_settings(LentFiles& files) {
-  const std::string_view keys = environment_value(kKeysVariable).value_or("");
-  if (keys.empty() && !path_exists(find_account(::geteuid()).value_or(Account{}).home + "/.ssh/authorized_keys")) {
-    return fail(Errc::kDenied, "you have no key on this cluster",
-                "log in, run `muster keys add`, and paste your laptop's public key");
-  }
-  MUSTER_ASSIGN(const std::string host_key, files.add(environment_value(kHostKeyVariable).value_or("")));
-  MUSTER_ASSIGN(const std::string authorized, files.add(fmt::format("{}\n", keys)));
-  return files.add(fmt::format(kServerSettings, host_key, authorized, set_env_line(variables_of_job())));
+Result<Environment> session_environment() {
+  Environment environment;
+  add_system_variables(environment);
+  for (char** entry = environ; *entry != nullptr; ++entry) environment.merge(std::array<std::string, 1>{*entry});
+  for (const char* own : {kHostKeyVariable, kKeysVariable, "PWD", "SLURM_TASK_PID"}) environment.unset(own);
+  MUSTER_ASSIGN(const std::string programs, program_folder());
+  environment.set("PATH", fmt::format("{}:{}", programs, environment.get("PATH").value_or(launch::kDefaultPath)));
+  return environment;
 }
-
-}  // namespace
 
 std::string set_env_line(std::span<const std::string> variables) {
   std::string line = "SetEnv";
@@ -114,8 +117,22 @@ std::string set_env_line(std::span<const std::string> variables) {
     }
     line += '"';
   }
-  return variables.empty() ? "" : line;
+  return line;
 }
+
+Result<std::string> write_settings(LentFiles& files) {
+  const std::string_view keys = environment_value(kKeysVariable).value_or("");
+  if (keys.empty() && !path_exists(find_account(::geteuid()).value_or(Account{}).home + "/.ssh/authorized_keys")) {
+    return fail(Errc::kDenied, "you have no key on this cluster",
+                "log in, run `muster keys add`, and paste your laptop's public key");
+  }
+  MUSTER_ASSIGN(const std::string host_key, files.add(environment_value(kHostKeyVariable).value_or("")));
+  MUSTER_ASSIGN(const std::string authorized, files.add(fmt::format("{}\n", keys)));
+  MUSTER_ASSIGN(const Environment session, session_environment());
+  return files.add(fmt::format(kServerSettings, host_key, authorized, set_env_line(session.entries())));
+}
+
+}  // namespace
 
 Result<int> serve_connection() {
   MUSTER_ASSIGN(const std::string server, find_server());

@@ -124,8 +124,9 @@ std::string JobContext::memory_notice(StepId step, const launch::MemoryUse& use)
                   format_memory(culprit.limit), remedy));
 }
 
-bool has_programs_left() {
-  const auto is_program = [](const launch::ProcessEntry& process) {
+bool has_programs_left(std::span<const pid_t> shells) {
+  const auto is_program = [&](const launch::ProcessEntry& process) {
+    if (std::ranges::count(shells, process.pid) > 0) return false;
     return trim(read_file(fmt::format("/proc/{}/comm", process.pid), 64).value_or("")) != containers::kKeeperName;
   };
   return launch::has_children() &&

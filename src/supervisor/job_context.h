@@ -11,6 +11,7 @@
 #include "supervisor/meeting_ports.h"
 #include "supervisor/reach.h"
 #include "supervisor/scratch.h"
+#include "supervisor/socket_folder.h"
 #include "wire/event_loop.h"
 
 namespace muster::supervisor {
@@ -58,6 +59,7 @@ struct JobContext {
   launch::ProcessSet processes;
   std::optional<launch::ProcessSet> script_processes;  // If the job is confined.
   std::optional<launch::ProcessSet> visit_processes;
+  SocketFolder visit_sockets;
   MeetingPorts ports{job().id};
   std::set<StepTasks*> running_steps;
   std::set<StepId> steps_out_of_memory;
@@ -76,8 +78,8 @@ struct ChildExit {
   Usage usage;
 };
 
-// Any descendant of the supervisor, other than a container's keeper, which never ends by itself.
-[[nodiscard]] bool has_programs_left();
+// Any descendant of the supervisor, other than those that never end by themselves: a container's keeper, and `shells`.
+[[nodiscard]] bool has_programs_left(std::span<const pid_t> shells);
 
 // A child that has exited, if there is one.
 [[nodiscard]] std::optional<ChildExit> reap_child();

@@ -54,6 +54,7 @@ class Supervisor {
   [[nodiscard]] Result<> repair_limits();
   void reap();
   void kill_everything();
+  [[nodiscard]] bool may_linger() const;
   void advance();
   void clean_up();
   void finish();
@@ -269,10 +270,11 @@ void Supervisor::stop(const Stop& order) {
   const Seconds wait = order.wait.value_or(context_.assignment.launch.kill_wait);
   write_stop_file(context_.assignment.stop_path, {.cause = order.cause, .left = wait, .detail = order.detail});
   if (script_) script_->announce(context_.stop_notice(std::nullopt, order.cause));
+  visits_.announce(context_.stop_notice(std::nullopt, order.cause));
   for (auto& [id, step] : steps_) step.announce_stop(order.cause);
   if (!order.detail.empty() && !(resizing_ && order.cause == StopCause::kResized))
     tell_once(context_.remark(fmt::format("{}; KILL follows in {} s", order.detail, wait.count())));
-  if (!script_ && steps_.empty()) return;
+  if (!script_ && steps_.empty() && !visits_.has_work()) return;
   saving_work_ = order.cause == StopCause::kPreempted || order.cause == StopCause::kResized ||
                  (order.cause == StopCause::kTimeLimit && context_.job().spec->timeout_requeues > 0);
   set_suspended(false);
@@ -323,15 +325,17 @@ void Supervisor::set_suspended(bool suspended) {
 void Supervisor::tell_script_and_steps(const std::string& lines) {
   if (script_ && script_->running()) script_->announce(lines);
   for (StepTasks* step : context_.running_steps) step->announce(lines);
+  visits_.announce(lines);
 }
 
 // The steps of a batch job mostly write to the same file as its script.
 void Supervisor::tell_once(const std::string& lines) {
   if (context_.job().spec->kind != JobKind::kBatch) {
     tell_script_and_steps(lines);
-  } else if (script_) {
-    script_->announce(lines);
+    return;
   }
+  if (script_) script_->announce(lines);
+  visits_.announce(lines);
 }
 
 Result<> Supervisor::repair_limits() {
@@ -364,6 +368,10 @@ void Supervisor::kill_everything() {
   visits_.dismiss();
 }
 
+bool Supervisor::may_linger() const {
+  return stage_ == Stage::kRunning && (visits_.has_work() || (saving_work_ && has_programs_left(visits_.shells())));
+}
+
 void Supervisor::advance() {
   // The tasks of a job that is being stopped keep their time until KILL, even if the script has gone already.
   const bool script_over = script_ && !script_->running();
@@ -376,8 +384,10 @@ void Supervisor::advance() {
     }
     return true;
   });
-  const auto may_linger = [&] { return saving_work_ && stage_ == Stage::kRunning && has_programs_left(); };
-  if (context_.stopping && (script_over || !script_) && steps_.empty() && !may_linger()) kill_everything();
+  if (context_.stopping && !context_.killing && (script_over || !script_) && steps_.empty()) {
+    // Not every process that is waited for is this one's child, so its end may bring no signal.
+    may_linger() ? retries_.retry([this] { advance(); }) : kill_everything();
+  }
 
   if (!context_.killing || stage_ == Stage::kPreparing || stage_ == Stage::kCleaning) return;
   // If the job never ran, a child that is left is a prolog that cannot be killed.
@@ -391,6 +401,7 @@ void Supervisor::advance() {
 void Supervisor::clean_up() {
   stage_ = Stage::kCleaning;
   retries_.reset();
+  context_.visit_sockets.remove();
   if (!end_.time) end_.time = current_time();
   // So that the job's result outlives a crash in its epilog.
   if (launch::needs_cleaning(context_.assignment.launch.setup)) (void)record_.mark_cleaning(end_);

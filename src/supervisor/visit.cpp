@@ -48,7 +48,7 @@ void Visit::attach(const wire::AttachStep& call, Fd connection) {
                                        .on_lost = [this] { end(); },
                                        .meeting_port = [] { return std::uint16_t{}; }});
     }
-    link_->connect(std::move(connection), call.received);
+    link_->connect(std::move(connection), call.relayed ? call.received : 0);
     if (!call.relayed) link_->greet();
     resume();
   }

@@ -22,10 +22,8 @@ class Visit {
   // The job is over. The visitor has a moment to take the last output.
   void dismiss();
 
-  void take_exit(const ChildExit& child) {
-    if (purpose_) purpose_->take_exit(child);
-  }
-
+  // Null until it has begun.
+  [[nodiscard]] VisitPurpose* purpose() const { return purpose_.get(); }
   [[nodiscard]] bool expected() const { return !pass_.empty(); }
   [[nodiscard]] bool over() const { return over_; }
   void refuse(const Error& why);

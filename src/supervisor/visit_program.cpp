@@ -14,16 +14,19 @@
 namespace muster::supervisor {
 namespace {
 
-launch::ProcessSpec visit_spec(const JobContext& context, const Inheritance& inheritance) {
+launch::ProcessSpec visit_spec(JobContext& context, const Inheritance& inheritance) {
   launch::ProcessSpec spec = context.process_spec(inheritance);
   set_visit_variables(spec.environment, context.job(), context.assignment.launch.cluster, context.assignment.host);
   const Reach reach = context.reach();
   reach.set_variables(spec.environment, reach.hides_others({}));
+  if (const std::string folder = context.visit_sockets.path(context.job()); !folder.empty()) {
+    for (const char* name : {"TMUX_TMPDIR", "SCREENDIR"}) spec.environment.set_for_now(name, folder);
+  }
   return spec;
 }
 
 // Not a login shell, whose start-up files would put the system's PATH in place of the job's.
-launch::ProcessSpec shell_spec(const JobContext& context, const wire::StartVisit& request) {
+launch::ProcessSpec shell_spec(JobContext& context, const wire::StartVisit& request) {
   launch::ProcessSpec spec = visit_spec(context, request.inheritance);
   const Account& account = context.identity.account;
   Environment complete = launch::bare_login_environment(account);
@@ -37,7 +40,7 @@ launch::ProcessSpec shell_spec(const JobContext& context, const wire::StartVisit
 }
 
 // See programs/ssh.cpp.
-launch::ProcessSpec helper_spec(const JobContext& context, const wire::StartVisit& request) {
+launch::ProcessSpec helper_spec(JobContext& context, const wire::StartVisit& request) {
   constexpr std::uint32_t kUsualUmask = 022;
   launch::ProcessSpec spec = visit_spec(context, {.umask = kUsualUmask});
   spec.work_dir = "/";
@@ -54,12 +57,14 @@ launch::ProcessSpec helper_spec(const JobContext& context, const wire::StartVisi
 
 }  // namespace
 
-Environment login_variables(const JobContext& context) { return visit_spec(context, {}).environment; }
+Environment login_variables(JobContext& context) { return visit_spec(context, {}).environment; }
 
 VisitProgram::VisitProgram(JobContext& context, const wire::StartVisit& request, Line line)
     : context_(context),
       line_(std::move(line)),
       awaits_end_of_output_(request.kind == VisitKind::kShell && !request.terminal),
+      has_person_(request.terminal || request.kind == VisitKind::kSshServer),
+      is_interactive_shell_(request.kind == VisitKind::kShell && request.command.empty()),
       inputs_(context.loop, [this] { line_.send(wire::InputTaken{}); }),
       outputs_(context.loop, line_.has_room, [this] { finish_if_done(); }) {
   if (const Result<> started = start(request); !started) {
@@ -123,6 +128,18 @@ void VisitProgram::receive(const wire::FromSrun& message) {
 void VisitProgram::resume() {
   outputs_.resume();
   finish_if_done();
+}
+
+// The person's terminal is raw, and may be in the middle of a line.
+void VisitProgram::announce(std::string_view lines) {
+  if (!has_person_ || finished_ || lines.empty()) return;
+  std::string text = "\r\n";
+  for (const std::string_view line : split(trim(lines), '\n')) text.append(line).append("\r\n");
+  line_.send(wire::Output{.is_error = true, .bytes = std::move(text)});
+}
+
+std::optional<pid_t> VisitProgram::shell() const {
+  return is_interactive_shell_ && process_ && !end_ ? std::optional(process_->pid()) : std::nullopt;
 }
 
 void VisitProgram::take_exit(const ChildExit& child) {

@@ -13,6 +13,8 @@ class VisitProgram final : public VisitPurpose {
 
   void receive(const wire::FromSrun& message) override;
   void resume() override;
+  void announce(std::string_view lines) override;
+  [[nodiscard]] std::optional<pid_t> shell() const override;
   void take_exit(const ChildExit& child) override;
 
  private:
@@ -26,6 +28,8 @@ class VisitProgram final : public VisitPurpose {
   JobContext& context_;
   Line line_;
   bool awaits_end_of_output_;  // As ssh does, for a command whose children write after its exit.
+  bool has_person_;
+  bool is_interactive_shell_;
   TaskInputs inputs_;
   TaskOutputs outputs_;
   Fd terminal_;
@@ -35,6 +39,6 @@ class VisitProgram final : public VisitPurpose {
 };
 
 // What a login through sshd is told of its job.
-[[nodiscard]] Environment login_variables(const JobContext& context);
+[[nodiscard]] Environment login_variables(JobContext& context);
 
 }  // namespace muster::supervisor

@@ -26,6 +26,12 @@ class VisitPurpose {
   // There is room again.
   virtual void resume() = 0;
 
+  // Lines about the job, for a person who is there.
+  virtual void announce(std::string_view /*lines*/) {}
+
+  // The interactive shell that it runs, if any. That ignores TERM, and has no work to save.
+  [[nodiscard]] virtual std::optional<pid_t> shell() const { return std::nullopt; }
+
   // For each child of the supervisor.
   virtual void take_exit(const ChildExit& /*child*/) {}
 };

@@ -96,7 +96,31 @@ void Visits::dismiss() {
 }
 
 void Visits::take_exit(const ChildExit& child) {
-  for (auto& [id, visit] : visits_) visit.take_exit(child);
+  for (auto& [id, visit] : visits_) {
+    if (visit.purpose() != nullptr) visit.purpose()->take_exit(child);
+  }
+}
+
+void Visits::announce(std::string_view lines) {
+  for (auto& [id, visit] : visits_) {
+    if (visit.purpose() != nullptr) visit.purpose()->announce(lines);
+  }
+}
+
+std::vector<pid_t> Visits::shells() const {
+  std::vector<pid_t> found;
+  for (const auto& [id, visit] : visits_) {
+    if (const auto shell = visit.purpose() != nullptr ? visit.purpose()->shell() : std::nullopt)
+      found.push_back(*shell);
+  }
+  return found;
+}
+
+bool Visits::has_work() const {
+  if (!context_.visit_processes) return false;
+  const std::vector<pid_t> idle = shells();
+  return std::ranges::any_of(context_.visit_processes->members(),
+                             [&](pid_t pid) { return std::ranges::count(idle, pid) == 0; });
 }
 
 }  // namespace muster::supervisor

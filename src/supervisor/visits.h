@@ -19,7 +19,14 @@ class Visits {
   // See Visit.
   void open();
   void dismiss();
+
+  // See VisitPurpose.
   void take_exit(const ChildExit& child);
+  void announce(std::string_view lines);
+  [[nodiscard]] std::vector<pid_t> shells() const;
+
+  // Whether anything but those shells runs, of what visits and logins have started.
+  [[nodiscard]] bool has_work() const;
 
   [[nodiscard]] bool empty() const { return visits_.empty(); }
 

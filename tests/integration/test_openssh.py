@@ -242,6 +242,13 @@ def test_a_jobs_odd_name_arrives_as_it_is(site):
     assert site.ssh(f"{job}.lab", "printenv SLURM_JOB_NAME") == name
 
 
+def test_a_session_by_name_has_the_sites_variables_and_musters_commands(site):
+    job = site.job("--nodelist=n2")
+    (site.n2.folder / "environment").write_text('# Of the site\nhttps_proxy="http://proxy.example:3128"\n')
+    site.n2.run("mount", "--bind", "environment", "/etc/environment")
+    assert site.ssh(f"{job}.lab", "echo $https_proxy; command -v srun") == f"http://proxy.example:3128\n{PROGRAMS}/srun"
+
+
 def test_a_terminal_works_through_the_jobs_name(site):
     site.job("--job-name=Notes")
     terminal = Terminal(site.on_laptop(), *SSH, "Notes.lab")
@@ -349,8 +356,10 @@ def test_doctor_checks_the_pieces_and_disabling_puts_everything_back(site):
     assert site.n2.run("ls", "/etc/ssh/sshd_config.d") == "other.conf"
 
     site.n2.run("rm", "/etc/ssh/sshd_config.d/other.conf")
+    sudo = {user: {"SUDO_UID": site.n2.run("id", "-u", user)} for user in ("bob", "carol")}
+    assert "bob is not one of the cluster's admins" in site.n2.refused(MUSTER, "sshd", "enable", env=sudo["bob"])
     for _ in range(2):
-        site.n2.run(MUSTER, "sshd", "enable")
+        site.n2.run(MUSTER, "sshd", "enable", env=sudo["carol"])
     assert site.n2.run("grep", "-c", "muster-pam.so", "/etc/pam.d/sshd") == "3"
     until(lambda: "has no job" in site.refusal(site.n2), "sshd to have reloaded")
 

@@ -98,6 +98,43 @@ def test_a_visit_outlives_the_daemons_and_ends_with_its_job(cluster):
     assert cluster.finish(job) == "COMPLETED|0:0"
 
 
+@pytest.mark.parametrize("kind", ["batch", "allocation"])
+def test_a_stopped_job_says_so_and_waits_for_work_to_be_saved_but_not_for_an_idle_shell(new_cluster, kind):
+    cluster = new_cluster().boot('kill_wait = "10m"')
+    started(cluster) if kind == "batch" else cluster.run("salloc", "--no-shell")
+    (cluster.folder / "work").write_text(f"trap '{GATE}; touch saved; exit' TERM; touch working; sleep 600 & wait")
+    terminal = Terminal(cluster, "muster", "ssh", "1")
+    terminal.type("sh work\n")
+    cluster.await_file("working")
+    cluster.run("scancel", "1")
+    terminal.expect("CANCELLED AT")
+    cluster.await_file("up")
+    cluster.open_gate()
+    assert (terminal.status(), (cluster.folder / "saved").exists()) == (255, True)
+    until_equal(cluster.queue, [])
+
+
+def test_each_job_has_its_own_tmux(cluster):
+    jobs = [started(cluster, "--nodelist=n1") for _ in range(2)]
+    for job in jobs:
+        cluster.run("muster", "ssh", job, "tmux new -d 'exec sleep 600'")
+    servers = [cluster.run("muster", "ssh", job, "tmux display -p '#{pid} #{socket_path}'").split() for job in jobs]
+    cluster.run("scancel", jobs[1])
+    until_equal(cluster.queue, jobs[:1])
+    assert [(alive(pid), os.path.exists(path)) for pid, path in servers] == [(True, True), (False, False)]
+
+
+def test_a_tilde_and_a_dot_hang_up_on_a_job_that_does_not_answer(cluster):
+    job = started(cluster)
+    terminal = Terminal(cluster, "muster", "ssh", "-t", job, "exec 3>typed; echo ready; exec cat >&3")
+    terminal.expect("ready")
+    terminal.type("~/a ~.\n~~.\n")
+    until_equal(lambda: cluster.read("typed"), "~/a ~.\n~.")
+    cluster.run("scontrol", "suspend", job)
+    terminal.type("\n~.")
+    assert terminal.status() == 128 + signal.SIGHUP
+
+
 def test_an_allocation_can_be_entered_and_nothing_starts_before_the_prolog_is_done(new_cluster):
     cluster = new_cluster()
     (cluster.folder / "prolog").write_text(f"#!/bin/sh\ncd {cluster.folder}; {GATE}; touch ready\n")

@@ -13,12 +13,13 @@
 #include "cli/common/command.h"
 #include "cli/step/attach.h"
 #include "cli/step/end_watch.h"
+#include "cli/visit/escape_keys.h"
 
 namespace muster::cli {
 namespace {
 
 constexpr Milliseconds kVisitGlance{100};
-constexpr Seconds kUnremarkedAbsence{2};
+constexpr Seconds kUnremarkedAbsence{3};
 constexpr int kInputBytes = 262'144;
 
 bool ends_visit(int signal) { return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT; }
@@ -37,6 +38,7 @@ class VisitSession {
     bool finished = false;
     bool taking_input = false;
     std::optional<Clock::time_point> away_since;
+    bool missed = false;  // The user has been told.
   };
 
   void wait_for_events();
@@ -44,6 +46,7 @@ class VisitSession {
   void mind_absence(Host& host);
   void lose(Host& host, Error why);
   void read_input();
+  void send_input();
   void heed(int signal);
   void broadcast(const wire::FromSrun& message);
 
@@ -54,6 +57,8 @@ class VisitSession {
   EndWatch end_;
   OutputQueue output_;
   std::vector<char> block_;
+  std::optional<std::string> unsent_input_;  // Empty for its end.
+  std::optional<EscapeKeys> escape_;
   ExitStatus worst_;
   std::optional<Error> error_;
   std::optional<int> ended_by_;
@@ -64,6 +69,7 @@ VisitSession::VisitSession(const Entrance& entrance, const VisitPlan& plan, cons
                            std::vector<HostLink> links)
     : entrance_(entrance), plan_(plan), signals_(signals), end_(entrance.job) {
   for (HostLink& link : links) hosts_.push_back({.link = std::move(link)});
+  if (plan.raw && window_size()) escape_.emplace();
   broadcast(plan.request);
 }
 
@@ -89,8 +95,8 @@ Result<ExitStatus> VisitSession::run() {
 
 void VisitSession::wait_for_events() {
   enum Slot : std::uint8_t { kSignals, kInput, kOutput, kFirstHost };
-  const bool wants_input =
-      input_open_ && std::ranges::none_of(hosts_, [](const Host& host) { return host.taking_input && !host.finished; });
+  // Keys are read even while the job takes none, for the sake of the escape.
+  const bool wants_input = input_open_ && (!unsent_input_ || (escape_ && unsent_input_->size() < kInputBytes));
   const bool barred = wants_input && in_background_of(STDIN_FILENO);
   std::vector<pollfd> wanted{{.fd = signals_.fd(), .events = POLLIN},
                              {.fd = wants_input && !barred ? STDIN_FILENO : -1, .events = POLLIN},
@@ -108,6 +114,7 @@ void VisitSession::wait_for_events() {
     if (host.finished) host.link.close();
   }
   if (wanted[kInput].revents != 0) read_input();
+  send_input();
   if (wanted[kSignals].revents == 0) return;
   while (const std::optional<int> signal = signals_.take()) heed(*signal);
 }
@@ -131,6 +138,7 @@ void VisitSession::receive(Host& host, wire::ToSrun message) {
 void VisitSession::mind_absence(Host& host) {
   if (!host.link.is_away() || host.finished) {
     host.away_since.reset();
+    host.missed = false;
     return;
   }
   if (!host.away_since) host.away_since = Clock::now();
@@ -141,6 +149,9 @@ void VisitSession::mind_absence(Host& host) {
     lose(host, {.code = Errc::kUnreachable,
                 .cause = fmt::format("{} cannot be reached: {}", host.link.host(), host.link.why_away()),
                 .remedy = "`muster hosts` shows its state"});
+  } else if (absence >= kUnremarkedAbsence && escape_ && !std::exchange(host.missed, true)) {
+    output_.push(STDERR_FILENO, fmt::format("\r\n{}: waiting for {}, which cannot be reached; Enter ~ . hangs up\r\n",
+                                            command_name(), host.link.host()));
   }
 }
 
@@ -154,15 +165,28 @@ void VisitSession::read_input() {
   const ssize_t count = ::read(STDIN_FILENO, block_.data(), block_.size());
   if (count < 0 && (errno == EAGAIN || errno == EINTR || in_background_of(STDIN_FILENO))) return;
   input_open_ = count > 0;
-  for (Host& host : hosts_) host.taking_input = true;
   // A terminal has no other way to say that its input has ended.
   const std::string_view end = plan_.request.terminal ? "\x04" : "";
-  broadcast(wire::Input{std::string(input_open_ ? std::string_view(block_.data(), count) : end)});
+  const std::string_view bytes = input_open_ ? std::string_view(block_.data(), count) : end;
+  if (!escape_) {
+    unsent_input_ = bytes;
+  } else if (const std::string keys = escape_->filter(bytes); !keys.empty()) {
+    unsent_input_ = unsent_input_.value_or("") + keys;
+  }
+  if (escape_ && escape_->hung_up()) ended_by_ = SIGHUP;
   // Each piece waits for an answer, so a stream that fills its pipe goes on in larger ones.
   if (std::cmp_equal(count, block_.size()) && block_.size() < kInputBytes) {
     block_.resize(kInputBytes);
     ::fcntl(STDIN_FILENO, F_SETPIPE_SZ, 2 * kInputBytes);
   }
+}
+
+void VisitSession::send_input() {
+  if (!unsent_input_ ||
+      std::ranges::any_of(hosts_, [](const Host& host) { return host.taking_input && !host.finished; }))
+    return;
+  for (Host& host : hosts_) host.taking_input = true;
+  broadcast(wire::Input{*std::exchange(unsent_input_, std::nullopt)});
 }
 
 void VisitSession::heed(int signal) {

@@ -14,13 +14,14 @@ namespace {
 // to the job.
 constexpr const char* kLaptopBlock = R"(
 # Muster: `ssh {cluster}` reaches the login host, and `ssh dev.{cluster}` your job named dev.
+# If your key is not ssh's default one, give both parts an IdentityFile.
 Host {cluster}
   HostName {host}
   Port {port}
   User {user}
 Host *.{cluster} !{host}
   User {user}
-  ProxyCommand ssh -T -a -x -o ClearAllForwardings=yes -o Ciphers={ciphers} -p {port} -l {user} {host} {command} ssh --proxy %h
+  ProxyCommand ssh -T -a -x -o ClearAllForwardings=yes -o Ciphers={ciphers} {cluster} {command} ssh --proxy %h
   Ciphers {ciphers}
   HostKeyAlias muster-jobs.{user}.{cluster}.{host}
   StrictHostKeyChecking accept-new
