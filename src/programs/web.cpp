@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/system.h"
+#include "cli/admin/time_form.h"
 #include "cli/common/flags.h"
 #include "cli/common/program.h"
 #include "login/web_process.h"
@@ -95,6 +96,7 @@ Result<> run(const Wishes& wishes) {
 
 int dispatch(cli::Arguments words) {
   cli::set_command_name("muster web");
+  cli::use_rfc3339_times();
   Wishes wishes;
   if (const Result<> read = cli::apply_only_options(words.subspan(1), kOptions, wishes); !read)
     return cli::report(read.error(), 2);

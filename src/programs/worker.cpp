@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/version.h"
+#include "cli/admin/time_form.h"
 #include "login/protocol.h"
 #include "login/web_process.h"
 #include "web/http/threads.h"
@@ -56,6 +57,7 @@ int main() {
     log("muster-worker {}: musterd starts this program; to start the portal, run `muster web`", version());
     return 2;
   }
+  cli::use_rfc3339_times();
   prepare_for_threads();
   raise_descriptor_limit();
   const Result<Worker> worker = describe_worker();

@@ -102,7 +102,8 @@ def test_a_visit_outlives_the_daemons_and_ends_with_its_job(cluster):
 def test_a_stopped_job_says_so_and_waits_for_work_to_be_saved_but_not_for_an_idle_shell(new_cluster, kind):
     cluster = new_cluster().boot('kill_wait = "10m"')
     started(cluster) if kind == "batch" else cluster.run("salloc", "--no-shell")
-    (cluster.folder / "work").write_text(f"trap '{GATE}; touch saved; exit' TERM; touch working; sleep 600 & wait")
+    script = f"trap '{GATE}; touch saved; exit' TERM; touch working; while :; do sleep 0.05; done"
+    (cluster.folder / "work").write_text(script)
     terminal = Terminal(cluster, "muster", "ssh", "1")
     terminal.type("sh work\n")
     cluster.await_file("working")

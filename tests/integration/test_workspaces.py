@@ -29,8 +29,8 @@ def size_of(shell, workspace):
     return shell.queue("-j", workspace["job"], fields="%C %m %l")[0]
 
 
-def keys_of(shell, *flags):
-    return json.loads(shell.run("muster", "keys", "list", "--json", *flags))["keys"]
+def keys_of(shell, *flags, **options):
+    return json.loads(shell.run("muster", "keys", "list", "--json", *flags, **options))["keys"]
 
 
 def new_key(shell, name, *flags):
@@ -96,6 +96,7 @@ def test_keys_have_opensshs_fingerprints_and_outlast_a_restart(cluster):
     cluster.kill_daemons("controller")
     cluster.start_daemons("controller")
     assert {key["label"]: key["fingerprint"] for key in keys_of(cluster)} == fingerprints
+    assert keys_of(cluster, env={"TZ": "CET-1"})[0]["added"].endswith("+0100")  # As every command's JSON has it.
     cluster.run("muster", "keys", "remove", fingerprints["a"])
     assert "no key has" in cluster.refused("muster", "keys", "remove", "a")
     until_equal(lambda: len(cluster.run("muster-ssh", "keys", cluster.home, cluster.run("id", "-u")).splitlines()), 2)

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "cli/admin/time_form.h"
 #include "cli/json_views.h"
 #include "web/api/call.h"
 #include "web/api/programs.h"
@@ -37,8 +38,12 @@ Result<> set_device_service(Call& call) {
 Result<> send_doctors_report(Call& call, const Command& doctor) {
   constexpr std::chrono::minutes kLongestRound{10};
   MUSTER_ASSIGN(Finished done, run_command(doctor, "", kLongestRound));
-  if (!Json::accept(done.output)) return failure_in(done.complaint, Errc::kUnreachable);
-  return call.exchange().reply(typed_response("application/json", std::move(done.output)));
+  Json report = Json::parse(done.output, nullptr, false);
+  if (!report.contains("hosts")) return failure_in(done.complaint, Errc::kUnreachable);
+  for (Json& host : report["hosts"]) {
+    if (host["checked"].is_string()) host["checked"] = cli::as_rfc3339(host["checked"]);
+  }
+  return call.reply(report);
 }
 
 Result<> show_health(Call& call) {
