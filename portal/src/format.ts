@@ -6,14 +6,16 @@ const TIME_UNITS = [
   ["s", 1],
 ] as const;
 
+const HALF_A_YEAR_MS = 182 * 86400 * 1000;
+
 const numbers = new Intl.NumberFormat(undefined, { maximumFractionDigits: 2 });
-const thisYear = new Intl.DateTimeFormat(undefined, {
+const nearby = new Intl.DateTimeFormat(undefined, {
   month: "short",
   day: "numeric",
   hour: "numeric",
   minute: "2-digit",
 });
-const otherYear = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const distant = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
 export function formatNumber(value: number): string {
   return numbers.format(value);
@@ -47,7 +49,7 @@ export function formatDuration(seconds: number): string {
 /** In the browser's own time zone. */
 export function formatTime(moment: Date | string): string {
   const time = new Date(moment);
-  return (time.getFullYear() === new Date().getFullYear() ? thisYear : otherYear).format(time);
+  return (Math.abs(time.getTime() - Date.now()) < HALF_A_YEAR_MS ? nearby : distant).format(time);
 }
 
 /** The server words causes and remedies as clauses. One that starts with a name or an option keeps its spelling. */

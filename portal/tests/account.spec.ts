@@ -36,7 +36,7 @@ test("requests for quota and access reach an admin, and the answers come back", 
   await expect(alice.getByRole("heading", { name: "Page not found" })).toBeVisible();
 });
 
-test("an admin drains and resumes a host and a device, and sees drift", async ({ logIn }) => {
+test("an admin drains and resumes a host and a device, sees drift and invites a host", async ({ logIn }) => {
   const page = await logIn("carol", "/admin?tab=hosts");
   await button(page, "Drain n2").click();
   await page.getByLabel("Reason").fill("a new fan");
@@ -56,6 +56,11 @@ test("an admin drains and resumes a host and a device, and sees drift", async ({
   await page.getByRole("tab", { name: "Health" }).click();
   await button(page, "Check now").click();
   await expect(section(page, "Drift")).toContainText("debian 13 on n2");
+
+  await page.getByRole("tab", { name: "Invitations" }).click();
+  await page.getByLabel("Number of hosts").fill("3");
+  await button(page, "Make the invitation").click();
+  await expect(section(page, "Run this on the new host")).toContainText(/admits 3 hosts.*muster join /);
 });
 
 test("ssh keys and tokens are added and removed", async ({ logIn, request }) => {

@@ -41,6 +41,18 @@ test("a job says why it waits, and can be held, released, cancelled and run agai
   expect(run("alice", "squeue", "--noheader", "--states=RUNNING", "--format=%i")).toBe(shownJob(page));
 });
 
+test("an array's waiting tasks are held and released together", async ({ logIn }) => {
+  const array = submit("alice", "sleep 600", "--array=1-9%1");
+  const page = await logIn("alice");
+  await row(page, `${array}_[2-9]`).getByRole("link").click();
+  await button(page, "Hold").click();
+  await expect(jobState(page)).toHaveText("HeldRunning");
+  await button(page, "Release").click();
+  await expect(jobState(page)).toHaveText("WaitingRunning");
+  await row(page, `${array}_1`).getByRole("link").click();
+  await expect(page.getByRole("log")).toHaveText("Waiting for output…");
+});
+
 test("the list is paged, searched and filtered, and keeps its filters on going back", async ({ logIn }) => {
   run("alice", "bash", "-c", "for n in {1..55}; do sbatch --hold --job-name=sweep-$n --wrap true; done");
   submit("bob", "true", "--hold", "--job-name=sweep-of-bob");

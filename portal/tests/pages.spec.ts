@@ -13,7 +13,9 @@ async function photograph(page: Page, name: string): Promise<void> {
   if (folder) await page.screenshot({ path: join(folder, `${name}.png`), fullPage: true });
 }
 
-async function seriousViolations(axe: AxeBuilder): Promise<string[]> {
+async function seriousViolations(page: Page, runOnly?: string[]): Promise<string[]> {
+  // Describing every element that passes would take most of axe's time.
+  const axe = new AxeBuilder({ page }).options({ runOnly, resultTypes: ["violations"] });
   const { violations } = await axe.setLegacyMode().analyze();
   return violations
     .filter(({ impact }) => impact === "serious" || impact === "critical")
@@ -29,16 +31,13 @@ async function chooseTheme(page: Page, colorScheme: "light" | "dark"): Promise<v
 async function inspect(page: Page, name: string, sign: string | RegExp): Promise<void> {
   await expect(page.getByText(sign).first(), name).toBeVisible();
   await expect(page.locator('[aria-label="Loading"]'), name).toHaveCount(0);
-  expect.soft(await seriousViolations(new AxeBuilder({ page })), name).toEqual([]);
+  expect.soft(await seriousViolations(page), name).toEqual([]);
   await photograph(page, name);
 
   await page.setViewportSize(PHONE);
   await chooseTheme(page, "dark");
   expect
-    .soft(
-      await seriousViolations(new AxeBuilder({ page }).withRules(["color-contrast", "scrollable-region-focusable"])),
-      `${name}, dark`,
-    )
+    .soft(await seriousViolations(page, ["color-contrast", "scrollable-region-focusable"]), `${name}, dark`)
     .toEqual([]);
   expect
     .soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`)
@@ -82,7 +81,7 @@ test("a user's pages", async ({ logIn }) => {
     "job-failed": [`/jobs/${failed}`, "there is no data"],
     "job-array": [`/jobs/${array}`, `${array}_2`],
     "job-running": [`/jobs/${training}`, "GPU load"],
-    "job-unknown": ["/jobs/999999", "Try again"],
+    "job-unknown": ["/jobs/999999", "no such job"],
     submit: ["/submit", /^Now$/],
     files: ["/files?path=~/data", "loss.csv"],
     terminal: ["/terminal", /alice@.*\$/],

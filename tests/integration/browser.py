@@ -106,6 +106,7 @@ def jupyter(shell):
 def start_cluster(cluster):
     cluster.configure()
     write(cluster.home / "muster.toml", CONFIGURATION)
+    cluster.run("muster", "init", "--address=127.0.0.1", "--port=0", "--no-jobs", "--no-start")  # For invitations.
     cluster.start_daemons("controller")
     for host, model, release in ("n1", "NVIDIA A100-SXM4-80GB", 12), ("n2", "NVIDIA H100 PCIe", 13):
         machine = Sysroot(cluster.folder / host)

@@ -24,6 +24,11 @@ function Meters({ quota }: { quota: Reply<"getQuota"> }) {
           most={most}
         />
       ))}
+      {quotas.length > 0 && quota.jobs_beyond.length === 0 && (
+        <Text size="sm" c="dimmed">
+          Beyond the quota, jobs run only on idle GPUs and are the first to be preempted.
+        </Text>
+      )}
       {quota.jobs_beyond.length > 0 && (
         <Text size="sm" c="dimmed" lineClamp={3}>
           Beyond the quota, and so the first to be preempted: job {quota.jobs_beyond.join(", ")}.

@@ -30,7 +30,7 @@ export function TabbedPage({
       >
         <Tabs.List mb="lg">
           {tabs.map(({ name, label }) => (
-            <Tabs.Tab key={name} value={name}>
+            <Tabs.Tab key={name} value={name} px={{ base: 8, xs: "md" }}>
               {label}
             </Tabs.Tab>
           ))}

@@ -30,6 +30,7 @@ export const theme = createTheme({
       defaultProps: { centered: true, closeButtonProps: { "aria-label": "Close" } },
       styles: { title: { fontWeight: 600, overflowWrap: "anywhere" } },
     },
+    Checkbox: { defaultProps: { radius: "sm" } },
     Drawer: {
       defaultProps: { closeButtonProps: { "aria-label": "Close" } },
       styles: { title: { fontWeight: 600, overflowWrap: "anywhere" } },
@@ -52,6 +53,8 @@ export const readableColors: CSSVariablesResolver = () => ({
     "--mantine-color-indigo-light-color": "#364fc7",
     "--mantine-color-gray-light-color": "#4a5163",
     "--mantine-color-red-light-color": "#b42318",
+    "--mantine-color-red-light": "#ffeeee",
+    "--mantine-color-yellow-light": "#fff4dc",
     "--mantine-color-red-text": "#b42318",
     "--mantine-color-red-filled": "#c92a2a",
     "--mantine-color-teal-light-color": "#066649",

@@ -32,7 +32,7 @@ export function Explained({ explanation: { answer, details, suggestions, earlier
         <div key={suggestion.change}>
           <Text size="sm" mb={4}>
             {asSentence(
-              `${suggestion.change} would start ${suggestion.starts_now ? "now" : `on ${formatTime(suggestion.start)}`}`,
+              `${suggestion.change} would start it ${suggestion.starts_now ? "now" : `on ${formatTime(suggestion.start)}`}`,
             )}
           </Text>
           {wayTo(suggestion)}

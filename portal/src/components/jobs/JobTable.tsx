@@ -17,6 +17,11 @@ export function resourcesOf(job: Job): string {
   return parts.filter(Boolean).join(" · ");
 }
 
+/** The id of an array's waiting tasks, such as 12_[4-9], changes as they start. */
+function pageOf({ id, array_id }: Job): string {
+  return jobPath(id.includes("[") ? (array_id ?? id) : id);
+}
+
 function clipped(text: string | null) {
   return (
     <span className="one-line" style={{ maxWidth: "9rem" }} title={text ?? undefined}>
@@ -33,7 +38,7 @@ const COLUMNS = {
     cell: (job) => (
       // A grid lets a long name be cut short, where a table cell would widen.
       <span style={{ display: "grid" }}>
-        <Link href={jobPath(job.id)} className="link one-line" title={job.name}>
+        <Link href={pageOf(job)} className="link one-line" title={job.name}>
           {job.name || `Job ${job.id}`}
         </Link>
       </span>

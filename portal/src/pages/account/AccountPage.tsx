@@ -17,7 +17,7 @@ export default function AccountPage() {
         { name: "quota", label: "Quota", content: QuotaTab },
         { name: "access", label: "Access", content: AccessTab },
         { name: "keys", label: "SSH keys", content: KeysTab },
-        { name: "tokens", label: "Tokens and logins", content: TokensTab },
+        { name: "tokens", label: "Tokens", content: TokensTab },
       ]}
     />
   );

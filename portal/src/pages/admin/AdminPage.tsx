@@ -12,7 +12,7 @@ export default function AdminPage() {
       tabs={[
         { name: "approvals", label: "Approvals", content: ApprovalsTab },
         { name: "hosts", label: "Hosts", content: HostsTab },
-        { name: "health", label: "Health and drift", content: HealthTab },
+        { name: "health", label: "Health", content: HealthTab },
         { name: "invitations", label: "Invitations", content: InvitationsTab },
       ]}
     />

@@ -35,21 +35,16 @@ function findingsOf({ hosts }: Health): Finding[] {
 }
 
 const FINDING_COLUMNS: Column<Finding>[] = [
-  {
-    title: "Check",
-    cell: ({ name, result }) => (
-      <Status
-        tone={result === "fail" ? "bad" : "waiting"}
-      >{`${name}: ${result === "fail" ? "failed" : "warning"}`}</Status>
-    ),
-  },
-  { title: "Hosts", cell: ({ hosts }) => someOf(hosts) },
+  { title: "Hosts", width: "25%", cell: ({ hosts }) => someOf(hosts) },
   {
     title: "Found",
-    width: "60%",
-    cell: ({ found, remedy }) => (
+    cell: ({ name, result, found, remedy }) => (
       <>
-        <Sentence>{found}</Sentence>
+        <Status tone={result === "fail" ? "bad" : "waiting"}>{result === "fail" ? "Failed" : "Warning"}</Status>{" "}
+        <b>{name}</b>
+        <div>
+          <Sentence>{found}</Sentence>
+        </div>
         <div className="quiet">
           <Sentence>{remedy}</Sentence>
         </div>
@@ -59,10 +54,9 @@ const FINDING_COLUMNS: Column<Finding>[] = [
 ];
 
 const DIFFERENCE_COLUMNS: Column<Health["differences"][number]>[] = [
-  { title: "What differs", cell: ({ name, role }) => `${name}, among ${role} hosts` },
+  { title: "What differs", width: "25%", cell: ({ name, role }) => `${name}, among ${role} hosts` },
   {
     title: "Values",
-    width: "60%",
     cell: ({ values, majority }) =>
       values.map(({ value, hosts }) => (
         <Text key={value} size="sm" c={value === majority ? "dimmed" : undefined}>

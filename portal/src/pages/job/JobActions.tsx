@@ -4,7 +4,7 @@ import { Pause, Play, RotateCw, SquareTerminal, X } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { ApiError, call, newIdempotencyKey } from "../../api/client";
-import { jobPath } from "../../api/jobs";
+import { ACTIVE_STATES, jobPath } from "../../api/jobs";
 import { useMe } from "../../api/me";
 import { useAction } from "../../api/queries";
 import type { Job, Reply } from "../../api/types";
@@ -44,11 +44,13 @@ interface Props {
   /** As in the address: an array's id stands for all of its tasks. */
   id: string;
   job: Job;
-  waiting: boolean;
-  active: boolean;
+  /** The job's state, or those of an array's tasks. */
+  states: string[];
+  held: boolean;
+  isArray: boolean;
 }
 
-export function JobActions({ id, job, waiting, active }: Props) {
+export function JobActions({ id, job, states, held, isArray }: Props) {
   const me = useMe();
   const [confirming, confirmation] = useDisclosure();
   const change = useAction((verb: string) => changeJob(id, verb), { refreshes: ["/jobs"] });
@@ -56,7 +58,7 @@ export function JobActions({ id, job, waiting, active }: Props) {
   if (!own && !me.admin) return null;
   return (
     <>
-      {own && job.state === "RUNNING" && (
+      {own && !isArray && job.state === "RUNNING" && (
         <Button
           component={Link}
           href={`/terminal?job=${encodeURIComponent(job.id)}`}
@@ -66,18 +68,23 @@ export function JobActions({ id, job, waiting, active }: Props) {
           Open a terminal
         </Button>
       )}
-      {waiting && (
+      {states.includes("PENDING") && (
         <Button
           variant="default"
-          leftSection={job.held ? <Play size={16} /> : <Pause size={16} />}
-          onClick={() => change.mutate(job.held ? "release" : "hold")}
+          leftSection={held ? <Play size={16} /> : <Pause size={16} />}
+          onClick={() => change.mutate(held ? "release" : "hold")}
         >
-          {job.held ? "Release" : "Hold"}
+          {held ? "Release" : "Hold"}
         </Button>
       )}
       {own && job.kind === "batch" && <RunAgain id={id} />}
-      {active && (
-        <Button variant="light" color="red" leftSection={<X size={16} />} onClick={confirmation.open}>
+      {states.some((state) => ACTIVE_STATES.includes(state)) && (
+        <Button
+          variant="default"
+          c="var(--mantine-color-error)"
+          leftSection={<X size={16} />}
+          onClick={confirmation.open}
+        >
           Cancel
         </Button>
       )}

@@ -1,7 +1,9 @@
-import { Button, Code, Group, Paper, Stack } from "@mantine/core";
+import { Button, Code, Group, Paper, Stack, Text } from "@mantine/core";
 import { useDisclosure } from "@mantine/hooks";
+import { SearchX } from "lucide-react";
 import { Link, useParams } from "wouter";
-import { ACTIVE_STATES, jobPath, useJobs } from "../../api/jobs";
+import { ApiError } from "../../api/client";
+import { jobPath, useJobs } from "../../api/jobs";
 import { useMe } from "../../api/me";
 import { useApi } from "../../api/queries";
 import type { Reply } from "../../api/types";
@@ -14,7 +16,7 @@ import { JobTable, resourcesOf } from "../../components/jobs/JobTable";
 import { Page } from "../../components/Page";
 import { Pager, usePaging } from "../../components/Pager";
 import { Section } from "../../components/Section";
-import { Loaded } from "../../components/states";
+import { Empty, Loaded } from "../../components/states";
 import { JobStatus } from "../../components/Status";
 import { formatDuration, formatTime } from "../../format";
 import { JobActions } from "./JobActions";
@@ -25,6 +27,8 @@ type JobDetails = Reply<"getJob">;
 
 const TASKS_ON_A_PAGE = 25;
 const STEPS_SHOWN = 50;
+/** Its sentences speak of how long ago, and how long from now. */
+const WHY_GAP_MS = 30_000;
 
 const STEP_COLUMNS: Column<JobDetails["steps"][number]>[] = [
   { title: "Step", cell: (step) => step.id },
@@ -35,13 +39,17 @@ const STEP_COLUMNS: Column<JobDetails["steps"][number]>[] = [
 ];
 
 function Why({ id }: { id: string }) {
-  const query = useApi<Reply<"explainJob">>(`${jobPath(id)}/why`);
+  const query = useApi<Reply<"explainJob">>(`${jobPath(id)}/why`, {}, { refetchInterval: WHY_GAP_MS });
   return (
     <Paper component="section" aria-label="Why" withBorder p="md">
       <Loaded query={query}>
         {({ jobs, remarks }) => (
           <Stack>
-            {remarks.length > 0 && <Facts facts={{ Tasks: remarks.join(" ") }} />}
+            {remarks.map((remark) => (
+              <Text key={remark} size="sm">
+                {remark}
+              </Text>
+            ))}
             {jobs.map((explanation) => (
               <Explained
                 key={explanation.id}
@@ -99,31 +107,39 @@ function Script({ id }: { id: string }) {
   );
 }
 
-function Details({ details, own }: { details: JobDetails; own: boolean }) {
-  const { job, folder } = details;
+/** An array has no one place, start or end: its tasks have their own. */
+function factsOfRun({ job, output }: JobDetails) {
   const started = job.state === "PENDING" ? null : job.started;
-  const facts = {
+  return {
     Array: job.array_id && (
       <Link href={jobPath(job.array_id)} className="link">
         {job.array_id}
       </Link>
     ),
-    Resources: resourcesOf(job),
     Hosts: job.hosts,
-    Partition: job.partition,
-    Account: job.account,
-    QOS: job.qos,
-    Submitted: formatTime(job.submitted),
     Started: started && formatTime(started),
     Ended: job.ended && formatTime(job.ended),
     "Run time": started && <Elapsed job={job} />,
-    "Time limit": job.time_limit_seconds === null ? "None" : formatDuration(job.time_limit_seconds),
     "Exit code": job.exit_code,
     Signal: job.signal !== 0 && job.signal,
     Attempt: job.attempt > 1 && job.attempt,
+    Output: output,
+  };
+}
+
+function Details({ details, own, isArray }: { details: JobDetails; own: boolean; isArray: boolean }) {
+  const { job, folder } = details;
+  const facts = {
+    [isArray ? "Each task" : "Resources"]: resourcesOf(job),
+    "Time limit": job.time_limit_seconds === null ? "None" : formatDuration(job.time_limit_seconds),
+    Partition: job.partition,
+    Account: job.account,
+    QOS: job.qos,
     "Depends on": details.dependency,
     Modules: details.modules.join(", "),
     Comment: job.comment,
+    Submitted: formatTime(job.submitted),
+    ...(!isArray && factsOfRun(details)),
     Folder: own ? (
       <Link href={`/files?path=${encodeURIComponent(folder)}`} className="link">
         {folder}
@@ -131,7 +147,6 @@ function Details({ details, own }: { details: JobDetails; own: boolean }) {
     ) : (
       folder
     ),
-    Output: details.output,
   };
   return (
     <Section title="Details">
@@ -148,24 +163,19 @@ function JobView({ id, details }: { id: string; details: JobDetails }) {
   const isArray = job.array_id === id || job.task_count > 1;
   const hasRun = !isArray && job.started !== null && job.state !== "PENDING" && job.hosts !== null;
   const states = isArray ? Object.keys(tasks).filter((state) => tasks[state]) : [job.state];
+  const waitingTasks = useApi<Reply<"listJobs">>("/jobs", { id, state: "PENDING", limit: 1 }, { enabled: isArray });
+  const held = (waitingTasks.data?.jobs[0] ?? job).held;
   const description = (
     <Group gap="xs">
       <Group gap="xs" role="status" aria-label="State">
         {states.map((state) => (
-          <JobStatus key={state} state={state} held={job.held} />
+          <JobStatus key={state} state={state} held={held} />
         ))}
       </Group>
       {isArray ? "Array" : "Job"} {id} of {job.user}
     </Group>
   );
-  const actions = (
-    <JobActions
-      id={id}
-      job={job}
-      waiting={states.includes("PENDING")}
-      active={states.some((state) => ACTIVE_STATES.includes(state))}
-    />
-  );
+  const actions = <JobActions id={id} job={job} states={states} held={held} isArray={isArray} />;
   return (
     <Page title={job.name || `Job ${id}`} description={description} actions={actions}>
       <div className="columns">
@@ -188,9 +198,25 @@ function JobView({ id, details }: { id: string; details: JobDetails }) {
           )}
           {mayRead && <Script id={id} />}
         </Stack>
-        <Details details={details} own={own} />
+        <Details details={details} own={own} isArray={isArray} />
       </div>
     </Page>
+  );
+}
+
+function NoSuchJob() {
+  return (
+    <Empty
+      icon={SearchX}
+      title="There is no such job"
+      action={
+        <Button component={Link} href="/jobs" variant="default">
+          Search the jobs
+        </Button>
+      }
+    >
+      Its id may be mistyped, or it may be older than the history that this cluster keeps.
+    </Empty>
   );
 }
 
@@ -200,7 +226,11 @@ export default function JobPage() {
   if (query.data) return <JobView id={id} details={query.data} />;
   return (
     <Page title={`Job ${id}`}>
-      <Loaded query={query}>{() => null}</Loaded>
+      {query.error instanceof ApiError && query.error.status === 404 ? (
+        <NoSuchJob />
+      ) : (
+        <Loaded query={query}>{() => null}</Loaded>
+      )}
     </Page>
   );
 }

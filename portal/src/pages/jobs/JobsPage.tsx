@@ -15,6 +15,8 @@ import { Empty, Loaded } from "../../components/states";
 const JOBS_ON_A_PAGE = 50;
 const TYPING_PAUSE_MS = 200;
 
+const SELECT_FLEX = "1 1 9rem";
+
 const STATES = [
   { value: "", label: "Any state" },
   { value: ACTIVE_STATES.join(","), label: "Running or waiting" },
@@ -60,7 +62,7 @@ function Filters({ busy }: { busy: boolean }) {
         aria-label="Search jobs"
         placeholder="Search by name, id, user or comment"
         leftSection={busy ? <Loader size={14} /> : <Search size={16} />}
-        flex="1 1 16rem"
+        flex="20 1 16rem"
         value={get("search")}
         onChange={(event) => set("search", event.target.value)}
       />
@@ -72,6 +74,7 @@ function Filters({ busy }: { busy: boolean }) {
       />
       <NativeSelect
         aria-label="State"
+        flex={SELECT_FLEX}
         data={STATES}
         value={get("state")}
         onChange={(event) => set("state", event.target.value)}
@@ -79,6 +82,7 @@ function Filters({ busy }: { busy: boolean }) {
       {partitions.length > 1 && (
         <NativeSelect
           aria-label="Partition"
+          flex={SELECT_FLEX}
           data={[{ value: "", label: "Any partition" }, ...partitions.map(({ name }) => name)]}
           value={get("partition")}
           onChange={(event) => set("partition", event.target.value)}

@@ -42,6 +42,23 @@ function StockFigure({ stock }: { stock: Stock }) {
   );
 }
 
+/** For a cluster with no devices. One too large for a single reply goes without. */
+function CpuFigure() {
+  const reply = useApi<Reply<"listHosts">>("/hosts").data;
+  if (reply?.next !== null) return null;
+  const serving = reply.hosts.filter(({ state }) => state === "up");
+  const total = reply.hosts.reduce((sum, host) => sum + host.cpus, 0);
+  const free = serving.reduce((sum, host) => sum + host.cpus - host.cpus_allocated, 0);
+  return (
+    <Figure label="CPUs" value={formatNumber(free)} unit={`of ${formatNumber(total)} free`}>
+      <Progress value={(100 * free) / Math.max(total, 1)} color="teal" size={6} mb={8} aria-label="Free" />
+      <Text size="xs" c="dimmed">
+        {formatCount(serving.length, "host")} in service
+      </Text>
+    </Figure>
+  );
+}
+
 function QueueFigure({ jobs }: { jobs: Cluster["jobs"] }) {
   return (
     <Figure label="Everyone's jobs" value={formatNumber(jobs.running)} unit="running">
@@ -119,9 +136,10 @@ export default function OverviewPage() {
         {devices.data?.types.map((stock) => (
           <StockFigure key={stock.type} stock={stock} />
         ))}
+        {devices.data?.types.length === 0 && <CpuFigure />}
         {cluster.data && <QueueFigure jobs={cluster.data.jobs} />}
       </div>
-      <div className="columns" style={{ alignItems: "stretch" }}>
+      <div className="columns">
         <MyJobs />
         <Section
           title="My quota"
