@@ -128,6 +128,6 @@ test("the next user of a tab sees nothing of the last, and a link works once", a
 test("a login never leads to another site", async ({ logIn }) => {
   const elsewhere = new URL(portalUrl()).host.replace("127.0.0.1", "localhost");
   for (const next of [`//${elsewhere}/jobs`, `/\\${elsewhere}/jobs`]) {
-    expect((await logIn("alice", next)).url()).toBe(`${portalUrl()}/`);
+    expect((await logIn("alice", next, { byLink: true })).url()).toBe(`${portalUrl()}/`);
   }
 });

@@ -34,16 +34,26 @@ function watch(page: Page, faults: string[]): void {
   });
 }
 
-export const test = base.extend<{ logIn: (user: User, path?: string) => Promise<Page> }>({
-  /** Gives a browser of its own in which that user has logged in. Their jobs end with the test. */
+export const test = base.extend<{ logIn: (user: User, path?: string, how?: { byLink: boolean }) => Promise<Page> }>({
+  /**
+   * Gives a browser of its own in which that user has logged in: through the login page if `byLink`, and otherwise
+   * through the API, which saves a page load. Every job ends with the test.
+   */
   logIn: async ({ browser }, provide) => {
     const faults: string[] = [];
     const pages: Page[] = [];
-    await provide(async (user, path = "/") => {
+    await provide(async (user, path = "/", { byLink = false } = {}) => {
       const page = await (await browser.newContext()).newPage();
       pages.push(page);
       watch(page, faults);
-      await page.goto(loginLink(user).replace("#", `?next=${encodeURIComponent(path)}#`));
+      const link = loginLink(user);
+      if (byLink) {
+        await page.goto(link.replace("#", `?next=${encodeURIComponent(path)}#`));
+      } else {
+        const data = { link: link.split("#link=")[1] };
+        await page.request.post("/api/v1/login", { data, headers: { Origin: portalUrl() } });
+        await page.goto(path);
+      }
       await expect(page.getByText("Live", { exact: true })).toBeVisible();
       return page;
     });

@@ -20,7 +20,7 @@ async function inTerminal(page: Page, command: string, expected: string): Promis
 
 test("alice runs a zip's script and uses a terminal, and bob reaches none of it", async ({ logIn }) => {
   const folder = `${homeOf("alice")}/experiment`;
-  const alice = await logIn("alice", "/files");
+  const alice = await logIn("alice", "/files", { byLink: true });
   const bob = await logIn("bob");
 
   const job = await test.step("upload, unzip and submit", async () => {

@@ -1,4 +1,4 @@
-// Every page in both themes, and at a phone's width. With SCREENSHOTS set to a folder, it leaves pictures there.
+// Every page under axe, and at a phone's width. With SCREENSHOTS set to a folder, it leaves pictures there.
 import { AxeBuilder } from "@axe-core/playwright";
 import { expect, type Page } from "@playwright/test";
 import { join } from "node:path";
@@ -7,6 +7,8 @@ import { run, submit } from "./site";
 
 const DESK = { width: 1360, height: 860 };
 const PHONE = { width: 375, height: 740 };
+/** The theme is shared, so a few pages stand for the rest. With SCREENSHOTS, all are checked in the dark too. */
+const ALSO_DARK = ["overview", "job-running", "submit", "files"];
 
 async function photograph(page: Page, name: string): Promise<void> {
   const folder = process.env.SCREENSHOTS;
@@ -27,25 +29,27 @@ async function chooseTheme(page: Page, colorScheme: "light" | "dark"): Promise<v
   await expect(page.locator("html")).toHaveAttribute("data-mantine-color-scheme", colorScheme);
 }
 
+async function inspectDark(page: Page, name: string): Promise<void> {
+  await chooseTheme(page, "dark");
+  expect.soft(await seriousViolations(page, ["color-contrast"]), `${name}, dark`).toEqual([]);
+  await photograph(page, `${name}-dark`);
+  await chooseTheme(page, "light");
+}
+
 /** `sign` is a text that the page shows only once it has all of its data. */
 async function inspect(page: Page, name: string, sign: string | RegExp): Promise<void> {
   await expect(page.getByText(sign).first(), name).toBeVisible();
   await expect(page.locator('[aria-label="Loading"]'), name).toHaveCount(0);
   expect.soft(await seriousViolations(page), name).toEqual([]);
   await photograph(page, name);
+  if (process.env.SCREENSHOTS || ALSO_DARK.includes(name)) await inspectDark(page, name);
 
   await page.setViewportSize(PHONE);
-  await chooseTheme(page, "dark");
-  expect
-    .soft(await seriousViolations(page, ["color-contrast", "scrollable-region-focusable"]), `${name}, dark`)
-    .toEqual([]);
-  expect
-    .soft(await page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`)
+  await expect
+    .poll(() => page.evaluate(() => document.documentElement.scrollWidth), `the width of ${name}`)
     .toBe(PHONE.width);
   await photograph(page, `${name}-phone`);
   await page.setViewportSize(DESK);
-  await photograph(page, `${name}-dark`);
-  await chooseTheme(page, "light");
 }
 
 async function tour(page: Page, stops: Record<string, [path: string, sign: string | RegExp]>): Promise<void> {
