@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/fd.h"
 #include "launch/identity.h"
 #include "wire/home.h"
 
