@@ -73,12 +73,13 @@ def test_grants_reservations_shares_and_notices_read_as_they_did(old):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("old", FORMATS[4:], indirect=True)  # The first four formats had neither.
-def test_keys_and_workspaces_read_as_they_did(old):
+@pytest.mark.parametrize("old", FORMATS[4:], indirect=True)  # The first four formats had none of these.
+def test_keys_tokens_and_workspaces_read_as_they_did(old):
     cluster, _ = old
     (key,) = json.loads(cluster.run("muster", "keys", "--json"))["keys"]
     assert (key["label"], cluster.run("muster-ssh", "keys", cluster.home, "root")) == ("alice@laptop", key["key"])
     assert json.loads(cluster.run("muster", "dev", "--no-wait", "--json"))["new"] is False
+    assert "nightly" in cluster.run("muster", "token", "list")
 
 
 @pytest.mark.root
