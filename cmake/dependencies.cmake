@@ -36,6 +36,10 @@ add_library(Cadical::cadical STATIC IMPORTED)
 set_target_properties(Cadical::cadical PROPERTIES
   IMPORTED_LOCATION ${CADICAL_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${CADICAL_INCLUDE_DIR})
 
+find_library(MD_LIBRARY libmd.a REQUIRED) # SHA-1 and SHA-256, for programs that need nothing else of OpenSSL.
+add_library(Md::md STATIC IMPORTED)
+set_target_properties(Md::md PROPERTIES IMPORTED_LOCATION ${MD_LIBRARY})
+
 # muster-pmix loads the library when it runs.
 find_path(PMIX_INCLUDE_DIR pmix_server.h PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu/pmix2/include REQUIRED)
 add_library(Pmix::headers INTERFACE IMPORTED)

@@ -1,6 +1,6 @@
 # Not joined with others: files that bring a large library or have flags of their own, so that only the programs that
 # use them load them, and the reports' tables, which share Slurm's names for fields.
-set(alone "/(fmt|version|config_entry|event_loop|http/connection|messages|trace_file|[a-z_]+_fields)\\.cpp$")
+set(alone "/(fmt|version|config_entry|event_loop|http/connection|login_routes|messages|secrets|trace_file|[a-z_]+_fields)\\.cpp$")
 
 # One library for each folder. A folder uses only those listed before it.
 function(muster_folder name)
@@ -16,7 +16,7 @@ muster_folder(scheduler muster_model)
 muster_folder(cluster muster_scheduler)
 muster_folder(store muster_model SQLite::SQLite3)
 muster_folder(wire muster_model)
-muster_folder(trust muster_wire OpenSSL::SSL)
+muster_folder(trust muster_wire OpenSSL::SSL Md::md)
 muster_folder(network muster_trust)
 muster_folder(launch muster_wire)
 muster_folder(devices muster_launch ${CMAKE_DL_LIBS})

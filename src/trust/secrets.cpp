@@ -1,37 +1,33 @@
+// Without OpenSSL: each login to the portal has a worker, and loading that library would triple an idle one's memory.
+
 #include "trust/secrets.h"
 
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
-#include <openssl/rand.h>
-#include <openssl/sha.h>
+#include <sha2.h>
+#include <sys/random.h>
 
-#include <new>
-
-#include "trust/openssl.h"
+#include <array>
+#include <cerrno>
 
 namespace muster::trust {
 
 Result<std::string> random_bytes(std::size_t count) {
   std::string bytes(count, '\0');
-  if (RAND_bytes(unsigned_bytes(bytes.data()), static_cast<int>(count)) != 1)
-    return fail_openssl("cannot make a secret");
+  for (std::size_t filled = 0; filled < count;) {
+    const ssize_t more = ::getrandom(bytes.data() + filled, count - filled, 0);
+    if (more < 0 && errno != EINTR) return fail_errno("cannot make a secret");
+    if (more > 0) filled += more;
+  }
   return bytes;
 }
 
-// These two fail only for want of memory, and a result of zeros would pass for any other.
 std::string digest(std::string_view bytes) {
-  std::string result(SHA256_DIGEST_LENGTH, '\0');
-  if (SHA256(unsigned_bytes(bytes), bytes.size(), unsigned_bytes(result.data())) == nullptr) throw std::bad_alloc();
-  return result;
-}
-
-std::string keyed_digest(std::string_view key, std::string_view bytes) {
-  std::string result(SHA256_DIGEST_LENGTH, '\0');
-  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), unsigned_bytes(bytes), bytes.size(),
-           unsigned_bytes(result.data()), nullptr) == nullptr) {
-    throw std::bad_alloc();
-  }
-  return result;
+  SHA2_CTX state{};
+  std::array<std::uint8_t, SHA256_DIGEST_LENGTH> result{};
+  ::SHA256Init(&state);
+  ::SHA256Update(&state, reinterpret_cast<const std::uint8_t*>(bytes.data()),
+                 bytes.size());  // NOLINT(*-reinterpret-cast)
+  ::SHA256Final(result.data(), &state);
+  return {result.begin(), result.end()};
 }
 
 }  // namespace muster::trust

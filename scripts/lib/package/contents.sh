@@ -6,8 +6,8 @@ readonly NOTICES=share/doc/muster/licences
 # shellcheck disable=SC2034
 readonly BUILT_IN_FROM_DEBIAN=(libfmt-dev libprotozero-dev libtomlplusplus-dev nlohmann-json3-dev libboost-dev
   libstdc++6)
-# Debian's static libraries, which muster-module holds in every package.
-readonly MODULE_LIBRARIES=(liblua5.4-dev tcl8.6-dev libcadical-dev zlib1g-dev)
+# Debian's static libraries, which the programs hold in every package.
+readonly STATIC_LIBRARIES=(liblua5.4-dev tcl8.6-dev libcadical-dev zlib1g-dev libmd-dev)
 
 # Prints the programs and libraries in a tree, without the links to them.
 elf_files() { find "$1" -type f \( -path "$1/bin/*" -o -path "$1/lib/*.so*" \) | sort; }
@@ -18,7 +18,7 @@ gather_module_files() {
   # Part of Tcl is written in Tcl: `clock format` and `package require`, for example.
   cp -RL /usr/share/tcltk/tcl8.6 "$share"
   rm -r "$share"/tcl8.6/{msgs,tclAppInit.c}
-  add_debian_notices "$1" "${MODULE_LIBRARIES[@]}"
+  add_debian_notices "$1" "${STATIC_LIBRARIES[@]}"
 }
 
 # gather_portal_files PROGRAMS TREE

@@ -35,14 +35,14 @@ install_portable_tools() {
 }
 
 # conda-forge has no static Tcl, and no Lua built as C++. Debian's need nothing that the oldest glibc lacks.
-borrow_module_libraries() {
-  cp -RLu /usr/include/{lua5.4,tcl8.6,cadical.hpp} /usr/include/*/lua5.4-deb-multiarch.h "$PORTABLE_TOOLS/include/"
-  cp -Lu /usr/lib/*/lib{lua5.4-c++,tcl8.6,cadical}.a "$PORTABLE_TOOLS/lib/"
+borrow_static_libraries() {
+  cp -RLu /usr/include/{lua5.4,tcl8.6,cadical.hpp,sha1.h,sha2.h} /usr/include/*/lua5.4-deb-multiarch.h "$PORTABLE_TOOLS/include/"
+  cp -Lu /usr/lib/*/lib{lua5.4-c++,tcl8.6,cadical,md}.a "$PORTABLE_TOOLS/lib/"
 }
 
 build_portable() {
   install_portable_tools
-  borrow_module_libraries
+  borrow_static_libraries
   local compilers=("$PORTABLE_TOOLS"/bin/*-conda-linux-gnu-g++)
   # Warnings are for the ordinary build to judge: this compiler has false ones of its own.
   cmake -S . -B "$PORTABLE_BUILD" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="${compilers[0]}" \

@@ -1,14 +1,14 @@
 #include "web/http/websocket.h"
 
-#include <openssl/evp.h>
-#include <openssl/sha.h>
+#include <sha1.h>
 
 #include <array>
+#include <vector>
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/text.h"
-#include "trust/openssl.h"
 
 namespace muster::web {
 namespace {
@@ -20,11 +20,13 @@ constexpr std::size_t kMaskBytes = 4;
 
 std::string proof_for(std::string_view key) {
   const std::string text = std::string(key) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
-  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  ::SHA1(trust::unsigned_bytes(text), text.size(), digest.data());
-  std::array<char, 32> base64{};
-  ::EVP_EncodeBlock(trust::unsigned_bytes(base64.data()), digest.data(), digest.size());
-  return base64.data();
+  const std::vector<std::uint8_t> bytes(text.begin(), text.end());
+  SHA1_CTX state{};
+  std::array<std::uint8_t, SHA1_DIGEST_LENGTH> digest{};
+  ::SHA1Init(&state);
+  ::SHA1Update(&state, bytes.data(), bytes.size());
+  ::SHA1Final(digest.data(), &state);
+  return to_base64(std::string(digest.begin(), digest.end()));
 }
 
 std::uint64_t from_big_endian(std::string_view bytes) {
