@@ -16,13 +16,13 @@ constexpr std::size_t kSecretBytes = 32;
 constexpr Uid kLastUid = static_cast<Uid>(-2);  // To the kernel the next means "stay as you are".
 constexpr std::size_t kIdDigits = 12;
 
+}  // namespace
+
 std::string in_hex(std::string_view bytes) {
   std::string digits;
   for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   return digits;
 }
-
-}  // namespace
 
 Result<Issued> issue(wire::Client& client, Uid owner, CredentialKind kind, std::string label, Seconds lifetime) {
   MUSTER_ASSIGN(const std::string bytes, trust::random_bytes(kSecretBytes));

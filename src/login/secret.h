@@ -12,6 +12,8 @@ namespace muster::login {
 
 inline constexpr Seconds kUsualTokenLifetime = std::chrono::days{30};
 
+[[nodiscard]] std::string in_hex(std::string_view bytes);
+
 struct Issued {
   std::string secret;  // Nothing keeps it: the controller has only its digest.
   Credential credential;

@@ -79,7 +79,8 @@ class Keeper {
       const Result<Done> revoked = controller_->receive<Done>(wire::kConnectPatience);
       answer_.reset();
       controller_.reset();
-      revoked ? wind_down() : miss_controller();
+      // A host that has been removed, or that vouches for this user no more, would never hear of a revocation.
+      revoked || revoked.error().code == Errc::kDenied ? wind_down() : miss_controller();
     });
   }
 

@@ -32,6 +32,10 @@ std::unexpected<Error> not_in_force() {
               "log in again, or make another");
 }
 
+std::unexpected<Error> unknown_user(Uid uid) {
+  return fail(Errc::kDenied, fmt::format("the portal's host knows no user {}", uid), "ask an admin");
+}
+
 Result<login::LoggedIn> record_login(const Visit& visit, Uid uid, std::string_view way) {
   MUSTER_TRY(admit(visit, uid));
   MUSTER_ASSIGN(wire::Client client, connect_as(uid, visit.home, wire::kConnectPatience));
@@ -137,6 +141,8 @@ Result<Proof> check_secret(const wire::Home& home, std::string_view secret,
   const std::optional<Uid> owner = login::claimed_owner(secret);
   if (!owner) return fail(Errc::kDenied, "that is not a login, link or token of Muster's", "copy the whole of it");
   if (!is_served(*owner)) return not_in_force();
+  // The controller keeps a record of each id that connects, and a stranger can claim any of four billion.
+  if (*owner != ::geteuid() && !find_account(*owner)) return unknown_user(*owner);
   MUSTER_ASSIGN(wire::Client client, connect_as(*owner, home, wire::kConnectPatience));
   for (const CredentialKind kind : kinds) {
     MUSTER_ASSIGN(std::optional<Credential> found, login::find_credential(client, kind, secret));
@@ -148,7 +154,7 @@ Result<Proof> check_secret(const wire::Home& home, std::string_view secret,
 Result<std::optional<Pam>> admit(const Visit& visit, Uid uid) {
   if (uid == ::geteuid()) return std::nullopt;
   const std::optional<Account> account = find_account(uid);
-  if (!account) return fail(Errc::kDenied, fmt::format("the portal's host knows no user {}", uid), "ask an admin");
+  if (!account) return unknown_user(uid);
   MUSTER_ASSIGN(Pam pam, Pam::start(visit.settings.pam_service, account->name, visit.address));
   MUSTER_TRY(pam.check_account());
   return pam;

@@ -73,6 +73,7 @@ class Reception {
     MUSTER_TRY(ask_permit(visit_.porter, WorkerPlace{uid}));
     MUSTER_ASSIGN(session_, admit(visit_, uid));
     std::vector<std::string> variables;
+    launch::apply_limits({});  // The usual limit on files in place of the daemon's, before PAM has its say.
     if (session_) {
       MUSTER_ASSIGN(variables, session_->open_session());
     }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -49,7 +50,10 @@ std::string become_worker(const std::string& program, const launch::Identity& id
   if (const Result<> became = launch::become(identity); !became) return became.error().cause;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // After the change of user, which clears it.
   if (::chdir(identity.account.home.c_str()) != 0 && ::chdir("/") != 0) return "cannot enter any folder";
-  return launch::explain_exec_failure(program, launch::execute({program}, environment));
+  rlimit files{};  // PAM's, which execute() would replace with the usual one.
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  const std::array limits{ResourceLimit{.resource = RLIMIT_NOFILE, .soft = files.rlim_cur}};
+  return launch::explain_exec_failure(program, launch::execute({program}, environment, limits));
 }
 
 void signal_descendants(std::initializer_list<int> signals) {

@@ -1,9 +1,11 @@
 """A cluster of separate machines, made with `muster init`, `invite` and `join`."""
 
+import ctypes
 import json
 import os
 import pwd
 import signal
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from harness import Shell, alive, new_folder, until, until_equal
@@ -19,6 +21,17 @@ class Host(Shell):
         return Shell(self.home, self.folder).start(
             *self.machine.inside.enter(self.folder, self.user), *command, env=own | (env or {}), **options
         )
+
+    @contextmanager
+    def on_its_network(self):
+        """This thread's new sockets are that machine's."""
+        setns = ctypes.CDLL(None).setns
+        with open("/proc/thread-self/ns/net") as own, open(f"/proc/{self.machine.inside.pid}/ns/net") as other:
+            assert setns(other.fileno(), 0) == 0
+            try:
+                yield
+            finally:
+                assert setns(own.fileno(), 0) == 0
 
     def kill_daemon(self, number=signal.SIGKILL):
         pid = self.machine.daemon()

@@ -205,18 +205,50 @@ def test_an_account_that_pam_bars_has_no_way_in(portal, fields, cause):
 def test_a_worker_is_wholly_the_users_and_has_a_pam_session(portal):
     folder = portal.cluster.folder
     (folder / "variables").write_text("FROM_PAM=yes\n")
-    (folder / "limits").write_text("alice - msgqueue 12345\n")
+    (folder / "limits").write_text("alice - msgqueue 12345\nalice soft nofile 2345\n")
     (folder / "note").write_text(f"echo $PAM_TYPE $PAM_USER $PAM_RHOST >>{folder}/sessions")
     modules = f"pam_env.so envfile={folder}/variables", f"pam_limits.so conf={folder}/limits"
-    with pam_service_with(*(f"session required {line}" for line in (*modules, f"pam_exec.so /bin/sh {folder}/note"))):
+    lines = [f"session required {line}\n" for line in (*modules, f"pam_exec.so /bin/sh {folder}/note")]
+    with replaced("/etc/pam.d/muster", "".join(["account required pam_permit.so\n", *lines])):
         alice = portal.log_in("alice")
         terminal = Terminal(alice)
     assert terminal.ask("$FROM_PAM $(ulimit -q) $(id -Gn) $PWD") == f"yes 12345 alice research {folder.parent}/alice"
+    assert terminal.ask("$(ulimit -Sn)") == "2345"
     assert process_status(terminal.worker, "Uid").split() == ["61001"] * 4
     opened = [os.readlink(path) for path in Path(f"/proc/{terminal.worker}/fd").iterdir()]
     assert [path for path in opened if path.startswith(str(folder))] == []
     alice.post("logout")
     until_equal(lambda: portal.cluster.read("sessions"), "open_session alice 127.0.0.1\nclose_session alice 127.0.0.1")
+
+
+def test_a_shell_without_a_pam_session_has_the_usual_limit_on_files(portal):
+    assert Terminal(portal.log_in()).ask("$(ulimit -Sn)") == "1024"
+
+
+def test_the_controller_is_not_asked_about_a_user_whom_the_host_lacks(portal):
+    reply = bearer(portal, "muster_61999_" + "0" * 64).request("GET", "me")
+    assert (reply.status, reply.error["cause"]) == (401, "the portal's host knows no user 61999")
+
+
+def test_logging_out_with_a_token_leaves_its_worker(portal):
+    alice = portal.with_token("alice")
+    worker = Terminal(alice).worker
+    alice.post("logout")
+    assert Terminal(alice).worker == worker
+
+
+def test_events_come_again_after_a_want_of_threads(portal):
+    bob = portal.log_in("bob")
+    limit = "prlimit", f"--pid={Terminal(bob).worker}"
+    statuses = []
+    for most in range(1, 1000):  # At one of these the request has a thread, and the news has none.
+        portal.shell("bob").run(*limit, f"--nproc={most}:")
+        with bob.open("GET", "events") as events:
+            statuses.append(events.status)
+            if events.status == 200:
+                assert events.readline() == b"event: reset\n"
+                break
+    assert statuses[0] == 503 and statuses[-1] == 200
 
 
 def test_a_link_works_once_and_as_nothing_else(portal):

@@ -200,12 +200,18 @@ def test_a_missing_jupyterlab_is_explained_in_the_log(portal):
 
 
 @pytest.mark.parametrize(
-    "options, words",
-    [({"partition": "nowhere"}, "general"), ({"wra": "id"}, "'wra'"), ({"mem": []}, "'mem'"), ({"gups": 1}, "gups")],
+    "options, status, words",
+    [
+        ({"partition": "nowhere"}, 400, "general"),
+        ({"cpus-per-task": 999}, 422, "CPUs"),
+        ({"wrap": "id"}, 400, "'wrap'"),
+        ({"wra": "id"}, 400, "'wra'"),
+        ({"mem": []}, 400, "'mem'"),
+    ],
 )
-def test_bad_options_are_named(alice, options, words):
+def test_bad_options_are_named(alice, options, status, words):
     reply = alice.request("POST", "apps/mirror/start", {"options": options})
-    assert reply.status == 400 and words in reply.error["cause"] + reply.error["remedy"]
+    assert reply.status == status and words in reply.error["cause"] + reply.error["remedy"]
 
 
 @pytest.mark.parametrize(

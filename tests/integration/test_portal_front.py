@@ -83,10 +83,11 @@ def test_unknown_routes_methods_and_fields_are_named(alice):
         (b"[]", 400, "not a JSON object"),
         (b'{"setup": 1e999}', 400, "out of range"),
         (b'{"setup":' + b"[" * 30000 + b"]" * 30000 + b"}", 413, "nested"),
+        (b'{"setup":[' + b"{}," * 10_000 + b"{}]}", 413, "over 10000 values"),
         (b" " * 3_000_000, 413, "over 65536 bytes"),
         ('{"é": 1}'.encode("utf-16"), 400, "unknown member 'é'"),
     ],
-    ids=["cut", "list", "number", "deep", "long", "utf-16"],
+    ids=["cut", "list", "number", "deep", "many", "long", "utf-16"],
 )
 def test_bad_json(alice, body, status, words):
     reply = alice.request("POST", "apps/jupyter/start", body=body)
@@ -184,6 +185,12 @@ def test_silent_connections_hold_up_nobody(portal, alice):
         for _ in range(300):
             stack.enter_context(connect(portal)).sendall(b"GET / HT")
         assert alice.get("apps")["apps"]
+
+
+def test_a_quiet_browser_is_left_alone_for_a_minute(portal):
+    with connect(portal) as connection:
+        ends = f"sport = :{connection.getpeername()[1]} and dport = :{connection.getsockname()[1]}"
+        assert re.search(r"keepalive,(1min|[3-5]\dsec)", portal.cluster.run("ss", "-Htno", ends))
 
 
 def test_only_loopback_goes_without_tls(portal):

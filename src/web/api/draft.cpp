@@ -51,18 +51,6 @@ Result<std::string> option_argument(const Json& options, const std::string& name
   return fmt::format("--{}={}", name, text);
 }
 
-Result<std::vector<std::string>> option_arguments(const Json& body) {
-  const Json options = body.value("options", Json());
-  if (!options.is_object() && !options.is_null())
-    return fail(Errc::kBadValue, "'options' must be an object", R"(write them as {"gpus": 2, "time": "1:00:00"})");
-  std::vector<std::string> arguments;
-  for (const auto& option : options.items()) {
-    MUSTER_ASSIGN(std::string argument, option_argument(options, option.key()));
-    if (!argument.empty()) arguments.push_back(std::move(argument));
-  }
-  return arguments;
-}
-
 std::string path_from(std::string_view path, std::string_view folder, const std::string& home) {
   if (path == "~" || path.starts_with("~/")) return home + std::string(path.substr(1));
   return path.empty() ? std::string(folder) : absolute_path(path, folder);
@@ -91,6 +79,18 @@ Error refusal_in(const Finished& done) {
 }
 
 }  // namespace
+
+Result<std::vector<std::string>> option_arguments(const Json& body) {
+  const Json options = body.value("options", Json());
+  if (!options.is_object() && !options.is_null())
+    return fail(Errc::kBadValue, "'options' must be an object", R"(write them as {"gpus": 2, "time": "1:00:00"})");
+  std::vector<std::string> arguments;
+  for (const auto& option : options.items()) {
+    MUSTER_ASSIGN(std::string argument, option_argument(options, option.key()));
+    if (!argument.empty()) arguments.push_back(std::move(argument));
+  }
+  return arguments;
+}
 
 Result<Draft> draft_in(Shell shell, const std::string& folder, std::span<const std::string> arguments,
                        std::string_view script) {

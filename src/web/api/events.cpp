@@ -10,6 +10,7 @@
 
 #include "web/api/call.h"
 #include "web/http/event_stream.h"
+#include "web/http/threads.h"
 
 namespace muster::web::api {
 namespace {
@@ -49,16 +50,15 @@ class Broadcaster : public std::enable_shared_from_this<Broadcaster> {
 
   explicit Broadcaster(wire::Home home) : home_(std::move(home)) {}
 
-  void join(Listener& listener) {
+  // The listener hears events for as long as the result is kept.
+  [[nodiscard]] Result<std::shared_ptr<void>> join(Listener& listener) {
+    std::shared_ptr<void> membership(&listener, [this](Listener* gone) { leave(*gone); });
     const std::scoped_lock lock(mutex_);
+    running_ = running_ || run_detached([self = shared_from_this()] { self->run(); });
+    if (!running_) return fail(Errc::kBusy, "you have too many processes on the portal's host", "end some of them");
     listeners_.insert(&listener);
     if (greeting_) hand_to(listener, greeting_);
-    if (!std::exchange(running_, true)) std::thread([self = shared_from_this()] { self->run(); }).detach();
-  }
-
-  void leave(Listener& listener) {
-    const std::scoped_lock lock(mutex_);
-    listeners_.erase(&listener);
+    return membership;
   }
 
   [[nodiscard]] std::vector<SharedEvent> collect(Listener& listener) {
@@ -69,6 +69,11 @@ class Broadcaster : public std::enable_shared_from_this<Broadcaster> {
   }
 
  private:
+  void leave(Listener& listener) {
+    const std::scoped_lock lock(mutex_);
+    listeners_.erase(&listener);
+  }
+
   // A listener that does not keep up starts afresh, and so costs no more memory.
   void hand_to(Listener& listener, const SharedEvent& event) const {
     constexpr std::size_t kMostUnsent = 32;
@@ -128,12 +133,10 @@ Result<> stream_events(Call& call) {
   static const auto broadcaster = std::make_shared<Broadcaster>(call.worker().home);
   Broadcaster::Listener listener;
   if (!listener.bell) return fail_errno("cannot open another event stream", "close some");
+  MUSTER_ASSIGN(const std::shared_ptr<void> membership, broadcaster->join(listener));
   MUSTER_TRY(begin_events(call.exchange()));
   if (call.exchange().connection().omits_body()) return {};
-  broadcaster->join(listener);
-  Result<> ended = pass_events_on(call.exchange(), *broadcaster, listener);
-  broadcaster->leave(listener);
-  return ended;
+  return pass_events_on(call.exchange(), *broadcaster, listener);
 }
 
 constexpr auto kEventRoutes = std::to_array<Route>({{"GET", "/events", stream_events}});

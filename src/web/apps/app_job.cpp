@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/common/connection.h"
+#include "web/worker/shell_words.h"
 
 namespace muster::web {
 namespace {
@@ -23,12 +24,6 @@ export MUSTER_APP_SOCKET=$folder/socket MUSTER_APP_PATH=/app/$SLURM_JOB_ID/
 trap 'kill $! 2>/dev/null; announce "" 2>/dev/null; rm -rf "$folder"' EXIT
 bash --login -c {script}
 )";
-
-std::string quoted_for_bash(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return quoted + "'";
-}
 
 std::optional<AppJob> as_app_job(Job job) {
   const std::vector<std::string_view> words = split(job.spec->comment, ' ');
@@ -49,9 +44,9 @@ std::string app_comment(const App& app) { return fmt::format("{} {}", kAppMark, 
 Result<std::string> app_script(const App& app, std::string_view user_setup) {
   MUSTER_ASSIGN(const std::string commands, program_folder());  // /etc/profile may take it off PATH.
   const std::string script =
-      fmt::format("PATH={}:$PATH\n{}\n{}\n{}", quoted_for_bash(commands), app.setup, user_setup, app.script);
+      fmt::format("PATH={}:$PATH\n{}\n{}\n{}", quoted_for_shell(commands), app.setup, user_setup, app.script);
   return fmt::format(fmt::runtime(kAppFrame), fmt::arg("comment", app_comment(app)),
-                     fmt::arg("script", quoted_for_bash(script)));
+                     fmt::arg("script", quoted_for_shell(script)));
 }
 
 std::string AppJob::path() const { return fmt::format("/app/{}/", std::to_underlying(job.id)); }

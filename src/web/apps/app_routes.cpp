@@ -8,10 +8,10 @@
 #include "base/files.h"
 #include "base/saved_text.h"
 #include "base/text.h"
+#include "web/api/draft.h"
 #include "web/apps/app_job.h"
 #include "web/apps/proxy.h"
 #include "web/http/json.h"
-#include "web/worker/child.h"
 #include "wire/client.h"
 
 namespace muster::web {
@@ -42,42 +42,19 @@ Result<> list_apps(Exchange& exchange, const Worker& worker) {
   return exchange.reply(json_response(reply));
 }
 
-Result<std::string> as_sbatch_flag(const std::string& name, const Json& value) {
-  const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || c == '-'; };
-  const auto is_shortened_to = [&name](std::string_view whole) { return whole.starts_with(name); };
-  const std::initializer_list<std::string_view> barred{"array", "comment", "help", "test-only",
-                                                       "usage", "version", "wait", "wrap"};
-  if (!std::ranges::all_of(name, is_plain) || std::ranges::any_of(barred, is_shortened_to))
-    return fail(Errc::kBadValue, fmt::format("an app cannot have the option {}", in_quotes(name)), "leave it out");
-  if (value == true) return "--" + name;
-  if (value.is_number()) return fmt::format("--{}={}", name, value.dump());
-  if (value.is_string() && !value.get<std::string>().contains('\0'))
-    return fmt::format("--{}={}", name, value.get<std::string>());
-  return fail(Errc::kBadValue, fmt::format("the option {} must be text, a number or true", in_quotes(name)));
-}
-
-Result<Command> sbatch_for(const App& app, const Json& body, const Worker& worker) {
-  Command sbatch{.words = {"sbatch", "--parsable", "--no-requeue", "--job-name=" + app.name,
-                           fmt::format("--output={}/muster-apps/{}-%j.out", worker.account.home, app.name)}};
-  std::ranges::copy(app.options, std::back_inserter(sbatch.words));
-  const Json options = body.value("options", Json::object());
-  if (!options.is_object()) return fail(Errc::kBadValue, "'options' must be an object", R"(send {"time": "2:00:00"})");
-  for (const auto& option : options.items()) {
-    MUSTER_ASSIGN(std::string flag, as_sbatch_flag(option.key(), option.value()));
-    sbatch.words.push_back(std::move(flag));
+Result<std::vector<std::string>> sbatch_arguments_for(const App& app, const Json& body, const Worker& worker) {
+  MUSTER_ASSIGN(const std::vector<std::string> chosen, api::option_arguments(body));
+  for (const std::string& argument : chosen) {
+    const std::string_view name = cut(argument, '=').first.substr(2);
+    if (name == "array" || name == "comment" || name == "wrap")
+      return fail(Errc::kBadValue, fmt::format("an app cannot have the option {}", in_quotes(name)), "leave it out");
   }
-  sbatch.words.push_back("--comment=" + app_comment(app));
-  return sbatch;
-}
-
-// From "sbatch: error: CAUSE" and the lines after it.
-std::unexpected<Error> sbatch_refusal(std::string_view complaint) {
-  constexpr std::string_view kLead = "sbatch: error: ";
-  if (complaint.contains(kLead)) complaint.remove_prefix(complaint.find(kLead) + kLead.size());
-  const auto [cause, rest] = cut(complaint, '\n');
-  std::string_view remedy = trim(rest.value_or(""));
-  if (remedy.starts_with("sbatch: ")) remedy = trim(*cut(remedy, ' ').second);
-  return fail(Errc::kBadValue, std::string(cause), std::string(remedy));
+  std::vector<std::string> arguments{"--no-requeue", "--job-name=" + app.name,
+                                     fmt::format("--output={}/muster-apps/{}-%j.out", worker.account.home, app.name)};
+  std::ranges::copy(app.options, std::back_inserter(arguments));
+  std::ranges::copy(chosen, std::back_inserter(arguments));
+  arguments.push_back("--comment=" + app_comment(app));
+  return arguments;
 }
 
 Result<> start_app(Exchange& exchange, const Worker& worker) {
@@ -86,11 +63,12 @@ Result<> start_app(Exchange& exchange, const Worker& worker) {
   MUSTER_TRY(expect_members(body, {"options", "setup"}));
   MUSTER_ASSIGN(const App app, find_app(worker, exchange.parameter("name")));
   MUSTER_ASSIGN(const std::optional<std::string> setup, text_member(body, "setup"));
-  MUSTER_ASSIGN(const Command sbatch, sbatch_for(app, body, worker));
+  MUSTER_ASSIGN(const std::vector<std::string> arguments, sbatch_arguments_for(app, body, worker));
   MUSTER_ASSIGN(const std::string script, app_script(app, clean_saved_text(setup.value_or("")).text));
-  MUSTER_ASSIGN(const Finished run, run_command(sbatch, script, wire::kReplyPatience));
-  if (run.status != 0) return sbatch_refusal(run.complaint);
-  return exchange.reply(json_response({{"job", cut(trim(run.output), ';').first}}, 201));
+  MUSTER_ASSIGN(api::Draft draft, api::draft_in({}, worker.account.home, arguments, script));
+  MUSTER_ASSIGN(wire::Client client, wire::Client::connect(worker.home, wire::kConnectPatience));
+  MUSTER_ASSIGN(const Submitted submitted, client.call(std::move(draft.submit)));
+  return exchange.reply(json_response({{"job", fmt::format("{}", submitted.job)}}, 201));
 }
 
 }  // namespace

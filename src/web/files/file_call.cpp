@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "launch/descriptors.h"
+#include "web/worker/shell_words.h"
 
 namespace muster::web {
 namespace {
@@ -23,12 +24,10 @@ Result<Command> command_inside(const std::string& job) {
       !std::ranges::all_of(job, [](char c) { return is_digit(c) || c == '_'; }))
     return fail(Errc::kBadValue, in_quotes(job) + " is not a job's id", "write one such as 12 or 12_3");
   MUSTER_ASSIGN(const std::string folder, program_folder());
-  std::string quoted_folder;
-  for (const char c : folder) quoted_folder += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
   constexpr std::string_view kScript = R"(unset LD_LIBRARY_PATH LD_PRELOAD; PATH="$0:/usr/lib/muster/bin:$PATH")"
                                        "; exec muster-files";
   return Command{
-      .words = {"muster", "ssh", job, "--", fmt::format("exec /bin/sh -c '{}' '{}'", kScript, quoted_folder)}};
+      .words = {"muster", "ssh", job, "--", fmt::format("exec /bin/sh -c '{}' {}", kScript, quoted_for_shell(folder))}};
 }
 
 template <class... Actions>

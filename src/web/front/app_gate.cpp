@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "login/secret.h"
 #include "trust/secrets.h"
 #include "web/front/cookies.h"
 #include "web/front/forwarding.h"
@@ -21,15 +22,9 @@ constexpr Seconds kStateLifetime = std::chrono::minutes{30};  // The user may ha
 constexpr Seconds kTicketLifetime = std::chrono::minutes{1};
 constexpr std::ptrdiff_t kMostTicketsOfOneLogin = 32;
 
-std::string in_hexadecimal(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) text += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return text;
-}
-
 Result<std::string> random_word() {
   MUSTER_ASSIGN(const std::string bytes, trust::random_bytes(kRandomBytes));
-  return in_hexadecimal(bytes);
+  return login::in_hex(bytes);
 }
 
 Result<std::string> wanted_path(const Request& request) {
@@ -133,7 +128,7 @@ std::optional<AppGate::Grant> AppGate::redeem(const std::string& ticket, const s
 
 // A login has one pass, which does not reveal its secret.
 std::string AppGate::issue_pass(const Grant& grant) {
-  std::string pass = in_hexadecimal(trust::keyed_digest(grant.login, "pass for apps"));
+  std::string pass = login::in_hex(trust::keyed_digest(grant.login, "pass for apps"));
   const std::scoped_lock lock(mutex_);
   std::erase_if(passes_, [now = current_time()](const auto& pair) { return pair.second.expiry <= now; });
   passes_[trust::digest(pass)] = grant;

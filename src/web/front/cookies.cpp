@@ -42,9 +42,4 @@ std::optional<std::string> bearer_token(const Request& request) {
   return std::string(trim(*token));
 }
 
-std::optional<std::string> secret_of(const Front& front, const Request& request) {
-  const std::optional<std::string> token = bearer_token(request);
-  return token ? token : read_cookie(front, request, kLoginCookie);
-}
-
 }  // namespace muster::web

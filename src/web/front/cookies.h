@@ -21,7 +21,4 @@ inline constexpr std::string_view kLoginCookie = "login";
 
 [[nodiscard]] std::optional<std::string> bearer_token(const Request& request);
 
-// The bearer token, or else the login's cookie.
-[[nodiscard]] std::optional<std::string> secret_of(const Front& front, const Request& request);
-
 }  // namespace muster::web

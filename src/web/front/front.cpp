@@ -45,17 +45,21 @@ class Portal {
         {{{"Content-Security-Policy",
            "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"}}});
     const Request& request = exchange.request();
-    const std::optional<std::string> secret = secret_of(front_, request);
+    const std::optional<std::string> login = read_cookie(front_, request, kLoginCookie);
     if (open_routes_.has(request)) {
       exchange.impose({{{"Cache-Control", "no-store"}}});
-      if (secret && request.path() == "/api/v1/logout") workers_.dismiss(*secret);
+      if (login && request.path() == "/api/v1/logout") workers_.dismiss(*login);
       return open_routes_.handle(exchange);
     }
 
     Result<Workers::Link> link =
         fail(Errc::kDenied, "you are not logged in", "log in, or send a token from `muster token create`");
-    const auto carrier = bearer_token(request) ? Workers::Carrier::kBearer : Workers::Carrier::kCookie;
-    if (secret) link = workers_.connect(*secret, carrier, exchange.connection().peer());
+    const std::string& peer = exchange.connection().peer();
+    if (const std::optional<std::string> token = bearer_token(request)) {
+      link = workers_.connect(*token, Workers::Carrier::kBearer, peer);
+    } else if (login) {
+      link = workers_.connect(*login, Workers::Carrier::kCookie, peer);
+    }
     if (link) return pass_to_worker(exchange, *link);
     if (link.error().code != Errc::kDenied) return std::unexpected(link.error());
     return exchange.reply(error_response(link.error(), 401));

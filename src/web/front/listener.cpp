@@ -1,5 +1,8 @@
 #include "web/front/listener.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <cerrno>
 #include <map>
 #include <mutex>
@@ -44,6 +47,13 @@ class Seats {
   std::map<std::string, int> taken_;
   int total_ = 0;
 };
+
+// A few seconds of silence end a connection between hosts, but a laptop's shell must outlast a gap in its Wi-Fi.
+void bear_with_silence(int listener) {
+  constexpr int kProbeSeconds = 60;
+  for (const int option : {TCP_KEEPIDLE, TCP_KEEPINTVL})
+    ::setsockopt(listener, IPPROTO_TCP, option, &kProbeSeconds, sizeof kProbeSeconds);
+}
 
 struct Guest {
   Seats::Seat seat;
@@ -107,7 +117,9 @@ Result<Fd> listen_for_browsers(const ListenAddress& address, bool has_tls) {
                             address.port),
                 "set certificate_file and key_file in [web], or listen on 127.0.0.1 and use `ssh -L`");
   }
-  return number.empty() ? network::listen_on(address.port) : network::listen_on(number, address.port);
+  Result<Fd> listener = number.empty() ? network::listen_on(address.port) : network::listen_on(number, address.port);
+  if (listener) bear_with_silence(listener->get());
+  return listener;
 }
 
 void serve_browsers(std::span<const Service> services, const std::optional<ServerTls>& tls) {

@@ -1,6 +1,7 @@
 #include "web/http/json.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,7 @@ namespace muster::web {
 namespace {
 
 constexpr int kDeepestJson = 32;
+constexpr int kMostJsonValues = 10'000;  // The time to parse grows with the square of their number.
 
 struct ErrorKind {
   std::string_view name;
@@ -42,14 +44,16 @@ Result<> expect_name(std::string_view what, std::string_view name, std::span<con
 }
 
 Result<Json> parse_object(const std::string& text) {
-  bool too_deep = false;
-  const auto keep = [&too_deep](int depth, Json::parse_event_t, Json&) {
-    too_deep |= depth > kDeepestJson;
-    return !too_deep;
+  // Only an exception stops the parser.
+  const auto check_size = [values = 0](int depth, Json::parse_event_t event, Json&) mutable {
+    using enum Json::parse_event_t;
+    if (depth > kDeepestJson) throw std::length_error(fmt::format("the JSON is nested over {} deep", kDeepestJson));
+    if (event != key && event != object_end && event != array_end && ++values > kMostJsonValues)
+      throw std::length_error(fmt::format("the JSON has over {} values", kMostJsonValues));
+    return true;
   };
   try {
-    Json json = Json::parse(text, keep);
-    if (too_deep) return fail(Errc::kTooLarge, fmt::format("the JSON is nested over {} deep", kDeepestJson));
+    Json json = Json::parse(text, check_size);
     if (json.is_object()) return json;
     return fail(Errc::kBadValue, "the request's body is not a JSON object", "send {\"name\": value, ...}");
   } catch (const Json::parse_error& error) {  // Its own words quote the text, which may be a password.
@@ -57,6 +61,8 @@ Result<Json> parse_object(const std::string& text) {
                 "send a JSON object in UTF-8");
   } catch (const Json::out_of_range&) {
     return fail(Errc::kBadValue, "a number in the request's body is out of range");
+  } catch (const std::length_error& excess) {
+    return fail(Errc::kTooLarge, excess.what(), "send less");
   }
 }
 

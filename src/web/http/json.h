@@ -13,7 +13,7 @@ inline constexpr std::size_t kMostJsonBytes = 1 << 20;
 // Bytes that are not UTF-8 become U+FFFD.
 [[nodiscard]] Response json_response(const Json& json, int status = 200);
 
-// The request's body, which must be an object, nested at most 32 deep. No body counts as {}.
+// The request's body, which must be an object of at most 10,000 values, 32 deep. No body counts as {}.
 [[nodiscard]] Result<Json> read_json(Exchange& exchange, std::size_t limit = kMostJsonBytes);
 
 // Refuses by name a member of the object, or a parameter of the query, that is not among `known`.

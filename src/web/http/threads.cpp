@@ -15,11 +15,13 @@ void prepare_for_threads() {
   ::mallopt(M_ARENA_MAX, 2);  // Otherwise eight for each core, each keeping what it once needed.
 }
 
-void run_detached(std::move_only_function<void()> work) {
+bool run_detached(std::move_only_function<void()> work) {
   try {
     std::thread(std::move(work)).detach();
+    return true;
   } catch (const std::system_error& error) {
     log("a connection is dropped for want of a thread: {}", error.what());
+    return false;
   }
 }
 

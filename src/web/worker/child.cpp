@@ -16,6 +16,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "launch/descriptors.h"
+#include "launch/user_programs.h"
 
 namespace muster::web {
 namespace {
@@ -41,12 +42,6 @@ std::vector<std::string> environment_with(std::vector<std::string> variables) {
   return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 // Between fork() and exec, so it takes no lock and no memory.
 void settle_in(int channel, int errors, const rlimit& descriptors) {
   ::setsid();
@@ -69,8 +64,8 @@ Result<pid_t> spawn(const Command& command, int channel, int errors) {
   if (!command.folder.empty() && ::access((command.folder + "/.").c_str(), X_OK) != 0)
     return fail_errno("cannot enter " + in_quotes(command.folder));
   std::vector<std::string> variables = environment_with(command.variables);
-  const std::vector<char*> arguments = pointers_to(words);
-  const std::vector<char*> environment = pointers_to(variables);
+  const std::vector<char*> arguments = launch::pointers_to(words);
+  const std::vector<char*> environment = launch::pointers_to(variables);
   const rlimit& descriptors = first_descriptor_limit();
 
   const pid_t pid = ::fork();
