@@ -323,7 +323,8 @@ def test_tokens_from_the_command(portal):
     client = bearer(portal, made.pop("token"))
     terminal = Terminal(client)
     assert json.loads(shell.run("muster", "token", "list", "--json"))["tokens"] == [made]
-    assert client.get("tokens")["tokens"] == [made]
+    in_rfc3339 = {key: datetime.fromisoformat(made[key]).isoformat() for key in ("created", "expires")}
+    assert client.get("tokens")["tokens"] == [made | in_rfc3339]
     assert re.search(rf"{made['id']} +token .* nightly", shell.run("muster", "token", "list"))
     assert "no token or login 'other'" in shell.refused("muster", "token", "revoke", made["id"], "other")
     assert "no token or login" in portal.shell("bob").refused("muster", "token", "revoke", made["id"])
