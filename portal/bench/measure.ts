@@ -75,12 +75,12 @@ function timeSubmissions(page: Page, name: string): Promise<number[]> {
   );
 }
 
-function timePageTurns(page: Page): Promise<number[]> {
+async function timePageTurns(page: Page): Promise<number[]> {
+  // Found beforehand, so that Playwright's search is not counted.
+  const next = await page.getByRole("button", { name: "Next" }).evaluateHandle((button: HTMLElement) => button);
   return repeat(async () => {
     const first = await page.locator("tbody td").first().innerText();
-    return timeUntilShown(page, `^(?!${first} )\\d`, () =>
-      page.getByRole("button", { name: "Next" }).dispatchEvent("click"),
-    );
+    return timeUntilShown(page, `^(?!${first} )\\d`, () => next.evaluate((button) => button.click()));
   });
 }
 
