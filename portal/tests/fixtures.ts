@@ -34,7 +34,7 @@ function watch(page: Page, faults: string[]): void {
   });
 }
 
-export const test = base.extend<{ logIn: (user: User, path?: string, how?: { byLink: boolean }) => Promise<Page> }>({
+export const test = base.extend<{ logIn: (user: User, path?: string, how?: { byLink?: boolean }) => Promise<Page> }>({
   /**
    * Gives a browser of its own in which that user has logged in: through the login page if `byLink`, and otherwise
    * through the API, which saves a page load. Every job ends with the test.
