@@ -41,7 +41,7 @@ def new_key(shell, name, *flags):
 def test_a_workspace_is_started_once_rejoined_and_stopped(cluster):
     racers = [cluster.start("muster", "dev", "--json") for _ in range(4)]
     answers = [json.loads(racer.communicate(timeout=30)[0]) for racer in racers]
-    assert {(answer["job"], answer["state"], answer["ssh_name"]) for answer in answers} == {(1, "RUNNING", "dev.cluster")}
+    assert {(each["job"], each["state"], each["ssh_name"]) for each in answers} == {(1, "RUNNING", "dev.cluster")}
     assert sum(answer["new"] for answer in answers) == 1
     again = cluster.attempt("muster", "dev", "--cpus=3")
     assert "muster ssh dev" in again.stdout and "--cpus-per-task=3 had no effect" in again.stderr

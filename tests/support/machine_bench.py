@@ -1,4 +1,4 @@
-"""What the benchmarks between machines share: a controller, a login host and a compute host, and a line for each figure."""
+"""What the benchmarks between machines share: a controller, a login host, a compute host and a report."""
 
 import os
 import subprocess

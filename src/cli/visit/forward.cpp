@@ -132,6 +132,7 @@ Result<> serve_forward(ForwardSettings settings) {
   std::signal(SIGCHLD, SIG_IGN);
 
   std::vector<pollfd> events;
+  events.reserve(listeners.sockets.size());
   for (const Fd& socket : listeners.sockets) events.push_back({.fd = socket.get(), .events = POLLIN});
   for (EndWatch end(entrance.job); !end.has_ended();) {
     if (::poll(events.data(), events.size(), kGlanceMilliseconds) <= 0) continue;
