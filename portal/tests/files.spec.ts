@@ -1,6 +1,6 @@
 import { expect, type Page } from "@playwright/test";
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { answer, button, openPage, row, section, test } from "./fixtures";
 import { homeOf, portalUrl, run, siteFile } from "./site";
@@ -76,6 +76,39 @@ test("the editor keeps a file's form, and loses neither side of a conflict", asy
   expect(readFileSync(path, "utf8")).toBe("theirs");
   await button(page, "Overwrite it with mine").click();
   await expect.poll(() => readFileSync(path, "utf8")).toBe("größe\none\ntwo\n");
+});
+
+test("edits outlast their file, and can then be saved or discarded", async ({ logIn }) => {
+  const path = join(folderWith({ "notes.txt": "old" }), "notes.txt");
+  const page = await logIn("alice", `/files?file=${path}`);
+  await editor(page).fill("mine");
+  await openPage(page, "Jobs");
+  rmSync(path);
+  await page.goBack();
+  await button(page, "Save").click();
+  await button(page, "Overwrite it with mine").click();
+  await expect(page.getByText("Unsaved changes")).toBeHidden();
+  expect(readFileSync(path, "utf8")).toBe("mine");
+
+  await editor(page).fill("unwanted");
+  await button(page, "Discard").click();
+  await expect(editor(page)).toHaveText("mine");
+  await editor(page).fill("unwanted");
+  rmSync(path);
+  await button(page, "Discard").click();
+  await expect(editor(page)).toBeHidden();
+  await expect(page.getByRole("alert")).toContainText("notes.txt");
+});
+
+test("an upload that is refused while another page is open says so there", async ({ logIn }) => {
+  const page = await logIn("alice", `/files?path=${folderWith({ "taken.txt": "old" })}`);
+  const jobsPage = page.getByRole("heading", { name: "Jobs", level: 1 });
+  await page.route(/files\/content/, (route) => jobsPage.waitFor().then(() => route.continue()));
+  await expect(button(page, "Upload")).toBeEnabled();
+  const file = { name: "taken.txt", mimeType: "text/plain", buffer: Buffer.from("new") };
+  await page.getByLabel("Files to upload").setInputFiles(file);
+  await openPage(page, "Jobs");
+  await expect(page.getByRole("alert")).toContainText("1 file not uploaded");
 });
 
 test("an upload asks before it replaces, and resumes after the page is closed", async ({ logIn }) => {

@@ -36,10 +36,10 @@ function Conflict({ onOverwrite, onDiscard }: { onOverwrite: () => void; onDisca
   );
 }
 
-export function TextFile({ place, opened }: { place: Place; opened: OpenText }) {
+export function TextFile({ place, opened, onDiscard }: { place: Place; opened: OpenText; onDiscard: () => void }) {
   const name = baseName(place.path);
   const [, navigate] = useLocation();
-  const { draft, edition, isUnsaved, edit, rewrite, save, discard } = useDraft(place, opened);
+  const { draft, edition, isUnsaved, edit, rewrite, save } = useDraft(place, opened);
   const preview = isTable(name) ? "Table" : isImage(name) ? "Picture" : undefined;
   const [mode, setMode] = useState<string>(preview && !isUnsaved ? preview : "Text");
 
@@ -62,7 +62,7 @@ export function TextFile({ place, opened }: { place: Place; opened: OpenText }) 
   );
   const notices =
     save.error instanceof ApiError && save.error.status === 412 ? (
-      <Conflict onOverwrite={() => save.mutate(true)} onDiscard={() => discard.mutate()} />
+      <Conflict onOverwrite={() => save.mutate(true)} onDiscard={onDiscard} />
     ) : (
       <Failure error={save.error} />
     );
@@ -96,7 +96,7 @@ export function TextFile({ place, opened }: { place: Place; opened: OpenText }) 
                 {!draft.isCut && (isUnsaved ? "Unsaved changes" : save.isSuccess ? "Saved" : "No changes")}
               </Text>
               {isUnsaved && (
-                <Button size="compact-xs" variant="default" onClick={() => discard.mutate()}>
+                <Button size="compact-xs" variant="default" onClick={onDiscard}>
                   Discard
                 </Button>
               )}

@@ -4,6 +4,7 @@ import { useSyncExternalStore } from "react";
 import { ApiError, call } from "../../api/client";
 import { refresh } from "../../api/queries";
 import { notifyFailure } from "../../components/notify";
+import { formatCount } from "../../format";
 import type { Chosen } from "./chosen";
 import { parentOf, within, type Place } from "./places";
 import { discardTransfer, transfer } from "./transfer";
@@ -80,6 +81,13 @@ async function sendPatiently(upload: Upload, signal: AbortSignal) {
   }
 }
 
+/** On another page, silence would read as success. */
+function tellOfUnsent() {
+  if (listeners.size > 0 || uploads.some(isUnderWay)) return;
+  const unsent = uploads.filter(({ state }) => state === "failed" || state === "exists").length;
+  if (unsent > 0) notifyFailure(new ApiError(0, `${formatCount(unsent, "file")} not uploaded`, "see why under Files"));
+}
+
 async function run(upload: Upload) {
   const { signal } = (upload.stopper = new AbortController());
   upload.state = "sending";
@@ -92,6 +100,7 @@ async function run(upload: Upload) {
   }
   hasChangedFiles = true;
   advance();
+  tellOfUnsent();
 }
 
 function advance() {

@@ -1,6 +1,6 @@
 import { useState } from "react";
 import { useAction } from "../../api/queries";
-import { openText, saveText, type OpenText } from "./openText";
+import { saveText, type OpenText } from "./openText";
 import type { Place } from "./places";
 
 /** Edits outlive their editor, so that going to another page and back loses nothing. */
@@ -10,9 +10,19 @@ window.addEventListener("beforeunload", (event) => {
   if (unsaved.size > 0) event.preventDefault();
 });
 
+const keyOf = ({ job, path }: Place) => JSON.stringify([job, path]);
+
+export function unsavedText(place: Place): OpenText | undefined {
+  return unsaved.get(keyOf(place));
+}
+
+export function discardUnsaved(place: Place): void {
+  unsaved.delete(keyOf(place));
+}
+
 /** The text being edited, from `opened` until it is saved. */
 export function useDraft(place: Place, opened: OpenText) {
-  const key = JSON.stringify([place.job, place.path]);
+  const key = keyOf(place);
   const [draft, setDraft] = useState(unsaved.get(key) ?? opened);
   const [edition, setEdition] = useState(0); // Changes when the editor has to start again from the draft.
 
@@ -37,11 +47,5 @@ export function useDraft(place: Place, opened: OpenText) {
     { showsError: true },
   );
 
-  const discard = useAction(async () => {
-    rewrite((await openText(place)) ?? opened);
-    unsaved.delete(key);
-    save.reset();
-  });
-
-  return { draft, edition, isUnsaved: unsaved.has(key), edit, rewrite, save, discard };
+  return { draft, edition, isUnsaved: unsaved.has(key), edit, rewrite, save };
 }
