@@ -47,8 +47,19 @@ test("a shell outlasts other pages, survives a flood, and lets the keyboard go",
   await page.keyboard.type("echo still $kept\n");
   await expect(terminal).toContainText("still 42");
 
+  // The first Ctrl+C copies, and the second interrupts.
+  await page.keyboard.type("sh -c 'echo asleep $((6 * 7)); exec sleep 600'\n");
+  await expect(terminal).toContainText("asleep 42");
+  await terminal.click({ clickCount: 3, position: { x: 30, y: 20 } });
+  await page.keyboard.press("Control+c");
+  await page.keyboard.press("Control+c");
+  await expect(terminal).toContainText(/asleep 42\s*\^C.*\$/);
+
+  const warnsOnClosing = () => page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  expect(await warnsOnClosing()).toBe(true);
   await page.keyboard.press("Shift+Tab");
   await expect(page.getByLabel("Where the shell runs")).toBeFocused();
+  expect(await warnsOnClosing()).toBe(false);
   await terminal.click();
   await page.keyboard.type("exit 3\n");
   await expect(page.getByText("The shell has ended with status 3")).toBeVisible();

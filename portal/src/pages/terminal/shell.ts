@@ -40,6 +40,12 @@ export class RemoteShell {
     terminal.onData((text) => this.type(new TextEncoder().encode(text)));
     terminal.onBinary((text) => this.type(Uint8Array.from(text, (character) => character.charCodeAt(0))));
     terminal.onResize(({ rows, cols }) => this.send(`size ${rows} ${cols}`));
+    // Or Ctrl+C would copy the same text for ever, and never interrupt.
+    this.element.addEventListener("copy", () => terminal.clearSelection());
+  }
+
+  get isBeingTypedIn(): boolean {
+    return this.ending === null && this.element.contains(document.activeElement);
   }
 
   readonly subscribe = (listener: () => void) => {
@@ -111,6 +117,11 @@ export class RemoteShell {
 
 const shells = new Map<string, RemoteShell>();
 let owner = "";
+
+// Ctrl+W erases a word in a shell, but closes the tab in a browser, and a page cannot have that key.
+window.addEventListener("beforeunload", (event) => {
+  if ([...shells.values()].some((shell) => shell.isBeingTypedIn)) event.preventDefault();
+});
 
 /** This tab has one shell for each place. Whoever logs in next sees none of them. */
 export function shellAt(user: string, job: string): RemoteShell {
