@@ -104,6 +104,7 @@ async function framesUnderChange(page: Page): Promise<number[]> {
 }
 
 test("measure the portal", async ({ browser, page }) => {
+  if (!(Number(JOBS) >= 2000)) throw new Error("JOBS must be 2000 or more, to have enough pages to turn");
   await page.goto(PORTAL_LINK);
   await page.getByText("Live", { exact: true }).waitFor();
   figures.first_load_bytes = await firstLoad(browser, page);

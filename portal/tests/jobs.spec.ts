@@ -118,9 +118,15 @@ test("the form solves modules, gives the expected start, and submits once howeve
   );
   await button(page, "Submit").click();
   await expect(start.getByRole("alert")).toContainText("cannot be reached");
+  await page.reload();
   await button(page, "Submit").click();
   await expect(page.getByRole("log")).toHaveText(/loaded cuda\/11.8:.*torch\/2.1.* on 1 GPU/);
   expect(run("alice", "sacct", "-XnP", "--name=from the form", "--format=jobid")).toBe(shownJob(page));
+});
+
+test("a script's name may hold a percent sign", async ({ logIn }) => {
+  const page = await logIn("alice", `/submit?script=${encodeURIComponent("/data/my%20job.sh")}`);
+  await expect(page.getByRole("textbox", { name: "Script's path" })).toHaveValue("/data/my%20job.sh");
 });
 
 test("a saved template carries the form's options", async ({ logIn }) => {

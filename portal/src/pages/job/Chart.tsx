@@ -31,7 +31,7 @@ function optionsFor(
     height: HEIGHT,
     legend: { show: false },
     cursor: { y: false, drag: { x: false } },
-    padding: [12, 24, 0, 0],
+    padding: [12, 36, 0, 0],
     scales: { y: { range: (_plot, _least, most) => [0, top(most)] } },
     series: [{}, { stroke: line, fill: `${line}22`, width: 2 }],
     axes: [

@@ -13,6 +13,7 @@ interface Log {
 
 const REDRAW_GAP_MS = 60;
 const RETRY_MS = 3000;
+const PASSING_STATUSES = [0, 401, 429, 502, 503, 504];
 const CUT_OFF = new ApiError(0, "the log was cut off", "it will go on once the server answers again");
 
 async function follow(id: string, stream: string, signal: AbortSignal, show: (log: Log) => void): Promise<void> {
@@ -53,7 +54,7 @@ export function useLog(id: string, stream: string, active: boolean): Log {
     return () => stop.abort();
   }, [id, stream, following, tries]);
 
-  const mayMend = log.error !== null && (active || log.error === CUT_OFF);
+  const mayMend = log.error instanceof ApiError && (active || PASSING_STATUSES.includes(log.error.status));
   useEffect(() => {
     if (!mayMend) return;
     const timer = setInterval(() => setTries((count) => count + 1), RETRY_MS);

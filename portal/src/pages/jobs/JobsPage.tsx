@@ -2,7 +2,7 @@ import { Button, Group, Loader, NativeSelect, Paper, SegmentedControl, TextInput
 import { useDebouncedValue, useHotkeys } from "@mantine/hooks";
 import { Plus, Rocket, Search, SearchX } from "lucide-react";
 import { useRef } from "react";
-import { Link, useSearchParams } from "wouter";
+import { Link } from "wouter";
 import { ACTIVE_STATES, useJobs } from "../../api/jobs";
 import { useMe } from "../../api/me";
 import { useApi } from "../../api/queries";
@@ -11,6 +11,7 @@ import { JobTable } from "../../components/jobs/JobTable";
 import { Page } from "../../components/Page";
 import { Pager, usePaging } from "../../components/Pager";
 import { Empty, Loaded } from "../../components/states";
+import { useAddressQuery } from "../../components/useAddressQuery";
 
 const JOBS_ON_A_PAGE = 50;
 const TYPING_PAUSE_MS = 200;
@@ -36,7 +37,7 @@ type FilterName = "search" | "whose" | "state" | "partition";
 
 /** The filters are in the address, so that they survive going back and can be sent to someone. */
 function useFilters() {
-  const [parameters, setParameters] = useSearchParams();
+  const [parameters, setParameters] = useAddressQuery();
   return {
     get: (name: FilterName) => parameters.get(name) ?? "",
     set: (name: FilterName, value: string) => {

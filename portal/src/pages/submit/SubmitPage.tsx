@@ -1,7 +1,7 @@
 import { Button, Stack, Text } from "@mantine/core";
 import { Send } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
-import { useLocation, useSearchParams } from "wouter";
+import { useEffect, useState } from "react";
+import { useLocation } from "wouter";
 import { call, newIdempotencyKey } from "../../api/client";
 import { jobPath } from "../../api/jobs";
 import { useAction } from "../../api/queries";
@@ -10,24 +10,33 @@ import { notifyWarnings } from "../../components/notify";
 import { Page } from "../../components/Page";
 import { Section } from "../../components/Section";
 import { Failure } from "../../components/states";
+import { useAddressQuery } from "../../components/useAddressQuery";
 import { EMPTY_DRAFT, isComplete, submissionOf, useDraft, type DraftProps } from "./draft";
 import { Estimate } from "./Estimate";
 import { ModulesSection } from "./ModulesSection";
 import { ResourcesSection } from "./ResourcesSection";
 import { ScriptSection } from "./ScriptSection";
 
-/** Sending the same form again, as after a lost reply, makes no second job. */
+const UNANSWERED = "submit-unanswered";
+
+/** The key lasts as long as the form, so that sending it again after a lost reply makes no second job. */
+function keyFor(submission: Submission): string {
+  const text = JSON.stringify(submission);
+  const last = JSON.parse(sessionStorage.getItem(UNANSWERED) ?? "null") as { text: string; key: string } | null;
+  const key = last?.text === text ? last.key : newIdempotencyKey();
+  sessionStorage.setItem(UNANSWERED, JSON.stringify({ text, key }));
+  return key;
+}
+
 function useSubmit() {
   const [, navigate] = useLocation();
-  const last = useRef({ text: "", key: "" });
   const send = (json: Submission) => {
-    const text = JSON.stringify(json);
-    if (text !== last.current.text) last.current = { text, key: newIdempotencyKey() };
-    return call<Reply<"submitJob">>("POST", "/jobs", { json, headers: { "Idempotency-Key": last.current.key } });
+    return call<Reply<"submitJob">>("POST", "/jobs", { json, headers: { "Idempotency-Key": keyFor(json) } });
   };
   return useAction(send, {
     showsError: true,
     onSuccess({ id, warnings }) {
+      sessionStorage.removeItem(UNANSWERED);
       notifyWarnings(warnings);
       navigate(jobPath(id));
     },
@@ -36,7 +45,7 @@ function useSubmit() {
 
 /** /submit?script=PATH chooses that file. What was filled in for another script would override its lines. */
 function useScriptFromAddress({ draft, change }: DraftProps): void {
-  const [parameters, setParameters] = useSearchParams();
+  const [parameters, setParameters] = useAddressQuery();
   const path = parameters.get("script");
   useEffect(() => {
     if (path === null) return;
