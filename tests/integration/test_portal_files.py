@@ -378,7 +378,7 @@ def test_files_are_reached_with_the_users_own_rights(site, files, job):
     (files.folder / "f").chmod(0o600)
     assert "Permission denied" in bob.refused(403, "GET", "/content", "f")
     assert b"Permission denied" in zipfile.ZipFile(io.BytesIO(bob.read("").body)).read("work-LEFT-OUT.txt")
-    replace(bob, job=job).refused(503, "GET", "/content", "f")
+    replace(bob, job=job).refused(403, "GET", "/content", "f")
 
     bob.call("PATCH", "/upload", "g", b"a", key="k", size=2, offset=0)
     next(files.folder.glob(".g.*")).chmod(0o666)
@@ -506,7 +506,7 @@ def test_a_job_shows_folders_that_only_it_has(site, files, job):
     assert inside.read("in/bytes").body == bytes(range(256))
     assert zipfile.ZipFile(io.BytesIO(inside.read("").body)).read(f"{job}/result") == b"made\n"
     assert OUTSIDE in inside.refused(403, "GET", "", scratch.parent)
-    assert "Invalid job id" in replace(inside, job="9999").refused(503, "GET", "", "")
+    assert "Invalid job id" in replace(inside, job="9999").refused(404, "GET", "", "")
 
 
 @pytest.mark.root

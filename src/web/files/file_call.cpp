@@ -115,6 +115,11 @@ std::unexpected<Error> FileCall::broken_off() const {
   (void)child_->wait(Seconds{1});
   const std::string complaint = child_->complaint();
   const std::string_view first_line = cut(trim(complaint), '\n').first;
+  // `muster ssh` has one status for every refusal, and these phrases are its word for the two that are final.
+  if (first_line.contains("Access/permission denied"))
+    return fail(Errc::kDenied, "the job is another user's", "choose one of your own");
+  if (first_line.contains("Invalid job id"))
+    return fail(Errc::kNotFound, "Invalid job id specified", "choose a job that runs");
   return fail(
       Errc::kUnreachable,
       fmt::format("the files cannot be reached: {}", first_line.empty() ? "muster-files ended" : printable(first_line)),
