@@ -59,6 +59,19 @@ async function tour(page: Page, stops: Record<string, [path: string, sign: strin
   }
 }
 
+/** The stand-in GPUs are 80% busy, so their chart is filled in below that line. */
+async function expectGpuChart(page: Page): Promise<void> {
+  const chart = page.getByRole("img", { name: "GPU load over time, peak 80%" }).locator("canvas");
+  const opacityBelowLine = (canvas: HTMLCanvasElement) =>
+    canvas.getContext("2d")?.getImageData(0.6 * canvas.width, 0.6 * canvas.height, 1, 1).data[3];
+  const misfit = (canvas: Element) => Math.abs(canvas.clientWidth - (canvas.closest("[role=img]")?.clientWidth ?? 0));
+  for (const size of [PHONE, DESK]) {
+    await page.setViewportSize(size);
+    await expect.poll(() => chart.evaluate(misfit)).toBeLessThan(2);
+    await expect.poll(() => chart.evaluate(opacityBelowLine)).toBeGreaterThan(0);
+  }
+}
+
 test("a user's pages", async ({ logIn }) => {
   const failed = submit("alice", "echo there is no data; exit 1", "--job-name=prepare");
   const training = submit(
@@ -85,9 +98,14 @@ test("a user's pages", async ({ logIn }) => {
     "job-failed": [`/jobs/${failed}`, "there is no data"],
     "job-array": [`/jobs/${array}`, `${array}_2`],
     "job-running": [`/jobs/${training}`, "GPU load"],
+  });
+  await expectGpuChart(page);
+  await tour(page, {
     "job-unknown": ["/jobs/999999", "no such job"],
     submit: ["/submit", /^Now$/],
     files: ["/files?path=~/data", "loss.csv"],
+    table: ["/files?file=~/data/loss.csv", "3 rows"],
+    editor: ["/files?file=~/data/fit.py", "No changes"],
     terminal: ["/terminal", /alice@.*\$/],
     apps: ["/apps", "Your apps"],
     usage: ["/account", "guests"],
