@@ -129,6 +129,16 @@ test("a script's name may hold a percent sign", async ({ logIn }) => {
   await expect(page.getByRole("textbox", { name: "Script's path" })).toHaveValue("/data/my%20job.sh");
 });
 
+test("the log of a job that has ended comes once the server answers again", async ({ logIn }) => {
+  const job = submit("alice", "echo found it", "--wait");
+  const page = await logIn("alice");
+  await page.route(/\/log\?/, (route) => route.abort());
+  await page.goto(`/jobs/${job}`);
+  await expect(section(page, "Log").getByRole("alert")).toContainText("cannot be reached");
+  await page.unrouteAll();
+  await expect(page.getByRole("log")).toHaveText("found it");
+});
+
 test("a saved template carries the form's options", async ({ logIn }) => {
   const page = await logIn("bob", "/submit");
   await page.getByRole("textbox", { name: "Script" }).fill("#!/bin/sh\n#SBATCH --job-name=old\necho from a template");
