@@ -116,8 +116,14 @@ test("the next user of a tab sees nothing of the last, and a link works once", a
   await expect(page.getByPlaceholder(homeOf("bob"))).toBeVisible();
   await expect(page.getByLabel("Job name")).toHaveValue("");
 
-  const link = loginLink("bob");
+  // Someone else's link replaces a login only after a question.
+  const link = loginLink("carol");
   await page.goto(link);
+  await button(page, "Go on as bob").click();
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("bob");
+  await page.goto(link);
+  await button(page, "Use the link").click();
+  await expect(page.getByRole("navigation", { name: "Pages" })).toContainText("carol");
   await button(page, "Log out").click();
   await expect(button(page, "Log in")).toBeVisible();
   await page.goto(link);

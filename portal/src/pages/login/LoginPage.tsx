@@ -2,6 +2,7 @@ import { Button, Center, Code, Divider, Paper, Stack, Text, TextInput, Title } f
 import { useDocumentTitle } from "@mantine/hooks";
 import { useEffect, useState, type FormEvent } from "react";
 import { ApiError, apiUrl, call } from "../../api/client";
+import type { Me } from "../../api/me";
 import { useAction, useApi } from "../../api/queries";
 import type { Reply } from "../../api/types";
 import { Failure, Loaded } from "../../components/states";
@@ -61,6 +62,20 @@ function PasswordForm({ busy, onSubmit }: { busy: boolean; onSubmit: (credential
   );
 }
 
+function LinkOffer({ user, onStay, onUse }: { user: string; onStay: () => void; onUse: () => void }) {
+  return (
+    <Stack gap="sm">
+      <Text size="sm">
+        You are already logged in as {user}. This link logs you in as whoever made it, so use it only if that was you.
+      </Text>
+      <Button onClick={onStay}>Go on as {user}</Button>
+      <Button variant="default" onClick={onUse}>
+        Use the link
+      </Button>
+    </Stack>
+  );
+}
+
 interface Props {
   /** The user was logged in on this page before. */
   expired?: boolean;
@@ -76,10 +91,16 @@ export default function LoginPage({ expired = false, onLogin = () => location.re
   });
   const providerError = PROVIDER_ERRORS.get(new URLSearchParams(location.hash.slice(1)).get("error") ?? "");
 
+  // A link may be someone else's, and work that is done under its login would land in their account.
+  const [offer, setOffer] = useState<{ link: string; currentUser: string }>();
   const { mutate } = logIn;
   useEffect(() => {
     const link = takeLink();
-    if (link !== null) mutate({ link });
+    if (link === null) return;
+    call<Me>("GET", "/me").then(
+      ({ user }) => setOffer({ link, currentUser: user }),
+      () => mutate({ link }),
+    );
   }, [mutate]);
 
   return (
@@ -96,29 +117,40 @@ export default function LoginPage({ expired = false, onLogin = () => location.re
         </Stack>
         <Failure error={logIn.error ?? providerError ?? null} />
         <Paper withBorder shadow="xs" p="xl">
-          <Loaded query={methods}>
-            {({ password, oidc }) => (
-              <Stack>
-                {oidc && (
-                  <Button
-                    component="a"
-                    href={apiUrl("/login/oidc")}
-                    variant={password ? "default" : "filled"}
-                    onClick={rememberForProvider}
-                  >
-                    Log in with {oidc.label}
-                  </Button>
-                )}
-                {oidc && password && <Divider label="or" />}
-                {password && <PasswordForm busy={logIn.isPending} onSubmit={mutate} />}
-                {!oidc && !password && (
-                  <Text size="sm" ta="center">
-                    Run <Code>muster web --link</Code> on the cluster, and open the link that it prints.
-                  </Text>
-                )}
-              </Stack>
-            )}
-          </Loaded>
+          {offer ? (
+            <LinkOffer
+              user={offer.currentUser}
+              onStay={onLogin}
+              onUse={() => {
+                setOffer(undefined);
+                mutate({ link: offer.link });
+              }}
+            />
+          ) : (
+            <Loaded query={methods}>
+              {({ password, oidc }) => (
+                <Stack>
+                  {oidc && (
+                    <Button
+                      component="a"
+                      href={apiUrl("/login/oidc")}
+                      variant={password ? "default" : "filled"}
+                      onClick={rememberForProvider}
+                    >
+                      Log in with {oidc.label}
+                    </Button>
+                  )}
+                  {oidc && password && <Divider label="or" />}
+                  {password && <PasswordForm busy={logIn.isPending} onSubmit={mutate} />}
+                  {!oidc && !password && (
+                    <Text size="sm" ta="center">
+                      Run <Code>muster web --link</Code> on the cluster, and open the link that it prints.
+                    </Text>
+                  )}
+                </Stack>
+              )}
+            </Loaded>
+          )}
         </Paper>
       </Stack>
     </Center>
