@@ -9,6 +9,7 @@
 #include <new>
 
 #include "trust/openssl.h"
+#include "trust/resumption.h"
 
 namespace muster::trust {
 namespace {
@@ -24,8 +25,10 @@ bool is_joining(const SSL* session) {
   return name != nullptr && std::string_view(name) == kJoiningName;
 }
 
-int send_authority_to_joiners(SSL* session, void* authority) {
-  return is_joining(session) ? static_cast<int>(SSL_add1_chain_cert(session, authority)) : 1;
+// Only a full handshake comes here, so a resumed one gets no ticket that would outlast the first.
+int prepare_full_handshake(SSL* session, void* authority) {
+  return is_joining(session) ? static_cast<int>(SSL_add1_chain_cert(session, authority))
+                             : SSL_set_num_tickets(session, 1);
 }
 
 int verify_by_fingerprint(X509_STORE_CTX* check, void* fingerprint) {
@@ -75,10 +78,11 @@ Result<TlsContext> TlsContext::with(const Credentials& credentials) {
   SSL_CTX* context = made.context_.get();
   if (context == nullptr || SSL_CTX_use_certificate(context, credentials.certificate.get()) != 1 ||
       SSL_CTX_use_PrivateKey(context, credentials.key.get()) != 1 ||
-      X509_STORE_add_cert(SSL_CTX_get_cert_store(context), credentials.authority.get()) != 1) {
+      X509_STORE_add_cert(SSL_CTX_get_cert_store(context), credentials.authority.get()) != 1 ||
+      !allow_resumption(context)) {
     return fail_openssl("cannot use this host's certificate");
   }
-  SSL_CTX_set_cert_cb(context, send_authority_to_joiners, credentials.authority.get());  // The store keeps it alive.
+  SSL_CTX_set_cert_cb(context, prepare_full_handshake, credentials.authority.get());  // The store keeps it alive.
   return made;
 }
 
@@ -90,7 +94,7 @@ Result<TlsContext> TlsContext::for_joining(std::string authority_fingerprint) {
   return made;
 }
 
-TlsSession::TlsSession(TlsContext context, SSL* owned) : context_(std::move(context)), session_(owned, SSL_free) {}
+TlsSession::TlsSession(TlsContext context, SSL* owned) : context_(std::move(context)), session_(owned, free_session) {}
 
 Result<std::unique_ptr<TlsSession>> TlsSession::start(const TlsContext& context, int socket, Side side) {
   auto made = std::make_unique<TlsSession>(context, SSL_new(context.context_.get()));
@@ -102,9 +106,11 @@ Result<std::unique_ptr<TlsSession>> TlsSession::start(const TlsContext& context,
 }
 
 Result<TlsSession::Progress> TlsSession::shake_hands() {
+  if (SSL_in_before(session_.get()) == 1 && SSL_is_server(session_.get()) == 0) offer_resumption(session_.get());
   ERR_clear_error();
   const int kind = SSL_get_error(session_.get(), SSL_do_handshake(session_.get()));
   if (kind == SSL_ERROR_NONE) {
+    if (has_outlived_certificate(session_.get())) return std::unexpected(refused("its certificate has expired"));
     SSL_set0_wbio(session_.get(), appender_to(sealed_));
     return Progress::kDone;
   }
@@ -130,6 +136,7 @@ Result<std::size_t> TlsSession::read(std::span<char> room) {
     if (would_block(kind)) break;
     end_ = failure(kind);
   }
+  keep_for_resumption(session_.get());
   if (filled == 0 && end_) return std::unexpected(*end_);
   return filled;
 }

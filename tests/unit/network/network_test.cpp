@@ -1,6 +1,7 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <thread>
 
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
@@ -60,7 +61,7 @@ class Calls : public ::testing::Test {
   }
 
   Result<Call::Connection> call(const trust::TlsContext& from, const trust::TlsContext& to, std::string key = {}) {
-    Fd socket = listen_on(0).value();
+    Fd socket(::dup(door.get()));
     const Destination destination{.addresses = {"127.0.0.1"}, .port = port_of(socket.get()), .key = std::move(key)};
     const Listener listener(loop, std::move(socket), to,
                             [&](Caller arrived) { caller.emplace(std::move(arrived)).answer(Accepted{}); });
@@ -77,6 +78,7 @@ class Calls : public ::testing::Test {
   trust::Authority ours = trust::Authority::create(folder / "ours").value();
   trust::Authority theirs = trust::Authority::create(folder / "theirs").value();
   trust::TlsContext controller = with(ours.credentials_for_controller().value());
+  Fd door = listen_on(0).value();
   wire::EventLoop loop;
   std::optional<Caller> caller;
 };
@@ -105,6 +107,19 @@ TEST_F(Calls, ExpiredAndForeignCertificatesAreRefused) {
   foreign.authority = ours.certificate();
   EXPECT_THAT(test::refusal(call(with(foreign), controller)), HasSubstr("another cluster"));
   EXPECT_FALSE(caller);
+}
+
+TEST_F(Calls, ASecondCallResumesTheFirstAsTheSameHostUntilItsCertificateExpires) {
+  const trust::Credentials credentials = host_of(ours, "n1", Seconds{3});
+  const trust::TlsContext n1 = with(credentials);
+  ASSERT_EQ(test::refusal(call(n1, controller)), "accepted");
+  const trust::Certificate verified = *caller->certificate;
+  ASSERT_EQ(test::refusal(call(n1, controller)), "accepted");
+  EXPECT_EQ(caller->certificate->get(), verified.get());  // A full handshake would have decoded another.
+  EXPECT_THAT(test::refusal(call(n1, controller, verified.key_fingerprint())), HasSubstr("answers there"));
+  EXPECT_THAT(test::refusal(call(n1, with(theirs.credentials_for_controller().value()))), HasSubstr("another cluster"));
+  std::this_thread::sleep_until(credentials.certificate.expiry() + Seconds{1});
+  EXPECT_THAT(test::refusal(call(n1, controller)), HasSubstr("has expired"));
 }
 
 TEST_F(Calls, AJoinerTellsItsSecretOnlyToThePinnedAuthoritysController) {
