@@ -249,7 +249,7 @@ def test_hosts_that_share_a_scratch_folder_keep_it_until_the_last_is_done(site):
     cluster = site(hosts=("n1", "n2"), epilog=f"[ $SLURMD_NODENAME = n1 ] || {{ {WAITING_EPILOG}; }}")
     job = cluster.submit("srun sh -c 'touch $TMPDIR/$SLURMD_NODENAME'", "-N2")
     cluster.await_pid("epilog.pid")
-    assert cluster.host_state("n1") == "idle"
+    until_equal(lambda: cluster.host_state("n1"), "idle")
     assert sorted(os.listdir(cluster.folder / "scratch" / job)) == ["n1", "n2"]
     touch(cluster, "epilog.go")
     assert cluster.finish(job) == "COMPLETED|0:0"

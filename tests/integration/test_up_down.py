@@ -100,7 +100,7 @@ def test_two_homes_are_two_clusters(up, shell):
 @pytest.mark.parametrize("command", SLURM_COMMANDS)
 def test_without_a_cluster_commands_say_how_to_start_one(shell, command):
     arguments = {"sbatch": ["--wrap=true"], "srun": ["true"], "salloc": ["true"], "scancel": ["1"]}
-    arguments |= {"scontrol": ["show", "job"], "sstat": ["-j", "1"], "sacctmgr": ["show", "qos"]}
+    arguments |= {"scontrol": ["show", "job"], "sstat": ["-j", "1"], "sacctmgr": ["show", "qos"], "sattach": ["1.0"]}
     assert "muster up" in shell.refused(command, *arguments.get(command, []))
 
 
