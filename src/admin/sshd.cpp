@@ -154,13 +154,13 @@ Result<> change_sshd(const SshdSettings& settings, bool enable) {
 }  // namespace
 
 int sshd(cli::Arguments arguments) {
-  constexpr std::string_view kUsage = "muster sshd enable|disable [OPTION]...";
+  constexpr std::string_view kSshdUsage = "muster sshd enable|disable [OPTION]...";
   SshdSettings settings;
   const auto words = apply_options(arguments, kSshdOptions, settings);
   if (!words) return cli::report(words.error(), 2);
   if (settings.help) {
     cli::print(format_help(
-        kUsage,
+        kSshdUsage,
         "Has this host's own sshd accept the keys of `muster keys` and, on a compute host, let users in only\n"
         "to their jobs. `disable` undoes both, and `muster doctor` checks them.",
         cli::flags_of(kSshdOptions)));
@@ -169,7 +169,8 @@ int sshd(cli::Arguments arguments) {
   const bool enables = *words == std::vector<std::string>{"enable"} && !(settings.gate && settings.no_gate);
   const bool disables = *words == std::vector<std::string>{"disable"} && arguments.size() == 1;
   if (!enables && !disables)
-    return cli::report({.cause = "this is not a use that it knows", .remedy = fmt::format("write `{}`", kUsage)}, 2);
+    return cli::report({.cause = "this is not a use that it knows", .remedy = fmt::format("write `{}`", kSshdUsage)},
+                       2);
   const Result<> outcome = change_sshd(settings, enables);
   return outcome ? 0 : cli::report(outcome.error());
 }
