@@ -27,7 +27,7 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
   rebuild_inventory();
   for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
-  for (Job& stored : snapshot.jobs) hold_in_memory(std::move(stored));
+  for (; !snapshot.jobs.empty(); snapshot.jobs.pop_front()) hold_in_memory(std::move(snapshot.jobs.front()));
 }
 
 Core::Core(const Core& original, std::span<const Job* const> jobs)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hostlist.h"
 #include "cluster/access.h"
 #include "scheduler/priority.h"
 
@@ -59,10 +60,13 @@ bool is_preemptible(const Partition& partition, const Inventory& inventory) {
           std::ranges::any_of(partition.hosts, is_outranked));
 }
 
-void mark_planned(const Core& core, std::span<HostView> hosts) {
+// `hosts` are the inventory's, from the one at `first`.
+void mark_planned(const Core& core, std::size_t first, std::span<HostView> hosts) {
   for (const JobId id : core.state().booked()) {
     for (const HostShare& share : core.job(id).booking->allocation) {
-      if (const auto index = core.inventory().index_of(share.host)) hosts[*index].planned = hosts[*index].jobs == 0;
+      const auto index = core.inventory().index_of(share.host);
+      if (!index || *index < first || *index - first >= hosts.size()) continue;
+      hosts[*index - first].planned = hosts[*index - first].jobs == 0;
     }
   }
 }
@@ -209,16 +213,20 @@ HostView describe_host(const Core& core, const Host& host) {
   return shown;
 }
 
-ClusterView describe_cluster(const Core& core) {
-  ClusterView view{.settings = core.settings()};
-  for (const Host& host : core.inventory().hosts()) view.hosts.push_back(describe_host(core, host));
-  mark_planned(core, view.hosts);
+ClusterView describe_cluster(const Core& core, const DescribeCluster& query) {
+  const std::span<const Host> all = core.inventory().hosts();
+  const auto is_past = [&](const Host& host) { return !host_name_less(query.after, host.config.name); };
+  const std::size_t first = query.after.empty() ? 0 : std::ranges::partition_point(all, is_past) - all.begin();
+  const std::size_t count = std::min<std::size_t>(all.size() - first, query.most_hosts.value_or(UINT32_MAX));
+  ClusterView view{.settings = core.settings(), .time = core.now(), .more_hosts = first + count < all.size()};
+  for (const Host& host : all.subspan(first, count)) view.hosts.push_back(describe_host(core, host));
+  mark_planned(core, first, view.hosts);
+  if (!query.after.empty()) return view;
   for (const Partition& partition : core.inventory().partitions()) {
     view.partitions.push_back({.config = partition.config,
                                .state = partition.state,
                                .preemptible = is_preemptible(partition, core.inventory())});
   }
-  view.time = core.now();
   std::ranges::copy_if(core.policy().reservations, std::back_inserter(view.reservations),
                        [&](const Reservation& reservation) { return reservation.next_span(core.now()).has_value(); });
   return view;

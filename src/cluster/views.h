@@ -49,6 +49,6 @@ bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::
 [[nodiscard]] Result<std::optional<JobView>> reached(const Core& core, const AwaitJob& query);
 
 [[nodiscard]] HostView describe_host(const Core& core, const Host& host);
-[[nodiscard]] ClusterView describe_cluster(const Core& core);
+[[nodiscard]] ClusterView describe_cluster(const Core& core, const DescribeCluster& query = {});
 
 }  // namespace muster::cluster

@@ -235,8 +235,8 @@ Outcome handle(RequestContext& context, const AwaitStep& query) {
   return answer(find_step(context.ledger.store(), query.attempt, query.step));
 }
 
-Outcome handle(RequestContext& context, const DescribeCluster& /*query*/) {
-  return describe_cluster(context.ledger.core());
+Outcome handle(RequestContext& context, const DescribeCluster& query) {
+  return describe_cluster(context.ledger.core(), query);
 }
 
 Outcome handle(RequestContext& context, const Invite& request) {

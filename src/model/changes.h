@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <utility>
 #include <vector>
 
@@ -64,7 +65,7 @@ struct Changes {
 // What the store hands the core at a start.
 struct Snapshot {
   JobId last_job_id{};
-  std::vector<Job> jobs;    // The latest attempt of each that is not retired.
+  std::deque<Job> jobs;     // The latest attempt of each that is not retired. Its memory goes as they are taken.
   std::vector<Step> steps;  // The running ones.
   std::vector<HostStatus> hosts;
   std::vector<PartitionStatus> partitions;

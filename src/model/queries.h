@@ -164,11 +164,15 @@ struct ClusterView {
   std::vector<PartitionView> partitions;
   std::vector<Reservation> reservations;  // Those that are not over.
   TimePoint time;
-  MUSTER_FIELDS(settings, hosts, partitions, reservations, time)
+  bool more_hosts{};  // Some were left out for `most_hosts`.
+  MUSTER_FIELDS(settings, hosts, partitions, reservations, time, more_hosts)
 };
 
 struct DescribeCluster {
   using Reply = ClusterView;
+  std::optional<std::uint32_t> most_hosts;
+  std::string after;  // Only the hosts that follow this one in hostlist order, and no partitions or reservations.
+  MUSTER_FIELDS(most_hosts, after)
 };
 
 struct ControllerStatus {

@@ -17,10 +17,10 @@ struct Stored {
 };
 
 // For rows whose first column is a record.
-template <class Record>
-Database::RowHandler collect_into(std::vector<Record>& records) {
+template <class Records>
+Database::RowHandler collect_into(Records& records) {
   return [&records](const Row& row) -> Result<bool> {
-    MUSTER_ASSIGN(records.emplace_back(), Stored<Record>::decode(row.bytes(0)));
+    MUSTER_ASSIGN(records.emplace_back(), Stored<typename Records::value_type>::decode(row.bytes(0)));
     return true;
   };
 }

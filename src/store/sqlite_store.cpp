@@ -20,7 +20,7 @@ std::int64_t number(CredentialKind kind) { return std::to_underlying(kind); }
 std::int64_t number(std::uint32_t value) { return value; }
 
 // Each row has its own copy of the spec; in memory, an array's records share one again.
-void share_specs(std::vector<Job>& jobs) {
+void share_specs(std::deque<Job>& jobs) {
   std::map<JobId, const Job*> first_records;
   const auto spec_bytes = [](const Job& job) { return Stored<JobSpec>::encode(*job.spec); };
   for (Job& job : jobs) {
