@@ -45,6 +45,11 @@ find_path(PMIX_INCLUDE_DIR pmix_server.h PATHS /usr/lib/${CMAKE_SYSTEM_PROCESSOR
 add_library(Pmix::headers INTERFACE IMPORTED)
 set_target_properties(Pmix::headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${PMIX_INCLUDE_DIR})
 
+# Only a cluster on PostgreSQL loads libpq.
+find_path(PQ_INCLUDE_DIR libpq-fe.h PATH_SUFFIXES postgresql REQUIRED)
+add_library(Pq::headers INTERFACE IMPORTED)
+set_target_properties(Pq::headers PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${PQ_INCLUDE_DIR})
+
 # Only the host's own libpam fits its modules, so nothing links it.
 find_path(PAM_INCLUDE_DIR security/pam_appl.h REQUIRED)
 

@@ -5,11 +5,11 @@
 {
   BUILD_PACKAGES=(g++ cmake ninja-build ccache libfmt-dev libprotozero-dev libsqlite3-dev libtomlplusplus-dev
     nlohmann-json3-dev libboost-dev libssl-dev libhwloc-dev zlib1g-dev libcurl4-openssl-dev libpmix-dev
-    libpam0g-dev liblua5.4-dev tcl8.6-dev libcadical-dev libarchive-dev libmd-dev python3-yaml)
-  UNIT_TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev)
+    libpam0g-dev liblua5.4-dev tcl8.6-dev libcadical-dev libarchive-dev libmd-dev libpq-dev python3-yaml)
+  UNIT_TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev postgresql)
   SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev)
   CLUSTER_TEST_PACKAGES=(python3 python3-pytest python3-jsonschema python3-prometheus-client python3-websocket
-    util-linux mount procps iproute2 nftables openssl strace bindfs curl openssh-server rsync tmux)
+    util-linux mount procps iproute2 nftables openssl strace bindfs curl openssh-server rsync tmux postgresql)
   CONTAINER_TEST_PACKAGES=(podman runc uidmap busybox-static squashfs-tools docker-registry)
   BROWSER_TEST_PACKAGES=(chromium fonts-liberation openssh-client)
   MPI_TEST_PACKAGES=(openmpi-bin libopenmpi-dev)

@@ -209,6 +209,10 @@ Result<Done> remove_hosts(Core& core, const Caller& caller, const RemoveHosts& r
 }
 
 Result<> check_new_config(const Core& core, const Config& config) {
+  if (config.postgresql != core.config().postgresql) {
+    return wrong_state("it changes [store], which takes a restart",
+                       "stop the controller, run `muster store migrate` if the cluster is to move, and start it again");
+  }
   for (const auto& [name, member] : core.members()) {
     if (member.removed) continue;
     if (!config.network) {

@@ -112,6 +112,7 @@ struct Config {
   std::vector<HostConfig> hosts;  // In hostlist order.
   std::vector<PartitionConfig> partitions;
   std::optional<Network> network;
+  std::string postgresql;  // How to reach the store; empty for SQLite.
   Policy policy;
   std::shared_ptr<const NoticeRules> notices;        // Null in a rehearsal.
   std::shared_ptr<const PortalSettings> portal;      // The same.

@@ -22,6 +22,7 @@
 #include "model/requirements.h"
 #include "model/resources.h"
 #include "model/ssh_address.h"
+#include "model/store_settings.h"
 #include "model/switch_file.h"
 #include "model/workspace_rules.h"
 
@@ -34,7 +35,7 @@ constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would
 
 constexpr auto kFileKeys = std::to_array<std::string_view>(
     {"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks", "notices", "scheduling", "quota",
-     "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces"});
+     "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces", "store"});
 constexpr auto kClusterKeys = std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait",
                                                                "host_lost_wait", "ended_job_wait", "history_retention",
                                                                "confine", "default_account", "ssh_address"});
@@ -168,6 +169,9 @@ class ConfigReader {
     config_.portal = std::make_shared<const PortalSettings>(std::move(portal));
     MUSTER_ASSIGN(WorkspaceRules workspaces, read_workspace_rules(file.find("workspaces"), config_));
     config_.workspaces = std::make_shared<const WorkspaceRules>(std::move(workspaces));
+    if (const Entry* store = file.find("store")) {
+      MUSTER_ASSIGN(config_.postgresql, read_store_settings(*store));
+    }
     return {};
   }
 

@@ -26,7 +26,9 @@ class Store {
 
   [[nodiscard]] virtual Result<Snapshot> load() = 0;
 
-  // Durable when it returns; if it fails, nothing has changed.
+  // Durable when it returns; if it fails, nothing has changed. The one exception is a database that is lost in the
+  // middle and cannot be asked: then all of it is stored or none, the error says so, and the store takes no other
+  // commit until load() has told which.
   [[nodiscard]] virtual Result<> commit(const Changes& changes) = 0;
 
   // Without its environment, once the submission is retired.

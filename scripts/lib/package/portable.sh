@@ -30,7 +30,8 @@ install_portable_tools() {
   CONDA_OVERRIDE_GLIBC=$OLDEST_GLIBC micromamba create --yes --quiet --prefix "$PORTABLE_TOOLS" \
     --override-channels --channel conda-forge "${wanted[@]}"
   # Only headers, and the same for every system.
-  cp -r /usr/include/{protozero,security} /usr/lib/*/pmix2/include/pmix*.h "$PORTABLE_TOOLS/include/"
+  cp -r /usr/include/{protozero,security} /usr/lib/*/pmix2/include/pmix*.h \
+    /usr/include/postgresql/{libpq-fe,postgres_ext,pg_config_ext}.h "$PORTABLE_TOOLS/include/"
   echo "${wanted[*]}" >"$PORTABLE_TOOLS/wanted"
 }
 
