@@ -345,12 +345,6 @@ Outcome handle(RequestContext& context, const NoteAction& /*request*/) {
 
 }  // namespace
 
-bool is_query(const wire::RequestBody& request) {
-  return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster, ListHosts,
-                   GetConfiguration, ListAudit, GetLive, GetUsage, ExplainJob, DescribePolicy, ListPetitions,
-                   GetStanding, ListNotices, AwaitNews, SearchJobs, ListCredentials, AwaitRevocation>(request);
-}
-
 Outcome perform(RequestContext& context, wire::RequestBody& request) {
   return std::visit([&](auto& body) { return handle(context, body); }, request);
 }

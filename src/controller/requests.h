@@ -5,6 +5,7 @@
 #include "controller/agents.h"
 #include "controller/attachments.h"
 #include "controller/ledger.h"
+#include "wire/repeatable.h"
 
 namespace muster::controller {
 
@@ -33,13 +34,8 @@ struct RequestContext {
   ClientId client{};
 };
 
-template <class... Kinds>
-[[nodiscard]] bool is_one_of(const wire::RequestBody& request) {
-  return (std::holds_alternative<Kinds>(request) || ...);
-}
-
-// Whether it changes nothing, and so can be answered at once from what is committed.
-[[nodiscard]] bool is_query(const wire::RequestBody& request);
+using wire::is_one_of;
+using wire::is_query;
 
 // Carries out any request of a command. One that has to wait is left as it was, to be tried again.
 [[nodiscard]] Outcome perform(RequestContext& context, wire::RequestBody& request);

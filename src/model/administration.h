@@ -23,7 +23,8 @@ struct Invite {
   bool admin{};
   Seconds lifetime{};
   std::uint32_t uses{};
-  MUSTER_FIELDS(role, admin, lifetime, uses)
+  bool standby{};  // For a controller, in place of a host.
+  MUSTER_FIELDS(role, admin, lifetime, uses, standby)
 };
 
 struct RemoveHosts {

@@ -44,7 +44,9 @@ struct Submit {
   std::optional<Gid> as_group;
   std::string key;          // If the caller has used it lately, no second job is made.
   std::string fingerprint;  // Of what the key stands for. A repeat must have the same.
-  MUSTER_FIELDS(spec, payload, array, dependency, hold, trial, as_user, as_group, key, fingerprint)
+  std::uint64_t token{};    // Random. Where the leader can change, it serves as the key if there is none.
+  bool again{};             // It has been sent before with this token, and the answer was lost.
+  MUSTER_FIELDS(spec, payload, array, dependency, hold, trial, as_user, as_group, key, fingerprint, token, again)
 };
 
 // Ends an interactive job with its command's status. Answered once its resources are free.

@@ -5,6 +5,7 @@
 
 #include "base/ids.h"
 #include "base/time.h"
+#include "model/leadership.h"
 
 namespace muster {
 
@@ -23,8 +24,9 @@ struct HostStatus {
   std::optional<TimePoint> reason_time;
   std::string instance;  // This and the address are its agent's, as last seen: see AgentHello.
   std::string address;
-  bool drained_by_checks{};  // And so it returns by itself.
-  MUSTER_FIELDS(name, service, reason, reason_by, reason_time, instance, address, drained_by_checks)
+  bool drained_by_checks{};    // And so it returns by itself.
+  std::optional<Seat> beside;  // Of several controllers, the one on whose machine its agent runs, if it has not joined.
+  MUSTER_FIELDS(name, service, reason, reason_by, reason_time, instance, address, drained_by_checks, beside)
 };
 
 enum class PartitionState : std::uint8_t {

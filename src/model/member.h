@@ -41,7 +41,8 @@ struct Invitation {
   TimePoint expiry;
   std::uint32_t uses_left{};
   Uid by{};
-  MUSTER_FIELDS(digest, role, admin, expiry, uses_left, by)
+  bool standby{};  // For a controller, in place of a host.
+  MUSTER_FIELDS(digest, role, admin, expiry, uses_left, by, standby)
 };
 
 }  // namespace muster

@@ -135,9 +135,10 @@ struct SetAccess {
   MUSTER_FIELDS(users, whole)
 };
 
+// A controller that holds a lease sends a Leadership before any other order, and again whenever that changes.
 using Order =
     std::variant<std::monostate, Launch, ExpectStep, Stop, SendSignal, SetSuspended, Forget, Recheck, RenewCertificate,
-                 Notify, SampleOften, ForetellStop, ExpectVisit, PreferForLogins, SetAccess>;
+                 Notify, SampleOften, ForetellStop, ExpectVisit, PreferForLogins, SetAccess, Leadership>;
 
 // Opens an agent's connection. The controller answers with the orders that the host has missed, and the agent
 // follows it with every report that it still holds.

@@ -184,7 +184,8 @@ struct ControllerStatus {
   std::uint64_t waiting_jobs{};
   std::uint64_t running_jobs{};
   std::string store_problem;  // Why new jobs are being refused.
-  MUSTER_FIELDS(cluster, version, host, owner, started, waiting_jobs, running_jobs, store_problem)
+  Leadership leadership;
+  MUSTER_FIELDS(cluster, version, host, owner, started, waiting_jobs, running_jobs, store_problem, leadership)
 };
 
 struct Ping {

@@ -18,11 +18,12 @@ class Client {
   [[nodiscard]] static Result<Client> connect(Milliseconds patience = kConnectPatience);
   [[nodiscard]] static Result<Client> connect(const Home& home, Milliseconds patience);
 
+  // Where the leader can change, a question that is safe to repeat is asked again if its answer is lost.
   template <class Question>
   [[nodiscard]] Result<typename Question::Reply> call(Question question,
                                                       std::optional<Milliseconds> patience = kReplyPatience) {
     MUSTER_TRY(send(std::move(question)));
-    return receive<typename Question::Reply>(patience);
+    return expect<typename Question::Reply>(await_answer(patience));
   }
 
   // The halves of call(), for a command that waits on fd() among other things.
@@ -31,9 +32,7 @@ class Client {
   // The answer to the latest request. Errc::kBusy is the controller's word; Errc::kUnreachable also covers silence.
   template <class Answer>
   [[nodiscard]] Result<Answer> receive(std::optional<Milliseconds> patience = kReplyPatience) {
-    MUSTER_ASSIGN(ReplyBody body, receive_body(patience));
-    if (auto* answer = std::get_if<Answer>(&body)) return std::move(*answer);
-    return unexpected_reply();
+    return expect<Answer>(receive_body(patience));
   }
 
   // Receives a page, and sends `query` for the next, if there is one, first: the controller then fills that while
@@ -43,12 +42,28 @@ class Client {
   [[nodiscard]] int fd() const { return stream_.fd(); }
 
  private:
-  explicit Client(Fd socket) : stream_(std::move(socket)) {}
+  Client(Home home, Fd socket) : home_(std::move(home)), stream_(std::move(socket)) {}
+
+  template <class Answer>
+  [[nodiscard]] static Result<Answer> expect(Result<ReplyBody> body) {
+    if (!body) return std::unexpected(std::move(body).error());
+    if (auto* answer = std::get_if<Answer>(&*body)) return std::move(*answer);
+    return unexpected_reply();
+  }
+
+  [[nodiscard]] Result<> send_latest();
+  [[nodiscard]] Result<> reconnect();
+  [[nodiscard]] bool can_repeat();
+  [[nodiscard]] Result<std::string_view> await_message(std::optional<Milliseconds> patience);
+  [[nodiscard]] Result<ReplyBody> await_answer(std::optional<Milliseconds> patience);
   [[nodiscard]] Result<ReplyBody> receive_body(std::optional<Milliseconds> patience);
   [[nodiscard]] static std::unexpected<Error> unexpected_reply();
 
+  Home home_;
   FrameStream stream_;
   std::uint64_t serial_ = 0;
+  std::string latest_;  // The latest request, encoded.
+  int repeats_ = 0;     // Of that.
 };
 
 }  // namespace muster::wire
