@@ -6,6 +6,7 @@
 
 #include "base/in_words.h"
 #include "base/text.h"
+#include "cluster/pilots.h"
 #include "cluster/shortage.h"
 #include "model/policy_rules.h"
 #include "scheduler/admission.h"
@@ -246,6 +247,7 @@ Cause cause_of_waiting(const Core& core, const Job& job, const Explanation& expl
     }
     case Reason::kReservationDeleted:
       return {.text = fmt::format("its reservation {} has ended or been deleted", job.spec->reservation())};
+    case Reason::kPilot: return {.text = why_it_needs_a_pilot(core, *explanation.applicant)};
     case Reason::kLimit: return for_limit(core, explanation, planner);
     case Reason::kHostsReserved:
     case Reason::kMaintenance: return for_reserved_hosts(core, explanation);

@@ -8,7 +8,8 @@ namespace {
 bool is_ready(const AgentLink& link) { return link.connected && !link.unchecked && link.stale.empty(); }
 
 bool affects_inventory(const Member& before, const Member& after) {
-  return before.role != after.role || before.removed != after.removed || before.hardware != after.hardware;
+  return before.role != after.role || before.removed != after.removed || before.hardware != after.hardware ||
+         before.pilot != after.pilot;
 }
 
 }  // namespace

@@ -163,6 +163,9 @@ class Core {
   // For hosts whose partitions have an IdlePolicy. It is not stored, so a restart gives every job its time anew.
   std::map<JobId, Idleness> idleness;
 
+  // By partition, and whether the pilots have GPUs. Whoever talks to the site keeps it true; it is not stored.
+  std::map<std::pair<std::string, bool>, PilotWait> pilot_waits;
+
   [[nodiscard]] Output take_output();
 
   // Goes up whenever something that the scheduler minds has changed.

@@ -6,6 +6,7 @@
 #include "cluster/advance.h"
 #include "cluster/causes.h"
 #include "cluster/forecast.h"
+#include "cluster/pilots.h"
 #include "cluster/submit.h"
 #include "cluster/suggestions.h"
 
@@ -45,6 +46,7 @@ Result<Diagnosis> diagnose(const Core& core, const JobRef& ref, Effort effort) {
   Explainer explainer(core.state(), core.now());
   const Explanation explanation = explainer.explain(*job);
   Diagnosis diagnosis{.time = core.now(), .job = *job, .reason = reason_word(explanation, core.policy())};
+  if (explanation.reason == Reason::kPilot) diagnosis.reason = pilot_reason_word(core, *explanation.applicant);
   const IndexSet tasks = ref.tasks.empty() ? IndexSet() : IndexSet(ref.tasks.front());
   if (!tasks.empty()) diagnosis.job.array->tasks = tasks;
   if (is_active(job->state)) diagnosis.cause = why_it_can_be_preempted(core, *job);
@@ -52,6 +54,7 @@ Result<Diagnosis> diagnose(const Core& core, const JobRef& ref, Effort effort) {
 
   Cause cause = cause_of_waiting(core, *job, explanation, explainer.planner());
   diagnosis.cause = std::move(cause.text);
+  if (explanation.applicant) add_news_of_pilots(core, *explanation.applicant, diagnosis.cause);
   diagnosis.blockers = std::move(cause.blockers);
   look_ahead(core, *job, tasks, explanation.reason, effort, diagnosis);
   return diagnosis;

@@ -2,6 +2,7 @@
 #include "cluster/dependencies.h"
 #include "cluster/entitlement.h"
 #include "cluster/job_defaults.h"
+#include "cluster/pilots.h"
 #include "cluster/spec_check.h"
 #include "cluster/submit.h"
 #include "cluster/target.h"
@@ -85,6 +86,8 @@ Result<> check_edits(const Target& target, EditableJob& edited) {
   }
   if (edited.array_throttle && !job.array) return wrong_state("the job is not an array", "leave out ArrayTaskThrottle");
   MUSTER_TRY(check_rights(target, edited.spec));
+  if (is_active(job.state) && edited.spec.time_limit > job.whole_time_limit())
+    MUSTER_TRY(check_pilots_last(core, job, *edited.spec.time_limit));
   if (!edited.dependencies) return {};
   return check_dependencies(core, *edited.dependencies, JobRef{.id = job.id, .tasks = target.tasks});
 }

@@ -147,6 +147,7 @@ void compare_declared_size(const Core& core, Checkup& checkup) {
   const Host* host = core.inventory().find_host(checkup.host);
   if (host == nullptr || core.find_member(checkup.host) == nullptr || !checkup.hardware || is_missed_round(checkup))
     return;
+  if (host->config.is_for_pilots()) return;  // Its size is what the site has given.
   if (auto excess = check_declared_size(host->config.cpus, host->config.memory, *checkup.hardware))
     checkup.checks.push_back(*std::move(excess));
 }

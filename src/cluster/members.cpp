@@ -41,6 +41,7 @@ Result<> check_name_is_free(const Core& core, const std::string& name, Role role
   }
   const auto declared = std::ranges::find(core.config().hosts, name, &HostConfig::name);
   if (declared == core.config().hosts.end()) return {};
+  if (declared->is_for_pilots()) return fail(Errc::kWrongState, name + " is a name that pilots take", kRename);
   if (declared->local || core.is_connected(name)) {
     return fail(Errc::kWrongState, fmt::format("{} is a host on the controller's own machine", name), kRename);
   }
@@ -220,6 +221,8 @@ Result<> check_new_config(const Core& core, const Config& config) {
                          "put [network] back, or first remove the hosts that have joined");
     }
     const auto declared = std::ranges::find(config.hosts, name, &HostConfig::name);
+    if (declared != config.hosts.end() && declared->is_for_pilots() && !member.pilot)
+      return wrong_state(fmt::format("pilots would take the name {}, which a host has", name), "rename the partition");
     if (declared != config.hosts.end() && (declared->local || member.role == Role::kLogin)) {
       return wrong_state(fmt::format("it declares {} as a {} host, but that has joined as a {} host on another machine",
                                      name, declared->local ? "local" : "compute", name_of(member.role)),

@@ -16,6 +16,15 @@ void fill_in(HostConfig& host, const Hardware& found) {
   host.cores = found.cores;
 }
 
+// The host stays when its pilot has gone, as the file declares it, so that jobs can be accepted for the next.
+void fill_in(HostConfig& host, const Pilot& pilot) {
+  if (!host.is_for_pilots() || pilot.state != PilotState::kRunning) return;
+  host.cpus = pilot.size.cpus;
+  host.memory = pilot.size.memory;
+  host.devices.assign(pilot.size.gpus, {.kind = std::string(kGpu), .type = pilot.size.gpu_type});
+  if (pilot.ends && !pilot.closed) host.ends = *pilot.ends - kPilotMargin;
+}
+
 // The place of each declared GPU's record, by index: one of its own type if there is one, and otherwise the next.
 std::map<std::size_t, std::size_t> match_declared(const HostConfig& host, const HostDevices& found) {
   std::vector<std::size_t> left;
@@ -52,10 +61,12 @@ Config with_members(const Config& declared, const ByName<Member>& members) {
   for (const HostConfig& host : declared.hosts) hosts[host.name] = host;
   for (const auto& [name, member] : members) {
     HostConfig& host = hosts.try_emplace(name, HostConfig{.name = name}).first->second;
-    if (!member.removed && member.role == Role::kCompute) {
+    if (member.pilot) {
+      fill_in(host, *member.pilot);
+    } else if (!member.removed && member.role == Role::kCompute) {
       host.local = false;
       fill_in(host, member.hardware);
-    } else if (!host.local) {
+    } else if (!host.local && !host.is_for_pilots()) {
       hosts.erase(name);
     }
   }
@@ -66,7 +77,9 @@ Config with_members(const Config& declared, const ByName<Member>& members) {
   std::ranges::sort(config.hosts, host_name_less, &HostConfig::name);
   for (PartitionConfig& partition : config.partitions) {
     if (partition.hosts.empty()) {
-      for (const HostConfig& host : config.hosts) partition.hosts.push_back(host.name);
+      for (const HostConfig& host : config.hosts) {
+        if (!host.is_for_pilots()) partition.hosts.push_back(host.name);
+      }
     }
     std::erase_if(partition.hosts, [&](const std::string& name) { return !hosts.contains(name); });
   }

@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "cluster/access.h"
+#include "cluster/pilots.h"
 #include "scheduler/priority.h"
 
 namespace muster::cluster {
@@ -118,6 +119,7 @@ void PageBuilder::describe_waiting(const Job& job, JobView& view) {
   Explanation why = explainer_.explain(job);
   view.reason = why.reason;
   if (why.counter) view.reason_word = reason_word(why, core_.policy());
+  if (why.reason == Reason::kPilot) view.reason_word = pilot_reason_word(core_, *why.applicant);
   view.unavailable_hosts = std::move(why.unavailable_hosts);
   if (!fair_share_) fair_share_.emplace(core_.state(), core_.now());
   view.priority = priority_parts(job, *fair_share_, core_.policy(), core_.now());

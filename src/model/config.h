@@ -37,7 +37,12 @@ struct HostConfig {
   std::uint32_t shards_per_gpu{};     // Zero: GPUs are given only whole.
   bool declares_gpus{};               // In place of those that it finds.
   std::vector<std::string> switches;  // From its own upwards. Only the scheduler's Inventory fills this in.
-  MUSTER_FIELDS(name, cpus, memory, features, devices, local, sockets, cores, shards_per_gpu, declares_gpus)
+  // Only a host for pilots has this: when its jobs must have ended. It is zero while no pilot there takes jobs.
+  std::optional<TimePoint> ends;
+  MUSTER_FIELDS(name, cpus, memory, features, devices, local, sockets, cores, shards_per_gpu, declares_gpus, ends)
+
+  [[nodiscard]] bool is_for_pilots() const { return ends.has_value(); }
+  [[nodiscard]] bool lasts_until(TimePoint time) const { return !ends || time <= *ends; }
 };
 
 // For GPUs that a job holds and does not use.
@@ -57,7 +62,8 @@ struct PartitionConfig {
   std::optional<Seconds> default_time;
   std::optional<IdlePolicy> idle_gpus;
   PartitionPolicy policy;
-  MUSTER_FIELDS(name, hosts, is_default, max_time, default_time, idle_gpus, policy)
+  std::uint32_t most_pilots{};  // Zero unless it is backed by pilots.
+  MUSTER_FIELDS(name, hosts, is_default, max_time, default_time, idle_gpus, policy, most_pilots)
 };
 
 enum class Confinement : std::uint8_t {
@@ -104,6 +110,7 @@ struct Network {
 };
 
 struct NoticeRules;
+struct PilotRules;
 struct PortalSettings;
 struct WorkspaceRules;
 
@@ -117,6 +124,7 @@ struct Config {
   std::shared_ptr<const NoticeRules> notices;        // Null in a rehearsal.
   std::shared_ptr<const PortalSettings> portal;      // The same.
   std::shared_ptr<const WorkspaceRules> workspaces;  // The same.
+  std::shared_ptr<const PilotRules> pilots;          // The same.
   std::string text;                                  // Of the file, from which each host reads what is required of it.
 };
 

@@ -77,6 +77,7 @@ std::string_view name_of(Reason reason) {
     case Reason::kBeyondQuota: return "BeyondQuota";
     case Reason::kPreempted: return "Preempted";
     case Reason::kResized: return "Resized";
+    case Reason::kPilot: return "Pilot";
     case Reason::kBarred: return "AccountingPolicy";
   }
   return "Unknown";

@@ -79,6 +79,7 @@ enum class Reason : std::uint8_t {
   kPreempted,
   kBarred,  // The policy has changed, and no longer lets it run. Job::problem says why.
   kResized,
+  kPilot,  // None that runs could take it. JobView::reason_word passes on the site's reason.
 };
 
 // Slurm's word: "JobHeldUser".

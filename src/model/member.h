@@ -8,6 +8,7 @@
 #include "base/ids.h"
 #include "base/result.h"
 #include "model/checkup.h"
+#include "model/pilot.h"
 
 // Hosts that have joined over the network, and the invitations that let them.
 namespace muster {
@@ -30,8 +31,9 @@ struct Member {
   std::string address;  // This and the port are where other hosts reach it, as last seen.
   std::uint16_t port{};
   std::string version;
+  std::optional<Pilot> pilot;  // The latest that has been this host.
   bool operator==(const Member&) const = default;
-  MUSTER_FIELDS(name, role, admin, key, joined, removed, certificate_expiry, hardware, address, port, version)
+  MUSTER_FIELDS(name, role, admin, key, joined, removed, certificate_expiry, hardware, address, port, version, pilot)
 };
 
 struct Invitation {

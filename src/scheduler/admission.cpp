@@ -30,7 +30,9 @@ std::string describe_hosts(const Partition& partition, const Inventory& inventor
   std::vector<std::string> lines;
   lines.reserve(kinds.size());
   for (const auto& [kind, hosts] : kinds) lines.push_back(fmt::format("{} ({})", inventory.hostlist(hosts), kind));
-  return fmt::format("partition {} has {}", partition.config.name, some_of(lines));
+  const std::uint32_t most = partition.config.most_pilots;
+  return fmt::format("partition {} has {}{}", partition.config.name, some_of(lines),
+                     most > 0 ? fmt::format(", as pilots, of which {} may run at once", most) : "");
 }
 
 std::string why_it_never_fits(const Demand& demand, const Partition& partition, const Inventory& inventory) {
@@ -49,10 +51,17 @@ std::string why_it_never_fits(const Demand& demand, const Partition& partition, 
   return "Requested node configuration is not available: no choice of hosts has all that was requested";
 }
 
+// A partition has hosts for pilots of each kind, and so more than may run at once.
+std::optional<Allocation> least_place(const Demand& demand, const Partition& partition, const Inventory& inventory) {
+  std::optional<Allocation> least = place_when_idle(demand, partition, inventory, Hosts::kAll);
+  const std::uint32_t most = partition.config.most_pilots;
+  return least && most > 0 && least->size() > most ? std::nullopt : least;
+}
+
 std::vector<std::string> partitions_that_fit(const Demand& demand, const Inventory& inventory) {
   std::vector<std::string> names;
   for (const Partition& partition : inventory.partitions()) {
-    if (place_when_idle(demand, partition, inventory, Hosts::kAll)) names.push_back(partition.config.name);
+    if (least_place(demand, partition, inventory)) names.push_back(partition.config.name);
   }
   return names;
 }
@@ -107,7 +116,7 @@ Result<Totals> admit(const Resources& resources, const Inventory& inventory) {
   demand.wants_most_nodes = false;
   demand.exclusive = false;
   for (const Partition* partition : partitions) {
-    if (const auto least = place_when_idle(demand, *partition, inventory, Hosts::kAll)) return totals_of(*least);
+    if (const auto least = least_place(demand, *partition, inventory)) return totals_of(*least);
   }
   MUSTER_TRY(check_cuda_needs(resources, demand, *partitions.at(0), inventory));
   return fail(Errc::kNeverFits, why_it_never_fits(demand, *partitions.at(0), inventory),

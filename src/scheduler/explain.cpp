@@ -26,7 +26,8 @@ Explanation find_obstacle(const Resources& resources, const Queue& queue, const 
   std::set<HostIndex> unavailable;
   for (const Partition* partition : partitions) {
     if (!queue.demand) break;
-    if (place_when_idle(*queue.demand, *partition, inventory, Hosts::kInService)) return {};
+    const Hosts which = partition->config.most_pilots > 0 ? Hosts::kAll : Hosts::kInService;
+    if (place_when_idle(*queue.demand, *partition, inventory, which)) return {};
     for (const HostIndex index : partition->hosts) {
       const Host& host = inventory.hosts()[index];
       if (!host.takes_jobs() || host.in_service != host.whole) unavailable.insert(index);
@@ -43,6 +44,15 @@ Explanation for_limit(const Applicant& applicant, const Limit& limit, const Poli
   return {.reason = Reason::kLimit,
           .counter = *std::ranges::find(applicant.counters, index, &Counter::limit),
           .applicant = applicant};
+}
+
+// Whether the pilots that run could take it, once they are free and if they last.
+bool suits_running_pilots(const Planner& planner, const Applicant& applicant, HostSet usable) {
+  const TimePoint end = planner.span_from(applicant, planner.now()).until;
+  for (const HostIndex host : applicant.partition->hosts) {
+    if (!planner.cluster().inventory.hosts()[host].config.lasts_until(end)) usable[host] = false;
+  }
+  return planner.fits_when_idle(applicant, usable);
 }
 
 // Of the reasons in a job's partitions, the one that is likely to pass soonest is shown.
@@ -113,7 +123,10 @@ Explanation Explainer::examine(const Applicant& applicant) {
   const Planner& plan = planner();
   const Inventory& inventory = cluster_.inventory;
   HostSet hosts = plan.usable_hosts(applicant);
-  if (!plan.fits_when_idle(applicant, hosts)) {
+  if (applicant.partition->config.most_pilots > 0) {
+    if (plan.full_counter(applicant) == nullptr && !suits_running_pilots(plan, applicant, hosts))
+      return {.reason = Reason::kPilot, .applicant = applicant};
+  } else if (!plan.fits_when_idle(applicant, hosts)) {
     std::vector<HostIndex> lacking = applicant.partition->hosts;
     std::erase_if(lacking, [&](HostIndex host) -> bool { return hosts[host]; });
     return {.reason = Reason::kHostsUnavailable, .unavailable_hosts = inventory.hostlist(lacking)};

@@ -125,7 +125,8 @@ bool Planner::may_use(const Applicant& applicant, HostIndex host, Span span, con
   const bool comes_back = supposing.hosts_come_back && !actual.given_up && actual.status.service == Service::kUp;
   if (!actual.takes_jobs() && !comes_back) return false;
   if (applicant.reservation != nullptr && !applicant.reservation->hosts[host]) return false;
-  return supposing.no_reservations || reservation_in_way(applicant, host, span) == nullptr;
+  return supposing.no_reservations ||
+         (actual.config.lasts_until(span.until) && reservation_in_way(applicant, host, span) == nullptr);
 }
 
 std::vector<Allowance> Planner::allowances(const Applicant& applicant, Span span, const Timeline::View& view) const {
@@ -225,6 +226,9 @@ std::vector<TimePoint> Planner::barriers(const Applicant& applicant) const {
   for (const auto& [ticket, booking] : timeline_.bookings()) {
     if (Timeline::binds(booking, view_of(applicant))) times.push_back(booking.span.from);
   }
+  if (applicant.partition->config.most_pilots == 0) return times;
+  for (const HostIndex host : applicant.partition->hosts)
+    times.push_back(*cluster_.inventory.hosts()[host].config.ends);
   return times;
 }
 

@@ -22,8 +22,8 @@ struct Applicant {
 
 // What to suppose in trying a job out.
 struct Supposing {
-  bool no_bookings{};  // Of hosts. What they count under limits stands.
-  bool no_reservations{};
+  bool no_bookings{};      // Of hosts. What they count under limits stands.
+  bool no_reservations{};  // Nor any end of a pilot.
   bool no_limits{};
   bool hosts_come_back{};  // Those that have not been lost for long, as after a restart of the controller.
   bool shrunk{};           // Elastic jobs have only their cores.
@@ -75,7 +75,7 @@ class Planner {
   [[nodiscard]] HostSet usable_hosts(const Applicant& applicant) const;
   [[nodiscard]] bool fits_when_idle(const Applicant& applicant, const HostSet& hosts) const;
 
-  // The starts of the bookings and reservations that a job has to end before, in no order.
+  // What a job has to end before, in no order: the starts of bookings and reservations, and the ends of pilots.
   [[nodiscard]] std::vector<TimePoint> barriers(const Applicant& applicant) const;
 
   // Another's reservation of the host that reaches into the span.

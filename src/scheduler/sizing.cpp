@@ -174,7 +174,7 @@ class Sizing {
       // One that it runs on counts, though its agent may be away for a moment.
       return (*allowed)[index] &&
              (host.takes_jobs() || (each.phase == Phase::kRunning && host.jobs.contains(job.id))) &&
-             (own == nullptr || own->hosts[index]) &&
+             (own == nullptr || own->hosts[index]) && host.config.lasts_until(span.until) &&
              planner_.reservation_in_way(each.applicant, index, span) == nullptr;
     });
   }

@@ -26,13 +26,14 @@ using RequestBody =
                  RemoveHosts, ListHosts, RecheckHosts, GetConfiguration, Reload, ListAudit, NoteAction, GetLive,
                  GetUsage, SetDeviceService, ExplainJob, DescribePolicy, ChangeReservation, FilePetition,
                  DecidePetition, ListPetitions, GetStanding, ListNotices, TestNotices, RetryNotices, AwaitNews,
-                 SearchJobs, AddCredential, ListCredentials, RemoveCredential, AwaitRevocation, EnterJob, ChooseJob>;
+                 SearchJobs, AddCredential, ListCredentials, RemoveCredential, AwaitRevocation, EnterJob, ChooseJob,
+                 ListPilots>;
 
 using ReplyBody =
     std::variant<std::monostate, Error, Done, ControllerStatus, Submitted, JobsChanged, StepCreated, JobPage, Payload,
                  JobView, Step, ClusterView, StepPage, Invited, HostPage, ConfigurationText, Reloaded, AuditPage,
                  LivePage, JobUsage, Diagnosis, PolicyView, ReservationChanged, Petition, PetitionPage, Standing,
-                 NoticePage, News, Credential, CredentialPage, Entrance>;
+                 NoticePage, News, Credential, CredentialPage, Entrance, PilotPage>;
 
 // A connection has one request open at a time: a new one withdraws an earlier one that still waits.
 struct Request {
