@@ -1,11 +1,12 @@
 #include "agent/agent.h"
 
 #include <algorithm>
-#include <map>
 
 #include "agent/access_copy.h"
+#include "agent/attempts.h"
 #include "agent/controller_link.h"
 #include "agent/fitness_watch.h"
+#include "agent/host_berth.h"
 #include "agent/host_monitor.h"
 #include "agent/step_listener.h"
 #include "base/log.h"
@@ -14,15 +15,6 @@
 
 namespace muster::agent {
 namespace {
-
-launch::Instruction instruction_of(const Order& order) {
-  return std::visit(
-      []<class Kind>(const Kind& chosen) -> launch::Instruction {
-        if constexpr (std::is_constructible_v<launch::Instruction, Kind>) return chosen;
-        return std::monostate();
-      },
-      order);
-}
 
 bool tells_of_failure(const Report& report) {
   if (const auto* step = std::get_if<StepEnded>(&report)) return !step->exit.succeeded();
@@ -34,14 +26,16 @@ bool tells_of_failure(const Report& report) {
 class HostAgent final : public Agent {
  public:
   HostAgent(wire::EventLoop& loop, const wire::Home& home, HostFolder folder, Fd listener, network::Uplink* uplink)
-      : loop_(loop),
-        folder_(std::move(folder)),
+      : folder_(std::move(folder)),
         monitor_(loop, folder_.host(),
                  {.report = [this](const Report& news) { take_from_monitor(news); },
                   .jobs = [this] { return running_jobs(); }}),
         allotments_(monitor_.found()),
+        attempts_(loop, folder_.host(),
+                  {.make_berth = [this](AttemptKey key) { return make_berth(folder_, identities_, allotments_, key); },
+                   .on_report = [this](AttemptKey key, const Report& news) { pass_on(key, news); }}),
         steps_(
-            loop, std::move(listener), [this](AttemptKey key) { return find(key); },
+            loop, std::move(listener), [this](AttemptKey key) { return attempts_.find(key); },
             [this](Uid uid) { return jobs_of(uid); }),
         access_(loop, home.access_list()),
         fitness_(loop, home, folder_.host(), [this](const Checkup&) { report_checkup(); }),
@@ -50,23 +44,16 @@ class HostAgent final : public Agent {
                      .on_welcome = [this] { welcomed(); },
                      .on_order = [this](Order order) { obey(std::move(order)); },
                      .on_removed = [this] { give_up_attempts(); }}) {
-    for (const AttemptKey key : folder_.recorded_attempts()) {
-      if (!add(key).recover()) attempts_.erase(key);
-    }
+    attempts_.recover(folder_.recorded_attempts());
     monitor_.jobs_changed();
   }
 
  private:
-  Attempt* find(AttemptKey key) {
-    const auto found = attempts_.find(key);
-    return found == attempts_.end() ? nullptr : &found->second;
-  }
-
   [[nodiscard]] wire::JobsHere jobs_of(Uid uid) const {
     constexpr std::size_t kMostJobs = 64;  // The answer must fit the socket at once.
     const std::optional<JobId> chosen = folder_.chosen_job(uid);
     wire::JobsHere here;
-    for (const auto& [key, attempt] : attempts_) {
+    for (const auto& [key, attempt] : attempts_.all()) {
       if (attempt.owner() == uid && attempt.phase() <= Phase::kSupervised)
         here.jobs.emplace_back(attempt.summary()).chosen = key.job == chosen;
     }
@@ -76,15 +63,9 @@ class HostAgent final : public Agent {
   }
 
   void prefer(AttemptKey key) {
-    const Attempt* attempt = find(key);
+    const Attempt* attempt = attempts_.find(key);
     const Result<> noted = attempt != nullptr ? folder_.choose_job(attempt->owner(), key.job) : Result<>();
     if (!noted) log("{}: job {} cannot be chosen for logins: {}", folder_.host(), key.job, describe(noted.error()));
-  }
-
-  // The one that is there, if there is one.
-  Attempt& add(AttemptKey key) {
-    const auto report = [this, key](const Report& news) { pass_on(key, news); };
-    return attempts_.try_emplace(key, loop_, folder_, identities_, allotments_, key, report).first->second;
   }
 
   // A job dies of a failing GPU sooner than a routine reading shows the cause, and would then not be requeued.
@@ -92,7 +73,7 @@ class HostAgent final : public Agent {
     monitor_.add_usage(news);
     if (std::holds_alternative<AttemptEnded>(news)) monitor_.jobs_changed();
     const auto was_found = [](const DeviceShare& device) { return !device.id.empty(); };
-    if (tells_of_failure(news) && std::ranges::any_of(attempts_.at(key).devices(), was_found)) {
+    if (tells_of_failure(news) && std::ranges::any_of(attempts_.find(key)->devices(), was_found)) {
       monitor_.after_next_reading([this, held = std::move(news)] { controller_.send(held); });
     } else {
       controller_.send(news);
@@ -100,17 +81,16 @@ class HostAgent final : public Agent {
   }
 
   [[nodiscard]] AgentHello hello() const {
-    AgentHello hello{.host = folder_.host(),
-                     .address = folder_.agent_socket(),
-                     .instance = folder_.instance(),
-                     .unchecked = !fitness_.latest() || !monitor_.found(),
-                     .access = access_.checksum()};
-    for (const auto& [key, attempt] : attempts_) hello.attempts.push_back(key);
-    return hello;
+    return {.host = folder_.host(),
+            .address = folder_.agent_socket(),
+            .instance = folder_.instance(),
+            .attempts = attempts_.keys(),
+            .unchecked = !fitness_.latest() || !monitor_.found(),
+            .access = access_.checksum()};
   }
 
   void welcomed() {
-    for (const auto& [key, attempt] : attempts_) attempt.repeat_reports();
+    attempts_.repeat_reports();
     if (monitor_.found()) take_from_monitor(*monitor_.found());
     fitness_.recheck();  // The requirements may have changed meanwhile.
   }
@@ -127,7 +107,7 @@ class HostAgent final : public Agent {
 
   [[nodiscard]] std::vector<WatchedJob> running_jobs() const {
     std::vector<WatchedJob> jobs;
-    for (const auto& [key, attempt] : attempts_) {
+    for (const auto& [key, attempt] : attempts_.all()) {
       if (attempt.phase() <= Phase::kSupervised)
         jobs.push_back({.attempt = key, .tracking = attempt.tracking(), .devices = attempt.devices()});
     }
@@ -136,7 +116,7 @@ class HostAgent final : public Agent {
 
   // The controller has given them up, and may be running them elsewhere.
   void give_up_attempts() {
-    for (const AttemptKey key : hello().attempts) obey(Forget{key});
+    for (const AttemptKey key : attempts_.keys()) obey(Forget{key});
   }
 
   void obey(Order order) {
@@ -147,33 +127,16 @@ class HostAgent final : public Agent {
     if (const auto* often = std::get_if<SampleOften>(&order)) monitor_.sample_often(often->span);
     if (const auto* change = std::get_if<SetAccess>(&order)) access_.apply(*change);
     if (const auto* choice = std::get_if<PreferForLogins>(&order)) prefer(choice->attempt);
-    const std::optional<AttemptKey> key = subject_of(order);
-    if (!key) return;
-    Attempt* attempt = find(*key);
-    switch (decide(attempt ? attempt->phase() : Phase::kUnknown, order)) {
-      case Action::kNothing: return;
-      case Action::kLaunch:
-        add(*key).launch(std::get<Launch>(std::move(order)));
-        monitor_.jobs_changed();
-        break;
-      case Action::kForward: attempt->forward(instruction_of(order)); break;
-      case Action::kEndUnlaunched: add(*key).end_unlaunched(); break;
-      case Action::kRepeatEnd: attempt->repeat_reports(); break;
-      case Action::kKill: attempt->forward(Stop{.attempt = *key, .cause = StopCause::kStale}); break;
-      case Action::kForget:
-        folder_.remove(*key);
-        attempts_.erase(*key);
-        break;
-    }
-    steps_.serve_waiting();
+    const Action done = attempts_.obey(std::move(order));
+    if (done == Action::kLaunch) monitor_.jobs_changed();
+    if (done != Action::kNothing) steps_.serve_waiting();
   }
 
-  wire::EventLoop& loop_;
   HostFolder folder_;
   HostMonitor monitor_;
   Allotments allotments_;
   IdentityCache identities_;
-  std::map<AttemptKey, Attempt> attempts_;
+  Attempts attempts_;
   StepListener steps_;
   AccessCopy access_;
   FitnessWatch fitness_;

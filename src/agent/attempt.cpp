@@ -1,41 +1,27 @@
 #include "agent/attempt.h"
 
 #include "base/log.h"
-#include "launch/identity.h"
-#include "wire/socket.h"
 
 namespace muster::agent {
-namespace {
 
-bool owes_cleaning(const launch::Record& record) {
-  const launch::Progress progress = record.progress();
-  if (progress != launch::Progress::kStarted && progress != launch::Progress::kCleaning) return false;
-  const Result<launch::Assignment> assignment = record.assignment();
-  return assignment && launch::needs_cleaning(assignment->launch.setup);
-}
-
-}  // namespace
-
-Attempt::Attempt(wire::EventLoop& loop, const HostFolder& folder, IdentityCache& identities, Allotments& allotments,
-                 AttemptKey key, Reporter report)
+Attempt::Attempt(wire::EventLoop& loop, const std::string& host, AttemptKey key, std::unique_ptr<Berth> berth,
+                 Reporter report)
     : loop_(loop),
-      folder_(folder),
-      identities_(identities),
-      allotments_(allotments),
+      host_(host),
       key_(key),
+      berth_(std::move(berth)),
       report_(std::move(report)),
-      tracking_(folder.tracking(key)),
       retries_(loop, Milliseconds(2), Seconds(1)) {}
 
 void Attempt::note(const Job& job) {
   owner_ = job.uid;
   summary_ = {.attempt = key_, .name = job.spec->name, .started = job.start_time.value_or(TimePoint{})};
-  if (const HostShare* share = share_on(job.allocation, folder_.host())) devices_ = share->devices;
+  if (const HostShare* share = share_on(job.allocation, host_)) devices_ = share->devices;
 }
 
 void Attempt::launch(Launch order) {
   note(order.job);
-  if (const Result<> allowed = launch::check_may_become(owner_); !allowed) {
+  if (const Result<> allowed = berth_->check_owner(owner_); !allowed) {
     end({.fate = AttemptFate::kLaunchFailed, .exit = {.code = 1}, .problem = describe(allowed.error())});
     return;
   }
@@ -44,20 +30,17 @@ void Attempt::launch(Launch order) {
 }
 
 void Attempt::try_launch() {
-  if (!allotments_.devices()) {
+  const Result<bool> allotted = berth_->allot(*unlaunched_);
+  if (!allotted) {
+    end({.fate = AttemptFate::kLost, .problem = describe(allotted.error())});
+    return;
+  }
+  if (!*allotted) {
     retries_.retry([this] { try_launch(); });
     return;
   }
-  const Result<Allotments::Grant> grant = allotments_.grant(*unlaunched_, folder_.host());
-  if (!grant) {
-    end({.fate = AttemptFate::kLost, .problem = describe(grant.error())});
-    return;
-  }
-  tracking_ = folder_.tracking(key_, grant->controllers);
-  auto identity = identities_.find(owner_, unlaunched_->job.gid, IdentityCache::Clock::now());
-  if (const Result<> launched = folder_.launch(*unlaunched_, grant->allotment, tracking_, std::move(identity));
-      !launched) {
-    allotments_.release(key_);
+  if (const Result<> launched = berth_->launch(*unlaunched_); !launched) {
+    berth_->release();
     note_delay("to start", launched.error());
     retries_.retry([this] { try_launch(); });
     return;
@@ -69,19 +52,14 @@ void Attempt::try_launch() {
 
 void Attempt::note_delay(std::string_view what, const Error& error) {
   if (std::exchange(last_problem_, error.cause) == error.cause) return;
-  log("{}: job {} waits {}: {}", folder_.host(), key_.job, what, error.cause);
+  log("{}: job {} waits {}: {}", host_, key_.job, what, error.cause);
 }
 
 bool Attempt::recover() {
   phase_ = Phase::kSupervised;
-  const Result<launch::Record> record = launch::Record::open(folder_.record(key_));
-  if (record && record->progress() != launch::Progress::kEnded) {
-    if (const Result<launch::Assignment> assignment = record->assignment()) {
-      note(assignment->launch.job);
-      takes_visits_ = assignment->takes_visits;
-      tracking_ = assignment->tracking;
-      allotments_.restore(key_, assignment->allotment);
-    }
+  if (const std::optional<launch::Assignment> assignment = berth_->restore()) {
+    note(assignment->launch.job);
+    takes_visits_ = assignment->takes_visits;
   }
   return connect() || examine(false) != Verdict::kDiscard;
 }
@@ -89,14 +67,14 @@ bool Attempt::recover() {
 void Attempt::end_unlaunched() { end({.fate = AttemptFate::kEnded}); }
 
 bool Attempt::connect() {
-  Result<Fd> socket = wire::connect_to(folder_.socket(key_));
-  if (!socket) return false;
+  Result<wire::FrameStream> stream = berth_->call_supervisor();
+  if (!stream) return false;
   const auto on_message = [this](std::string_view bytes) { receive(bytes); };
   const auto on_close = [this](const Error&) {
     supervisor_.reset();
     (void)examine(true);
   };
-  supervisor_.emplace(loop_, wire::FrameStream(*std::move(socket)),
+  supervisor_.emplace(loop_, *std::move(stream),
                       wire::Channel::Handlers{.on_message = on_message, .on_close = on_close});
   for (const std::string& instruction : std::exchange(unforwarded_, {})) supervisor_->send(instruction);
   return true;
@@ -109,19 +87,19 @@ void Attempt::receive(std::string_view bytes) {
   } else if (const auto* script = std::get_if<ScriptEnded>(&news)) {
     report_(script_.emplace(*script));
   } else if (auto* identity = std::get_if<launch::Identity>(&news)) {
-    identities_.add(std::move(*identity), IdentityCache::Clock::now());
+    berth_->remember(std::move(*identity));
   }
 }
 
 Verdict Attempt::examine(bool known_to_controller) {
-  const Result<launch::Record> record = launch::Record::open(folder_.record(key_));
+  Result<RecordView> record = berth_->read_record();
   // A record that cannot be opened for now, say for want of descriptors, may well have a supervisor.
   Finding finding{.locked = !record && record.error().code != Errc::kNotFound,
                   .progress = launch::Progress::kStarted,
                   .known_to_controller = known_to_controller};
   if (record) {
-    finding.locked = record->locked_by_another();
-    finding.progress = record->progress();
+    finding.locked = record->locked;
+    finding.progress = record->progress;
   }
 
   const Verdict verdict = judge(finding);
@@ -130,27 +108,20 @@ Verdict Attempt::examine(bool known_to_controller) {
       if (!connect()) (void)examine(true);
     });
   } else if (verdict == Verdict::kDiscard) {
-    (void)launch::sweep_orphans(tracking_);  // An empty cgroup, at most.
-    folder_.remove(key_);
-  } else if (verdict == Verdict::kSweep || !take_end_from(*record)) {
+    (void)berth_->sweep();  // An empty cgroup, at most.
+    berth_->remove_record();
+  } else if (verdict == Verdict::kReportEnd && record->end) {
+    end(*std::move(record->end));
+  } else {
     phase_ = Phase::kOrphaned;
     retries_.reset();
-    retries_.retry([this] { sweep(); });  // Once this look at the record has let go of its lock.
+    retries_.retry([this] { sweep(); });
   }
   return verdict;
 }
 
-// False if the end that it holds cannot be read.
-bool Attempt::take_end_from(const launch::Record& record) {
-  Result<AttemptEnded> ended = record.end();
-  if (!ended) return false;
-  end(*std::move(ended));
-  return true;
-}
-
 void Attempt::sweep() {
-  const bool job_gone = launch::sweep_orphans(tracking_);
-  if (launch::sweep_orphans(launch::chore_tracking(tracking_)) && job_gone) {
+  if (berth_->sweep()) {
     clean_up_after_supervisor();
   } else {
     retries_.retry([this] { sweep(); });
@@ -159,16 +130,16 @@ void Attempt::sweep() {
 
 void Attempt::clean_up_after_supervisor() {
   AttemptEnded last{.fate = AttemptFate::kLost, .problem = std::string(launch::kSupervisorLost)};
-  const Result<launch::Record> record = launch::Record::open(folder_.record(key_));
-  if (!record || !owes_cleaning(*record)) {
+  const Result<RecordView> record = berth_->read_record();
+  if (!record || !record->owes_cleaning) {
     end(std::move(last));
   } else if (had_heir_) {
-    if (record->progress() == launch::Progress::kCleaning) last = record->end().value_or(last);
+    if (record->progress == launch::Progress::kCleaning) last = record->end.value_or(last);
     last.host_fault = fmt::format(
         "job {}: its supervisor died twice, so its epilog and the removal of its scratch folder may be unfinished",
         key_.job);
     end(std::move(last));
-  } else if (const Result<> sent = folder_.send_heir(key_); !sent) {
+  } else if (const Result<> sent = berth_->send_heir(); !sent) {
     note_delay("for its clean-up", sent.error());
     retries_.retry([this] { clean_up_after_supervisor(); });
   } else {
@@ -182,19 +153,19 @@ void Attempt::end(AttemptEnded end) {
   phase_ = Phase::kEnded;
   retries_.reset();
   unlaunched_.reset();
-  allotments_.release(key_);
+  berth_->release();
   // The record lacks those that only a supervisor which has since died told of.
   for (const StepEnded& step : end.steps) steps_.erase(step.step);
   for (const auto& [id, step] : std::exchange(steps_, {})) end.steps.push_back(step);
   end.attempt = key_;
-  if (!end.problem.empty()) log("{}: job {}: {}", folder_.host(), key_.job, end.problem);
-  if (!end.host_fault.empty()) log("{} is to be drained: {}", folder_.host(), end.host_fault);
+  if (!end.problem.empty()) log("{}: job {}: {}", host_, key_.job, end.problem);
+  if (!end.host_fault.empty()) log("{} is to be drained: {}", host_, end.host_fault);
   end_ = std::move(end);
   report_(*end_);
 }
 
 void Attempt::forward(const launch::Instruction& instruction) {
-  if (const auto* order = std::get_if<SetSuspended>(&instruction)) allotments_.set_suspended(key_, order->suspended);
+  if (const auto* order = std::get_if<SetSuspended>(&instruction)) berth_->set_suspended(order->suspended);
   if (supervisor_) {
     supervisor_->send(launch::encode(instruction));
   } else {

@@ -2,14 +2,13 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "agent/allotments.h"
+#include "agent/berth.h"
 #include "agent/decisions.h"
-#include "agent/host_folder.h"
-#include "agent/identity_cache.h"
 #include "wire/backoff.h"
 #include "wire/channel.h"
 
@@ -20,11 +19,11 @@ class Attempt {
  public:
   using Reporter = std::function<void(const Report&)>;
 
-  Attempt(wire::EventLoop& loop, const HostFolder& folder, IdentityCache& identities, Allotments& allotments,
-          AttemptKey key, Reporter report);
+  Attempt(wire::EventLoop& loop, const std::string& host, AttemptKey key, std::unique_ptr<Berth> berth,
+          Reporter report);
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
-  ~Attempt() { allotments_.release(key_); }
+  ~Attempt() { berth_->release(); }
 
   // One of these comes first.
   void launch(Launch order);
@@ -32,10 +31,11 @@ class Attempt {
   void end_unlaunched();
 
   [[nodiscard]] Phase phase() const { return phase_; }
-  [[nodiscard]] const launch::Tracking& tracking() const { return tracking_; }
+  [[nodiscard]] const launch::Tracking& tracking() const { return berth_->tracking(); }
   [[nodiscard]] const std::vector<DeviceShare>& devices() const { return devices_; }
   void forward(const launch::Instruction& instruction);
   void repeat_reports() const;
+  void remove_record() { berth_->remove_record(); }
 
   // Whether the supervisor can be handed a connection of the job's owner now.
   [[nodiscard]] bool takes_connections();
@@ -50,23 +50,20 @@ class Attempt {
   [[nodiscard]] bool connect();
   void receive(std::string_view bytes);
   [[nodiscard]] Verdict examine(bool known_to_controller);
-  [[nodiscard]] bool take_end_from(const launch::Record& record);
   void sweep();
   void clean_up_after_supervisor();
   void note_delay(std::string_view what, const Error& error);
   void end(AttemptEnded end);
 
   wire::EventLoop& loop_;
-  const HostFolder& folder_;
-  IdentityCache& identities_;
-  Allotments& allotments_;
+  const std::string& host_;
   AttemptKey key_;
+  std::unique_ptr<Berth> berth_;
   Reporter report_;
   Phase phase_ = Phase::kUnlaunched;
   Uid owner_ = 0;
   wire::JobHere summary_;
   bool takes_visits_ = true;
-  launch::Tracking tracking_;
   std::vector<DeviceShare> devices_;
   std::optional<Launch> unlaunched_;
   std::string last_problem_;
