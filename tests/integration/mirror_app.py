@@ -13,6 +13,13 @@ BLOCK = 1 << 16
 class Mirror(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
+    def parse_request(self):
+        """After /last it closes the connection as the next request comes, as an app's idle timer may."""
+        if getattr(self, "path", "").endswith("/last"):
+            self.close_connection = True
+            return False
+        return super().parse_request()
+
     def do_GET(self):
         if self.headers["Upgrade"]:
             self.greet_over_websocket()

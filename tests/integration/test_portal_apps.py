@@ -167,6 +167,13 @@ def test_bodies_pass_in_pieces(portal, alice, mirror):
         apps.request("GET", mirror + "cut")
 
 
+def test_no_request_is_lost_to_a_connection_that_the_app_closes(alice, mirror):
+    apps = enter(alice, mirror)
+    for _ in range(10):  # More than are kept.
+        assert apps.get(mirror + "last")["path"].endswith("/last")
+    assert apps.call("PUT", mirror, body=b"data") == hashlib.sha256(b"data").hexdigest()
+
+
 def test_an_app_may_live_at_the_root_and_leaves_nothing_when_stopped(portal, alice):
     job = start(alice, "rooted")
     apps = enter(alice, f"/app/{job}/")

@@ -76,15 +76,13 @@ class SpareLinks {
   std::list<std::unique_ptr<AppLink>> links_;
 };
 
-Result<> pass_on(Exchange& exchange, const Worker& worker, SpareLinks& spares) {
-  const std::optional<std::uint64_t> number =
-      parse_unsigned(exchange.parameter("job"), std::numeric_limits<std::underlying_type_t<JobId>>::max());
-  if (!number) return fail(Errc::kNotFound, "an app's address is /app/JOB/", "open it from the Apps page");
-  const auto job = static_cast<JobId>(*number);
-  std::unique_ptr<AppLink> link = spares.take(job);
-  if (!link) {
-    MUSTER_ASSIGN(link, link_to(job, worker));
-  }
+// An app may close a spare link just as it is used, so only a request that can be sent again takes one.
+bool may_be_sent_again(Exchange& exchange) {
+  const std::string& method = exchange.request().method;
+  return (method == "GET" || method == "HEAD") && exchange.connection().body_is_read();
+}
+
+Result<> pass_over(std::unique_ptr<AppLink> link, Exchange& exchange, SpareLinks& spares) {
   Request request = exchange.request();
   if (link->strip_path) request.target.erase(0, request.target.find('/', std::string_view("/app/").size()));
 
@@ -95,6 +93,20 @@ Result<> pass_on(Exchange& exchange, const Worker& worker, SpareLinks& spares) {
   return fail(Errc::kUnreachable,
               "the app does not answer: " + (complaint.empty() ? reusable.error().cause : complaint),
               "see its job's log");
+}
+
+Result<> pass_on(Exchange& exchange, const Worker& worker, SpareLinks& spares) {
+  const std::optional<std::uint64_t> number =
+      parse_unsigned(exchange.parameter("job"), std::numeric_limits<std::underlying_type_t<JobId>>::max());
+  if (!number) return fail(Errc::kNotFound, "an app's address is /app/JOB/", "open it from the Apps page");
+  const auto job = static_cast<JobId>(*number);
+  if (std::unique_ptr<AppLink> spare = may_be_sent_again(exchange) ? spares.take(job) : nullptr) {
+    Result<> passed = pass_over(std::move(spare), exchange, spares);
+    if (passed || exchange.is_answered()) return passed;
+    MUSTER_TRY(exchange.wait(-1, Milliseconds{0}));  // It may be the client that has gone.
+  }
+  MUSTER_ASSIGN(std::unique_ptr<AppLink> link, link_to(job, worker));
+  return pass_over(std::move(link), exchange, spares);
 }
 
 }  // namespace

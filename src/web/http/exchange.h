@@ -21,6 +21,7 @@ class Exchange {
 
   [[nodiscard]] const Request& request() const { return request_; }
   [[nodiscard]] Connection& connection() { return connection_; }
+  [[nodiscard]] bool is_answered() const { return stage_ != Stage::kUnanswered; }
 
   // What "{name}" or "{name...}" matched in the route's pattern, decoded.
   [[nodiscard]] std::string parameter(std::string_view name) const;
