@@ -1,6 +1,7 @@
 #include "agent/member_host.h"
 
 #include "network/tcp.h"
+#include "network/used_connections.h"
 #include "wire/client.h"
 
 namespace muster::agent {
@@ -20,15 +21,22 @@ std::string encode_refusal(Error why) {
 
 Result<std::unique_ptr<network::Relay>> relay_commands(wire::EventLoop& loop, const wire::Home& home,
                                                        network::Uplink& uplink) {
-  const auto call = [&](const wire::Peer& peer, std::string_view, network::Call::Handler on_done) {
-    return uplink.call(loop, network::Vouch{.uid = peer.uid, .gid = peer.gid}, std::move(on_done));
+  // Compute hosts are many, and their commands come in bursts.
+  const auto used = std::make_shared<network::UsedConnections>(
+      loop, uplink.membership().role == Role::kLogin ? network::UsedConnections::kLongestKept : Seconds{5});
+  const auto call = [&loop, &uplink, used](const wire::Peer& peer, std::string_view, network::Call::Handler on_done) {
+    return uplink.call(loop, network::Vouch{.uid = peer.uid, .gid = peer.gid, .reusable = true}, std::move(on_done),
+                       used->take());
   };
   MUSTER_ASSIGN(Fd listener, wire::listen_for_users(home.socket()));
   // The cause should reach a command before its own patience ends.
-  return std::make_unique<network::Relay>(
-      loop, std::move(listener),
-      network::Relay::Policy{
-          .patience = wire::kConnectPatience - Seconds{2}, .call = call, .encode_refusal = encode_refusal});
+  return std::make_unique<network::Relay>(loop, std::move(listener),
+                                          network::Relay::Policy{.patience = wire::kConnectPatience - Seconds{2},
+                                                                 .call = call,
+                                                                 .encode_refusal = encode_refusal,
+                                                                 .keep = [used](network::Call::Connection connection) {
+                                                                   used->keep(std::move(connection));
+                                                                 }});
 }
 
 }  // namespace

@@ -75,6 +75,11 @@ Result<> Clients::check_allowance(const Visitor& visitor) const {
 }
 
 void Clients::receive(ClientId id, std::string_view bytes) {
+  if (bytes.empty() && clients_.at(id).visitor.reusable) {
+    handlers_.on_free(detach(id));
+    handlers_.on_gone(id, false);
+    return;
+  }
   Result<wire::Request> request = wire::decode_request(bytes);
   if (!request) {
     close(id, request.error());

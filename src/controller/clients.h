@@ -29,6 +29,7 @@ class Clients {
     std::function<Result<>(const Visitor&)> admit;
     wire::Handler on_calls;                               // serve() has something to do.
     std::function<void(ClientId, bool was_cut)> on_gone;  // If it was cut, the command may still be there.
+    std::function<void(wire::FrameStream)> on_free;       // Another host's command has ended; its connection has not.
   };
 
   Clients(wire::EventLoop& loop, Fd listener, Handlers handlers);

@@ -53,7 +53,11 @@ class Service final : public Controller {
         clients_(loop, std::move(listener),
                  {.admit = [this](const Visitor& visitor) { return admit(visitor); },
                   .on_calls = [this] { request_turn(); },
-                  .on_gone = [this](ClientId client, bool was_cut) { client_gone(client, was_cut); }}),
+                  .on_gone = [this](ClientId client, bool was_cut) { client_gone(client, was_cut); },
+                  .on_free =
+                      [this](wire::FrameStream stream) {
+                        if (gateway() != nullptr) gateway()->take_back(std::move(stream));
+                      }}),
         agents_(loop,
                 {.on_report = [this](const std::string& host, const Report& report) { take_report(host, report); },
                  .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },

@@ -83,7 +83,7 @@ void Gateway::receive(network::Caller caller) {
   } else if (std::holds_alternative<network::Stream>(caller.opening)) {
     incoming_streams_.admit(std::move(caller));
   } else {
-    caller.answer(network::Accepted{});
+    caller.answer(network::Accepted{.reusable = visitor->reusable});
     handlers_.on_visitor(*std::move(visitor), std::move(caller.stream));
   }
 }
@@ -115,7 +115,7 @@ Result<Visitor> Gateway::admit(const network::Caller& caller) {
   cluster::Core& core = handlers_.begin_event();
   MUSTER_ASSIGN(const Member* known, identify(core, caller.certificate->name(), caller.certificate->key_fingerprint()));
   if (const auto* user = std::get_if<network::Vouch>(&caller.opening))
-    return Visitor{.uid = user->uid, .gid = user->gid, .host = known->name};
+    return Visitor{.uid = user->uid, .gid = user->gid, .host = known->name, .reusable = user->reusable};
   if (std::holds_alternative<network::Stream>(caller.opening)) return Visitor{.host = known->name};
   const auto* link = std::get_if<network::Link>(&caller.opening);
   if (link == nullptr)

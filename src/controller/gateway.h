@@ -39,6 +39,8 @@ class Gateway {
   // Call it once the host's agent takes orders.
   void mind_certificate(const std::string& host);
 
+  void take_back(wire::FrameStream stream) { listener_->take_back(std::move(stream)); }
+
   [[nodiscard]] PortChecks& ports() { return ports_; }
 
   [[nodiscard]] std::string pass_for(const Step& step) const;

@@ -12,6 +12,7 @@ struct Visitor {
   Gid gid{};
   std::string host;  // Empty on the controller's own.
   bool is_agent{};   // It is that host's own link, and no user's.
+  bool reusable{};   // See network::Vouch.
 };
 
 }  // namespace muster::controller

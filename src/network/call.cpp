@@ -21,7 +21,7 @@ struct Call::Lookup {
 };
 
 Call::Call(wire::EventLoop& loop, trust::TlsContext context, const Destination& destination, const Opening& opening,
-           Handler on_done)
+           Handler on_done, std::optional<Connection> used)
     : loop_(loop),
       context_(std::move(context)),
       untried_(destination.addresses.begin(), destination.addresses.end()),
@@ -30,7 +30,30 @@ Call::Call(wire::EventLoop& loop, trust::TlsContext context, const Destination& 
       opening_(encode(opening)),
       on_done_(std::move(on_done)),
       start_(loop) {
-  start_.start(Milliseconds{0}, [this] { try_next(); });
+  if (used) {
+    try_used(*std::move(used));
+  } else {
+    start_.start(Milliseconds{0}, [this] { try_next(); });
+  }
+}
+
+void Call::try_used(Connection used) {
+  constexpr Seconds kUsedPatience{1};
+  address_ = std::move(used.address);
+  greeting_.emplace(loop_, std::move(used.stream), kUsedPatience,
+                    Greeting::Handlers{.open = std::bind_front(&Call::opening_for, this),
+                                       .on_done = [this](Result<Greeting::Outcome> outcome) {
+                                         if (outcome) {
+                                           take(std::move(outcome));
+                                         } else {
+                                           start_.start(Milliseconds{0}, [this] { try_next(); });
+                                         }
+                                       }});
+}
+
+Result<std::string> Call::opening_for(const trust::Certificate& peer) const {
+  if (key_.empty() ? peer.is_for(trust::Holder::kController) : peer.key_fingerprint() == key_) return opening_;
+  return fail(Errc::kUnreachable, fmt::format("it is {} that answers there", peer.name()));
 }
 
 void Call::try_next() {
@@ -49,14 +72,10 @@ void Call::try_next() {
     note_failure(socket.error());
     return;
   }
-  const auto open = [this](const trust::Certificate& peer) -> Result<std::string> {
-    if (key_.empty() ? peer.is_for(trust::Holder::kController) : peer.key_fingerprint() == key_) return opening_;
-    return fail(Errc::kUnreachable, fmt::format("it is {} that answers there", peer.name()));
-  };
-  greeting_.emplace(loop_, context_, *std::move(socket),
-                    Greeting::Handlers{.open = open, .on_done = [this](Result<Greeting::Outcome> outcome) {
-                                         take(std::move(outcome));
-                                       }});
+  greeting_.emplace(
+      loop_, context_, *std::move(socket),
+      Greeting::Handlers{.open = std::bind_front(&Call::opening_for, this),
+                         .on_done = [this](Result<Greeting::Outcome> outcome) { take(std::move(outcome)); }});
 }
 
 void Call::look_up_name() {

@@ -29,13 +29,16 @@ class Call {
   // would meet again.
   using Handler = std::function<void(Result<Connection>)>;
 
+  // A used connection is tried first, and passed over if it has gone stale.
   Call(wire::EventLoop& loop, trust::TlsContext context, const Destination& destination, const Opening& opening,
-       Handler on_done);
+       Handler on_done, std::optional<Connection> used = std::nullopt);
 
  private:
   struct Lookup;
 
+  void try_used(Connection used);
   void try_next();
+  [[nodiscard]] Result<std::string> opening_for(const trust::Certificate& peer) const;
   void look_up_name();
   void take(Result<Greeting::Outcome> outcome);
   void note_failure(const Error& error);

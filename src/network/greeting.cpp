@@ -33,6 +33,16 @@ Greeting::Greeting(wire::EventLoop& loop, const trust::TlsContext& context, Fd s
   });
 }
 
+Greeting::Greeting(wire::EventLoop& loop, wire::FrameStream stream, Seconds patience, Handlers handlers)
+    : loop_(loop), handlers_(std::move(handlers)), patience_(loop) {
+  listen_on(std::move(stream));
+  if (Result<> opened = open(); !opened) {
+    patience_.start(Milliseconds{0}, [this, why = std::move(opened).error()] { finish(std::unexpected(why)); });
+  } else {
+    give_up_after(patience);
+  }
+}
+
 void Greeting::shake_hands() {
   const Result<TlsSession::Progress> progress = (*session_)->shake_hands();
   if (!progress) {
@@ -41,19 +51,15 @@ void Greeting::shake_hands() {
     const wire::Handler again = [this] { shake_hands(); };
     watch_->on_readable(*progress == TlsSession::Progress::kWantsToRead ? again : nullptr);
     watch_->on_writable(*progress == TlsSession::Progress::kWantsToWrite ? again : nullptr);
-  } else if (const Result<> begun = begin_messages(); !begun) {
-    finish(std::unexpected(begun.error()));
+  } else {
+    watch_.reset();
+    listen_on(wire::FrameStream(std::move(socket_), *std::move(session_)));
+    if (const Result<> opened = open(); !opened) finish(std::unexpected(opened.error()));
   }
 }
 
-Result<> Greeting::begin_messages() {
-  watch_.reset();
-  peer_ = (*session_)->peer();
-  std::string opening;
-  if (handlers_.open) {
-    if (!peer_) return fail(Errc::kDenied, "it has no certificate");
-    MUSTER_ASSIGN(opening, handlers_.open(*peer_));
-  }
+void Greeting::listen_on(wire::FrameStream stream) {
+  if (const auto* session = dynamic_cast<const TlsSession*>(stream.transport())) peer_ = session->peer();
   const auto on_message = [this](std::string_view bytes) {
     std::string message(bytes);
     finish(Outcome{.stream = std::move(channel_->stream()), .peer = peer_, .message = std::move(message)});
@@ -62,11 +68,17 @@ Result<> Greeting::begin_messages() {
     if (channel_->stream().unread_bytes() > limits::kListBytes)
       finish(fail(Errc::kTooLarge, "its first message is too long"));
   };
-  channel_.emplace(loop_, wire::FrameStream(std::move(socket_), *std::move(session_)),
+  channel_.emplace(loop_, std::move(stream),
                    wire::Channel::Handlers{.on_message = on_message,
                                            .on_close = [this](const Error& why) { finish(std::unexpected(why)); },
                                            .on_partial = on_partial});
-  if (handlers_.open) channel_->send(opening);
+}
+
+Result<> Greeting::open() {
+  if (!handlers_.open) return {};
+  if (!peer_) return fail(Errc::kDenied, "it has no certificate");
+  MUSTER_ASSIGN(const std::string opening, handlers_.open(*peer_));
+  channel_->send(opening);
   return {};
 }
 

@@ -27,9 +27,13 @@ class Greeting {
   // At the calling end, the socket may still be connecting.
   Greeting(wire::EventLoop& loop, const trust::TlsContext& context, Fd socket, Handlers handlers);
 
+  // On a connection that has been used before.
+  Greeting(wire::EventLoop& loop, wire::FrameStream stream, Seconds patience, Handlers handlers);
+
  private:
   void shake_hands();
-  [[nodiscard]] Result<> begin_messages();
+  void listen_on(wire::FrameStream stream);
+  [[nodiscard]] Result<> open();
   void give_up_after(Seconds patience);
   void finish(Result<Outcome> outcome);
 

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "network/refusals.h"
 #include "network/tcp.h"
+#include "network/used_connections.h"
 
 namespace muster::network {
 
@@ -52,10 +53,28 @@ void Listener::take(Position stranger, Result<Greeting::Outcome> outcome) {
     log_refusal(address, outcome.error().cause);
     return;
   }
-  on_caller_({.stream = std::move(outcome->stream),
-              .certificate = std::move(outcome->peer),
+  pass_on(std::move(address), *std::move(outcome));
+}
+
+void Listener::take_back(wire::FrameStream stream) {
+  if (!stream.send("")) return;
+  const std::string address = address_of_peer(stream.fd());
+  if (taken_back_.count(address) >= UsedConnections::kMost) taken_back_.erase(taken_back_.lower_bound(address));
+  const auto entry = taken_back_.emplace(std::piecewise_construct, std::tuple(address), std::tuple());
+  const auto on_done = [this, entry, address](Result<Greeting::Outcome> outcome) {
+    taken_back_.erase(entry);
+    // Closing it sends the caller to a handshake, which gives the cause.
+    if (outcome && outcome->peer && outcome->peer->expiry() > current_time()) pass_on(address, *std::move(outcome));
+  };
+  entry->second.emplace(loop_, std::move(stream), 2 * UsedConnections::kLongestKept,
+                        Greeting::Handlers{.on_done = on_done});
+}
+
+void Listener::pass_on(std::string address, Greeting::Outcome outcome) {
+  on_caller_({.stream = std::move(outcome.stream),
+              .certificate = std::move(outcome.peer),
               .address = std::move(address),
-              .opening = decode_opening(outcome->message).value_or(std::monostate())});
+              .opening = decode_opening(outcome.message).value_or(std::monostate())});
 }
 
 void Listener::drop(Position stranger) {

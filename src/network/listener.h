@@ -28,6 +28,9 @@ class Listener {
   // The context may be replaced at any time, and must outlast the listener.
   Listener(wire::EventLoop& loop, Fd socket, const trust::TlsContext& context, std::function<void(Caller)> on_caller);
 
+  // Awaits another Opening on a connection whose command has ended. See Vouch::reusable.
+  void take_back(wire::FrameStream stream);
+
  private:
   struct Stranger {
     std::string address;
@@ -39,12 +42,14 @@ class Listener {
   void make_room();
   void take(Position stranger, Result<Greeting::Outcome> outcome);
   void drop(Position stranger);
+  void pass_on(std::string address, Greeting::Outcome outcome);
 
   wire::EventLoop& loop_;
   const trust::TlsContext& context_;
   std::function<void(Caller)> on_caller_;
-  std::list<Stranger> strangers_;              // Oldest first.
-  std::map<std::string, std::size_t> counts_;  // By address.
+  std::list<Stranger> strangers_;                                   // Oldest first.
+  std::map<std::string, std::size_t> counts_;                       // By address.
+  std::multimap<std::string, std::optional<Greeting>> taken_back_;  // By address, oldest first.
   wire::Acceptor acceptor_;
 };
 

@@ -34,7 +34,10 @@ struct Link {
 struct Vouch {
   Uid uid{};
   Gid gid{};
-  MUSTER_FIELDS(uid, gid)
+  // To spare the next command a handshake, the host may end this one with an empty message. The controller answers with
+  // one, and awaits another Opening. So the host must let no empty message of the command's through.
+  bool reusable{};
+  MUSTER_FIELDS(uid, gid, reusable)
 };
 
 // An srun, to a host of its step.
@@ -49,7 +52,10 @@ struct Knock {};
 
 using Opening = std::variant<std::monostate, Join, Link, Vouch, Stream, Knock>;
 
-struct Accepted {};
+struct Accepted {
+  bool reusable{};  // As a Vouch has asked. An older controller never says so.
+  MUSTER_FIELDS(reusable)
+};
 
 struct Joined {
   std::string cluster;

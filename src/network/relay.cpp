@@ -79,13 +79,22 @@ void Relay::take(Position passage, Result<Call::Connection> connection) {
   } else if (connection) {
     wire::FrameStream local = std::move(passage->local->stream());
     passage->local.reset();
-    passage->splice.emplace(loop_, std::move(local), std::move(connection->stream),
-                            [this, passage](bool) { drop(passage); });
+    passage->splice.emplace(
+        loop_, std::move(local), std::move(connection->stream), [this, passage](bool) { drop(passage); },
+        keeper_for(*connection));
   } else if (connection.error().code == Errc::kUnreachable && Clock::now() < passage->deadline) {
     passage->retries.retry([this, passage] { call(passage); });
   } else {
     refuse(passage, connection.error());
   }
+}
+
+Splice::Keeper Relay::keeper_for(const Call::Connection& connection) {
+  const auto* accepted = std::get_if<Accepted>(&connection.answer);
+  if (!policy_.keep || accepted == nullptr || !accepted->reusable) return {};
+  return [this, address = connection.address](wire::FrameStream stream) {
+    policy_.keep({.stream = std::move(stream), .address = address});
+  };
 }
 
 void Relay::refuse(Position passage, const Error& why) {

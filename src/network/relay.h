@@ -14,7 +14,7 @@
 
 namespace muster::network {
 
-// Gives each connection to a local socket a TLS connection of its own, so that commands need no key and no TLS.
+// Gives each connection to a local socket a TLS connection to itself, so that commands need no key and no TLS.
 class Relay {
  public:
   struct Policy {
@@ -22,6 +22,7 @@ class Relay {
     Seconds patience{};          // For a destination that cannot be reached.
     std::function<Result<std::unique_ptr<Call>>(const wire::Peer&, std::string_view first_message, Call::Handler)> call;
     std::function<std::string(Error)> encode_refusal;
+    std::function<void(Call::Connection)> keep;  // Optional: takes one that can be used again.
   };
 
   Relay(wire::EventLoop& loop, Fd listener, Policy policy);
@@ -42,6 +43,7 @@ class Relay {
   void admit(Fd socket);
   void call(Position passage);
   void take(Position passage, Result<Call::Connection> connection);
+  [[nodiscard]] Splice::Keeper keeper_for(const Call::Connection& connection);
   void refuse(Position passage, const Error& why);
   void drop(Position passage);
 

@@ -35,7 +35,7 @@ Splice::End::End(wire::EventLoop& loop, wire::FrameStream::Parts parts)
       transport(std::move(parts.transport)),
       unread(std::move(parts.unread)),
       unsent(std::move(parts.unsent)),
-      watch(loop, socket.get()) {}
+      watch(std::in_place, loop, socket.get()) {}
 
 Result<std::size_t> Splice::End::read(std::span<char> room) const {
   if (transport) return transport->read(room);
@@ -65,12 +65,17 @@ std::size_t Splice::End::write(std::string_view bytes) {
   return unwritable ? bytes.size() : written;
 }
 
-Splice::Splice(wire::EventLoop& loop, wire::FrameStream local, wire::FrameStream secure, Handler on_end)
+Splice::Splice(wire::EventLoop& loop, wire::FrameStream local, wire::FrameStream secure, Handler on_end, Keeper keep)
     : local_(loop, std::move(local).take_apart()),
       secure_(loop, std::move(secure).take_apart()),
       on_end_(std::move(on_end)),
+      keep_(std::move(keep)),
       timer_(loop) {
   wire::widen(local_.socket.get());
+  if (!may_pass(local_, local_.unread) || !may_pass(secure_, secure_.unread)) {
+    linger();
+    return;
+  }
   secure_.unsent += std::exchange(local_.unread, {});
   local_.unsent += std::exchange(secure_.unread, {});
   flush(local_, secure_);
@@ -81,21 +86,25 @@ Splice::Splice(wire::EventLoop& loop, wire::FrameStream local, wire::FrameStream
 void Splice::flush(End& from, End& to) {
   to.unsent.erase(0, to.write(to.unsent));
   if (to.unsent.empty() && has_room(to.socket.get())) {
-    to.watch.on_writable(nullptr);
-    from.watch.on_readable([this, &from, &to] { pump(from, to); });
+    to.watch->on_writable(nullptr);
+    from.watch->on_readable([this, &from, &to] { pump(from, to); });
   } else {
-    from.watch.on_readable(nullptr);
-    to.watch.on_writable([this, &from, &to] { flush(from, to); });
+    from.watch->on_readable(nullptr);
+    to.watch->on_writable([this, &from, &to] { flush(from, to); });
   }
 }
 
 void Splice::pump(End& from, End& to) {
   const Result<std::size_t> count = from.read(block());
   if (!count) {
-    &from == &local_ ? linger() : finish(count.error().code == Errc::kEnded);
+    &from == &local_ ? part() : finish(count.error().code == Errc::kEnded);
     return;
   }
   const std::string_view bytes(block().data(), *count);
+  if (!may_pass(from, bytes)) {
+    linger();
+    return;
+  }
   to.unsent = bytes.substr(to.write(bytes));
   if (!to.unsent.empty() || *count >= block().size() / 4) flush(from, to);
   if (&to == &secure_ && !timer_.running()) timer_.start(kGlance, [this] { mind_far_end(); });
@@ -111,14 +120,32 @@ void Splice::mind_far_end() {
   }
 }
 
+// After an empty message the far end would take the local end's word for who it is.
+bool Splice::may_pass(End& from, std::string_view bytes) {
+  if (keep_) from.edges.pass(bytes);
+  return !from.edges.saw_empty_message();
+}
+
+void Splice::part() {
+  if (!keep_ || !local_.edges.is_between_messages() || !secure_.edges.is_between_messages() ||
+      !secure_.unsent.empty()) {
+    linger();
+    return;
+  }
+  secure_.watch.reset();
+  keep_(wire::FrameStream(std::move(secure_.socket), std::move(secure_.transport)));
+  finish(false);
+}
+
 // Closing a socket that has unread bytes resets it, which could lose the last ones that were sent.
 void Splice::linger() {
-  local_.watch.on_readable(nullptr);
-  local_.watch.on_writable(nullptr);
+  local_.watch->on_readable(nullptr);
+  local_.watch->on_writable(nullptr);
+  secure_.watch->on_writable(nullptr);
   secure_.transport->say_goodbye();
   ::shutdown(secure_.socket.get(), SHUT_WR);
   timer_.start(kLinger, [this] { finish(false); });
-  secure_.watch.on_readable([this] {
+  secure_.watch->on_readable([this] {
     const ssize_t count = ::recv(secure_.socket.get(), block().data(), block().size(), 0);
     if (count == 0 || (count < 0 && !would_block())) finish(false);
   });

@@ -27,12 +27,15 @@ Destination Uplink::controller() const {
   return destination;
 }
 
-std::unique_ptr<Call> Uplink::call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done) {
-  return std::make_unique<Call>(loop, context_, controller(), opening,
-                                [this, pass_on = std::move(on_done)](Result<Call::Connection> connection) {
-                                  if (connection) last_address_ = connection->address;
-                                  pass_on(std::move(connection));
-                                });
+std::unique_ptr<Call> Uplink::call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done,
+                                   std::optional<Call::Connection> used) {
+  return std::make_unique<Call>(
+      loop, context_, controller(), opening,
+      [this, pass_on = std::move(on_done)](Result<Call::Connection> connection) {
+        if (connection) last_address_ = connection->address;
+        pass_on(std::move(connection));
+      },
+      std::move(used));
 }
 
 Result<> Uplink::renew(std::string_view certificate_text) {

@@ -22,7 +22,8 @@ class Uplink {
   // With the address that last worked first.
   [[nodiscard]] Destination controller() const;
 
-  [[nodiscard]] std::unique_ptr<Call> call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done);
+  [[nodiscard]] std::unique_ptr<Call> call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done,
+                                           std::optional<Call::Connection> used = std::nullopt);
 
   // New connections use the certificate, even if it cannot be saved.
   [[nodiscard]] Result<> renew(std::string_view certificate_text);

@@ -21,6 +21,7 @@ class FrameStream {
       : socket_(std::move(socket)), transport_(std::move(transport)) {}
 
   [[nodiscard]] int fd() const { return socket_.get(); }
+  [[nodiscard]] const Transport* transport() const { return transport_.get(); }
 
   // For going on with plain bytes in place of messages.
   struct Parts {

@@ -34,6 +34,30 @@ def test_a_login_host_vouches_for_anyone_but_root(lab):
     assert login.queue() == []
 
 
+def test_a_connection_is_used_again_and_each_command_is_vouched_for_anew(lab):
+    lab.init()
+    lab.join("n1")
+    login = lab.join("login", "--role=login")
+
+    def connections():
+        return set(login.run("ss", "-Htn", "state", "established").split()[2::4])
+
+    before = connections()
+    for user in ["alice", "bob"] * 10:
+        job = login.as_user(user).submit("true", "--hold")
+        assert login.run("squeue", "-h", "-j", job, "-o", "%u") == user
+    kept = connections() - before
+    assert kept
+    assert "does not vouch for root" in login.refused("sbatch", "--wrap", "true")
+    assert kept <= connections()
+
+
+def test_a_command_cannot_end_itself_and_name_the_next_user(lab):
+    lab.init()
+    login = lab.join("login", "--role=login")
+    assert send_raw(login.as_user("alice"), "muster.sock", b"") == "b''"
+
+
 def test_admins_have_their_rights_only_on_a_login_host_invited_for_them(lab):
     head = lab.init()
     lab.join("n1")

@@ -22,6 +22,23 @@ namespace {
 
 using ::testing::HasSubstr;
 
+RC_GTEST_PROP(FrameEdges, AreFoundWhereverTheBytesAreCut, (const std::vector<std::string>& messages)) {
+  FrameEdges edges;
+  bool any_empty = false;
+  for (const std::string& message : messages) {
+    std::string bytes;
+    for (unsigned shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(message.size() >> shift);
+    bytes += message;
+    const auto cut = *rc::gen::inRange<std::size_t>(1, bytes.size());
+    edges.pass(bytes.substr(0, cut));
+    RC_ASSERT(!edges.is_between_messages());
+    edges.pass(bytes.substr(cut));
+    any_empty = any_empty || message.empty();
+    RC_ASSERT(edges.is_between_messages());
+    RC_ASSERT(edges.saw_empty_message() == any_empty);
+  }
+}
+
 RC_GTEST_PROP(Token, ComesBackWholeButNeverWithADigitChanged, (const std::string& secret, std::uint16_t port)) {
   const Token token{.addresses = {"192.0.2.1", "head"}, .port = port, .secret = secret, .role = Role::kLogin};
   std::string text = format_token(token);
