@@ -21,6 +21,10 @@ target_link_libraries(tls-stream PRIVATE muster_network)
 add_executable(elastic-workload ${PROJECT_SOURCE_DIR}/bench/elastic_workload.cpp)
 target_link_libraries(elastic-workload PRIVATE muster_cluster)
 
+muster_sources(sources ../bench/scale_rig)
+add_executable(scale-rig ${sources})
+target_link_libraries(scale-rig PRIVATE muster_agent muster_store)
+
 add_executable(device-watcher support/device_watcher.cpp)
 target_link_libraries(device-watcher PRIVATE muster_devices)
 
