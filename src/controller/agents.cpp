@@ -8,6 +8,15 @@ namespace {
 // Beats are counted and not timed, so a controller that was itself held up does not blame its hosts.
 constexpr int kMostSilentBeats = 3;
 
+constexpr std::size_t kMostBytesAtOnce = 65'536;
+
+// A script that ends by itself gets its host a Stop too, which the agent would answer by repeating its report.
+void drop_needless_stop(std::deque<Order>& orders, AttemptKey forgotten) {
+  if (orders.empty()) return;
+  const auto* stop = std::get_if<Stop>(&orders.back());
+  if (stop != nullptr && stop->attempt == forgotten) orders.pop_back();
+}
+
 }  // namespace
 
 Agents::Agents(wire::EventLoop& loop, Handlers handlers) : loop_(loop), handlers_(std::move(handlers)), beat_(loop) {
@@ -38,24 +47,41 @@ std::vector<std::string> Agents::hosts() const {
 }
 
 void Agents::send(const std::string& host, Order order) {
+  queue(host, std::move(order));
+  flush();
+}
+
+void Agents::queue(const std::string& host, Order order) {
   const auto link = links_.find(host);
   if (link == links_.end()) return;
-  link->second.orders.push_back(std::move(order));
-  send_waiting(host);
+  std::deque<Order>& orders = link->second.orders;
+  if (orders.empty()) unflushed_.push_back(host);  // Or else it is listed, or waits for its welcome or for room.
+  if (const auto* forget = std::get_if<Forget>(&order)) drop_needless_stop(orders, forget->attempt);
+  orders.push_back(std::move(order));
+}
+
+void Agents::flush() {
+  for (const std::string& host : std::exchange(unflushed_, {})) {
+    if (has(host)) send_waiting(host);
+  }
 }
 
 void Agents::send_waiting(const std::string& host) {
   Link& link = links_.at(host);
-  for (; link.welcomed && !link.orders.empty() && link.channel->stream().unsent_bytes() == 0; link.orders.pop_front()) {
-    if (auto* launch = std::get_if<Launch>(&link.orders.front()); launch != nullptr && launch->payload) {
-      Result<Payload> payload = handlers_.load_payload(launch->job.submission());
-      if (!payload) {
-        drop(host, payload.error().cause);  // Its next hello has the launch tried again.
-        return;
+  while (link.welcomed && !link.orders.empty() && link.channel->stream().unsent_bytes() == 0) {
+    std::vector<std::string> messages;
+    for (std::size_t bytes = 0; !link.orders.empty() && bytes < kMostBytesAtOnce; link.orders.pop_front()) {
+      if (auto* launch = std::get_if<Launch>(&link.orders.front()); launch != nullptr && launch->payload) {
+        Result<Payload> payload = handlers_.load_payload(launch->job.submission());
+        if (!payload) {
+          drop(host, payload.error().cause);  // Its next hello has the launch tried again.
+          return;
+        }
+        launch->payload = *std::move(payload);
       }
-      launch->payload = *std::move(payload);
+      bytes += messages.emplace_back(wire::encode(link.orders.front())).size();
     }
-    link.channel->send(wire::encode(link.orders.front()));
+    messages.size() == 1 ? link.channel->send(messages.front()) : link.channel->send_all(messages);
   }
 }
 
@@ -66,19 +92,44 @@ void Agents::drop(const std::string& host, std::string_view why) {
 }
 
 void Agents::receive(const std::string& host, std::string_view bytes) {
-  links_.at(host).silent_beats = 0;
-  const Result<Report> report = wire::decode_report(bytes);
-  if (!report) {
-    drop(host, report.error().cause);
-  } else if (!std::holds_alternative<Heartbeat>(*report)) {
-    handlers_.on_report(host, *report);
+  static const std::string heartbeat = wire::encode(Report(Heartbeat{}));
+  Link& link = links_.at(host);
+  link.silent_beats = 0;
+  if (bytes == heartbeat) return;
+  if (slice_left_ > Clock::duration::zero()) {
+    hand_over(host, bytes);
+    return;
   }
+  link.channel->pause();
+  link.held_report = bytes;
+  holding_reports_.push_back(host);
+}
+
+void Agents::allow_reports(std::chrono::microseconds slice) {
+  slice_left_ = slice;
+  for (; !holding_reports_.empty() && slice_left_ > Clock::duration::zero(); holding_reports_.pop_front()) {
+    const auto link = links_.find(holding_reports_.front());
+    if (link == links_.end() || !link->second.held_report) continue;
+    link->second.channel->resume();
+    hand_over(holding_reports_.front(), *std::exchange(link->second.held_report, std::nullopt));
+  }
+}
+
+void Agents::hand_over(const std::string& host, std::string_view bytes) {
+  const Clock::time_point start = Clock::now();
+  const Result<Report> report = wire::decode_report(bytes);
+  if (report) {
+    handlers_.on_report(host, *report);
+  } else {
+    drop(host, report.error().cause);
+  }
+  slice_left_ -= Clock::now() - start;
 }
 
 void Agents::count_beat() {
   std::vector<std::string> silent;
   for (auto& [host, link] : links_) {
-    if (++link.silent_beats > kMostSilentBeats) silent.push_back(host);
+    if (!link.held_report && ++link.silent_beats > kMostSilentBeats) silent.push_back(host);
   }
   for (const std::string& host : silent) drop(host, "its agent has gone silent");
   beat_.start(kHeartbeatInterval, [this] { count_beat(); });

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "wire/channel.h"
@@ -16,7 +17,8 @@ namespace muster::controller {
 class Agents {
  public:
   struct Handlers {
-    std::function<void(const std::string& host, const Report&)> on_report;
+    std::function<void(const std::string& host, const Report&)>
+        on_report;  // This and on_lost must lead to allow_reports().
     std::function<Result<Payload>(JobId submission)> load_payload;
     std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
   };
@@ -30,6 +32,13 @@ class Agents {
   // Orders wait here while the link is full, so that many launches of a large script do not each hold a copy.
   void send(const std::string& host, Order order);
 
+  // The same for many orders, with each host's in one write.
+  void queue(const std::string& host, Order order);
+  void flush();
+
+  // Reports are handed over as they come, until that has taken this long. The others wait for the next call, in order.
+  void allow_reports(std::chrono::microseconds slice);
+
   [[nodiscard]] bool has(const std::string& host) const { return links_.contains(host); }
   [[nodiscard]] std::vector<std::string> hosts() const;
   void drop(const std::string& host, std::string_view why);
@@ -38,21 +47,28 @@ class Agents {
   void drop_all() { links_.clear(); }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Link {
     std::unique_ptr<wire::Channel> channel;
     std::deque<Order> orders;
+    std::optional<std::string> held_report;  // The link is not read while it has one.
     bool welcomed = false;
     int silent_beats = 0;
   };
 
   void receive(const std::string& host, std::string_view bytes);
+  void hand_over(const std::string& host, std::string_view bytes);
   void send_waiting(const std::string& host);
   void count_beat();
 
   wire::EventLoop& loop_;
   Handlers handlers_;
   wire::Timer beat_;
-  std::map<std::string, Link> links_;
+  std::unordered_map<std::string, Link> links_;
+  std::vector<std::string> unflushed_;
+  std::deque<std::string> holding_reports_;
+  Clock::duration slice_left_{};
 };
 
 }  // namespace muster::controller

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "wire/repeatable.h"
 #include "wire/socket.h"
 
 namespace muster::controller {
@@ -102,31 +103,45 @@ void Clients::retry(Call call) {
 void Clients::put_in_line(ClientId id, wire::Request request) {
   Client& client = clients_.at(id);
   client.channel->pause();
-  client.request = std::move(request);
-  users_.at(client.visitor.uid).line.push_back(id);
+  Lines& lines = lines_for(client.request.emplace(std::move(request)));
+  const auto [line, is_new] = lines.by_user.try_emplace(client.visitor.uid);
+  if (is_new) lines.order.push_back(client.visitor.uid);
+  line->second.push_back(id);
   handlers_.on_calls();
 }
 
-void Clients::serve(const std::function<void(Call)>& handle) {
-  std::vector<Uid> waiting;
-  for (const auto& [uid, user] : users_) {
-    if (!user.line.empty()) waiting.push_back(uid);
-  }
-  for (const Uid uid : waiting) {
-    const Clock::time_point end = Clock::now() + kTurn;
-    while (take_turn(uid, handle)) {
-      if (Clock::now() < end) continue;
-      handlers_.on_calls();
+Clients::Lines& Clients::lines_for(const wire::Request& request) {
+  return wire::is_query(request.body) ? queries_ : changes_;
+}
+
+void Clients::serve(Kind kind, std::chrono::microseconds slice, const std::function<void(Call)>& handle) {
+  Lines& lines = kind == Kind::kQuery ? queries_ : changes_;
+  const Clock::time_point end = Clock::now() + slice;
+  for (std::size_t left = lines.order.size(); left > 0; --left) {
+    const Uid uid = lines.order.front();
+    lines.order.pop_front();
+    std::deque<ClientId>& line = lines.by_user.at(uid);
+    const Clock::time_point end_of_turn = Clock::now() + kTurn;
+    while (take_turn(uid, line, handle)) {
+      if (Clock::now() < end_of_turn) continue;
+      if (!line.empty()) handlers_.on_calls();
       break;
     }
+    if (line.empty()) {
+      lines.by_user.erase(uid);
+    } else {
+      lines.order.push_back(uid);
+    }
+    if (left == 1 || Clock::now() < end) continue;
+    handlers_.on_calls();
+    return;
   }
 }
 
 // Handles one call, if the user has one and may make it now.
-bool Clients::take_turn(Uid uid, const std::function<void(Call)>& handle) {
-  const auto entry = users_.find(uid);
-  if (entry == users_.end() || entry->second.line.empty()) return false;
-  User& user = entry->second;
+bool Clients::take_turn(Uid uid, std::deque<ClientId>& line, const std::function<void(Call)>& handle) {
+  if (line.empty()) return false;
+  User& user = users_.at(uid);
   if (const Clock::time_point now = Clock::now(); now - user.window_start >= kRateWindow) {
     user.window_start = now;
     user.calls_in_window = 0;
@@ -135,8 +150,8 @@ bool Clients::take_turn(Uid uid, const std::function<void(Call)>& handle) {
     if (!rate_pause_.running()) rate_pause_.start(kRateWindow / 10, handlers_.on_calls);
     return false;
   }
-  const ClientId id = user.line.front();
-  user.line.pop_front();
+  const ClientId id = line.front();
+  line.pop_front();
   Client& client = clients_.at(id);
   if (!client.retrying) ++user.calls_in_window;
   handle({.client = id, .visitor = client.visitor, .request = *std::exchange(client.request, std::nullopt)});
@@ -199,7 +214,7 @@ void Clients::forget(ClientId id) {
   User& user = users_.at(client.visitor.uid);
   user.charged_bytes -= client.charged_bytes;
   --user.connections;
-  if (client.request) std::erase(user.line, id);
+  if (client.request) std::erase(lines_for(*client.request).by_user.at(client.visitor.uid), id);
   clients_.erase(id);
 }
 

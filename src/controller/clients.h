@@ -39,8 +39,11 @@ class Clients {
   [[nodiscard]] int socket_of(ClientId id) const { return clients_.at(id).channel->stream().fd(); }
   void close_those_from(std::string_view host, const Error& why);
 
-  // Gives each user with calls a short turn. A client is not read again until its call is answered or parked.
-  void serve(const std::function<void(Call)>& handle);
+  enum class Kind : bool { kChange, kQuery };
+
+  // Gives each user with such calls a short turn, until `slice` has passed; the others are then the first next time.
+  // A client is not read again until its call is answered or parked.
+  void serve(Kind kind, std::chrono::microseconds slice, const std::function<void(Call)>& handle);
 
   // These do nothing if the client has gone.
   void answer(ClientId id, const wire::Reply& reply);
@@ -62,8 +65,13 @@ class Clients {
     std::size_t charged_bytes = 0;
   };
 
+  // The calls of one kind that wait.
+  struct Lines {
+    std::map<Uid, std::deque<ClientId>> by_user;  // Has the users in `order`.
+    std::deque<Uid> order;
+  };
+
   struct User {
-    std::deque<ClientId> line;
     std::size_t connections = 0;
     std::size_t charged_bytes = 0;
     Clock::time_point window_start;
@@ -74,7 +82,8 @@ class Clients {
   [[nodiscard]] Result<> check_allowance(const Visitor& visitor) const;
   void receive(ClientId id, std::string_view bytes);
   void put_in_line(ClientId id, wire::Request request);
-  [[nodiscard]] bool take_turn(Uid uid, const std::function<void(Call)>& handle);
+  [[nodiscard]] bool take_turn(Uid uid, std::deque<ClientId>& line, const std::function<void(Call)>& handle);
+  [[nodiscard]] Lines& lines_for(const wire::Request& request);
   [[nodiscard]] bool charge(ClientId id);
   void close(ClientId id, const std::optional<Error>& why);
   void forget(ClientId id);
@@ -87,6 +96,8 @@ class Clients {
   std::uint64_t last_id_ = 0;
   std::map<ClientId, Client> clients_;
   std::map<Uid, User> users_;
+  Lines changes_;
+  Lines queries_;
 };
 
 }  // namespace muster::controller

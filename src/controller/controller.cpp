@@ -32,6 +32,12 @@ namespace {
 constexpr Seconds kStoreRetryWait{1};
 constexpr Seconds kLongestSleep{60};
 
+// How long a turn may spend on each kind of work. What follows from it, in the commit, takes several times as long.
+constexpr Milliseconds kLongestListening{8};
+constexpr std::chrono::microseconds kReportSlice{3000};
+constexpr std::chrono::microseconds kChangeSlice{2000};
+constexpr std::chrono::microseconds kQuerySlice{5000};
+
 void log_faults(const std::string& host, const DevicesFound& found) {
   for (const VendorProblem& problem : found.problems) log("host {}: {}; {}", host, problem.cause, problem.remedy);
   for (const DeviceInfo& device : found.devices) {
@@ -111,17 +117,26 @@ class Service final : public Controller {
   }
 
   void request_turn() {
-    if (!std::exchange(turn_requested_, true)) loop_.post([this] { take_turn(); });
+    if (!std::exchange(turn_requested_, true)) loop_.post_when_quiet(kLongestListening, [this] { take_turn(); });
   }
 
   void take_turn() {
     turn_requested_ = false;
-    clients_.serve([this](Call call) {
+    const auto take = [this](Call call) {
       parked_.withdraw(call.client);
       handle(std::move(call));
-    });
+    };
+    clients_.serve(Clients::Kind::kChange, std::max(kChangeSlice, least_slice_), take);
+    const auto start = std::chrono::steady_clock::now();
     commit();
+    // Where even a small commit is slow, short slices would only let the work pile up.
+    least_slice_ = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start) / 16;
+    clients_.serve(Clients::Kind::kQuery, std::max(kQuerySlice, least_slice_), [&](Call call) {
+      take(std::move(call));
+      if (!core().unsettled.empty()) commit();  // It has recalled a job, which no other query is to see.
+    });
     set_alarm();
+    agents_.allow_reports(std::max(kReportSlice, least_slice_));
   }
 
   [[nodiscard]] Gateway::Handlers gateway_handlers() {
@@ -158,7 +173,7 @@ class Service final : public Controller {
   void handle(Call call) {
     const bool query = is_query(call.request.body);
     const auto* submit = std::get_if<Submit>(&call.request.body);
-    if (query || (submit != nullptr && !submit->key.empty())) commit();  // Keys are looked up in the store.
+    if (submit != nullptr && !submit->key.empty()) commit();  // Keys are looked up in the store.
     core().set_time(current_time());
     if (!query && store_failure_) {
       clients_.answer(call.client, {.serial = call.request.serial, .body = *store_failure_});
@@ -292,8 +307,9 @@ class Service final : public Controller {
         expect->pass = gateway()->pass_for(expect->step);
       if (const auto* notice = std::get_if<Notify>(&order)) tell_owner(*notice);
       if (const auto* stop = std::get_if<ForetellStop>(&order)) warn_owner(host, *stop);
-      agents_.send(host, std::move(order));
+      agents_.queue(host, std::move(order));
     }
+    agents_.flush();
     for (Call& call : parked_.wake(output->changes)) clients_.retry(std::move(call));
     spread_news(output->changes);
     if (telemetry_.follow(output->changes)) request_turn();
@@ -404,6 +420,7 @@ class Service final : public Controller {
   Owners owners_;
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;
+  std::chrono::microseconds least_slice_{};
   bool admins_reloaded_ = false;
   wire::Timer alarm_;
   TimePoint alarm_time_;

@@ -20,6 +20,13 @@ void Channel::send(std::string_view message, Fd attached) {
     watch_.on_writable([this] { write(); });
 }
 
+void Channel::send_all(std::span<const std::string> messages) {
+  if (closed_ || unwritable_) return;
+  const bool was_waiting = stream_.unsent_bytes() > 0;
+  for (const std::string& message : messages) stream_.queue(message);
+  if (!was_waiting && (!stream_.write_some() || stream_.unsent_bytes() > 0)) watch_.on_writable([this] { write(); });
+}
+
 void Channel::pause() {
   paused_ = true;
   watch_.on_readable(nullptr);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "wire/event_loop.h"
@@ -27,6 +28,9 @@ class Channel {
 
   // Sends what the socket takes now, and the rest later. A failure shows as on_close.
   void send(std::string_view message, Fd attached = {});
+
+  // The same, in one system call.
+  void send_all(std::span<const std::string> messages);
 
   // Stops and restarts the delivery of messages, and with it the notice of a close.
   void pause();

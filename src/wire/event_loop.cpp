@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 
 #include <csignal>
+#include <optional>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
@@ -26,6 +27,19 @@ Fd block_into_descriptor(std::initializer_list<int> signals) {
 
 struct EventLoop::Context {
   asio::io_context io{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE};
+  std::uint64_t events = 0;  // Of descriptors.
+
+  // The descriptors that a poll finds are handled after what was posted before it, so only a second look can tell.
+  void look_for_quiet(std::chrono::steady_clock::time_point deadline, std::optional<std::uint64_t> events_at_last_look,
+                      Handler handler) {
+    asio::post(io, [this, deadline, events_at_last_look, then = std::move(handler)]() mutable {
+      if (events == events_at_last_look || std::chrono::steady_clock::now() >= deadline) {
+        then();
+      } else {
+        look_for_quiet(deadline, events, std::move(then));
+      }
+    });
+  }
 };
 
 EventLoop::EventLoop() : context_(std::make_unique<Context>()) {}
@@ -39,6 +53,10 @@ void EventLoop::run() {
 void EventLoop::stop() { context_->io.stop(); }
 void EventLoop::post(Handler handler) { asio::post(context_->io, std::move(handler)); }
 
+void EventLoop::post_when_quiet(Milliseconds patience, Handler handler) {
+  context_->look_for_quiet(std::chrono::steady_clock::now() + patience, std::nullopt, std::move(handler));
+}
+
 struct Watch::State : std::enable_shared_from_this<State> {
   struct Direction {
     asio::posix::descriptor_base::wait_type type;
@@ -46,24 +64,26 @@ struct Watch::State : std::enable_shared_from_this<State> {
     bool waiting = false;
   };
 
-  State(asio::io_context& io, int fd) : descriptor(io, fd) {}
+  State(EventLoop::Context& context, int fd) : descriptor(context.io, fd), events(context.events) {}
 
   void wait(Direction& direction) {
     if (!direction.handler || std::exchange(direction.waiting, true)) return;
     // An error counts as ready: the handler's own read or write will meet it. Regular files end up here too.
     descriptor.async_wait(direction.type, [self = shared_from_this(), &direction](boost::system::error_code) {
       direction.waiting = false;
+      ++self->events;
       if (const Handler handler = direction.handler) handler();  // A copy, since it may replace itself.
       self->wait(direction);
     });
   }
 
   asio::posix::stream_descriptor descriptor;
+  std::uint64_t& events;
   Direction reading{.type = asio::posix::descriptor_base::wait_read};
   Direction writing{.type = asio::posix::descriptor_base::wait_write};
 };
 
-Watch::Watch(EventLoop& loop, int fd) : state_(std::make_shared<State>(loop.context_->io, fd)) {}
+Watch::Watch(EventLoop& loop, int fd) : state_(std::make_shared<State>(*loop.context_, fd)) {}
 
 Watch::~Watch() {
   state_->reading.handler = state_->writing.handler = nullptr;

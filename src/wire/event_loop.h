@@ -27,6 +27,9 @@ class EventLoop {
   // Runs the handler after those that are ready now.
   void post(Handler handler);
 
+  // Runs it once no descriptor is ready any more, or at the latest after `patience`. post() waits for one batch.
+  void post_when_quiet(Milliseconds patience, Handler handler);
+
  private:
   friend class Watch;
   friend class Timer;
