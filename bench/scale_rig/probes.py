@@ -20,7 +20,8 @@ Timings = dict[str, list[float]]
 
 
 def run_as_user(*command: str) -> str:
-    return subprocess.check_output(command, user=FIRST_ID, group=FIRST_ID, extra_groups=[], cwd="/", text=True)
+    """Not as the user whose commands are timed."""
+    return subprocess.check_output(command, user=FIRST_ID + 1, group=FIRST_ID, extra_groups=[], cwd="/", text=True)
 
 
 class Probes:

@@ -14,6 +14,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "cli/admin/invocation.h"
+#include "cli/common/connection.h"
 #include "launch/groups.h"
 #include "model/config_file.h"
 #include "model/policy_rules.h"
@@ -253,7 +254,7 @@ Result<> replay_history(const SimulateSettings& settings) {
     MUSTER_ASSIGN(file, read_config(*settings.config));
   }
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, cli::fetch_cluster(client));
   MUSTER_ASSIGN(PolicyView rules, client.call(DescribePolicy{}));
   const TimePoint since = settings.since.value_or(settings.until.value_or(cluster.time) - std::chrono::days{30});
   MUSTER_ASSIGN(std::vector<Job> attempts,

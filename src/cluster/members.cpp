@@ -255,13 +255,19 @@ std::vector<std::string> config_warnings(const Core& core) {
   return warnings;
 }
 
-std::vector<std::string> all_host_names(const Core& core) {
+std::vector<std::string> host_names_after(const Core& core, std::string_view after, std::size_t most) {
+  const auto is_past = [&](std::string_view name) { return !after.empty() && !host_name_less(after, name); };
+  const std::span<const Host> hosts = core.inventory().hosts();
   std::vector<std::string> names;
-  for (const Host& host : core.inventory().hosts()) names.push_back(host.config.name);
+  for (auto host = std::ranges::partition_point(hosts, [&](const Host& each) { return is_past(each.config.name); });
+       host != hosts.end() && names.size() < most; ++host) {
+    names.push_back(host->config.name);
+  }
   for (const auto& [name, member] : core.members()) {
-    if (!member.removed && member.role == Role::kLogin) names.push_back(name);
+    if (!member.removed && member.role == Role::kLogin && !is_past(name)) names.push_back(name);
   }
   std::ranges::sort(names, host_name_less);
+  names.resize(std::min(names.size(), most));
   return names;
 }
 

@@ -30,6 +30,7 @@ void note_hardware(Core& core, std::string_view name, const Hardware& hardware);
 // About names in the configuration that stand for no host yet.
 [[nodiscard]] std::vector<std::string> config_warnings(const Core& core);
 
-[[nodiscard]] std::vector<std::string> all_host_names(const Core& core);  // Login hosts too, in hostlist order.
+// The first `most` of those that follow `after` in hostlist order, login hosts included.
+[[nodiscard]] std::vector<std::string> host_names_after(const Core& core, std::string_view after, std::size_t most);
 
 }  // namespace muster::cluster

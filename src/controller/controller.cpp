@@ -70,6 +70,7 @@ class Service final : public Controller {
                  .on_lost =
                      [this](const std::string& host) {
                        agent_lost(begin_event(), host);
+                       telemetry_.forget(host);
                        newsroom_.note_hosts();
                      }}),
         telemetry_(ledger_, agents_),

@@ -9,7 +9,8 @@ namespace muster::controller {
 
 HostPage list_hosts(const cluster::Core& core, const Agents& agents, const PortChecks* ports, const ListHosts& query) {
   const std::size_t most = query.with_checkups ? 100 : 1000;
-  std::vector<std::string> names = query.only.empty() ? all_host_names(core) : std::vector<std::string>();
+  std::vector<std::string> names =
+      query.only.empty() ? host_names_after(core, query.after, most + 1) : std::vector<std::string>();
   if (core.find_member(query.only) != nullptr || core.inventory().index_of(query.only)) names = {query.only};
   auto name = query.after.empty() ? names.begin() : std::ranges::upper_bound(names, query.after, host_name_less);
   HostPage page;

@@ -20,6 +20,7 @@ constexpr Seconds kOftenRenewal{3};
 constexpr Seconds kSweepInterval{5};
 constexpr Milliseconds kLongestUnstored = Seconds{180};
 constexpr Seconds kFirstStepsWait{3};
+constexpr int kMostStoredAtOnce = 100;
 
 // For intervals that must not wait for a wall clock that has been set back.
 bool has_passed(Seconds span, TimePoint since, TimePoint now) { return now < since || now - since >= span; }
@@ -31,7 +32,9 @@ void drop_unless_within(std::optional<Quantity<Kind>>& amount, std::int64_t most
 
 void vet(std::optional<Milli>& load) { drop_unless_within(load, whole(limits::kCount).value); }
 void vet(std::optional<Mebibytes>& memory) { drop_unless_within(memory, limits::kMemoryMebibytes); }
-void vet(std::string& text) { text = text.substr(0, kMostTextBytes); }
+void vet(std::string& text) {
+  if (text.size() > kMostTextBytes) text = text.substr(0, kMostTextBytes);
+}
 
 bool is_on(const cluster::Core& core, const Host& host, AttemptKey attempt) {
   return host.jobs.contains(attempt.job) && core.job(attempt.job).attempt == attempt.attempt;
@@ -81,7 +84,7 @@ Result<std::vector<const Host*>> hosts_for(const cluster::Core& core, const GetL
     if (query.job && !host.jobs.contains(*query.job)) continue;
     if (query.after.empty() || host_name_less(query.after, host.config.name)) hosts.push_back(&host);
   }
-  std::ranges::sort(hosts, [](const Host* a, const Host* b) { return host_name_less(a->config.name, b->config.name); });
+  if (!query.hosts.empty()) std::ranges::sort(hosts);  // The inventory is in hostlist order.
   return hosts;
 }
 
@@ -92,11 +95,13 @@ Sample vet_sample(const cluster::Core& core, const Host& host, const Sample& sam
   vet(vetted.cpu_load);
   vet(vetted.memory_used);
   if (const HostDevices* found = core.devices_of(host.config.name)) {
-    std::set<std::string_view> unread;
-    for (const DeviceRecord& record : found->records) unread.insert(record.info.id);
+    std::vector<std::string_view> unread;
+    unread.reserve(found->records.size());
+    for (const DeviceRecord& record : found->records) unread.push_back(record.info.id);
+    vetted.devices.reserve(std::min(unread.size(), sample.devices.size()));
     std::size_t room = kMostProcesses;
     for (const DeviceReading& reading : sample.devices) {
-      if (unread.erase(reading.id) > 0) vetted.devices.push_back(vet_reading(core, host, reading, room));
+      if (std::erase(unread, reading.id) > 0) vetted.devices.push_back(vet_reading(core, host, reading, room));
     }
   }
   for (const StepReading& step : sample.steps) {
@@ -131,10 +136,9 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
   auto recording = recordings_.find(job.key());
   if (recording == recordings_.end()) {
     const Result<JobUsage> stored = ledger_.store().usage(job.key());  // From before a restart.
-    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})),
-                    .start = *job.start_time,
-                    .store_time = sample.time + kSweepInterval};
+    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})), .start = *job.start_time};
     recording = recordings_.emplace(job.key(), std::move(fresh)).first;
+    store_times_.set(job.key(), sample.time + kSweepInterval);
   }
   recording->second.series.add(*share, sample, ledger_.core().devices_of(host));
 }
@@ -142,7 +146,9 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
 bool Telemetry::follow(const Changes& changes) {
   for (const JobUsage& usage : changes.usage) {
     const auto stored = recordings_.find(usage.attempt);
-    if (stored != recordings_.end() && stored->second.ended) recordings_.erase(stored);
+    if (stored == recordings_.end() || !stored->second.ended) continue;
+    recordings_.erase(stored);
+    store_times_.set(usage.attempt, std::nullopt);
   }
   bool more = false;
   for (const Job& job : changes.earlier_attempts) more |= store_if_ended(job.key());
@@ -152,33 +158,35 @@ bool Telemetry::follow(const Changes& changes) {
 }
 
 // A young job is stored sooner, so that a restart never loses most of one.
-void Telemetry::store(Recording& recording) {
+void Telemetry::store(AttemptKey attempt, const Recording& recording) {
   cluster::Core& core = ledger_.core();
   core.store_usage(recording.series.usage());
-  recording.store_time = core.now() + std::min(core.now() - recording.start, kLongestUnstored);
+  const Milliseconds age = std::clamp<Milliseconds>(core.now() - recording.start, Seconds{1}, kLongestUnstored);
+  store_times_.set(attempt, core.now() + (recording.ended ? kSweepInterval : age));
 }
 
 bool Telemetry::store_if_ended(AttemptKey attempt) {
   const auto recording = recordings_.find(attempt);
   if (recording == recordings_.end() || recording->second.ended || is_running(ledger_.core(), attempt)) return false;
   recording->second.ended = true;
-  store(recording->second);
+  store(attempt, recording->second);
   return true;
 }
 
-// Stores all that is due in one commit. That takes in any end whose own commit failed.
+// Stores all that is due, in few commits and none of them long. That takes in any end whose own commit failed.
 bool Telemetry::sweep() {
   const cluster::Core& core = ledger_.core();
-  swept_ = core.now();
-  std::erase_if(hosts_, [&](const auto& host) { return !agents_.has(host.first); });
-  bool more = false;
-  for (auto& [attempt, recording] : recordings_) {
-    recording.ended = !is_running(core, attempt);
-    if (!recording.ended && core.now() < recording.store_time) continue;
-    store(recording);
-    more = true;
+  for (int stored = 0; stored < kMostStoredAtOnce; ++stored) {
+    const std::optional<AttemptKey> attempt = store_times_.take_due(core.now());
+    if (!attempt) {
+      swept_ = core.now();
+      return stored > 0;
+    }
+    Recording& recording = recordings_.at(*attempt);
+    recording.ended = !is_running(core, *attempt);
+    store(*attempt, recording);
   }
-  return more;
+  return true;
 }
 
 LiveHost Telemetry::describe(const Host& host, bool with_samples) {

@@ -2,7 +2,9 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 
+#include "cluster/indexes.h"
 #include "controller/agents.h"
 #include "controller/ledger.h"
 #include "controller/usage_series.h"
@@ -15,6 +17,8 @@ class Telemetry {
   Telemetry(Ledger& ledger, Agents& agents) : ledger_(ledger), agents_(agents) {}
 
   void take(const std::string& host, const Sample& sample);
+
+  void forget(const std::string& host) { hosts_.erase(host); }
 
   // Call it with what has just been committed. True if it has given the core more to store.
   [[nodiscard]] bool follow(const Changes& changes);
@@ -30,20 +34,20 @@ class Telemetry {
   struct Recording {
     UsageSeries series;
     TimePoint start;
-    TimePoint store_time;  // The next.
-    bool ended{};          // It is kept until its last state has been committed.
+    bool ended{};  // It is kept until its last state has been committed.
   };
 
   void record(const Job& job, const std::string& host, const Sample& sample);
-  void store(Recording& recording);
+  void store(AttemptKey attempt, const Recording& recording);
   [[nodiscard]] bool store_if_ended(AttemptKey attempt);
   [[nodiscard]] bool sweep();
   [[nodiscard]] LiveHost describe(const Host& host, bool with_samples);
 
   Ledger& ledger_;
   Agents& agents_;
-  std::map<std::string, Watched> hosts_;
+  std::unordered_map<std::string, Watched> hosts_;
   std::map<AttemptKey, Recording> recordings_;
+  cluster::Alarms<AttemptKey> store_times_;  // The next of each recording.
   TimePoint swept_;
 };
 

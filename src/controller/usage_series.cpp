@@ -1,6 +1,7 @@
 #include "controller/usage_series.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/hostlist.h"
 
@@ -118,23 +119,42 @@ void UsageSeries::spread(const Figures& figures, TimePoint from, TimePoint to) {
 }
 
 void UsageSeries::widen() {
-  std::vector<Figures> wider((points_.size() + 1) / 2);
-  for (std::size_t place = 0; place < points_.size(); ++place) wider[place / 2].merge(points_[place]);
+  std::vector<Point> wider((points_.size() + 1) / 2);
+  for (std::size_t place = 0; place < points_.size(); ++place) wider[place / 2].merge(points_[place].figures());
   points_ = std::move(wider);
   width_ *= 2;
 }
 
-void UsageSeries::Figures::merge(const Figures& other) {
-  cpu_load.merge(other.cpu_load);
-  device_load.merge(other.device_load);
-  memory = std::max(memory, other.memory);
-  device_memory = std::max(device_memory, other.device_memory);
+void UsageSeries::Point::merge(const Figures& more) {
+  const auto merge_mean = [](const Mean& other, float& value, float& milliseconds) {
+    Mean both = other;
+    both.add(value, Milliseconds{std::llround(milliseconds)});
+    value = static_cast<float>(both.exact().value_or(0));
+    milliseconds = static_cast<float>(both.span().count());
+  };
+  const auto merge_peak = [](std::optional<Mebibytes> other, std::int32_t& peak) {
+    if (other) peak = static_cast<std::int32_t>(std::clamp<std::int64_t>(other->value, peak, INT32_MAX));
+  };
+  merge_mean(more.cpu_load, cpu_load_, cpu_milliseconds_);
+  merge_mean(more.device_load, device_load_, device_milliseconds_);
+  merge_peak(more.memory, memory_);
+  merge_peak(more.device_memory, device_memory_);
+}
+
+UsageSeries::Figures UsageSeries::Point::figures() const {
+  Figures figures;
+  figures.cpu_load.add(cpu_load_, Milliseconds{std::llround(cpu_milliseconds_)});
+  figures.device_load.add(device_load_, Milliseconds{std::llround(device_milliseconds_)});
+  if (memory_ >= 0) figures.memory = Mebibytes{memory_};
+  if (device_memory_ >= 0) figures.device_memory = Mebibytes{device_memory_};
+  return figures;
 }
 
 JobUsage UsageSeries::usage() const {
   JobUsage usage{.attempt = attempt_, .peak_host_memory = peak_host_memory_};
   TimePoint time = start_;
-  for (const Figures& figures : points_) {
+  for (const Point& kept : points_) {
+    const Figures figures = kept.figures();
     const UsagePoint point{.start = time,
                            .span = std::min(width_, end_ - time),
                            .cpu_load = figures.cpu_load.value<Milli>(),

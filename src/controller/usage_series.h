@@ -30,7 +30,20 @@ class UsageSeries {
     Mean device_load;
     std::optional<Mebibytes> memory;
     std::optional<Mebibytes> device_memory;
-    void merge(const Figures& other);
+  };
+  // Figures in a third of the room, since each running job has many.
+  class Point {
+   public:
+    void merge(const Figures& more);
+    [[nodiscard]] Figures figures() const;
+
+   private:
+    float cpu_load_{};
+    float cpu_milliseconds_{};
+    float device_load_{};
+    float device_milliseconds_{};
+    std::int32_t memory_ = -1;  // Negative if absent.
+    std::int32_t device_memory_ = -1;
   };
   struct HostState {
     std::optional<TimePoint> sampled;
@@ -52,7 +65,7 @@ class UsageSeries {
   TimePoint end_;  // Of what has been measured.
   std::int64_t host_count_;
   Milliseconds width_{1000};
-  std::vector<Figures> points_;
+  std::vector<Point> points_;
   std::map<std::string, HostState> hosts_;
   std::map<std::pair<std::string, std::string>, DeviceState> devices_;  // By host and id.
   Mebibytes memory_;                                                    // The hosts' latest, together.

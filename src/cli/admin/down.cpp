@@ -25,7 +25,7 @@ constexpr auto kDownOptions = std::to_array<Option<DownSettings>>({
 
 Result<> cancel_everything(wire::Client& client) {
   MUSTER_TRY(client.call(ChangeJobs{.action = CancelJob{}}));
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{.most_hosts = 0}));
   constexpr Milliseconds kPause{10};
   for (Milliseconds waited{0}; waited < cluster.settings.kill_wait + wire::kConnectPatience; waited += kPause) {
     MUSTER_ASSIGN(const ControllerStatus status, client.call(Ping{}));

@@ -10,6 +10,7 @@
 #include "cli/admin/json.h"
 #include "cli/admin/summary.h"
 #include "cli/commands.h"
+#include "cli/common/connection.h"
 #include "cli/json_views.h"
 #include "cli/report/reservation_values.h"
 #include "wire/client.h"
@@ -36,7 +37,7 @@ Result<Findings> ask(const wire::Home& home) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect(home, Milliseconds{0}));
   Findings found;
   MUSTER_ASSIGN(found.controller, client.call(Ping{}, wire::kConnectPatience));
-  MUSTER_ASSIGN(found.cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(found.cluster, fetch_cluster(client));
   return found;
 }
 

@@ -15,6 +15,7 @@
 #include "cli/admin/invocation.h"
 #include "cli/admin/summary.h"
 #include "cli/commands.h"
+#include "cli/common/connection.h"
 #include "model/membership.h"
 #include "wire/client.h"
 
@@ -74,11 +75,11 @@ Result<> report_member(wire::Client& client, const wire::Home& home, bool was_up
 }
 
 Result<> report_cluster(wire::Client& client, const wire::Home& home, bool was_up) {
-  MUSTER_ASSIGN(ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(ClusterView cluster, fetch_cluster(client));
   for (const HostView& host : cluster.hosts) {
     if (host.config.local) MUSTER_TRY(await_host(client, home, host.config.name));
   }
-  MUSTER_ASSIGN(cluster, client.call(DescribeCluster{}));  // With the devices that they have found.
+  MUSTER_ASSIGN(cluster, fetch_cluster(client));  // With the devices that they have found.
 
   std::vector<HostConfig> hosts;
   std::vector<std::string> absent;

@@ -19,6 +19,18 @@ Result<std::string> check_clusters(wire::Client& client, std::string_view cluste
   return status.cluster;
 }
 
+Result<ClusterView> fetch_cluster(wire::Client& client) {
+  constexpr std::uint32_t kHostsOfAPage = 500;
+  MUSTER_ASSIGN(ClusterView cluster, client.call(DescribeCluster{.most_hosts = kHostsOfAPage}));
+  while (cluster.more_hosts && !cluster.hosts.empty()) {
+    const DescribeCluster next{.most_hosts = kHostsOfAPage, .after = cluster.hosts.back().config.name};
+    MUSTER_ASSIGN(ClusterView page, client.call(next));
+    std::ranges::move(page.hosts, std::back_inserter(cluster.hosts));
+    cluster.more_hosts = page.more_hosts && !page.hosts.empty();
+  }
+  return cluster;
+}
+
 Result<> complete_steps(wire::Client& client, JobPage& page, bool only_running) {
   for (JobView& view : page.jobs) {
     while (view.more_steps_from) {

@@ -11,6 +11,9 @@ namespace muster::cli {
 // Checks the value of -M or --clusters, and returns this cluster's name.
 [[nodiscard]] Result<std::string> check_clusters(wire::Client& client, std::string_view clusters);
 
+// With every host, asked for in pages.
+[[nodiscard]] Result<ClusterView> fetch_cluster(wire::Client& client);
+
 // Fetches the steps that did not fit in the page.
 [[nodiscard]] Result<> complete_steps(wire::Client& client, JobPage& page, bool only_running);
 

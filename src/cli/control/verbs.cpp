@@ -63,7 +63,7 @@ Result<int> change_reservation(ControlOptions&, Arguments words) {
                 "add ReservationName=NAME; for nodes and partitions, edit muster.toml and run `muster reload`");
   }
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, fetch_cluster(client));
   MUSTER_ASSIGN(const ChangeReservation request, parse_reservation_request(Change, words, cluster));
   MUSTER_ASSIGN(const ReservationChanged changed, client.call(request));
   if (Change == ReservationVerb::kCreate) print(fmt::format("Reservation created: {}\n", printable(changed.name)));

@@ -44,6 +44,11 @@ Result<typename Question::Reply> ask(const Question& question) {
   return client.call(question);
 }
 
+Result<ClusterView> ask_for_cluster() {
+  MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
+  return fetch_cluster(client);
+}
+
 struct FoundJobs {
   std::vector<JobRef> asked_for;
   JobPage page;
@@ -94,7 +99,7 @@ Outcome steps(const Request& request) {
 
 Outcome hosts(const Request& request) {
   MUSTER_ASSIGN(const std::vector<std::string> names, expand_hostlist(request.name.value_or("")));
-  MUSTER_ASSIGN(const ClusterView cluster, ask(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, ask_for_cluster());
   std::map<std::string_view, std::vector<std::string>> partitions_of;
   for (const PartitionView& partition : cluster.partitions) {
     for (const std::string& host : partition.config.hosts) partitions_of[host].push_back(partition.config.name);
@@ -112,7 +117,7 @@ Outcome hosts(const Request& request) {
 }
 
 Outcome partitions(const Request& request) {
-  MUSTER_ASSIGN(const ClusterView cluster, ask(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, ask_for_cluster());
   std::vector<std::string> others;
   for (const PartitionView& partition : cluster.partitions) {
     if (request.name.value_or(partition.config.name) == partition.config.name) {
@@ -126,7 +131,7 @@ Outcome partitions(const Request& request) {
 }
 
 Outcome configuration(const Request&) {
-  MUSTER_ASSIGN(const ClusterView cluster, ask(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, ask_for_cluster());
   MUSTER_ASSIGN(const ControllerStatus status, ask(Ping{}));
   MUSTER_ASSIGN(const PolicyView shared, ask(DescribePolicy{}));
   print(show_config(cluster, shared.policy, status, current_time()));
@@ -164,7 +169,7 @@ Outcome hostlist(const Request& request) {
 }
 
 Outcome reservations(const Request& request) {
-  MUSTER_ASSIGN(const ClusterView cluster, ask(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, ask_for_cluster());
   bool any = false;
   for (const Reservation& reservation : cluster.reservations) {
     if (request.name.value_or(reservation.name) != reservation.name) continue;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/common/connection.h"
 #include "cli/report/host_rows.h"
 #include "cli/report/host_values.h"
 #include "cli/report/report_options.h"
@@ -119,7 +120,7 @@ Result<> show_sinfo(const SinfoSettings& settings) {
                             .row_per_host = settings.by_node,
                             .exact = settings.exact};
   return run_listing(settings, [&](wire::Client& client) -> Result<> {
-    MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+    MUSTER_ASSIGN(const ClusterView cluster, fetch_cluster(client));
     if (settings.reservations) {
       print(list_reservations(cluster, !settings.no_header));
       return {};

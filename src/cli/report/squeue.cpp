@@ -145,7 +145,7 @@ std::vector<Uid> chosen_users(const Names& names) {
 Result<Names> chosen_hosts(std::string_view hostlist) {
   MUSTER_ASSIGN(Names names, expand_hostlist(hostlist));
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, fetch_cluster(client));
   for (std::string& name : names) {
     if (name == "localhost" && find_host(cluster, name) == nullptr) name = this_host_name();
     if (find_host(cluster, name) != nullptr) continue;

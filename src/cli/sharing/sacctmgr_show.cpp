@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/version.h"
+#include "cli/common/connection.h"
 #include "cli/control/pairs.h"
 #include "cli/sharing/sacctmgr_rows.h"
 
@@ -168,7 +169,7 @@ Result<Site> fetch_site(const Query& query) {
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
   Site site;
   MUSTER_ASSIGN(site.view, client.call(std::move(question)));
-  MUSTER_ASSIGN(site.cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(site.cluster, fetch_cluster(client));
   MUSTER_ASSIGN(site.status, client.call(Ping{}));
   return site;
 }
@@ -223,7 +224,7 @@ Result<> show_configuration(std::string_view what) {
     print(fmt::format("Runaway Jobs: No runaway jobs found on cluster {}\n", printable(status.cluster)));
     return {};
   }
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{.most_hosts = 0}));
   const Seconds kept = cluster.settings.history_retention;
   const auto line = [](std::string_view key, std::string_view value) {
     print(fmt::format("{:22} = {}\n", key, printable(value)));

@@ -203,7 +203,7 @@ Result<> show_usage(const UsageSettings& settings) {
   if (settings.json && settings.csv) return fail(Errc::kBadValue, "--json does not go with --csv", "give one of them");
   MUSTER_ASSIGN(const Span period, period_of(settings, current_time()));
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect());
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{.most_hosts = 0}));
   if (const Seconds kept = cluster.settings.history_retention;
       kept != kUnlimited && period.from < cluster.time - kept) {
     warn(fmt::format("jobs that ended before {} are left out: history_retention has erased them",

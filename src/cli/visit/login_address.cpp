@@ -28,7 +28,7 @@ SshAddress guess_login_address() {
 }  // namespace
 
 Result<LoginPlace> find_login_place(wire::Client& client) {
-  MUSTER_ASSIGN(const ClusterView view, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView view, client.call(DescribeCluster{.most_hosts = 0}));
   const Settings& settings = view.settings;
   if (settings.ssh_address.empty())
     return LoginPlace{.cluster = settings.name, .address = guess_login_address(), .is_guess = true};

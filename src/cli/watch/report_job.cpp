@@ -159,7 +159,7 @@ Result<JobReport> make_report(wire::Client& client, const JobRef& ref) {
   const Job& job = report.runs.front().job;
   report.name = job.spec->name;
   report.uid = job.uid;
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, fetch_cluster(client));
   report.suggestion = suggest(report.runs, ceilings_of(cluster, job.partition));
   return report;
 }

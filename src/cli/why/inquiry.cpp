@@ -47,7 +47,7 @@ Result<> look_into_run(wire::Client& client, Facts& facts) {
   const JobState state = job.settled_state();
   const bool ran_short = state == JobState::kTimeout || state == JobState::kOutOfMemory;
   if (!ran_short && !job.eviction) return {};
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, fetch_cluster(client));
   for (const PartitionView& partition : cluster.partitions) {
     if (partition.config.name == job.partition) facts.preemption = partition.config.policy.preemption;
   }

@@ -7,6 +7,7 @@
 
 #include "base/hostlist.h"
 #include "base/text.h"
+#include "cli/common/connection.h"
 #include "cli/json_views.h"
 #include "cli/watch/live.h"
 #include "cli/watch/views_json.h"
@@ -18,7 +19,8 @@ namespace {
 
 Result<> describe_cluster(Call& call) {
   MUSTER_ASSIGN(const ControllerStatus status, call.ask(Ping{}));
-  MUSTER_ASSIGN(const ClusterView cluster, call.ask(DescribeCluster{}));
+  MUSTER_ASSIGN(wire::Client* const client, call.controller());
+  MUSTER_ASSIGN(const ClusterView cluster, cli::fetch_cluster(*client));
   return call.reply({{"name", status.cluster},
                      {"version", status.version},
                      {"started", cli::json_time(status.started)},
@@ -116,7 +118,8 @@ Json partition_json(const PartitionView& partition, const ClusterView& cluster) 
 }
 
 Result<> list_partitions(Call& call) {
-  MUSTER_ASSIGN(const ClusterView cluster, call.ask(DescribeCluster{}));
+  MUSTER_ASSIGN(wire::Client* const client, call.controller());
+  MUSTER_ASSIGN(const ClusterView cluster, cli::fetch_cluster(*client));
   Json partitions = Json::array();
   for (const PartitionView& partition : cluster.partitions) partitions.push_back(partition_json(partition, cluster));
   return call.reply({{"partitions", std::move(partitions)}});

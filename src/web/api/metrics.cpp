@@ -99,7 +99,7 @@ void expose_stock(Exposition& out, const cli::Inventory& inventory) {
 
 Result<> expose_jobs(Exposition& out, wire::Client& client) {
   const std::vector states{JobState::kPending, JobState::kRunning, JobState::kSuspended, JobState::kCompleting};
-  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{}));
+  MUSTER_ASSIGN(const ClusterView cluster, client.call(DescribeCluster{.most_hosts = 0}));
   std::map<std::pair<std::string, JobState>, double> counts;
   for (const PartitionView& partition : cluster.partitions) {
     for (const JobState state : states) counts[{partition.config.name, state}] = 0;
