@@ -35,6 +35,8 @@ if(NOT GTest_FOUND OR NOT RAPIDCHECK_LIBRARY)
   return()
 endif()
 
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/support/postgres ${CMAKE_CURRENT_BINARY_DIR}/postgres SYMBOLIC)
+
 # One program for each folder of unit/, linked with the source folder of the same name.
 add_custom_target(unit_tests)
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)

@@ -121,7 +121,7 @@ Result<> add_history(const wire::Home& home, std::uint64_t count, std::span<cons
     patterns.push_back(pattern_for(static_cast<std::uint32_t>(patterns.size()), user, random));
   const auto last = static_cast<std::int64_t>(count);
   const TimePoint first_end = current_time() - kYear - std::chrono::days{1};
-  MUSTER_ASSIGN(store::Database database, store::Database::open(store_of(home)));
+  MUSTER_ASSIGN(store::Sqlite database, store::Sqlite::open(store_of(home)));
   MUSTER_TRY(database.run_script("PRAGMA journal_mode = OFF"));
   return database.transaction([&]() -> Result<> {
     for (std::int64_t id = 1; id <= last; ++id) {

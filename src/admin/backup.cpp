@@ -62,35 +62,35 @@ bool others_can_alter(const std::string& folder) {
 
 // SQLite opens its file and its journal by name. Where someone else could put their own under those names, and be
 // handed the keys, the archive is made beside the store and then copied.
-Result<> fill(const Draft& draft, const Fd& file, const wire::Home& home, const store::Enclosures& enclosures) {
+Result<> fill(const Draft& draft, const Fd& file, const store::Whereabouts& place,
+              const store::Enclosures& enclosures) {
   if (!others_can_alter(parent_of(draft.path()))) {
-    MUSTER_TRY(store::write_archive(store_path(home), draft.path(), enclosures));
+    MUSTER_TRY(store::write_archive(place, draft.path(), enclosures));
     return seal(file.get(), file.get());
   }
-  const Draft staged(store_path(home));
+  const Draft staged(place.file());
   MUSTER_ASSIGN(const Fd archive, staged.create());
-  if (const Result<> made = store::write_archive(store_path(home), staged.path(), enclosures); !made) {
-    return fail_within("while making it in " + in_quotes(home.state()), made.error());
+  if (const Result<> made = store::write_archive(place, staged.path(), enclosures); !made) {
+    return fail_within("while making it in " + in_quotes(place.folder), made.error());
   }
   return seal(archive.get(), file.get());
 }
 
-Result<> write_backup(const wire::Home& home, const BackupSettings& settings) {
+Result<> write_backup(const wire::Home& home, const store::Whereabouts& place, const BackupSettings& settings) {
   MUSTER_TRY(check_destination(settings));
   store::Enclosures enclosures{.time = current_time()};
   MUSTER_ASSIGN(enclosures.files, read_cluster_files(home));
   const Draft draft(settings.file);
   MUSTER_ASSIGN(const Fd file, draft.create());
-  MUSTER_TRY(fill(draft, file, home, enclosures));
+  MUSTER_TRY(fill(draft, file, place, enclosures));
   return put_in_place(draft, settings);
 }
 
-Result<> add_to_audit(const wire::Home& home, std::string action) {
+Result<> add_to_audit(const wire::Home& home, const store::Whereabouts& place, std::string action) {
   Result<wire::Client> client = wire::Client::connect(home, Milliseconds{0});
   if (!client) {
     return store::append_to_audit(
-        store_path(home),
-        {.time = current_time(), .uid = ::geteuid(), .host = this_host_name(), .action = std::move(action)});
+        place, {.time = current_time(), .uid = ::geteuid(), .host = this_host_name(), .action = std::move(action)});
   }
   MUSTER_TRY(client->call(NoteAction{std::move(action)}));
   return {};
@@ -98,14 +98,11 @@ Result<> add_to_audit(const wire::Home& home, std::string action) {
 
 Result<> back_up(const BackupSettings& settings) {
   MUSTER_ASSIGN(const wire::Home home, controllers_home());
-  if (!path_exists(store_path(home))) {
-    return fail(Errc::kNotFound, fmt::format("there is no store in {}", in_quotes(home.path)),
-                "run this on the controller's host, as its user and with its MUSTER_HOME");
-  }
-  if (const Result<> written = write_backup(home, settings); !written) {
+  MUSTER_ASSIGN(const store::Whereabouts place, find_store(home));
+  if (const Result<> written = write_backup(home, place, settings); !written) {
     return fail_within("cannot back up to " + in_quotes(settings.file), written.error());
   }
-  if (const Result<> noted = add_to_audit(home, "back up to " + in_quotes(settings.file)); !noted) {
+  if (const Result<> noted = add_to_audit(home, place, "back up to " + in_quotes(settings.file)); !noted) {
     cli::warn("the backup is whole, but is not in the audit log: " + noted.error().cause);
   }
   cli::print(fmt::format("Wrote {}. Keep it private: it holds users' scripts and environments{}.\n",

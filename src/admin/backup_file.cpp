@@ -85,6 +85,22 @@ Result<wire::Home> controllers_home() {
   return home;
 }
 
+Result<store::Whereabouts> find_store(const wire::Home& home) {
+  MUSTER_ASSIGN(store::Whereabouts place, store::Whereabouts::of(home.state()));
+  if (place.has_file || place.signpost) return place;
+  return fail(Errc::kNotFound, fmt::format("there is no store in {}", in_quotes(home.path)),
+              "run this on the controller's host, as its user and with its MUSTER_HOME");
+}
+
+Result<Fd> lock_out_controller(const wire::Home& home) {
+  MUSTER_TRY(home.create());
+  Result<Fd> lock = lock_file(home.lock());
+  if (!lock && lock.error().code == Errc::kBusy) {
+    return fail(Errc::kBusy, "a controller is running: " + lock.error().cause, "stop it with `muster down` first");
+  }
+  return lock;
+}
+
 Result<std::vector<store::ArchivedFile>> read_cluster_files(const wire::Home& home) {
   std::vector<store::ArchivedFile> files;
   MUSTER_TRY(read_into(files, home, std::string(kConfigName)));

@@ -8,14 +8,19 @@
 #include "store/archive.h"
 #include "wire/home.h"
 
-// What `muster backup` and `muster restore` share. A backup is an archive (store/archive.h) and then its seal: one
-// line with the backup's format and the archive's SHA-256.
+// What `muster backup`, `muster restore` and `muster store` share. A backup is an archive (store/archive.h) and then
+// its seal: one line with the backup's format and the archive's SHA-256.
 namespace muster::admin {
 
 [[nodiscard]] inline std::string store_path(const wire::Home& home) { return home.state() + "/muster.db"; }
 
 // Refuses the folder of a host that has joined a cluster.
 [[nodiscard]] Result<wire::Home> controllers_home();
+
+// Refuses a folder in which no controller has run.
+[[nodiscard]] Result<store::Whereabouts> find_store(const wire::Home& home);
+
+[[nodiscard]] Result<Fd> lock_out_controller(const wire::Home& home);
 
 // muster.toml and what is in trust/, named from the cluster's folder.
 [[nodiscard]] Result<std::vector<store::ArchivedFile>> read_cluster_files(const wire::Home& home);

@@ -14,6 +14,7 @@ int backup(cli::Arguments arguments);
 int restore(cli::Arguments arguments);
 int simulate(cli::Arguments arguments);
 int sshd(cli::Arguments arguments);
+int store_command(cli::Arguments arguments);
 int tokens(cli::Arguments arguments);
 
 }  // namespace muster::admin

@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "cli/admin/summary.h"
 #include "model/config_file.h"
+#include "store/move.h"
 #include "store/store.h"
 
 namespace muster::admin {
@@ -55,15 +56,6 @@ struct Summary {
   std::string kept_in;
 };
 
-Result<Fd> lock_out_controller(const wire::Home& home) {
-  MUSTER_TRY(home.create());
-  Result<Fd> lock = lock_file(home.lock());
-  if (!lock && lock.error().code == Errc::kBusy) {
-    return fail(Errc::kBusy, "a controller is running: " + lock.error().cause, "stop it with `muster down` first");
-  }
-  return lock;
-}
-
 const store::ArchivedFile* find(const Files& files, std::string_view name) {
   const auto found = std::ranges::find(files, name, &store::ArchivedFile::name);
   return found == files.end() ? nullptr : &*found;
@@ -86,7 +78,7 @@ Summary summarise(const Snapshot& backup, const Changes& changes, TimePoint back
   return summary;
 }
 
-Result<Summary> bring_up_to_date(const Draft& draft, const wire::Home& home, Circumstances circumstances,
+Result<Summary> bring_up_to_date(const Draft& draft, const store::Whereabouts& place, Circumstances circumstances,
                                  const std::string& file) {
   Result<std::unique_ptr<store::Store>> opened = store::open_sqlite(draft.path());
   if (!opened && opened.error().code == Errc::kWrongState) opened.error().remedy = "restore it with that release";
@@ -97,7 +89,7 @@ Result<Summary> bring_up_to_date(const Draft& draft, const wire::Home& home, Cir
     last = std::move(entry);
     return true;
   }));
-  circumstances.replaced = store::salvage(store_path(home), last);
+  circumstances.replaced = store::salvage(place, last);
   MUSTER_ASSIGN(Changes changes, plan_restore(backup, circumstances));
   Summary summary = summarise(backup, changes, circumstances.backup_time);
   changes.audit.push_back({.time = circumstances.now,
@@ -156,6 +148,15 @@ Result<std::string> make_keeping_folder(const wire::Home& home) {
   return folder;
 }
 
+// A database that is lost is a reason to restore, and must not prevent it.
+Result<> leave_postgresql(const store::Whereabouts& place) {
+  Result<> left = store::vacate(place);
+  if (left || left.error().code == Errc::kBusy) return left;
+  cli::warn("see that no controller goes on with the store in PostgreSQL, which cannot be marked as replaced: " +
+            left.error().cause);
+  return {};
+}
+
 Result<Summary> put_back(const wire::Home& home, const RestoreSettings& settings) {
   MUSTER_TRY(unseal(settings.file, -1));  // Before anything is made.
   MUSTER_ASSIGN(const Fd lock, lock_out_controller(home));
@@ -175,12 +176,14 @@ Result<Summary> put_back(const wire::Home& home, const RestoreSettings& settings
                                     .same_authority = same_in_both(present, enclosed.files, "trust/authority.crt"),
                                     .hold = !settings.no_hold,
                                     .next_job_id = settings.next_job_id};
-  MUSTER_ASSIGN(Summary summary, bring_up_to_date(draft, home, circumstances, settings.file));
+  MUSTER_ASSIGN(const store::Whereabouts place, store::Whereabouts::of(home.state()));
+  MUSTER_ASSIGN(Summary summary, bring_up_to_date(draft, place, circumstances, settings.file));
   // Closing the store has folded its log in, unless the disk is full.
   if (path_exists(draft.path() + "-wal")) {
     return fail(Errc::kSystem, "cannot finish the new store", "free some space in " + in_quotes(home.state()));
   }
 
+  if (place.in_postgresql()) MUSTER_TRY(leave_postgresql(place));
   MUSTER_ASSIGN(summary.kept_in, make_keeping_folder(home));
   Result<> replaced = replace_files(home, present, enclosed.files, summary.kept_in);
   if (replaced) replaced = replace_store(home, draft, summary.kept_in);
@@ -192,7 +195,7 @@ Result<Summary> put_back(const wire::Home& home, const RestoreSettings& settings
   return summary;
 }
 
-void tell(const Summary& summary, bool held) {
+void tell(const Summary& summary, bool held, bool belongs_in_postgresql) {
   cli::print(fmt::format("Restored the state of {}. The next job gets the id {}.\n", format_time(summary.backup_time),
                          summary.next_job_id));
   if (held && summary.waiting > 0) {
@@ -204,6 +207,8 @@ void tell(const Summary& summary, bool held) {
                            counted(summary.started, "job"), held ? ", and are held if they are requeued" : ""));
   }
   if (!summary.kept_in.empty()) cli::print(fmt::format("What was here before is in {}.\n", printable(summary.kept_in)));
+  if (belongs_in_postgresql)
+    cli::print("The restored store is in SQLite. First move it to PostgreSQL with `muster store migrate`.\n");
   cli::print("Start the cluster with `muster up`, and take a new backup.\n");
   if (!summary.unconfirmed_hosts.empty()) {
     cli::warn(
@@ -222,8 +227,9 @@ Result<> restore_backup(const RestoreSettings& settings) {
   MUSTER_ASSIGN(const wire::Home home, controllers_home());
   const Result<Summary> summary = put_back(home, settings);
   if (!summary) return fail_within("cannot restore " + in_quotes(settings.file), summary.error());
-  tell(*summary, !settings.no_hold);
-  if (const Result<Config> config = load_config(home.config()); !config) {
+  const Result<Config> config = load_config(home.config());
+  tell(*summary, !settings.no_hold, config && !config->postgresql.empty());
+  if (!config) {
     cli::warn("mend the restored configuration before `muster up`: " + describe(config.error()));
   }
   return {};

@@ -19,6 +19,7 @@ constexpr auto kCommands = std::to_array<std::pair<std::string_view, int (*)(cli
     {"restore", restore},
     {"simulate", simulate},
     {"sshd", sshd},
+    {"store", store_command},
     {"token", tokens},
 });
 

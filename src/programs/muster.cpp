@@ -76,6 +76,7 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"notices", notices, "list mail and webhook posts that wait, or send a trial"},
     {"backup", hand_over, "copy the cluster's state to a file"},
     {"restore", hand_over, "put such a copy back"},
+    {"store", hand_over, "move the cluster between SQLite and PostgreSQL"},
     {"audit", audit, "show what admins have done"},
 });
 

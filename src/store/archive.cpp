@@ -4,21 +4,23 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "store/move.h"
 #include "store/records.h"
 #include "store/schema.h"
+#include "store/sql_store.h"
 
 namespace muster::store {
 namespace {
 
 std::int64_t stored_time(TimePoint time) { return time.time_since_epoch().count(); }
 
-Result<Database> open_existing(const std::string& path) {
+Result<Sqlite> open_existing(const std::string& path) {
   if (!path_exists(path)) return fail_errno(fmt::format("cannot open {}", in_quotes(path)));
-  return Database::open(path);
+  return Sqlite::open(path);
 }
 
-Result<> copy_store(const std::string& store, const std::string& copy) {
-  MUSTER_ASSIGN(Database source, open_existing(store));
+Result<> copy_file(const std::string& store, const std::string& copy) {
+  MUSTER_ASSIGN(Sqlite source, open_existing(store));
   MUSTER_ASSIGN(const std::int64_t application, source.integer("PRAGMA application_id"));
   if (application != kApplicationId) return fail(Errc::kWrongState, in_quotes(store) + " is not a store of Muster's");
   // One read transaction, which holds up no writer. Free pages, with the environments of old jobs, are left behind.
@@ -32,11 +34,37 @@ Result<> check_integrity(Database& database) {
   });
 }
 
+Result<> check_version(std::int64_t version) {
+  if (std::cmp_equal(version, migrations().size())) return {};
+  return fail(Errc::kWrongState, "the store is another release's");
+}
+
+Salvage salvage_from(Database& database, const AuditEntry& audit_after) {
+  Salvage found;
+  if (const Result<std::int64_t> last = database.integer("SELECT last_job_id FROM counters"); last && *last >= 0) {
+    found.last_job_id = static_cast<JobId>(*last);
+  }
+  if (std::vector<Member> members; database.run("SELECT record FROM members", {}, collect_into(members))) {
+    found.members = std::move(members);
+  }
+  if (std::vector<Credential> all; database.run("SELECT record FROM credentials", {}, collect_into(all))) {
+    found.credentials = std::move(all);
+  }
+  (void)database.run("SELECT record FROM audit WHERE (time, serial) > (?, ?) ORDER BY serial",
+                     {stored_time(audit_after.time), static_cast<std::int64_t>(audit_after.serial)},
+                     collect_into(found.audit));
+  return found;
+}
+
 }  // namespace
 
-Result<> write_archive(const std::string& store, const std::string& archive, const Enclosures& enclosures) {
-  MUSTER_TRY(copy_store(store, archive));
-  MUSTER_ASSIGN(Database database, Database::open(archive));
+Result<> write_archive(const Whereabouts& store, const std::string& archive, const Enclosures& enclosures) {
+  if (store.in_postgresql()) {
+    MUSTER_TRY(download(store, archive));
+  } else {
+    MUSTER_TRY(copy_file(store.file(), archive));
+  }
+  MUSTER_ASSIGN(Sqlite database, Sqlite::open(archive));
   MUSTER_TRY(database.run_script(fmt::format(R"sql(
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -53,7 +81,7 @@ CREATE TABLE archived_files (name BLOB NOT NULL, mode INTEGER NOT NULL, bytes BL
 }
 
 Result<Enclosures> unpack_archive(const std::string& archive) {
-  MUSTER_ASSIGN(Database database, open_existing(archive));
+  MUSTER_ASSIGN(Sqlite database, open_existing(archive));
   MUSTER_TRY(check_integrity(database));
   MUSTER_ASSIGN(const std::int64_t time, database.integer("SELECT time FROM archive"));
   Enclosures enclosures{.time = TimePoint(Milliseconds(time))};
@@ -70,32 +98,29 @@ Result<Enclosures> unpack_archive(const std::string& archive) {
   return enclosures;
 }
 
-Result<> append_to_audit(const std::string& store, const AuditEntry& entry) {
-  MUSTER_ASSIGN(Database database, open_existing(store));
-  MUSTER_ASSIGN(const std::int64_t version, database.integer("PRAGMA user_version"));
-  if (std::cmp_not_equal(version, migrations().size()))
-    return fail(Errc::kWrongState, "the store is another release's");
-  return database.run("INSERT INTO audit VALUES (NULL, ?, ?)",
-                      {stored_time(entry.time), Stored<AuditEntry>::encode(entry)});
+Result<> append_to_audit(const Whereabouts& store, const AuditEntry& entry) {
+  if (!store.in_postgresql()) {
+    MUSTER_ASSIGN(Sqlite file, open_existing(store.file()));
+    MUSTER_ASSIGN(const std::int64_t version, file.integer("PRAGMA user_version"));
+    MUSTER_TRY(check_version(version));
+    return put_audit_entry(file, entry);
+  }
+  postgres::Session server = visit_database(store.signpost->target);
+  MUSTER_ASSIGN(const postgres::Head head, store.read_own_head(server));
+  MUSTER_TRY(check_version(static_cast<std::int64_t>(head.version)));
+  return server.transaction([&]() -> Result<> {
+    MUSTER_TRY(server.run("SELECT FROM head FOR UPDATE"));  // Between a leader's commits.
+    return put_audit_entry(server, entry);
+  });
 }
 
-Salvage salvage(const std::string& store, const AuditEntry& audit_after) {
-  Salvage found;
-  Result<Database> database = open_existing(store);
-  if (!database) return found;
-  if (const Result<std::int64_t> last = database->integer("SELECT last_job_id FROM counters"); last && *last >= 0) {
-    found.last_job_id = static_cast<JobId>(*last);
+Salvage salvage(const Whereabouts& store, const AuditEntry& audit_after) {
+  if (!store.in_postgresql()) {
+    Result<Sqlite> file = open_existing(store.file());
+    return file ? salvage_from(*file, audit_after) : Salvage{};
   }
-  if (std::vector<Member> members; database->run("SELECT record FROM members", {}, collect_into(members))) {
-    found.members = std::move(members);
-  }
-  if (std::vector<Credential> all; database->run("SELECT record FROM credentials", {}, collect_into(all))) {
-    found.credentials = std::move(all);
-  }
-  (void)database->run("SELECT record FROM audit WHERE (time, serial) > (?, ?) ORDER BY serial",
-                      {stored_time(audit_after.time), static_cast<std::int64_t>(audit_after.serial)},
-                      collect_into(found.audit));
-  return found;
+  postgres::Session server = visit_database(store.signpost->target);
+  return store.read_own_head(server) ? salvage_from(server, audit_after) : Salvage{};
 }
 
 }  // namespace muster::store

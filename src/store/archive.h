@@ -5,8 +5,10 @@
 #include <vector>
 
 #include "model/changes.h"
+#include "store/whereabouts.h"
 
-// A store's file as a whole, for backups. Nothing here needs the controller to be down, or migrates a store.
+// A store as a whole, for backups, which are SQLite's files wherever the store is. Nothing here needs the controller to
+// be down, or migrates a store.
 namespace muster::store {
 
 struct ArchivedFile {
@@ -22,14 +24,14 @@ struct Enclosures {
 };
 
 // Copies the store as it is at one moment into the empty file at `archive`, which no controller will take for a store.
-[[nodiscard]] Result<> write_archive(const std::string& store, const std::string& archive,
+[[nodiscard]] Result<> write_archive(const Whereabouts& store, const std::string& archive,
                                      const Enclosures& enclosures);
 
 // Checks an archive, and turns it into a store of the format that it was taken from.
 [[nodiscard]] Result<Enclosures> unpack_archive(const std::string& archive);
 
 // Fails on a store whose format is not this release's.
-[[nodiscard]] Result<> append_to_audit(const std::string& store, const AuditEntry& entry);
+[[nodiscard]] Result<> append_to_audit(const Whereabouts& store, const AuditEntry& entry);
 
 // What can still be read of a store that is about to be replaced, however damaged it is.
 struct Salvage {
@@ -40,6 +42,6 @@ struct Salvage {
 };
 
 // Takes the audit entries that follow `audit_after`, and changes nothing.
-[[nodiscard]] Salvage salvage(const std::string& store, const AuditEntry& audit_after);
+[[nodiscard]] Salvage salvage(const Whereabouts& store, const AuditEntry& audit_after);
 
 }  // namespace muster::store

@@ -11,8 +11,8 @@
 
 namespace muster::store {
 
-// Numbers the leaders of a cluster. Each is above the last, and no less than the seconds since 1970 by the database's
-// clock, so that it still grows after a move to a new database. Zero stands for a store that has no lease.
+// Numbers the leaders of a cluster. Each is above the last, and no less than the milliseconds since 1970 by the
+// database's clock, so that it still grows after a move to a new database. Zero stands for a store that has no lease.
 using Epoch = std::uint64_t;
 
 // Who leads, and where the others reach it.

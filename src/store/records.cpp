@@ -1,6 +1,7 @@
 #include "store/records.h"
 
 #include "base/codec.h"
+#include "store/lease.h"
 
 namespace muster::store {
 
@@ -35,5 +36,6 @@ template struct Stored<Reservation>;
 template struct Stored<Notice>;
 template struct Stored<Credential>;
 template struct Stored<SubmissionKey>;
+template struct Stored<LeaseHolder>;
 
 }  // namespace muster::store

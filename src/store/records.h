@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "model/changes.h"
-#include "store/sqlite.h"
+#include "store/database.h"
 
 // The stored form of each kind of record: Protocol Buffers, as on the wire.
 namespace muster::store {

@@ -53,7 +53,7 @@ CREATE TABLE audit (serial INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT N
 CREATE TABLE retired_submissions (end_time INTEGER NOT NULL, id INTEGER NOT NULL, PRIMARY KEY (end_time, id)) WITHOUT ROWID;
 INSERT INTO retired_submissions
   SELECT max(end_time), coalesce(array_id, id) AS submission FROM jobs
-  GROUP BY submission HAVING submission NOT IN (SELECT id FROM live_submissions);
+  WHERE coalesce(array_id, id) NOT IN (SELECT id FROM live_submissions) GROUP BY submission;
 )sql",
                                                               R"sql(
 CREATE TABLE devices (host BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
@@ -82,16 +82,18 @@ CREATE INDEX submission_keys_by_time ON submission_keys (time);
 
 std::span<const std::string_view> migrations() { return kMigrations; }
 
-Result<> migrate(Database& database, std::span<const std::string_view> scripts) {
+std::unexpected<Error> from_newer_release(std::int64_t version, std::size_t known) {
+  return fail(Errc::kWrongState,
+              fmt::format("the store is from a newer release of Muster: its format is {}, and this release knows {}",
+                          version, known),
+              "it has not been touched; run the newer release again");
+}
+
+Result<std::size_t> version_of(Sqlite& database, std::size_t known) {
   MUSTER_ASSIGN(const std::int64_t version, database.integer("PRAGMA user_version"));
   MUSTER_ASSIGN(const std::int64_t application, database.integer("PRAGMA application_id"));
   MUSTER_ASSIGN(const std::int64_t tables, database.integer("SELECT count(*) FROM sqlite_schema"));
-  if (std::cmp_greater(version, scripts.size())) {
-    return fail(Errc::kWrongState,
-                fmt::format("the store is from a newer release of Muster: its format is {}, and this release knows {}",
-                            version, scripts.size()),
-                "it has not been touched; run the newer release again");
-  }
+  if (std::cmp_greater(version, known)) return from_newer_release(version, known);
   if (application == kArchiveId) {
     return fail(Errc::kWrongState, "the store's file is a backup, which as it is would give out used job ids",
                 "move it elsewhere, and put it back with `muster restore`");
@@ -100,10 +102,18 @@ Result<> migrate(Database& database, std::span<const std::string_view> scripts) 
     return fail(Errc::kWrongState, "the store's file is another program's database",
                 "it has not been touched; move it aside, or choose another MUSTER_HOME");
   }
+  return static_cast<std::size_t>(version);
+}
 
+Result<> migrate(Sqlite& database, std::span<const std::string_view> scripts) {
+  MUSTER_ASSIGN(const std::size_t version, version_of(database, scripts.size()));
   database.allow_checkpoints();
   MUSTER_TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"));
-  for (auto next = static_cast<std::size_t>(version); next < scripts.size(); ++next) {
+  return run_migrations(database, version, scripts);
+}
+
+Result<> run_migrations(Sqlite& database, std::size_t from, std::span<const std::string_view> scripts) {
+  for (std::size_t next = from; next < scripts.size(); ++next) {
     MUSTER_TRY(database.transaction([&] {
       return database.run_script(fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}", scripts[next],
                                              kApplicationId, next + 1));

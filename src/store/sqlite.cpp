@@ -31,20 +31,34 @@ const char* remedy_for(int code) {
   }
 }
 
+class SqliteRow final : public Row {
+ public:
+  explicit SqliteRow(sqlite3_stmt* statement) : statement_(statement) {}
+
+  std::int64_t integer(int column) const override { return sqlite3_column_int64(statement_, column); }
+
+  std::string_view bytes(int column) const override {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+    return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+  }
+
+  Value value(int column) const override {
+    const int type = sqlite3_column_type(statement_, column);
+    if (type == SQLITE_NULL) return nullptr;
+    return type == SQLITE_INTEGER ? Value(integer(column)) : bytes(column);
+  }
+
+ private:
+  sqlite3_stmt* statement_;
+};
+
 }  // namespace
 
-std::int64_t Row::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+void Sqlite::Closer::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
+void Sqlite::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-std::string_view Row::bytes(int column) const {
-  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
-  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
-}
-
-void Database::Closer::operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
-void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
-
-Result<Database> Database::open(const std::string& path) {
-  Database database;
+Result<Sqlite> Sqlite::open(const std::string& path) {
+  Sqlite database;
   database.path_ = path;
   sqlite3* handle = nullptr;
   constexpr int kFlags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
@@ -57,18 +71,23 @@ Result<Database> Database::open(const std::string& path) {
   return database;
 }
 
-void Database::allow_checkpoints() { sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr); }
+void Sqlite::allow_checkpoints() { sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr); }
 
-Result<> Database::run(const char* sql, std::initializer_list<Value> values, const RowHandler& on_row) {
-  auto& prepared = statements_[sql];
-  if (!prepared) {
-    sqlite3_stmt* statement = nullptr;
-    if (sqlite3_prepare_v3(handle_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK) {
-      return last_error();
-    }
-    prepared.reset(statement);
+Result<sqlite3_stmt*> Sqlite::prepare(std::string_view sql) {
+  if (const auto known = statements_.find(sql); known != statements_.end()) return known->second.get();
+  sqlite3_stmt* statement = nullptr;
+  const int size = static_cast<int>(sql.size());
+  if (sqlite3_prepare_v3(handle_.get(), sql.data(), size, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) !=
+      SQLITE_OK) {
+    return last_error();
   }
-  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> statement(prepared.get(), sqlite3_reset);
+  statements_[std::string(sql)].reset(statement);
+  return statement;
+}
+
+Result<> Sqlite::run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) {
+  MUSTER_ASSIGN(sqlite3_stmt* const prepared, prepare(sql));
+  const std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_reset)> statement(prepared, sqlite3_reset);
   int index = 0;
   for (const Value& value : values) {
     if (bind(statement.get(), ++index, value) != SQLITE_OK) return last_error();
@@ -78,26 +97,17 @@ Result<> Database::run(const char* sql, std::initializer_list<Value> values, con
     if (status == SQLITE_DONE) return {};
     if (status != SQLITE_ROW) return last_error();
     if (!on_row) continue;
-    MUSTER_ASSIGN(const bool go_on, on_row(Row(statement.get())));
+    MUSTER_ASSIGN(const bool go_on, on_row(SqliteRow(statement.get())));
     if (!go_on) return {};
   }
 }
 
-Result<std::int64_t> Database::integer(const char* sql, std::initializer_list<Value> values) {
-  std::int64_t first = 0;
-  MUSTER_TRY(run(sql, values, [&](const Row& row) -> Result<bool> {
-    first = row.integer(0);
-    return false;
-  }));
-  return first;
-}
-
-Result<> Database::run_script(const std::string& sql) {
+Result<> Sqlite::run_script(const std::string& sql) {
   if (sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr) != SQLITE_OK) return last_error();
   return {};
 }
 
-Result<> Database::transaction(const std::function<Result<>()>& work) {
+Result<> Sqlite::transaction(const std::function<Result<>()>& work) {
   MUSTER_TRY(run("BEGIN IMMEDIATE"));
   Result<> outcome = work();
   if (outcome) outcome = run("COMMIT");
@@ -106,7 +116,7 @@ Result<> Database::transaction(const std::function<Result<>()>& work) {
   return outcome;
 }
 
-std::unexpected<Error> Database::last_error() const {
+std::unexpected<Error> Sqlite::last_error() const {
   return fail(Errc::kSystem, fmt::format("the store {} failed: {}", in_quotes(path_), sqlite3_errmsg(handle_.get())),
               remedy_for(sqlite3_errcode(handle_.get())));
 }

@@ -37,6 +37,7 @@ A_WORD_OF_ITS_HELP = {
     "muster import": "--from-env",
     "muster backup": "FILE",
     "muster restore": "FILE",
+    "muster store": "migrate",
     "muster audit": "--since",
     "muster notices": "--webhook",
     "muster web": "--listen",

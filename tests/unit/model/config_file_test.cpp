@@ -49,6 +49,12 @@ TEST(ConfigFile, ReadsEveryKeyAsSavedOnWindows) {
   EXPECT_EQ(config.partitions.at(1).default_time, Seconds{14'400});
 }
 
+TEST(ConfigFile, TakesAConnectionStringOrUriThatHasNoPassword) {
+  for (const std::string target : {"host=db passfile=/etc/password", "postgresql://muster@db:5432/muster"}) {
+    EXPECT_EQ(parse("[store]\npostgresql = '" + target + "'").value().postgresql, target);
+  }
+}
+
 TEST(ConfigFile, NamesTheLineOfEachKindOfMistake) {
   struct Case {
     const char* text;
@@ -71,6 +77,11 @@ TEST(ConfigFile, NamesTheLineOfEachKindOfMistake) {
            {"[cluster]\nname = \u201clab\u201d", "2", "typographic"},
            {"\n[[[partitions]]", "2", "the file is TOML"},
            {"# caf\u00e9\n\u00e9 = 1", "2", "not plain ASCII"},
+           {"[store]\npostgresql = 'host=db password = x'", "2", "passfile"},
+           {"[store]\npostgresql = 'postgresql://muster:x@db/muster'", "2", "passfile"},
+           {"[store]\npostgresql = 'postgres://db/muster?sslpassword=x'", "2", "passfile"},
+           {"[store]\npostgresql = 'db.example.org'", "2", "connection string or URI"},
+           {"[store]\npostgresql = true", "2", "connection string or URI"},
            {"\nNodeName=n1 CPUs=8", "2", "the file is TOML"},
        }) {
     EXPECT_THAT(test::refusal(parse(bad.text)),

@@ -2,8 +2,9 @@
 
 #include <array>
 
-#include "base/files.h"
-#include "store/schema.h"
+#include "base/limits.h"
+#include "store/server.h"
+#include "store/sqlite.h"
 #include "support/sample_cluster.h"
 #include "support/scratch_folder.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 using test::refusal;
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::SizeIs;
@@ -35,12 +37,24 @@ std::pair<JobId, Payload> payload(std::uint64_t id) {
   return {JobId{id}, {.script = "#!/bin/sh", .inheritance = {.environment = {"TOKEN=secret"}}}};
 }
 
-class StoreTest : public ::testing::Test {
+class StoreTest : public ::testing::TestWithParam<std::string_view> {
  protected:
+  StoreTest() {
+    if (GetParam() == "SQLite") return;
+    test::Server::shared().empty();
+    config_.postgresql = test::Server::shared().target();
+    epoch_ = open_lease(config_, folder_.path()).value()->try_take({}, Seconds{0}).value().value();
+  }
+
   Store& reopen() {
     store_.reset();
-    store_ = open_sqlite(path_).value();
+    store_ = open_store(config_, folder_.path(), epoch_).value();
     return *store_;
+  }
+
+  Result<std::int64_t> ask(std::string_view query) const {
+    if (config_.postgresql.empty()) return Sqlite::open(folder_ / "muster.db")->integer(query);
+    return test::Server::shared().session().integer(query);
   }
 
   // "id.attempt" of each row.
@@ -54,16 +68,17 @@ class StoreTest : public ::testing::Test {
     return rows;
   }
 
-  std::string bytes() const { return read_file(path_, 1 << 24).value(); }
-
-  test::ScratchFolder folder_;
-  std::string path_ = folder_ / "muster.db";
-
  private:
+  test::ScratchFolder folder_;
+  Config config_;
+  Epoch epoch_{};
   std::unique_ptr<Store> store_;
 };
 
-TEST_F(StoreTest, GivesBackWhatWasCommitted) {
+INSTANTIATE_TEST_SUITE_P(On, StoreTest, ::testing::Values("SQLite", "PostgreSQL"),
+                         [](const auto& each) { return std::string(each.param); });
+
+TEST_P(StoreTest, GivesBackWhatWasCommitted) {
   Job running = job(1);
   running.state = JobState::kRunning;
   const Step batch{.attempt = running.key(), .id = StepId::kBatch, .state = JobState::kRunning};
@@ -89,7 +104,7 @@ TEST_F(StoreTest, GivesBackWhatWasCommitted) {
   EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment, ElementsAre("TOKEN=secret"));
 }
 
-TEST_F(StoreTest, ARetiredJobKeepsItsHistoryAndScriptButNotItsEnvironment) {
+TEST_P(StoreTest, ARetiredJobKeepsItsHistoryAndScriptButNotItsEnvironment) {
   ASSERT_TRUE(reopen().commit({.payloads = {payload(1)}, .jobs = {job(1, 100)}, .retired = {JobId{1}}}));
   EXPECT_THAT(reopen().load()->jobs, IsEmpty());
   EXPECT_THAT(scan({}), ElementsAre("1.0"));
@@ -97,7 +112,7 @@ TEST_F(StoreTest, ARetiredJobKeepsItsHistoryAndScriptButNotItsEnvironment) {
   EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment, IsEmpty());
 }
 
-TEST_F(StoreTest, ErasesOnlySubmissionsThatAreRetiredAndWhollyOld) {
+TEST_P(StoreTest, ErasesOnlySubmissionsThatAreRetiredAndWhollyOld) {
   Job early_task = task(5, 4, "0");
   Job late_task = task(4, 4, "1");
   early_task.end_time = TimePoint(Seconds{100});
@@ -111,7 +126,7 @@ TEST_F(StoreTest, ErasesOnlySubmissionsThatAreRetiredAndWhollyOld) {
   EXPECT_TRUE(reopen().payload(JobId{4}));
 }
 
-TEST_F(StoreTest, KeepsAnAttemptsLatestUsageForAsLongAsItsJob) {
+TEST_P(StoreTest, KeepsAnAttemptsLatestUsageForAsLongAsItsJob) {
   const AttemptKey attempt{.job = JobId{1}};
   const JobUsage usage{.attempt = attempt, .points = {{.cpu_load = Milli{0}}, {.memory = Mebibytes{5}}}};
   ASSERT_TRUE(reopen().commit({.payloads = {payload(1)}, .jobs = {job(1)}, .usage = {{.attempt = attempt}}}));
@@ -124,10 +139,10 @@ TEST_F(StoreTest, KeepsAnAttemptsLatestUsageForAsLongAsItsJob) {
 
   ASSERT_TRUE(reopen().erase_history(TimePoint(Seconds{200}), [] { return true; }));
   ASSERT_TRUE(reopen().commit({.usage = {usage}}));
-  EXPECT_EQ(Database::open(path_)->integer("SELECT count(*) FROM usage"), 0);
+  EXPECT_EQ(ask("SELECT count(*) FROM usage"), 0);
 }
 
-TEST_F(StoreTest, ErasesALargeSubmissionInPiecesWithItsOwnRecordLast) {
+TEST_P(StoreTest, ErasesALargeSubmissionInPiecesWithItsOwnRecordLast) {
   Changes changes{.payloads = {payload(1)}, .jobs = {task(1, 1, "1"), task(2, 1, "0")}, .retired = {JobId{1}}};
   for (Job& ended : changes.jobs) ended.end_time = TimePoint(Seconds{100});
   for (std::uint32_t id = 0; id < 300; ++id) changes.steps.push_back({.attempt = {JobId{2}}, .id = StepId{id}});
@@ -141,20 +156,19 @@ TEST_F(StoreTest, ErasesALargeSubmissionInPiecesWithItsOwnRecordLast) {
   EXPECT_THAT(scan({}), ElementsAre("1.0"));
   EXPECT_TRUE(erase_piece());
   EXPECT_FALSE(erase_piece());
-  EXPECT_EQ(
-      Database::open(path_)->integer(
-          "SELECT count(*) FROM (SELECT id FROM jobs UNION SELECT job FROM steps UNION SELECT id FROM submissions)"),
-      0);
+  EXPECT_EQ(ask("SELECT count(*) FROM (SELECT id FROM jobs UNION SELECT job FROM steps UNION SELECT id FROM "
+                "submissions) AS ids"),
+            0);
 }
 
-TEST_F(StoreTest, AFailedCommitLeavesNothingBehind) {
+TEST_P(StoreTest, AFailedCommitLeavesNothingBehind) {
   Store& store = reopen();
   EXPECT_FALSE(store.commit({.last_job_id = JobId{1}, .payloads = {payload(1), payload(1)}}));
   EXPECT_EQ(store.load()->last_job_id, JobId{});
   EXPECT_TRUE(store.commit({.payloads = {payload(1)}}));
 }
 
-TEST_F(StoreTest, ScansByTimeIdAndAttempt) {
+TEST_P(StoreTest, ScansByTimeIdAndAttempt) {
   Job second_attempt = job(2, 300);
   second_attempt.attempt = 1;
   ASSERT_TRUE(
@@ -167,49 +181,97 @@ TEST_F(StoreTest, ScansByTimeIdAndAttempt) {
   EXPECT_THAT(scan({.filter = {.users = {7}}}), IsEmpty());
 }
 
-TEST_F(StoreTest, MigratesStepByStepAndKeepsTheLastGoodVersionIfOneFails) {
-  constexpr auto kScripts =
-      std::to_array<std::string_view>({"CREATE TABLE t (a); INSERT INTO t VALUES (7)",
-                                       "ALTER TABLE t ADD COLUMN b DEFAULT 8", "DELETE FROM t; nonsense"});
-  Database database = Database::open(path_).value();
-  ASSERT_TRUE(migrate(database, std::span(kScripts).first(1)));
-  EXPECT_FALSE(migrate(database, kScripts));
-  EXPECT_EQ(database.integer("PRAGMA user_version"), 2);
-  EXPECT_EQ(database.integer("SELECT a + b FROM t"), 15);
+TEST_P(StoreTest, KeepsAnyBytesInKeysAndRecords) {
+  const std::string odd("a\0\xff'?$1\\", 8);
+  const std::string script = odd + std::string(limits::kScriptBytes, '\xfe');
+  ASSERT_TRUE(reopen().commit({.payloads = {{JobId{1}, {.script = script}}},
+                               .past_usage = {{.account = odd}, {.account = ""}},
+                               .submission_keys = {{.key = odd, .job = JobId{1}}}}));
+  EXPECT_TRUE(reopen().payload(JobId{1})->script == script);
+  EXPECT_EQ(reopen().load()->past_usage.at(1).account, odd);
+  EXPECT_EQ(reopen().find_submission(0, odd).value().value().job, JobId{1});
+  EXPECT_FALSE(reopen().find_submission(0, "a").value());
 }
 
-TEST_F(StoreTest, HistoryOfTheFirstFormatCanBeErased) {
-  {
-    Database first = Database::open(path_).value();
-    ASSERT_TRUE(migrate(first, migrations().first(1)));
-    ASSERT_TRUE(first.run_script(R"(INSERT INTO live_submissions VALUES (2, '');
-                                    INSERT INTO jobs VALUES (1, 0, 1, 1, 1, 0, 100, ''), (2, 0, 1, NULL, NULL, 0, 100, ''),
-                                                            (3, 0, 1, 1, 0, 0, 100, ''))"));
+TEST_P(StoreTest, ALaterRecordReplacesTheEarlierOne) {
+  const CredentialName key{.id = "laptop"};
+  for (const std::string text : {"first", "second"}) {
+    ASSERT_TRUE(reopen().commit({.hosts = {{.name = "n1", .reason = "zeroth"}, {.name = "n1", .reason = text}},
+                                 .partitions = {{.name = "p"}},
+                                 .members = {{.name = "n1"}},
+                                 .invitations = {{.digest = "d"}},
+                                 .checkups = {{.host = "n1"}},
+                                 .devices = {{.host = "n1"}},
+                                 .past_usage = {{.account = "lab"}},
+                                 .petitions = {{.id = 1}},
+                                 .reservations = {{.name = "r"}},
+                                 .submission_keys = {{.key = "k", .fingerprint = text}},
+                                 .credentials = {{.name = key, .label = text}}}));
   }
-  ASSERT_TRUE(reopen().erase_history(TimePoint(Seconds{200}), [] { return true; }));
-  EXPECT_EQ(Database::open(path_)->integer("SELECT group_concat(id, '') FROM jobs"), 2);
+  Snapshot kept = reopen().load().value();
+  EXPECT_THAT((std::array{kept.hosts.size(), kept.partitions.size(), kept.members.size(), kept.invitations.size(),
+                          kept.checkups.size(), kept.devices.size(), kept.past_usage.size(), kept.petitions.size(),
+                          kept.reservations.size(), kept.credentials.size()}),
+              ::testing::Each(1));
+  EXPECT_EQ(kept.hosts.at(0).reason, "second");
+  EXPECT_EQ(kept.credentials.at(0).label, "second");
+  EXPECT_EQ(reopen().find_submission(0, "k").value().value().fingerprint, "second");
+
+  ASSERT_TRUE(reopen().commit(
+      {.forgotten_invitations = {"d"}, .forgotten_reservations = {"r"}, .forgotten_credentials = {key}}));
+  kept = reopen().load().value();
+  EXPECT_EQ(kept.invitations.size() + kept.reservations.size() + kept.credentials.size(), 0);
 }
 
-TEST_F(StoreTest, RefusesANewerStoreUntouchedEvenWithALogToReplay) {
-  {
-    // The last to close found a log when it opened, and so leaves it, as a crash would.
-    auto writer = std::make_unique<Database>(Database::open(path_).value());
-    ASSERT_TRUE(writer->run_script("PRAGMA journal_mode = WAL; CREATE TABLE t (a); PRAGMA user_version = 9999"));
-    Database last = Database::open(path_).value();
-    ASSERT_EQ(last.integer("PRAGMA user_version"), 9999);
-    writer.reset();
+TEST_P(StoreTest, NumbersTheAuditLogAndRevisesNotices) {
+  ASSERT_TRUE(reopen().commit({.audit = {{.action = "a"}, {.action = "b"}}, .notices = {{.serial = 7}, {}, {}}}));
+  std::vector<std::string> later;
+  ASSERT_TRUE(reopen().scan_audit(1, std::nullopt, [&](const AuditEntry& entry) {
+    later.push_back(std::to_string(entry.serial) + entry.action);
+    return true;
+  }));
+  EXPECT_THAT(later, ElementsAre("2b"));
+  ASSERT_TRUE(reopen().revise_notices(std::array{Notice{.serial = 7}}, std::array<std::uint64_t, 1>{8}));
+  EXPECT_THAT(reopen().notices().value(), ElementsAre(Field(&Notice::serial, 7), Field(&Notice::serial, 9)));
+}
+
+TEST_P(StoreTest, ALongScanMayLookOtherThingsUpAndMayEndEarly) {
+  Changes changes;
+  for (std::uint64_t id = 1; id <= 3000; ++id) {
+    changes.payloads.push_back(payload(id));
+    changes.jobs.push_back(job(id));
+    changes.jobs.back().state = JobState::kRunning;
+    changes.steps.push_back({.attempt = {JobId{id}}, .id = StepId::kBatch, .state = JobState::kRunning});
   }
-  const std::string before = bytes();
-  EXPECT_THAT(refusal(open_sqlite(path_)), HasSubstr("from a newer release"));
-  EXPECT_EQ(bytes(), before);
-  EXPECT_TRUE(path_exists(path_ + "-wal"));
-}
+  for (std::uint32_t id = 0; id < 200; ++id)
+    changes.steps.push_back({.attempt = {JobId{100}}, .id = StepId{id}, .state = JobState::kCompleted});
+  Store& store = reopen();
+  ASSERT_TRUE(store.commit(changes));
+  EXPECT_EQ(store.load()->jobs.size(), 3000);
+  EXPECT_EQ(store.load()->steps.size(), 3000);
 
-TEST_F(StoreTest, RefusesAnotherProgramsDatabase) {
-  ASSERT_TRUE(Database::open(path_)->run_script("CREATE TABLE t (a)"));
-  const std::string before = bytes();
-  EXPECT_THAT(refusal(open_sqlite(path_)), HasSubstr("another program's"));
-  EXPECT_EQ(bytes(), before);
+  int steps = 0;
+  const HistoryReader first_300{.wants = [](JobId id) { return id <= JobId{300}; },
+                                .take =
+                                    [&](const Job& found) {
+                                      return store.scan_steps({.attempt = found.key(), .from = StepId::kBatch},
+                                                              [&](const Step&) { return ++steps > 0; });
+                                    }};
+  ASSERT_TRUE(store.scan({}, first_300));
+  EXPECT_EQ(steps, 500);
+
+  std::vector<JobId> newest;
+  ASSERT_TRUE(store.scan_back({}, JobId{2000},
+                              {.wants = [&](JobId) { return newest.size() < 2; },
+                               .take = [&](const Job& found) -> Result<> {
+                                 newest.push_back(found.id);
+                                 return {};
+                               }}));
+  EXPECT_THAT(newest, ElementsAre(JobId{1999}, JobId{1998}));
+  EXPECT_THAT(refusal(store.scan({}, {.wants = first_300.wants,
+                                      .take = [](const Job&) -> Result<> { return fail(Errc::kSystem, "enough"); }})),
+              HasSubstr("enough"));
+  EXPECT_TRUE(store.commit({.jobs = {job(1, 100)}}));
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include "store/sql_store.h"
+
 #include <algorithm>
 #include <limits>
 #include <set>
@@ -6,7 +8,6 @@
 
 #include "store/records.h"
 #include "store/schema.h"
-#include "store/store.h"
 
 namespace muster::store {
 namespace {
@@ -30,35 +31,41 @@ void share_specs(std::deque<Job>& jobs) {
   }
 }
 
-class SqliteStore final : public Store {
+// Where a query has `min(x + 0)` or `max(x + 0)`, that keeps it from walking the whole history in the order of x.
+class SqlStore final : public Store {
  public:
-  explicit SqliteStore(Database database) : db_(std::move(database)) {}
+  explicit SqlStore(std::unique_ptr<Database> database) : owned_(std::move(database)), db_(*owned_) {}
 
   Result<Snapshot> load() override {
+    MUSTER_TRY(db_.settle());
     Snapshot snapshot;
     MUSTER_ASSIGN(const std::int64_t last, db_.integer("SELECT last_job_id FROM counters"));
     snapshot.last_job_id = static_cast<JobId>(last);
-    MUSTER_TRY(db_.run(R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.id = s.id
-                          WHERE latest AND array_id IS NULL
+    MUSTER_TRY(db_.run(R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j
+                          WHERE j.id = s.id AND latest = 1 AND array_id IS NULL
                           UNION ALL
-                          SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.array_id = s.id WHERE latest)",
+                          SELECT j.record FROM live_submissions s CROSS JOIN jobs j
+                          WHERE j.array_id = s.id AND latest = 1)",
                        {}, collect_into(snapshot.jobs)));
     share_specs(snapshot.jobs);
+    std::vector<Database::Key> started;
     for (const Job& job : snapshot.jobs) {
-      if (job.state == JobState::kPending || has_ended(job.state)) continue;
-      MUSTER_TRY(db_.run("SELECT record FROM steps WHERE job = ? AND attempt = ? AND running",
-                         {number(job.id), number(job.attempt)}, collect_into(snapshot.steps)));
+      if (job.state != JobState::kPending && !has_ended(job.state))
+        started.push_back({number(job.id), number(job.attempt)});
     }
-    MUSTER_TRY(db_.run("SELECT record FROM hosts", {}, collect_into(snapshot.hosts)));
-    MUSTER_TRY(db_.run("SELECT record FROM partitions", {}, collect_into(snapshot.partitions)));
-    MUSTER_TRY(db_.run("SELECT record FROM members", {}, collect_into(snapshot.members)));
-    MUSTER_TRY(db_.run("SELECT record FROM invitations", {}, collect_into(snapshot.invitations)));
-    MUSTER_TRY(db_.run("SELECT record FROM checkups", {}, collect_into(snapshot.checkups)));
-    MUSTER_TRY(db_.run("SELECT record FROM devices", {}, collect_into(snapshot.devices)));
-    MUSTER_TRY(db_.run("SELECT record FROM past_usage", {}, collect_into(snapshot.past_usage)));
-    MUSTER_TRY(db_.run("SELECT record FROM petitions", {}, collect_into(snapshot.petitions)));
-    MUSTER_TRY(db_.run("SELECT record FROM reservations", {}, collect_into(snapshot.reservations)));
-    MUSTER_TRY(db_.run("SELECT record FROM credentials", {}, collect_into(snapshot.credentials)));
+    MUSTER_TRY(db_.run_each("SELECT record FROM steps WHERE job = ? AND attempt = ? AND running = 1 ORDER BY step",
+                            started, collect_into(snapshot.steps)));
+    MUSTER_TRY(db_.run("SELECT record FROM hosts ORDER BY name", {}, collect_into(snapshot.hosts)));
+    MUSTER_TRY(db_.run("SELECT record FROM partitions ORDER BY name", {}, collect_into(snapshot.partitions)));
+    MUSTER_TRY(db_.run("SELECT record FROM members ORDER BY name", {}, collect_into(snapshot.members)));
+    MUSTER_TRY(db_.run("SELECT record FROM invitations ORDER BY digest", {}, collect_into(snapshot.invitations)));
+    MUSTER_TRY(db_.run("SELECT record FROM checkups ORDER BY host", {}, collect_into(snapshot.checkups)));
+    MUSTER_TRY(db_.run("SELECT record FROM devices ORDER BY host", {}, collect_into(snapshot.devices)));
+    MUSTER_TRY(db_.run("SELECT record FROM past_usage ORDER BY account, uid", {}, collect_into(snapshot.past_usage)));
+    MUSTER_TRY(db_.run("SELECT record FROM petitions ORDER BY id", {}, collect_into(snapshot.petitions)));
+    MUSTER_TRY(db_.run("SELECT record FROM reservations ORDER BY name", {}, collect_into(snapshot.reservations)));
+    MUSTER_TRY(
+        db_.run("SELECT record FROM credentials ORDER BY uid, kind, id", {}, collect_into(snapshot.credentials)));
     return snapshot;
   }
 
@@ -79,10 +86,11 @@ class SqliteStore final : public Store {
 
   Result<std::vector<Job>> submission_of(JobId id) override {
     std::vector<Job> jobs;
-    MUSTER_TRY(db_.run("SELECT record FROM jobs WHERE id = ? AND latest", {number(id)}, collect_into(jobs)));
+    MUSTER_TRY(db_.run("SELECT record FROM jobs WHERE id = ? AND latest = 1", {number(id)}, collect_into(jobs)));
     if (jobs.empty() || !jobs.front().array) return jobs;
     const JobId array = std::exchange(jobs, {}).front().submission();
-    MUSTER_TRY(db_.run("SELECT record FROM jobs WHERE array_id = ? AND latest", {number(array)}, collect_into(jobs)));
+    MUSTER_TRY(
+        db_.run("SELECT record FROM jobs WHERE array_id = ? AND latest = 1", {number(array)}, collect_into(jobs)));
     return jobs;
   }
 
@@ -126,13 +134,13 @@ class SqliteStore final : public Store {
     };
     if (filter.jobs.empty()) {
       return db_.run(
-          "SELECT id, uid, record FROM jobs WHERE id < ? AND latest ORDER BY id DESC", {number(before)},
+          "SELECT id, uid, record FROM jobs WHERE id < ? AND latest = 1 ORDER BY id DESC", {number(before)},
           [&](const Row& row) { return reader.wants(static_cast<JobId>(row.integer(0))) ? take_row(row) : false; });
     }
     MUSTER_ASSIGN(const std::set<JobId> named, named_ids(filter.jobs));
     for (auto id = std::make_reverse_iterator(named.lower_bound(before)); id != named.rend() && reader.wants(*id);
          ++id) {
-      MUSTER_TRY(db_.run("SELECT id, uid, record FROM jobs WHERE id = ? AND latest", {number(*id)}, take_row));
+      MUSTER_TRY(db_.run("SELECT id, uid, record FROM jobs WHERE id = ? AND latest = 1", {number(*id)}, take_row));
     }
     return {};
   }
@@ -190,17 +198,17 @@ class SqliteStore final : public Store {
   // Some of one job's steps, and the job if they were its last. An array's own record and its script go at the very
   // end, since its tasks cannot be recalled without them. Returns whether there was anything to erase.
   Result<bool> erase_piece(TimePoint time) {
-    MUSTER_ASSIGN(
-        const std::int64_t submission,
-        db_.integer("SELECT id FROM retired_submissions WHERE end_time < ? ORDER BY end_time, id", {number(time)}));
+    MUSTER_ASSIGN(const std::int64_t submission,
+                  db_.integer("SELECT id FROM retired_submissions WHERE end_time < ? ORDER BY end_time, id LIMIT 1",
+                              {number(time)}));
     if (submission == 0) return false;
     MUSTER_ASSIGN(const std::int64_t task,
-                  db_.integer("SELECT id FROM jobs WHERE array_id = ?1 AND id != ?1", {submission}));
+                  db_.integer("SELECT id FROM jobs WHERE array_id = ?1 AND id != ?1 LIMIT 1", {submission}));
     const std::int64_t job = task != 0 ? task : submission;
     MUSTER_TRY(db_.run(R"(DELETE FROM steps WHERE (job, attempt, step) IN
                           (SELECT job, attempt, step FROM steps WHERE job = ? LIMIT 256))",
                        {job}));
-    MUSTER_ASSIGN(const std::int64_t steps_left, db_.integer("SELECT 1 FROM steps WHERE job = ?", {job}));
+    MUSTER_ASSIGN(const std::int64_t steps_left, db_.integer("SELECT 1 FROM steps WHERE job = ? LIMIT 1", {job}));
     if (steps_left != 0) return true;
     MUSTER_TRY(db_.run("DELETE FROM usage WHERE job = ?", {job}));
     MUSTER_TRY(db_.run("DELETE FROM jobs WHERE id = ?", {job}));
@@ -214,8 +222,9 @@ class SqliteStore final : public Store {
 
   Result<> retire(JobId submission) {
     MUSTER_TRY(db_.run("DELETE FROM live_submissions WHERE id = ?", {number(submission)}));
-    return db_.run(R"(INSERT OR IGNORE INTO retired_submissions
-                      SELECT max(end_time), ?1 FROM jobs WHERE id = ?1 OR array_id = ?1)",
+    return db_.run(R"(INSERT INTO retired_submissions
+                      SELECT last, ?1 FROM (SELECT max(end_time + 0) AS last FROM jobs WHERE id = ?1 OR array_id = ?1) AS j
+                      WHERE last IS NOT NULL ON CONFLICT DO NOTHING)",
                    {number(submission)});
   }
 
@@ -225,24 +234,22 @@ class SqliteStore final : public Store {
     for (const Job& job : changes.earlier_attempts) MUSTER_TRY(put_job(job, false));
     for (const Job& job : changes.jobs) MUSTER_TRY(put_job(job, true));
     for (const Step& step : changes.steps) {
-      MUSTER_TRY(db_.run("REPLACE INTO steps VALUES (?, ?, ?, ?, ?)",
+      MUSTER_TRY(db_.run(R"(INSERT INTO steps VALUES (?, ?, ?, ?, ?)
+                            ON CONFLICT (job, attempt, step) DO UPDATE SET running = ?4, record = ?5)",
                          {number(step.attempt.job), number(step.attempt.attempt), number(step.id),
                           number(has_ended(step.state) ? 0U : 1U), Stored<Step>::encode(step)}));
     }
-    MUSTER_TRY(put_each("REPLACE INTO hosts VALUES (?, ?)", changes.hosts, &HostStatus::name));
-    MUSTER_TRY(put_each("REPLACE INTO partitions VALUES (?, ?)", changes.partitions, &PartitionStatus::name));
-    MUSTER_TRY(put_each("REPLACE INTO members VALUES (?, ?)", changes.members, &Member::name));
-    MUSTER_TRY(put_each("REPLACE INTO invitations VALUES (?, ?)", changes.invitations, &Invitation::digest));
-    MUSTER_TRY(put_each("REPLACE INTO checkups VALUES (?, ?)", changes.checkups, &Checkup::host));
-    MUSTER_TRY(put_each("REPLACE INTO devices VALUES (?, ?)", changes.devices, &HostDevices::host));
+    MUSTER_TRY(put_each("hosts", "name", changes.hosts, &HostStatus::name));
+    MUSTER_TRY(put_each("partitions", "name", changes.partitions, &PartitionStatus::name));
+    MUSTER_TRY(put_each("members", "name", changes.members, &Member::name));
+    MUSTER_TRY(put_each("invitations", "digest", changes.invitations, &Invitation::digest));
+    MUSTER_TRY(put_each("checkups", "host", changes.checkups, &Checkup::host));
+    MUSTER_TRY(put_each("devices", "host", changes.devices, &HostDevices::host));
     for (const JobUsage& used : changes.usage) MUSTER_TRY(put_usage(used));
     for (const std::string& digest : changes.forgotten_invitations) {
       MUSTER_TRY(db_.run("DELETE FROM invitations WHERE digest = ?", {digest}));
     }
-    for (const AuditEntry& entry : changes.audit) {
-      MUSTER_TRY(
-          db_.run("INSERT INTO audit VALUES (NULL, ?, ?)", {number(entry.time), Stored<AuditEntry>::encode(entry)}));
-    }
+    for (const AuditEntry& entry : changes.audit) MUSTER_TRY(put_audit_entry(db_, entry));
     for (const SubmissionKey& key : changes.submission_keys) MUSTER_TRY(put_submission_key(key));
     for (const JobId id : changes.retired) MUSTER_TRY(retire(id));
     MUSTER_TRY(write_credentials(changes));
@@ -256,44 +263,53 @@ class SqliteStore final : public Store {
     }
     for (const Credential& credential : changes.credentials) {
       const CredentialName& name = credential.name;
-      MUSTER_TRY(db_.run("REPLACE INTO credentials VALUES (?, ?, ?, ?)",
-                         {number(name.uid), number(name.kind), name.id, Stored<Credential>::encode(credential)}));
+      MUSTER_TRY(
+          db_.run("INSERT INTO credentials VALUES (?, ?, ?, ?) ON CONFLICT (uid, kind, id) DO UPDATE SET record = ?4",
+                  {number(name.uid), number(name.kind), name.id, Stored<Credential>::encode(credential)}));
     }
     return {};
   }
 
   Result<> write_sharing(const Changes& changes) {
     for (const PastUsage& past : changes.past_usage) {
-      MUSTER_TRY(db_.run("REPLACE INTO past_usage VALUES (?, ?, ?)",
+      MUSTER_TRY(db_.run("INSERT INTO past_usage VALUES (?, ?, ?) ON CONFLICT (account, uid) DO UPDATE SET record = ?3",
                          {past.account, number(past.uid), Stored<PastUsage>::encode(past)}));
     }
     for (const Petition& petition : changes.petitions) {
-      MUSTER_TRY(db_.run("REPLACE INTO petitions VALUES (?, ?)",
+      MUSTER_TRY(db_.run("INSERT INTO petitions VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET record = ?2",
                          {static_cast<std::int64_t>(petition.id), Stored<Petition>::encode(petition)}));
     }
     for (const std::string& name : changes.forgotten_reservations) {
       MUSTER_TRY(db_.run("DELETE FROM reservations WHERE name = ?", {name}));
     }
     for (const Notice& notice : changes.notices) MUSTER_TRY(put_notice(notice));
-    return put_each("REPLACE INTO reservations VALUES (?, ?)", changes.reservations, &Reservation::name);
+    return put_each("reservations", "name", changes.reservations, &Reservation::name);
   }
 
   // Each new key clears away a few old ones, so no commit has many to delete.
   Result<> put_submission_key(const SubmissionKey& key) {
     MUSTER_TRY(db_.run(R"(DELETE FROM submission_keys WHERE (uid, key) IN
-                          (SELECT uid, key FROM submission_keys WHERE time < ? LIMIT 8))",
+                          (SELECT uid, key FROM submission_keys WHERE time < ? ORDER BY time LIMIT 8))",
                        {number(key.time - SubmissionKey::kLifetime)}));
-    return db_.run("REPLACE INTO submission_keys VALUES (?, ?, ?, ?)",
+    return db_.run(R"(INSERT INTO submission_keys VALUES (?, ?, ?, ?)
+                      ON CONFLICT (uid, key) DO UPDATE SET time = ?3, record = ?4)",
                    {number(key.uid), key.key, number(key.time), Stored<SubmissionKey>::encode(key)});
   }
 
   Result<> put_notice(const Notice& notice) {
-    const Value serial = notice.serial != 0 ? Value(static_cast<std::int64_t>(notice.serial)) : nullptr;
-    return db_.run("REPLACE INTO notices VALUES (?, ?)", {serial, Stored<Notice>::encode(notice)});
+    const std::string record = Stored<Notice>::encode(notice);
+    if (notice.serial == 0)
+      return db_.run("INSERT INTO notices SELECT coalesce(max(serial), 0) + 1, ? FROM notices", {record});
+    return db_.run("INSERT INTO notices VALUES (?, ?) ON CONFLICT (serial) DO UPDATE SET record = ?2",
+                   {static_cast<std::int64_t>(notice.serial), record});
   }
 
   template <class Record>
-  Result<> put_each(const char* statement, const std::vector<Record>& records, std::string Record::* key) {
+  Result<> put_each(std::string_view table, std::string_view column, const std::vector<Record>& records,
+                    std::string Record::* key) {
+    if (records.empty()) return {};
+    const std::string statement =
+        fmt::format("INSERT INTO {} VALUES (?, ?) ON CONFLICT ({}) DO UPDATE SET record = ?2", table, column);
     for (const Record& record : records) MUSTER_TRY(db_.run(statement, {record.*key, Stored<Record>::encode(record)}));
     return {};
   }
@@ -306,14 +322,16 @@ class SqliteStore final : public Store {
 
   // It comes a commit after the job's end, by when the job may have been erased.
   Result<> put_usage(const JobUsage& used) {
-    return db_.run("REPLACE INTO usage SELECT id, attempt, ?3 FROM jobs WHERE id = ?1 AND attempt = ?2",
+    return db_.run(R"(INSERT INTO usage SELECT id, attempt, ?3 FROM jobs WHERE id = ?1 AND attempt = ?2
+                      ON CONFLICT (job, attempt) DO UPDATE SET record = ?3)",
                    {number(used.attempt.job), number(used.attempt.attempt), Stored<JobUsage>::encode(used)});
   }
 
   Result<> put_job(const Job& job, bool latest) {
     const Value array = job.array ? Value(number(job.submission())) : nullptr;
     const Value task = job.array && job.task_count() == 1 ? Value(number(job.array->tasks.front())) : nullptr;
-    return db_.run("REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+    return db_.run(R"(INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id, attempt) DO UPDATE
+                      SET latest = ?3, array_id = ?4, array_task = ?5, uid = ?6, end_time = ?7, record = ?8)",
                    {number(job.id), number(job.attempt), number(latest ? 1U : 0U), array, task, number(job.uid),
                     job.end_time ? number(*job.end_time) : kLargest, Stored<Job>::encode(job)});
   }
@@ -321,7 +339,7 @@ class SqliteStore final : public Store {
   // Skips the jobs that all ended before the window, however long the history is.
   Result<std::int64_t> first_id_for(const ListHistory& query) {
     if (query.after != JobId{} || !query.from) return std::min(number(query.after), kLargest - 1) + 1;
-    return db_.integer("SELECT coalesce(min(id), ?) FROM jobs INDEXED BY jobs_by_end WHERE end_time >= ?",
+    return db_.integer("SELECT coalesce(min(id + 0), ?) FROM jobs WHERE end_time >= ?",
                        {kLargest, number(*query.from)});
   }
 
@@ -335,10 +353,9 @@ class SqliteStore final : public Store {
     for (const JobRef& ref : refs) {
       ids.insert(ref.id);
       if (ref.tasks.size() == 1) {
-        for (const Value& task : {Value(number(ref.tasks.front())), Value(nullptr)}) {
-          MUSTER_TRY(
-              db_.run("SELECT id FROM jobs WHERE array_id = ? AND array_task IS ?", {number(ref.id), task}, add));
-        }
+        MUSTER_TRY(db_.run(R"(SELECT id FROM jobs WHERE array_id = ?1 AND array_task = ?2
+                              UNION ALL SELECT id FROM jobs WHERE array_id = ?1 AND array_task IS NULL)",
+                           {number(ref.id), number(ref.tasks.front())}, add));
       } else if (whole_arrays.insert(ref.id).second) {
         MUSTER_TRY(db_.run("SELECT id FROM jobs WHERE array_id = ?", {number(ref.id)}, add));
       }
@@ -362,15 +379,25 @@ class SqliteStore final : public Store {
                    {first, last}, on_row);
   }
 
-  Database db_;
+  std::unique_ptr<Database> owned_;
+  Database& db_;
 };
 
 }  // namespace
 
+std::unique_ptr<Store> store_in(std::unique_ptr<Database> database) {
+  return std::make_unique<SqlStore>(std::move(database));
+}
+
+Result<> put_audit_entry(Database& database, const AuditEntry& entry) {
+  return database.run("INSERT INTO audit SELECT coalesce(max(serial), 0) + 1, ?, ? FROM audit",
+                      {number(entry.time), Stored<AuditEntry>::encode(entry)});
+}
+
 Result<std::unique_ptr<Store>> open_sqlite(const std::string& path) {
-  MUSTER_ASSIGN(Database database, Database::open(path));
+  MUSTER_ASSIGN(Sqlite database, Sqlite::open(path));
   MUSTER_TRY(migrate(database, migrations()));
-  return std::make_unique<SqliteStore>(std::move(database));
+  return store_in(std::make_unique<Sqlite>(std::move(database)));
 }
 
 }  // namespace muster::store
