@@ -42,14 +42,6 @@ constexpr auto kInitOptions = std::to_array<cli::Option<InitSettings>>({
     {cli::kHelpFlag, cli::turn_on<&InitSettings::help>},
 });
 
-std::vector<std::string> usual_addresses() {
-  constexpr std::size_t kMost = 3;  // Each lengthens the token.
-  std::vector<std::string> addresses = network::own_addresses();
-  addresses.resize(std::min(addresses.size(), kMost));
-  if (const std::string name = this_host_name(); is_address(name)) addresses.push_back(name);
-  return addresses;
-}
-
 // Tables go at the end, so nothing that the admin wrote is touched.
 Result<std::string> with_additions(std::string text, const InitSettings& settings) {
   const ConfigEntry file = ConfigEntry::parse(text).value_or(ConfigEntry{});
@@ -62,7 +54,7 @@ Result<std::string> with_additions(std::string text, const InitSettings& setting
   if (file.find("network") != nullptr) return text;
   MUSTER_ASSIGN(const Fd trial, network::listen_on(settings.port.value_or(Network::kUsualPort)));
   add(fmt::format("[network]\naddress = {}\nport = {}\n",
-                  format_toml_list(settings.addresses.empty() ? usual_addresses() : settings.addresses),
+                  format_toml_list(settings.addresses.empty() ? network::usual_addresses() : settings.addresses),
                   network::port_of(trial.get())));
   if (!settings.no_jobs && file.find("hosts") == nullptr)
     add("[[hosts]]  # This machine runs jobs too.\nlocal = true\n");

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "admin/commands.h"
+#include "admin/join_standby.h"
 #include "admin/network_options.h"
 #include "base/files.h"
 #include "base/in_words.h"
@@ -35,13 +36,14 @@ struct JoinSettings {
 constexpr auto kJoinOptions = std::to_array<cli::Option<JoinSettings>>({
     {{"name", 0, "NAME", "this host's name in the cluster (default: the machine's)"}, set_name},
     {{"address", 0, "ADDRESS", "where other hosts reach it (default: where the controller sees it)"}, add_address},
-    {{"port", 0, "PORT", "its TCP port for srun's streams (default 7818; 0 picks a free one)"}, set_port},
+    {{"port", 0, "PORT", "its TCP port for srun's streams (default 7818, or a standby's 7817; 0 picks a free one)"},
+     set_port},
     {{"no-start", 0, "", "enrol, but do not start the daemon"}, cli::turn_on<&JoinSettings::no_start>},
     {cli::kHelpFlag, cli::turn_on<&JoinSettings::help>},
 });
 
-Result<network::Answer> ask(const trust::TlsContext& context, const network::Destination& controller,
-                            const network::Opening& opening) {
+Result<network::Answer> ask_once(const trust::TlsContext& context, const network::Destination& controller,
+                                 const network::Opening& opening) {
   wire::EventLoop loop;
   Result<network::Answer> answer;
   const network::Call call(loop, context, controller, opening, [&](Result<network::Call::Connection> connection) {
@@ -56,6 +58,29 @@ Result<network::Answer> ask(const trust::TlsContext& context, const network::Des
   }
   return fail(Errc::kDenied, "the token is for another cluster than the one at " + answer.error().cause,
               "get a new line with `muster invite` on the controller's host");
+}
+
+// The controller that made the token may have become a standby since.
+Result<network::Answer> ask(const trust::TlsContext& context, const network::Destination& controller,
+                            const network::Opening& opening) {
+  MUSTER_ASSIGN(network::Answer answer, ask_once(context, controller, opening));
+  if (const auto* standby = std::get_if<network::NotLeading>(&answer)) {
+    const ControllerEntry* leader = standby->known.find(standby->known.leader);
+    if (leader == nullptr) return std::unexpected(standby->why);
+    const network::Destination next{.addresses = leader->seat.addresses, .port = leader->seat.port};
+    MUSTER_ASSIGN(answer, ask_once(context, next, opening));
+  }
+  if (const auto* standby = std::get_if<network::NotLeading>(&answer)) return std::unexpected(standby->why);
+  return answer;
+}
+
+Result<network::Joined> ask_to_join(const network::Token& token, const network::Join& request) {
+  MUSTER_ASSIGN(const trust::TlsContext context, trust::TlsContext::for_joining(token.authority));
+  MUSTER_ASSIGN(network::Answer answer, ask(context, {.addresses = token.addresses, .port = token.port}, request));
+  auto* joined = std::get_if<network::Joined>(&answer);
+  if (joined != nullptr && is_name(joined->cluster)) return std::move(*joined);
+  return fail(Errc::kBadValue, "the controller's answer makes no sense",
+              "install the controller's release of Muster here");
 }
 
 // False if the host has never joined, or its place has lapsed.
@@ -126,23 +151,18 @@ Result<> enrol(const wire::Home& home, const network::Token& token, const JoinSe
   MUSTER_ASSIGN(Membership membership, plan_membership(token, settings));
   MUSTER_ASSIGN(const Hardware hardware, fitness::detect_hardware());
   MUSTER_ASSIGN(const trust::Key key, pending_key(home));
-  MUSTER_ASSIGN(const trust::TlsContext context, trust::TlsContext::for_joining(token.authority));
   const network::Join request{.secret = token.secret,
                               .name = membership.name,
                               .public_key = key.public_text(),
                               .hardware = hardware,
                               .uid = ::geteuid()};
-  MUSTER_ASSIGN(const network::Answer answer,
-                ask(context, {.addresses = token.addresses, .port = token.port}, request));
-  const auto* joined = std::get_if<network::Joined>(&answer);
-  if (joined == nullptr || !is_name(joined->cluster)) {
-    return fail(Errc::kBadValue, "the controller's answer makes no sense",
-                "install the controller's release of Muster here");
-  }
+  MUSTER_ASSIGN(const network::Joined joined, ask_to_join(token, request));
 
-  MUSTER_ASSIGN(const trust::Certificate certificate, trust::Certificate::read(joined->certificate));
-  MUSTER_ASSIGN(const trust::Certificate authority, trust::Certificate::read(joined->authority));
-  membership.cluster = joined->cluster;
+  MUSTER_ASSIGN(const trust::Certificate certificate, trust::Certificate::read(joined.certificate));
+  MUSTER_ASSIGN(const trust::Certificate authority, trust::Certificate::read(joined.authority));
+  membership.cluster = joined.cluster;
+  ::unlink(home.leadership().c_str());
+  if (joined.leadership.epoch != 0) MUSTER_TRY(network::save_leadership(home.leadership(), joined.leadership));
   MUSTER_TRY(trust::Credentials{.key = key, .certificate = certificate, .authority = authority}.save(home.trust()));
   MUSTER_TRY(replace_file(home.membership(), format_membership(membership), 0644));
   ::unlink(pending_key_file(home).c_str());
@@ -150,6 +170,22 @@ Result<> enrol(const wire::Home& home, const network::Token& token, const JoinSe
                          counted(count_of(hardware.cpus), "CPU"), counted(hardware.numa_nodes.size(), "NUMA node"),
                          static_cast<double>(hardware.memory.value) / 1024));
   return {};
+}
+
+Result<> join_as_standby(const wire::Home& home, const network::Token& token, const JoinSettings& settings) {
+  MUSTER_ASSIGN(const Seat seat,
+                plan_seat(home, {.name = settings.name, .addresses = settings.addresses}, settings.port));
+  MUSTER_ASSIGN(const network::Joined joined,
+                ask_to_join(token, {.secret = token.secret, .uid = ::geteuid(), .seat = seat}));
+  return take_seat(home, seat, joined);
+}
+
+Result<> join_as_host(const wire::Home& home, const network::Token& token, const JoinSettings& settings) {
+  MUSTER_TRY(check_folder_is_free(home));
+  MUSTER_ASSIGN(const bool is_member, is_member_already(home, token));
+  if (!is_member) return enrol(home, token, settings);
+  cli::note("this host has joined already; to change its name or role, first remove it with `muster hosts remove`");
+  return follow_controller(home, token);
 }
 
 Result<> run(const JoinSettings& settings, std::string text) {
@@ -162,14 +198,7 @@ Result<> run(const JoinSettings& settings, std::string text) {
   (void)std::signal(SIGPIPE, SIG_IGN);
   ::umask(022);
   MUSTER_TRY(home.create());
-  MUSTER_TRY(check_folder_is_free(home));
-  MUSTER_ASSIGN(const bool is_member, is_member_already(home, token));
-  if (is_member) {
-    cli::note("this host has joined already; to change its name or role, first remove it with `muster hosts remove`");
-    MUSTER_TRY(follow_controller(home, token));
-  } else {
-    MUSTER_TRY(enrol(home, token, settings));
-  }
+  MUSTER_TRY((token.standby ? join_as_standby : join_as_host)(home, token, settings));
   return settings.no_start ? Result<>() : cli::bring_up(home);
 }
 

@@ -43,7 +43,8 @@ class HostAgent final : public Agent {
                     {.make_hello = [this] { return hello(); },
                      .on_welcome = [this] { welcomed(); },
                      .on_order = [this](Order order) { obey(std::move(order)); },
-                     .on_removed = [this] { give_up_attempts(); }}) {
+                     .on_removed = [this] { give_up_attempts(); }},
+                    home.host(folder_.host()) + "/epoch") {
     attempts_.recover(folder_.recorded_attempts());
     monitor_.jobs_changed();
   }

@@ -19,12 +19,14 @@ class ControllerLink {
     std::function<AgentHello()> make_hello;
     wire::Handler on_welcome;
     std::function<void(Order)> on_order;
-    wire::Handler on_removed;  // The host is no longer part of the cluster.
+    wire::Handler on_removed;                         // The host is no longer part of the cluster.
+    std::function<Result<wire::FrameStream>()> dial;  // Optional: in place of the socket.
   };
 
-  // Through the uplink if there is one, and otherwise the socket.
+  // Through the uplink if there is one, and otherwise the socket. The highest epoch that it has seen is kept in
+  // `epoch_file`, if there is one.
   ControllerLink(wire::EventLoop& loop, std::string socket, network::Uplink* uplink, std::string host,
-                 Handlers handlers);
+                 Handlers handlers, std::string epoch_file = {});
 
   // Dropped while there is no controller: repeat what matters in on_welcome.
   void send(const Report& report);
@@ -34,6 +36,8 @@ class ControllerLink {
   void say_hello(wire::FrameStream stream);
   void receive_welcome(std::string_view bytes);
   void receive_order(std::string_view bytes);
+  void mind_epoch(const Leadership& leadership);
+  void mind_leader();
   void renew(const RenewCertificate& order);
   void beat();
   void lose(const Error& why);
@@ -43,6 +47,10 @@ class ControllerLink {
   network::Uplink* uplink_;
   std::string host_;
   Handlers handlers_;
+  std::string epoch_file_;
+  EpochFence fence_;
+  std::uint64_t epoch_ = 0;  // Of the leader that is being called, or has answered.
+  network::LeaderFinder::Subscription subscription_;
   std::unique_ptr<network::Call> call_;
   std::optional<wire::Channel> channel_;
   std::uint64_t process_ = random_bits();

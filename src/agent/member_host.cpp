@@ -1,45 +1,8 @@
 #include "agent/member_host.h"
 
 #include "network/tcp.h"
-#include "network/used_connections.h"
-#include "wire/client.h"
 
 namespace muster::agent {
-namespace {
-
-std::string encode_refusal(Error why) {
-  if (why.code == Errc::kUnreachable) {
-    why.cause = "Unable to contact slurm controller: " + why.cause;
-    why.remedy = "check that it is up, and that the network lets this host reach its port";
-  } else {
-    why.code = Errc::kDenied;  // To a command, other codes speak of a job.
-    why.cause = "Access/permission denied: " + why.cause;
-    if (why.remedy.empty()) why.remedy = "an admin can remove this host with `muster hosts remove`, and join it again";
-  }
-  return wire::encode(wire::Reply{.body = std::move(why)});
-}
-
-Result<std::unique_ptr<network::Relay>> relay_commands(wire::EventLoop& loop, const wire::Home& home,
-                                                       network::Uplink& uplink) {
-  // Compute hosts are many, and their commands come in bursts.
-  const auto used = std::make_shared<network::UsedConnections>(
-      loop, uplink.membership().role == Role::kLogin ? network::UsedConnections::kLongestKept : Seconds{5});
-  const auto call = [&loop, &uplink, used](const wire::Peer& peer, std::string_view, network::Call::Handler on_done) {
-    return uplink.call(loop, network::Vouch{.uid = peer.uid, .gid = peer.gid, .reusable = true}, std::move(on_done),
-                       used->take());
-  };
-  MUSTER_ASSIGN(Fd listener, wire::listen_for_users(home.socket()));
-  // The cause should reach a command before its own patience ends.
-  return std::make_unique<network::Relay>(loop, std::move(listener),
-                                          network::Relay::Policy{.patience = wire::kConnectPatience - Seconds{2},
-                                                                 .call = call,
-                                                                 .encode_refusal = encode_refusal,
-                                                                 .keep = [used](network::Call::Connection connection) {
-                                                                   used->keep(std::move(connection));
-                                                                 }});
-}
-
-}  // namespace
 
 MemberHost::MemberHost(wire::EventLoop& loop, const wire::Home& home, network::Uplink uplink)
     : uplink_(std::move(uplink)), incoming_streams_(loop, home) {}
@@ -57,7 +20,12 @@ Result<std::unique_ptr<MemberHost>> MemberHost::start(wire::EventLoop& loop, con
   }
   MUSTER_ASSIGN(host->outgoing_streams_,
                 network::relay_streams(loop, home, uplink.context(), [&uplink] { return uplink.controller(); }));
-  MUSTER_ASSIGN(host->commands_, relay_commands(loop, home, uplink));
+  MUSTER_ASSIGN(Fd listener, wire::listen_for_users(home.socket()));
+  // Compute hosts are many, and their commands come in bursts.
+  const Seconds keep = uplink.membership().role == Role::kLogin ? network::UsedConnections::kLongestKept : Seconds{5};
+  host->commands_.emplace(loop, std::move(listener), uplink.finder(), uplink.context(),
+                          network::CommandRelay::Settings{.keep_connections = keep});
+  uplink.finder().follow(loop, uplink.context());
   return host;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "agent/agent.h"
+#include "network/command_relay.h"
 #include "network/streams.h"
 #include "network/uplink.h"
 
@@ -18,7 +20,7 @@ class MemberHost {
  private:
   network::Uplink uplink_;
   std::unique_ptr<Agent> agent_;
-  std::unique_ptr<network::Relay> commands_;
+  std::optional<network::CommandRelay> commands_;
   std::unique_ptr<network::Relay> outgoing_streams_;
   network::StreamGate incoming_streams_;
   std::unique_ptr<network::Listener> listener_;

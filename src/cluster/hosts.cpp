@@ -145,6 +145,8 @@ void agent_reported(Core& core, const std::string& host, const Report& report) {
 std::string meeting_address(const Core& core, const Allocation& allocation) {
   const std::optional<Network>& network = core.config().network;
   if (allocation.size() == 1 || !network) return {};
+  if (const std::optional<Seat>& beside = core.inventory().find_host(allocation.front().host)->status.beside)
+    return beside->addresses.at(0);
   const Member* member = core.find_member(allocation.front().host);
   const bool is_here = member == nullptr || member->address.starts_with("127.") || member->address == "::1";
   return is_here ? network->addresses.at(0) : member->address;

@@ -123,7 +123,8 @@ Result<TimePoint> add_invitation(Core& core, const Caller& caller, const Invite&
                        .admin = request.admin,
                        .expiry = expiry,
                        .uses_left = request.uses,
-                       .by = caller.uid});
+                       .by = caller.uid,
+                       .standby = request.standby});
   return expiry;
 }
 

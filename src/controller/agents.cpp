@@ -81,6 +81,7 @@ void Agents::send_waiting(const std::string& host) {
       }
       bytes += messages.emplace_back(wire::encode(link.orders.front())).size();
     }
+    if (!handlers_.may_send()) return;
     messages.size() == 1 ? link.channel->send(messages.front()) : link.channel->send_all(messages);
   }
 }

@@ -21,6 +21,7 @@ class Agents {
         on_report;  // This and on_lost must lead to allow_reports().
     std::function<Result<Payload>(JobId submission)> load_payload;
     std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
+    std::function<bool()> may_send;  // Never again once the lease has ended, as when a frozen leader wakes.
   };
 
   Agents(wire::EventLoop& loop, Handlers handlers);

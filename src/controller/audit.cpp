@@ -204,6 +204,8 @@ Wording word(const Asker& /*asker*/, const ChangeReservation& request) {
 }
 
 Wording word(const Asker& /*asker*/, const Invite& request) {
+  if (request.standby)
+    return fmt::format("invite a standby controller, for {}", format_padded_duration(request.lifetime));
   return fmt::format("invite {} {} host{}{}, for {}", request.uses, request.role == Role::kLogin ? "login" : "compute",
                      request.uses == 1 ? "" : "s", request.admin ? " with admin rights" : "",
                      format_padded_duration(request.lifetime));

@@ -29,11 +29,9 @@ std::string refusal(const Error& error) { return wire::encode(wire::Reply{.body 
 }  // namespace
 
 Clients::Clients(wire::EventLoop& loop, Fd listener, Handlers handlers)
-    : loop_(loop),
-      handlers_(std::move(handlers)),
-      acceptor_(loop, std::move(listener), [this](Fd socket) { welcome(std::move(socket)); }),
-      rate_pause_(loop),
-      connections_per_user_(connections_per_user()) {}
+    : loop_(loop), handlers_(std::move(handlers)), rate_pause_(loop), connections_per_user_(connections_per_user()) {
+  if (listener) acceptor_.emplace(loop, std::move(listener), [this](Fd socket) { welcome(std::move(socket)); });
+}
 
 void Clients::welcome(Fd socket) {
   if (const Result<wire::Peer> peer = wire::peer_of(socket.get()))

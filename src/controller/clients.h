@@ -32,6 +32,7 @@ class Clients {
     std::function<void(wire::FrameStream)> on_free;       // Another host's command has ended; its connection has not.
   };
 
+  // Without a listener, it has only those that it adopts.
   Clients(wire::EventLoop& loop, Fd listener, Handlers handlers);
 
   // For connections from other hosts.
@@ -90,7 +91,7 @@ class Clients {
 
   wire::EventLoop& loop_;
   Handlers handlers_;
-  wire::Acceptor acceptor_;
+  std::optional<wire::Acceptor> acceptor_;
   wire::Timer rate_pause_;
   std::size_t connections_per_user_;
   std::uint64_t last_id_ = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/files.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
@@ -21,7 +20,10 @@
 #include "controller/requests.h"
 #include "controller/retention.h"
 #include "controller/rights.h"
+#include "controller/routes.h"
+#include "controller/submission_keys.h"
 #include "controller/telemetry.h"
+#include "controller/term.h"
 #include "controller/vouching.h"
 #include "network/refusals.h"
 #include "network/tcp.h"
@@ -46,14 +48,14 @@ void log_faults(const std::string& host, const DevicesFound& found) {
 }
 
 // Works in turns: take in the calls and reports that have come, commit once, and only then answer and launch.
-class Service final : public Controller {
+class Service final : public Leader {
  public:
-  Service(wire::EventLoop& loop, wire::Home home, Fd lock, Ledger ledger, Fd listener, ConfigHandler on_reload)
+  Service(wire::EventLoop& loop, wire::Home home, Ledger ledger, Fd listener, ConfigHandler on_reload, const Term* term)
       : loop_(loop),
-        lock_(std::move(lock)),
+        term_(term),
         ledger_(std::move(ledger)),
         identity_{.version = std::string(version()),
-                  .host = this_host_name(),
+                  .host = term != nullptr ? term->council.own().seat.name : this_host_name(),
                   .owner = ::geteuid(),
                   .started = current_time()},
         clients_(loop, std::move(listener),
@@ -72,7 +74,8 @@ class Service final : public Controller {
                        agent_lost(begin_event(), host);
                        telemetry_.forget(host);
                        newsroom_.note_hosts();
-                     }}),
+                     },
+                 .may_send = [this] { return !has_resigned(); }}),
         telemetry_(ledger_, agents_),
         access_(home.access_list(), agents_),
         config_(loop, std::move(home), ledger_, agents_, gateway_handlers(), std::move(on_reload)),
@@ -83,6 +86,7 @@ class Service final : public Controller {
                  }),
         retention_(loop, ledger_),
         postroom_(loop, ledger_),
+        tokens_(term != nullptr),
         store_retry_(loop) {}
 
   [[nodiscard]] Result<> begin() {
@@ -91,6 +95,7 @@ class Service final : public Controller {
     access_.update(core(), config_.admins());
     retention_.look_again();
     orphans_.await_all();
+    announce_council();
     request_turn();
     return {};
   }
@@ -100,6 +105,20 @@ class Service final : public Controller {
     const Result<Reloaded> reloaded = reload();
     wire::ReplyBody reply = reloaded ? wire::ReplyBody(*reloaded) : wire::ReplyBody(reloaded.error());
     record_action(core(), {.uid = identity_.owner}, "reload the configuration, on SIGHUP", reply);
+  }
+
+  void adopt(Visitor visitor, wire::FrameStream stream) override {
+    clients_.adopt(std::move(visitor), std::move(stream));
+  }
+
+  void receive(network::Caller caller) override {
+    if (gateway() != nullptr) gateway()->receive(std::move(caller));
+  }
+
+  void announce_council() override {
+    if (term_ == nullptr) return;
+    identity_.leadership = term_->council.known();
+    for (const std::string& host : agents_.hosts()) agents_.send(host, identity_.leadership);
   }
 
  private:
@@ -118,7 +137,10 @@ class Service final : public Controller {
   }
 
   void request_turn() {
-    if (!std::exchange(turn_requested_, true)) loop_.post_when_quiet(kLongestListening, [this] { take_turn(); });
+    if (std::exchange(turn_requested_, true)) return;
+    loop_.post_when_quiet(kLongestListening, [this, alive = std::weak_ptr(alive_)] {
+      if (!alive.expired()) take_turn();
+    });
   }
 
   void take_turn() {
@@ -151,7 +173,8 @@ class Service final : public Controller {
             .on_visitor = [this](Visitor visitor,
                                  wire::FrameStream stream) { clients_.adopt(std::move(visitor), std::move(stream)); },
             .is_connected = [this](const std::string& host) { return agents_.has(host); },
-            .send = [this](const std::string& host, Order order) { agents_.send(host, std::move(order)); }};
+            .send = [this](const std::string& host, Order order) { agents_.send(host, std::move(order)); },
+            .term = term_};
   }
 
   [[nodiscard]] Gateway* gateway() const { return config_.gateway(); }
@@ -173,11 +196,13 @@ class Service final : public Controller {
 
   void handle(Call call) {
     const bool query = is_query(call.request.body);
-    const auto* submit = std::get_if<Submit>(&call.request.body);
-    if (submit != nullptr && !submit->key.empty()) commit();  // Keys are looked up in the store.
+    auto* submit = std::get_if<Submit>(&call.request.body);
+    const Result<> keyed = submit != nullptr ? tokens_.give_key(*submit) : Result<>();
+    if (submit != nullptr && may_be_repeat(*submit)) commit();  // Keys are looked up in the store.
+    if (has_resigned()) return;
     core().set_time(current_time());
-    if (!query && store_failure_) {
-      clients_.answer(call.client, {.serial = call.request.serial, .body = *store_failure_});
+    if (!keyed || (!query && store_failure_)) {
+      clients_.answer(call.client, {.serial = call.request.serial, .body = keyed ? *store_failure_ : keyed.error()});
       return;
     }
     if (const auto* hello = std::get_if<AgentHello>(&call.request.body)) {
@@ -185,7 +210,7 @@ class Service final : public Controller {
       return;
     }
     // Such a connection may own a job, whose host must be missed even while an answer is on its way.
-    if (!call.visitor.host.empty() && is_one_of<Submit, AwaitJob>(call.request.body))
+    if (call.visitor.is_relayed() && is_one_of<Submit, AwaitJob>(call.request.body))
       network::limit_silence(clients_.socket_of(call.client));
     Outcome outcome = carry_out(call);
     if (const auto* await = std::get_if<Await>(&outcome)) {
@@ -194,10 +219,18 @@ class Service final : public Controller {
       clients_.park(client);
       return;
     }
-    wire::Reply reply{.serial = call.request.serial, .body = std::get<wire::ReplyBody>(std::move(outcome))};
-    if (auto* step = std::get_if<StepCreated>(&reply.body); step != nullptr && gateway() != nullptr)
-      gateway()->add_routes(core(), call.visitor.host, *step);
-    if (query) {
+    answer(call, std::get<wire::ReplyBody>(std::move(outcome)), query);
+  }
+
+  void answer(const Call& call, wire::ReplyBody body, bool at_once) {
+    // The database has gone away in a read. The next leader may be able to answer.
+    if (const auto* error = std::get_if<Error>(&body);
+        term_ != nullptr && error != nullptr && error->code == Errc::kUnreachable)
+      recover_from(*error);
+    if (has_resigned()) return;
+    if (gateway() != nullptr) gateway()->add_routes(core(), call.visitor, body);
+    wire::Reply reply{.serial = call.request.serial, .body = std::move(body)};
+    if (at_once) {
       clients_.answer(call.client, reply);
     } else {
       held_.push_back({.client = call.client, .reply = std::move(reply)});
@@ -262,6 +295,8 @@ class Service final : public Controller {
       return;
     }
     agents_.attach(hello.host, clients_.detach(call.client));
+    if (term_ != nullptr) agents_.send(hello.host, identity_.leadership);
+    note_agents_machine(core(), hello.host, identity_.leadership.find(call.visitor.controller));
     newsroom_.note_hosts();
     std::erase_if(held_, [&](const HeldReply& held) { return held.host == hello.host; });
     held_.push_back({.host = hello.host, .reply = {.serial = call.request.serial, .body = Done{}}});
@@ -293,14 +328,22 @@ class Service final : public Controller {
     orphans_.owner_gone(client, was_cut);
   }
 
+  // A leader that has been frozen learns here that it must say no more, even before the database can tell it.
+  [[nodiscard]] bool has_resigned() {
+    if (term_ == nullptr) return false;
+    if (!store_failure_ && !term_->is_current()) recover_from({.code = Errc::kBusy, .cause = "its lease has ended"});
+    return store_failure_.has_value();
+  }
+
   void commit() {
-    if (store_failure_) return;
+    if (has_resigned() || store_failure_) return;
     core().set_time(current_time());
     Result<cluster::Output> output = ledger_.commit();
     if (!output) {
       recover_from(output.error());
       return;
     }
+    if (has_resigned()) return;
     follow_credentials(output->changes);
     for (HeldReply& held : std::exchange(held_, {})) release(std::move(held));
     for (auto& [host, order] : output->orders) {
@@ -373,10 +416,15 @@ class Service final : public Controller {
   }
 
   // Nothing of the failed batch has been acknowledged or sent, so going back to the store loses nothing: callers
-  // get the error, and agents report again when they reconnect.
+  // get the error, and agents report again when they reconnect. On PostgreSQL the batch may have been stored after all,
+  // so callers get no answer, and ask the next leader.
   void recover_from(const Error& failure) {
-    log("{}", describe(failure));
     store_failure_ = failure;
+    if (term_ != nullptr) {
+      term_->resign(failure);
+      return;
+    }
+    log("{}", describe(failure));
     agents_.drop_all();
     if (const Result<> restored = ledger_.roll_back(); !restored) {
       log("stopping, since the store cannot be read either: {}", describe(restored.error()));
@@ -408,7 +456,8 @@ class Service final : public Controller {
   }
 
   wire::EventLoop& loop_;
-  Fd lock_;
+  const Term* term_;  // Null on SQLite.
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   Ledger ledger_;
   ControllerStatus identity_;
   Clients clients_;
@@ -428,29 +477,18 @@ class Service final : public Controller {
   Orphans orphans_;
   Retention retention_;
   Postroom postroom_;
+  SubmissionTokens tokens_;
   wire::Timer store_retry_;
   std::optional<Error> store_failure_;  // For a moment after a failed commit, only queries are served.
 };
 
 }  // namespace
 
-Result<std::unique_ptr<Controller>> Controller::start(wire::EventLoop& loop, const wire::Home& home, Config config,
-                                                      ConfigHandler on_reload) {
-  MUSTER_TRY(home.create());
-  Result<Fd> lock = lock_file(home.lock());
-  if (!lock && lock.error().code == Errc::kBusy) {
-    return fail(Errc::kBusy, "another controller is already running on this folder: " + lock.error().cause,
-                "stop it with `muster down`, or choose another MUSTER_HOME");
-  }
-  MUSTER_ASSIGN(Fd held, std::move(lock));
-  MUSTER_ASSIGN(Ledger ledger, Ledger::open(home.state(), std::move(config)));
-  MUSTER_ASSIGN(Fd listener, wire::listen_for_users(home.socket()));
-  auto service = std::make_unique<Service>(loop, home, std::move(held), std::move(ledger), std::move(listener),
-                                           std::move(on_reload));
-  if (Result<> begun = service->begin(); !begun) {
-    ::unlink(home.socket().c_str());  // Or commands would wait for a controller that is not coming.
-    return std::unexpected(std::move(begun).error());
-  }
+Result<std::unique_ptr<Leader>> Leader::start(wire::EventLoop& loop, const wire::Home& home, Ledger ledger, Fd listener,
+                                              ConfigHandler on_reload, const Term* term) {
+  auto service =
+      std::make_unique<Service>(loop, home, std::move(ledger), std::move(listener), std::move(on_reload), term);
+  MUSTER_TRY(service->begin());
   return service;
 }
 

@@ -7,7 +7,11 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cluster/members.h"
+#include "controller/routes.h"
+#include "controller/standby_enrolment.h"
+#include "controller/switchboard.h"
 #include "model/config_entry.h"
+#include "model/seat_file.h"
 #include "network/tcp.h"
 #include "network/token.h"
 #include "trust/secrets.h"
@@ -44,6 +48,7 @@ Result<std::unique_ptr<Gateway>> Gateway::open(wire::EventLoop& loop, const wire
   MUSTER_ASSIGN(trust::TlsContext context, trust::TlsContext::with(credentials));
   auto gateway = std::make_unique<Gateway>(loop, home, std::move(authority), std::move(context), std::move(handlers));
   MUSTER_TRY(gateway->reconfigure(network));
+  if (gateway->switchboard() != nullptr) return gateway;
   const auto itself = [&own = gateway->network_] {
     return network::Destination{.addresses = {"127.0.0.1"}, .port = own.port};
   };
@@ -51,8 +56,14 @@ Result<std::unique_ptr<Gateway>> Gateway::open(wire::EventLoop& loop, const wire
   return gateway;
 }
 
+Switchboard* Gateway::switchboard() const { return handlers_.term != nullptr ? handlers_.term->switchboard : nullptr; }
+
+void Gateway::take_back(wire::FrameStream stream) {
+  (listener_ ? *listener_ : switchboard()->listener()).take_back(std::move(stream));
+}
+
 Result<> Gateway::reconfigure(const Network& network) {
-  if (!listener_ || network.port != network_.port) {
+  if (switchboard() == nullptr && (!listener_ || network.port != network_.port)) {
     MUSTER_ASSIGN(Fd socket, network::listen_on(network.port));
     listener_ = std::make_unique<network::Listener>(loop_, std::move(socket), context_,
                                                     [this](network::Caller caller) { receive(std::move(caller)); });
@@ -63,36 +74,49 @@ Result<> Gateway::reconfigure(const Network& network) {
 }
 
 Result<Invited> Gateway::invite(cluster::Core& core, const cluster::Caller& caller, const Invite& request) const {
+  if (request.standby) MUSTER_TRY(check_standby_invitation(core, caller, request, handlers_.term));
+  const Seat own = switchboard() != nullptr ? handlers_.term->council.own().seat
+                                            : Seat{.addresses = network_.addresses, .port = network_.port};
   MUSTER_ASSIGN(std::string secret, trust::random_bytes(kSecretBytes));
   MUSTER_ASSIGN(const TimePoint expiry, add_invitation(core, caller, request, trust::digest(secret)));
-  const network::Token token{.addresses = network_.addresses,
-                             .port = network_.port,
+  const network::Token token{.addresses = own.addresses,
+                             .port = own.port,
                              .authority = authority_.certificate().key_fingerprint(),
                              .secret = std::move(secret),
-                             .role = request.role};
+                             .role = request.role,
+                             .standby = request.standby};
   return Invited{.token = format_token(token), .expiry = expiry};
 }
 
 void Gateway::receive(network::Caller caller) {
   if (const auto* join = std::get_if<network::Join>(&caller.opening)) {
     Result<network::Joined> joined = enrol(*join);
-    if (joined) log("host {} has joined from {}", join->name, caller.address);
+    if (joined && join->seat) log("the standby {} has joined from {}", join->seat->name, caller.address);
+    if (joined && !join->seat) log("host {} has joined from {}", join->name, caller.address);
+    if (joined && handlers_.term != nullptr) joined->leadership = handlers_.term->council.known();
     joined ? caller.answer(*std::move(joined)) : caller.refuse(joined.error());
   } else if (Result<Visitor> visitor = admit(caller); !visitor) {
     caller.refuse(visitor.error());
   } else if (std::holds_alternative<network::Stream>(caller.opening)) {
     incoming_streams_.admit(std::move(caller));
   } else {
-    caller.answer(network::Accepted{.reusable = visitor->reusable});
+    caller.answer(network::Accepted{.reusable = visitor->reusable,
+                                    .epoch = handlers_.term != nullptr ? handlers_.term->epoch : 0});
     handlers_.on_visitor(*std::move(visitor), std::move(caller.stream));
   }
 }
 
 Result<network::Joined> Gateway::enrol(const network::Join& join) {
   const std::string digest = trust::digest(join.secret);
-  MUSTER_TRY(find_invitation(handlers_.begin_event(), digest));
+  MUSTER_ASSIGN(const Invitation* invitation, find_invitation(handlers_.begin_event(), digest));
+  if (invitation->standby != join.seat.has_value()) {
+    return fail(Errc::kDenied,
+                invitation->standby ? "the token is for a standby controller" : "the token is for a host",
+                "install the controller's release of Muster, and run the line again");
+  }
   MUSTER_TRY(check_daemon_user(join.uid));
   MUSTER_TRY(handlers_.commit());
+  if (join.seat) return enrol_standby(digest, *join.seat);
   MUSTER_ASSIGN(const trust::Key key, trust::Key::read_public(join.public_key));
   cluster::Core& core = handlers_.begin_event();
   MUSTER_ASSIGN(const trust::Certificate issued,
@@ -108,7 +132,22 @@ Result<network::Joined> Gateway::enrol(const network::Join& join) {
   return joined;
 }
 
+Result<network::Joined> Gateway::enrol_standby(const std::string& digest, const Seat& seat) {
+  MUSTER_TRY(admit_standby(handlers_.begin_event(), digest, seat, handlers_.term));
+  MUSTER_TRY(handlers_.commit());
+  const Config& config = handlers_.begin_event().config();
+  handlers_.term->council.hear({.seat = seat, .configuration = checksum_of(config)});
+  return network::Joined{.cluster = config.settings.name,
+                         .authority = authority_.certificate().text(),
+                         .authority_key = authority_.key().private_text(),
+                         .configuration = config.text};
+}
+
 Result<Visitor> Gateway::admit(const network::Caller& caller) {
+  if (const auto* user = std::get_if<network::Vouch>(&caller.opening);
+      user != nullptr && caller.certificate && caller.certificate->is_for(trust::Holder::kController)) {
+    return Visitor{.uid = user->uid, .gid = user->gid, .reusable = user->reusable, .controller = user->controller};
+  }
   if (!caller.certificate || !caller.certificate->is_for(trust::Holder::kHost)) {
     return fail(Errc::kDenied, "it has no host's certificate", "join the cluster with a line from `muster invite`");
   }
@@ -181,23 +220,17 @@ std::string Gateway::pass_for(const Step& step) const {
   return authority_.seal(fmt::format("step {} {} {}", step.attempt.job, step.attempt.attempt, step.id));
 }
 
-void Gateway::add_routes(const cluster::Core& core, const std::string& origin, StepCreated& created) const {
-  for (const HostShare& share : created.step.allocation) {
-    if (std::optional<HostRoute> route = route_to(core, origin, share.host))
-      created.routes.push_back(*std::move(route));
+void Gateway::add_routes(const cluster::Core& core, const Visitor& visitor, wire::ReplyBody& reply) const {
+  if (auto* entrance = std::get_if<Entrance>(&reply)) {
+    for (Doorway& doorway : entrance->doorways) doorway.route = route_to(core, visitor, doorway.host);
   }
-  if (!created.routes.empty()) created.pass = pass_for(created.step);
-}
-
-std::optional<HostRoute> route_to(const cluster::Core& core, const std::string& origin, const std::string& host) {
-  const Member* member = core.find_member(host);
-  if (member == nullptr) return origin.empty() ? std::nullopt : std::optional(HostRoute{.host = host});
-  if (origin == host) return std::nullopt;
-  // A host that calls from the loopback address is on the controller's machine.
-  return HostRoute{.host = host,
-                   .address = network::is_loopback(member->address) ? "" : member->address,
-                   .port = member->port,
-                   .key = member->key};
+  auto* created = std::get_if<StepCreated>(&reply);
+  if (created == nullptr) return;
+  for (const HostShare& share : created->step.allocation) {
+    if (std::optional<HostRoute> route = route_to(core, visitor, share.host))
+      created->routes.push_back(*std::move(route));
+  }
+  if (!created->routes.empty()) created->pass = pass_for(created->step);
 }
 
 }  // namespace muster::controller

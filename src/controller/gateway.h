@@ -7,10 +7,12 @@
 
 #include "cluster/core.h"
 #include "controller/port_checks.h"
+#include "controller/term.h"
 #include "controller/visitor.h"
 #include "model/administration.h"
 #include "network/streams.h"
 #include "trust/authority.h"
+#include "wire/messages.h"
 
 namespace muster::controller {
 
@@ -23,6 +25,7 @@ class Gateway {
     std::function<void(Visitor, wire::FrameStream)> on_visitor;
     std::function<bool(const std::string& host)> is_connected;
     std::function<void(const std::string& host, Order)> send;
+    const Term* term{};  // Null on SQLite. If it has a switchboard, the port is that one's.
   };
 
   // Errc::kNotFound if there is no authority.
@@ -39,17 +42,19 @@ class Gateway {
   // Call it once the host's agent takes orders.
   void mind_certificate(const std::string& host);
 
-  void take_back(wire::FrameStream stream) { listener_->take_back(std::move(stream)); }
+  void receive(network::Caller caller);
+  void take_back(wire::FrameStream stream);
 
   [[nodiscard]] PortChecks& ports() { return ports_; }
 
   [[nodiscard]] std::string pass_for(const Step& step) const;
 
-  // For an srun on `origin`, which is empty for the controller's own host.
-  void add_routes(const cluster::Core& core, const std::string& origin, StepCreated& created) const;
+  // To the hosts of a step or a visit, if the reply is one of those.
+  void add_routes(const cluster::Core& core, const Visitor& visitor, wire::ReplyBody& reply) const;
 
  private:
-  void receive(network::Caller caller);
+  [[nodiscard]] Switchboard* switchboard() const;
+  [[nodiscard]] Result<network::Joined> enrol_standby(const std::string& digest, const Seat& seat);
   [[nodiscard]] Result<network::Joined> enrol(const network::Join& join);
   [[nodiscard]] Result<Visitor> admit(const network::Caller& caller);
   void renew_due();
@@ -69,9 +74,5 @@ class Gateway {
   std::unique_ptr<network::Relay> outgoing_streams_;
   std::unique_ptr<network::Listener> listener_;
 };
-
-// Absent if the two are one machine.
-[[nodiscard]] std::optional<HostRoute> route_to(const cluster::Core& core, const std::string& origin,
-                                                const std::string& host);
 
 }  // namespace muster::controller

@@ -13,7 +13,8 @@ namespace muster::controller {
 // The core and the store, kept in agreement even when the disk is full.
 class Ledger {
  public:
-  [[nodiscard]] static Result<Ledger> open(const std::string& folder, Config config);
+  [[nodiscard]] static Result<Ledger> open(std::unique_ptr<store::Store> store, const std::string& folder,
+                                           Config config);
 
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] store::Store& store() { return *store_; }
@@ -30,7 +31,7 @@ class Ledger {
 
   // While the disk is full, no job is accepted or started. Looks whether space has returned.
   [[nodiscard]] Result<> check_space();
-  [[nodiscard]] bool is_short_of_space() const { return !reserve_.held(); }
+  [[nodiscard]] bool is_short_of_space() const { return reserve_ && !reserve_->held(); }
 
   // Brings the job back into the core for this turn, if it has been retired.
   [[nodiscard]] Result<> recall(JobId id);
@@ -39,13 +40,13 @@ class Ledger {
   [[nodiscard]] Result<> recall_targets(const Dependencies& dependencies);
 
  private:
-  Ledger(std::unique_ptr<store::Store> store, const std::string& folder);
+  Ledger(std::unique_ptr<store::Store> store, std::string folder);
   [[nodiscard]] Result<> load(Config config);
 
   std::string folder_;
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<cluster::Core> core_;
-  SpaceReserve reserve_;
+  std::optional<SpaceReserve> reserve_;  // Only where the store is on this machine's disk.
   Outlook outlook_;
 };
 

@@ -1,13 +1,15 @@
 #include "controller/live_config.h"
 
+#include "base/files.h"
 #include "base/log.h"
 #include "cluster/fitness.h"
 #include "cluster/members.h"
 #include "cluster/reservations.h"
 #include "cluster/review.h"
+#include "controller/own_files.h"
 #include "controller/rights.h"
-#include "model/config_file.h"
 #include "model/policy_rules.h"
+#include "model/seat_file.h"
 
 namespace muster::controller {
 
@@ -39,6 +41,10 @@ Result<Reloaded> LiveConfig::reload() {
   Reloaded reloaded{.warnings = adopt_settings()};
   if (moved)
     reloaded.warnings.emplace_back("hosts still call the old port: on each, run a new line from `muster invite`");
+  if (const Term* term = gateway_handlers_.term) {
+    std::ranges::move(configuration_warnings(term->council.known(), checksum_of(core.config())),
+                      std::back_inserter(reloaded.warnings));
+  }
   if (const Result<> followed = on_reload_(core.config()); !followed)
     reloaded.warnings.push_back(describe(followed.error()));
   for (const std::string& host : agents_.hosts()) {
@@ -51,11 +57,23 @@ Result<Reloaded> LiveConfig::reload() {
 }
 
 Result<Config> LiveConfig::read_and_prepare() {
-  MUSTER_ASSIGN(Config config, load_config(home_.config()));
+  MUSTER_ASSIGN(Config config, load_own_config(home_));
   if (Result<> safe = check_new_config(ledger_.core(), config); !safe)
     return fail_within(home_.config(), std::move(safe).error());
+  MUSTER_TRY(check_for_standbys(config));
   MUSTER_TRY(open_gateway(config));
   return config;
+}
+
+Result<> LiveConfig::check_for_standbys(const Config& config) const {
+  const Term* term = gateway_handlers_.term;
+  if (term == nullptr || term->switchboard == nullptr || path_exists(home_.seat())) return {};
+  const Seat& own = term->council.own().seat;
+  if (!config.network || config.network->addresses != own.addresses || config.network->port != own.port) {
+    return fail(Errc::kWrongState, "on PostgreSQL, a change of this controller's address or port takes a restart",
+                "run `muster down` and `muster up` on its machine");
+  }
+  return term->council.has_others() ? check_shareable(config) : Result<>();
 }
 
 Result<> LiveConfig::open_gateway(const Config& config) {

@@ -26,6 +26,7 @@ class LiveConfig {
 
  private:
   [[nodiscard]] Result<Config> read_and_prepare();
+  [[nodiscard]] Result<> check_for_standbys(const Config& config) const;
   [[nodiscard]] Result<> open_gateway(const Config& config);
   [[nodiscard]] std::vector<std::string> adopt_settings();  // Returns warnings.
 

@@ -90,9 +90,13 @@ Result<Submitted> accept(RequestContext& context, Submit request) {
         .estimate = tried.estimate.value_or(StartEstimate{.partition = tried.job.spec->resources.partitions.front()})};
   }
   MUSTER_ASSIGN(const std::optional<Submitted> repeat, answer_repeat(context.ledger, context.caller.uid, request));
-  if (repeat) return *repeat;
-  MUSTER_TRY(prepare(context, request));
   const bool owned = request.spec.kind != JobKind::kBatch;
+  if (repeat) {
+    if (owned && context.ledger.core().state().find(repeat->job) != nullptr)
+      context.owners.assign(repeat->job, context.client);
+    return *repeat;
+  }
+  MUSTER_TRY(prepare(context, request));
   MUSTER_ASSIGN(Submitted submitted, submit(context.ledger.core(), context.caller, std::move(request)));
   if (owned) context.owners.assign(submitted.job, context.client);
   return submitted;
@@ -307,12 +311,7 @@ Outcome handle(RequestContext& context, const DescribePolicy& query) {
 }
 
 Outcome handle(RequestContext& context, const EnterJob& request) {
-  Result<Entrance> entrance = admit_visit(context.ledger, context.caller, request);
-  if (entrance && context.gateway != nullptr) {
-    for (Doorway& doorway : entrance->doorways)
-      doorway.route = route_to(context.ledger.core(), context.caller.host, doorway.host);
-  }
-  return answer(std::move(entrance));
+  return answer(admit_visit(context.ledger, context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const ChooseJob& request) {

@@ -22,6 +22,11 @@ std::vector<Error*> errors_in(wire::ReplyBody& reply) {
   return errors;
 }
 
+std::string machine_of(const Visitor& visitor) {
+  if (!visitor.host.empty()) return visitor.host;
+  return visitor.controller.empty() ? this_host_name() : visitor.controller;
+}
+
 }  // namespace
 
 std::set<Uid> admins_of(const Settings& settings, std::vector<std::string>& warnings) {
@@ -57,7 +62,7 @@ void record_action(cluster::Core& core, const Visitor& visitor, std::string acti
   if (refusal == errors.end() && (outcome == nullptr || outcome->changed.empty())) refusal = errors.begin();
   core.add_to_audit({.time = core.now(),
                      .uid = visitor.uid,
-                     .host = visitor.host.empty() ? this_host_name() : visitor.host,
+                     .host = machine_of(visitor),
                      .action = std::move(action),
                      .refusal = refusal != errors.end() ? (*refusal)->cause : ""});
 }

@@ -65,7 +65,8 @@ void Greeting::listen_on(wire::FrameStream stream) {
     finish(Outcome{.stream = std::move(channel_->stream()), .peer = peer_, .message = std::move(message)});
   };
   const auto on_partial = [this] {
-    if (channel_->stream().unread_bytes() > limits::kListBytes)
+    // A caller has checked whom it speaks to, and a standby that joins is sent the configuration.
+    if (channel_->stream().unread_bytes() > limits::kListBytes + (handlers_.open ? limits::kConfigBytes : 0))
       finish(fail(Errc::kTooLarge, "its first message is too long"));
   };
   channel_.emplace(loop_, std::move(stream),

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
 #include <vector>
 
+#include "model/leadership.h"
 #include "model/member.h"
 #include "wire/step_messages.h"
 
@@ -17,8 +19,9 @@ struct Join {
   std::string name;
   std::string public_key;
   Hardware hardware;
-  Uid uid{};  // Whom the host's daemon will run as.
-  MUSTER_FIELDS(secret, name, public_key, hardware, uid)
+  Uid uid{};                 // Whom the host's daemon will run as.
+  std::optional<Seat> seat;  // For a standby controller, in place of the name, key and hardware.
+  MUSTER_FIELDS(secret, name, public_key, hardware, uid, seat)
 };
 
 // The host's own agent, to the controller.
@@ -37,7 +40,8 @@ struct Vouch {
   // To spare the next command a handshake, the host may end this one with an empty message. The controller answers with
   // one, and awaits another Opening. So the host must let no empty message of the command's through.
   bool reusable{};
-  MUSTER_FIELDS(uid, gid, reusable)
+  std::string controller;  // With a controller's certificate: the one on whose machine the command runs.
+  MUSTER_FIELDS(uid, gid, reusable, controller)
 };
 
 // An srun, to a host of its step.
@@ -50,22 +54,46 @@ struct Stream {
 // The controller, to a compute host, only to learn whether its port can be reached.
 struct Knock {};
 
-using Opening = std::variant<std::monostate, Join, Link, Vouch, Stream, Knock>;
+// Any machine, to any of several controllers. The answer is a Leadership, and another comes with each change.
+struct Follow {
+  std::string controller;  // As in a Vouch.
+  MUSTER_FIELDS(controller)
+};
+
+// A standby, to the leader, every second. The answer is a Leadership, and then a SetAccess if that is needed.
+struct StandBy {
+  ControllerEntry entry;
+  std::uint64_t access{};  // The checksum of its AccessList.
+  MUSTER_FIELDS(entry, access)
+};
+
+using Opening = std::variant<std::monostate, Join, Link, Vouch, Stream, Knock, Follow, StandBy>;
 
 struct Accepted {
-  bool reusable{};  // As a Vouch has asked. An older controller never says so.
-  MUSTER_FIELDS(reusable)
+  bool reusable{};        // As a Vouch has asked. An older controller never says so.
+  std::uint64_t epoch{};  // Zero from a controller on SQLite.
+  MUSTER_FIELDS(reusable, epoch)
 };
 
 struct Joined {
   std::string cluster;
   std::string certificate;
   std::string authority;
-  MUSTER_FIELDS(cluster, certificate, authority)
+  Leadership leadership;
+  std::string authority_key;  // This and the text of muster.toml are for a standby controller.
+  std::string configuration;
+  MUSTER_FIELDS(cluster, certificate, authority, leadership, authority_key, configuration)
+};
+
+// A standby's answer to what is meant for the leader.
+struct NotLeading {
+  Leadership known;
+  Error why;
+  MUSTER_FIELDS(known, why)
 };
 
 // To a host that has been removed, the Error is Errc::kEnded.
-using Answer = std::variant<std::monostate, Error, Accepted, Joined>;
+using Answer = std::variant<std::monostate, Error, Accepted, Joined, Leadership, NotLeading>;
 
 // What `muster invite` prints.
 struct Token {
@@ -73,8 +101,9 @@ struct Token {
   std::uint16_t port{};
   std::string authority;  // The fingerprint of its key.
   std::string secret;
-  Role role{};  // For the joining host's information: the controller goes by its own record.
-  MUSTER_FIELDS(addresses, port, authority, secret, role)
+  Role role{};     // For the joining host's information: the controller goes by its own record.
+  bool standby{};  // The same.
+  MUSTER_FIELDS(addresses, port, authority, secret, role, standby)
 };
 
 [[nodiscard]] std::string encode(const Opening& opening);

@@ -33,6 +33,18 @@ Relay::Relay(wire::EventLoop& loop, Fd listener, Policy policy)
       most_per_user_(passages_per_user()),
       acceptor_(loop, std::move(listener), [this](Fd socket) { admit(std::move(socket)); }) {}
 
+void Relay::leave_leaders_before(std::uint64_t epoch) {
+  for (auto next = passages_.begin(); next != passages_.end();) {
+    const auto passage = next++;
+    if (!passage->splice) {
+      passage->retries.reset();
+      call(passage);
+    } else if (passage->epoch < epoch) {
+      drop(passage);
+    }
+  }
+}
+
 void Relay::admit(Fd socket) {
   const Result<wire::Peer> peer = wire::peer_of(socket.get());
   if (!peer) return;
@@ -77,6 +89,7 @@ void Relay::take(Position passage, Result<Call::Connection> connection) {
   if (pollfd hang_up{.fd = passage->local->stream().fd()}; !policy_.needs_first_message && ::poll(&hang_up, 1, 0) > 0) {
     drop(passage);
   } else if (connection) {
+    if (const auto* accepted = std::get_if<Accepted>(&connection->answer)) passage->epoch = accepted->epoch;
     wire::FrameStream local = std::move(passage->local->stream());
     passage->local.reset();
     passage->splice.emplace(

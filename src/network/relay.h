@@ -27,6 +27,9 @@ class Relay {
 
   Relay(wire::EventLoop& loop, Fd listener, Policy policy);
 
+  // Closes the connections that such a leader has accepted, and makes again the calls that are still under way.
+  void leave_leaders_before(std::uint64_t epoch);
+
  private:
   struct Passage {
     explicit Passage(wire::EventLoop& loop);
@@ -37,6 +40,7 @@ class Relay {
     wire::Backoff retries;
     std::unique_ptr<Call> call;
     std::optional<Splice> splice;
+    std::uint64_t epoch{};  // Of the controller at the splice's far end.
   };
   using Position = std::list<Passage>::iterator;
 

@@ -7,12 +7,16 @@
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 #include <memory>
 
 #include <fmt/core.h>
+
+#include "base/system.h"
+#include "model/config_entry.h"
 
 namespace muster::network {
 namespace {
@@ -154,6 +158,14 @@ std::vector<std::string> own_addresses() {
       addresses.push_back(spell(entry->ifa_addr, sizeof(sockaddr_in)));
     }
   }
+  return addresses;
+}
+
+std::vector<std::string> usual_addresses() {
+  constexpr std::size_t kMost = 3;  // Each lengthens the token.
+  std::vector<std::string> addresses = own_addresses();
+  addresses.resize(std::min(addresses.size(), kMost));
+  if (const std::string name = this_host_name(); is_address(name)) addresses.push_back(name);
   return addresses;
 }
 

@@ -38,4 +38,7 @@ enum class Delivery : std::uint8_t { kDone, kUnderWay, kFailed };
 // Those at which other machines may reach this one.
 [[nodiscard]] std::vector<std::string> own_addresses();
 
+// The first few of those, and this machine's name.
+[[nodiscard]] std::vector<std::string> usual_addresses();
+
 }  // namespace muster::network

@@ -2,11 +2,14 @@
 
 namespace muster::network {
 
-Uplink::Uplink(std::string folder, Membership membership, trust::Credentials credentials, trust::TlsContext context)
-    : folder_(std::move(folder)),
+Uplink::Uplink(const wire::Home& home, Membership membership, trust::Credentials credentials, trust::TlsContext context)
+    : folder_(home.trust()),
       membership_(std::move(membership)),
       credentials_(std::move(credentials)),
-      context_(std::move(context)) {}
+      context_(std::move(context)),
+      finder_(std::make_unique<LeaderFinder>(
+          home.leadership(),
+          Destination{.addresses = membership_.controller_addresses, .port = membership_.controller_port})) {}
 
 Result<Uplink> Uplink::load(const wire::Home& home) {
   MUSTER_ASSIGN(Membership membership, load_membership(home.membership()));
@@ -18,24 +21,11 @@ Result<Uplink> Uplink::load(const wire::Home& home) {
                 "put that name back; to rename a host, remove it and join it again");
   }
   MUSTER_ASSIGN(trust::TlsContext context, trust::TlsContext::with(*credentials));
-  return Uplink(home.trust(), std::move(membership), *std::move(credentials), std::move(context));
+  return Uplink(home, std::move(membership), *std::move(credentials), std::move(context));
 }
 
-Destination Uplink::controller() const {
-  Destination destination{.addresses = membership_.controller_addresses, .port = membership_.controller_port};
-  if (!last_address_.empty()) destination.addresses.insert(destination.addresses.begin(), last_address_);
-  return destination;
-}
-
-std::unique_ptr<Call> Uplink::call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done,
-                                   std::optional<Call::Connection> used) {
-  return std::make_unique<Call>(
-      loop, context_, controller(), opening,
-      [this, pass_on = std::move(on_done)](Result<Call::Connection> connection) {
-        if (connection) last_address_ = connection->address;
-        pass_on(std::move(connection));
-      },
-      std::move(used));
+std::unique_ptr<Call> Uplink::call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done) {
+  return finder_->call(loop, context_, opening, std::move(on_done));
 }
 
 Result<> Uplink::renew(std::string_view certificate_text) {

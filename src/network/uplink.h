@@ -4,7 +4,7 @@
 #include <string>
 
 #include "model/membership.h"
-#include "network/call.h"
+#include "network/leader_finder.h"
 #include "wire/home.h"
 
 namespace muster::network {
@@ -19,23 +19,22 @@ class Uplink {
   [[nodiscard]] const trust::Credentials& credentials() const { return credentials_; }
   [[nodiscard]] const trust::TlsContext& context() const { return context_; }
 
-  // With the address that last worked first.
-  [[nodiscard]] Destination controller() const;
+  [[nodiscard]] LeaderFinder& finder() const { return *finder_; }
+  [[nodiscard]] Destination controller() const { return finder_->destination(); }
 
-  [[nodiscard]] std::unique_ptr<Call> call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done,
-                                           std::optional<Call::Connection> used = std::nullopt);
+  [[nodiscard]] std::unique_ptr<Call> call(wire::EventLoop& loop, const Opening& opening, Call::Handler on_done);
 
   // New connections use the certificate, even if it cannot be saved.
   [[nodiscard]] Result<> renew(std::string_view certificate_text);
 
  private:
-  Uplink(std::string folder, Membership membership, trust::Credentials credentials, trust::TlsContext context);
+  Uplink(const wire::Home& home, Membership membership, trust::Credentials credentials, trust::TlsContext context);
 
   std::string folder_;
   Membership membership_;
   trust::Credentials credentials_;
   trust::TlsContext context_;
-  std::string last_address_;
+  std::unique_ptr<LeaderFinder> finder_;
 };
 
 }  // namespace muster::network

@@ -17,15 +17,20 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/common/flags.h"
+#include "controller/candidate_process.h"
 #include "controller/controller.h"
+#include "controller/leader_relay.h"
+#include "controller/own_files.h"
 #include "login/door.h"
-#include "model/config_file.h"
+#include "model/seat_file.h"
 
 namespace muster {
 namespace {
 
 struct Roles {
   bool controller{};
+  bool relay{};
+  bool candidate{};
   std::vector<std::string> agents;
   Fd ready;
   bool help{};
@@ -33,7 +38,9 @@ struct Roles {
 };
 
 Result<> set_ready_fd(Roles& roles, std::string_view value) {
-  const auto fd = parse_unsigned(value, 1024);
+  auto fd = parse_unsigned(value, 1024);
+  // A standard stream stays open, so that no other file takes its number.
+  if (fd && *fd <= STDERR_FILENO) fd = ::fcntl(static_cast<int>(*fd), F_DUPFD, STDERR_FILENO + 1);
   if (!fd || ::fcntl(static_cast<int>(*fd), F_SETFD, FD_CLOEXEC) != 0) {
     return fail(Errc::kBadValue, in_quotes(value) + " is not an open descriptor", "leave out --ready-fd");
   }
@@ -48,6 +55,9 @@ Result<> add_agent(Roles& roles, std::string_view host) {
 
 constexpr auto kOptions = std::to_array<cli::Option<Roles>>({
     {{"controller", 0, "", "run the controller"}, cli::turn_on<&Roles::controller>},
+    {{"relay", 0, "", "with standbys: run only the half that passes commands to the leader"},
+     cli::turn_on<&Roles::relay>},
+    {{"candidate", 0, "", "with standbys: run only the half that leads or stands by"}, cli::turn_on<&Roles::candidate>},
     {{"agent", 0, "HOST", "run this host's agent; may be repeated"}, add_agent},
     {{"ready-fd", 0, "FD", "write \"ready\" there once listening, or why not, and close it"}, set_ready_fd},
     {{"help", 'h', "", "show this help"}, cli::turn_on<&Roles::help>},
@@ -73,25 +83,21 @@ class Daemon {
   Daemon(wire::EventLoop& loop, wire::Home home) : loop_(loop), home_(std::move(home)) {}
 
   [[nodiscard]] Result<> start(const Roles& roles) {
-    const bool chosen = roles.controller || !roles.agents.empty();
+    const bool controls = roles.controller || roles.relay || roles.candidate;
+    const bool chosen = controls || !roles.agents.empty();
     const bool joined = path_exists(home_.membership());
     if (joined && chosen) {
       return fail(Errc::kBadValue, "this host has joined a cluster, which gives it its role",
                   "leave out --controller and --agent");
     }
-    if (joined || (chosen && !roles.controller))
-      ::prctl(PR_SET_NAME, "muster-agent");  // So that ps and top tell the roles apart.
+    if (joined || (chosen && !controls)) ::prctl(PR_SET_NAME, "muster-agent");  // So that ps tells the roles apart.
+    runs_local_agents_ = !chosen && !path_exists(home_.seat());
     if (joined) {
       MUSTER_ASSIGN(member_, agent::MemberHost::start(loop_, home_));
-    } else if (!chosen || roles.controller) {
-      MUSTER_ASSIGN(const Config config, load_config(home_.config()));
-      const auto follow = [this, chosen](const Config& latest) {
-        return chosen ? Result<>() : run_local_agents(latest);
-      };
-      MUSTER_ASSIGN(controller_, controller::Controller::start(loop_, home_, config, follow));
-      MUSTER_TRY(follow(config));
+    } else if (!chosen || controls) {
+      MUSTER_TRY(start_controller(roles));
     }
-    if (member_ || controller_) {
+    if (member_ || relay_ || (controller_ && !roles.candidate)) {
       MUSTER_ASSIGN(door_, login::Door::open(loop_, home_));
     }
     for (const std::string& host : roles.agents) MUSTER_TRY(add_agent(host));
@@ -100,9 +106,48 @@ class Daemon {
 
   void reload() {
     if (controller_) controller_->reload_on_signal();
+    if (candidate_) candidate_->signal(SIGHUP);
   }
 
  private:
+  [[nodiscard]] Result<> start_controller(const Roles& roles) {
+    MUSTER_ASSIGN(const Config config, controller::load_own_config(home_));
+    const bool is_split = controller::can_have_standbys(home_, config);
+    if ((roles.relay || roles.candidate) && (!is_split || roles.controller || roles.relay == roles.candidate)) {
+      return fail(Errc::kBadValue,
+                  "--relay or --candidate is one half of a controller on PostgreSQL, after `muster init`",
+                  "use --controller, which is both");
+    }
+    if (is_split && !roles.candidate) {
+      MUSTER_TRY(start_relay(config, roles));
+    } else {
+      if (roles.candidate) ::prctl(PR_SET_NAME, "muster-control");
+      MUSTER_ASSIGN(controller_, controller::Controller::start(loop_, home_, config,
+                                                               std::bind_front(&Daemon::run_local_agents, this)));
+    }
+    return run_local_agents(config);
+  }
+
+  [[nodiscard]] Result<> start_relay(const Config& config, const Roles& roles) {
+    MUSTER_TRY(home_.create());
+    MUSTER_ASSIGN(relay_, controller::LeaderRelay::start(loop_, home_, config));
+    agents_checksum_ = checksum_of(config);
+    leader_news_ = relay_->finder().subscribe([this] { follow_leaders_reload(); });
+    Result<> begun = roles.relay ? Result<>() : candidate_.emplace(loop_).begin();
+    if (!begun) ::unlink(home_.socket().c_str());  // Or commands would wait for a controller that is not coming.
+    return begun;
+  }
+
+  void follow_leaders_reload() {
+    const Leadership& known = relay_->finder().known();
+    const ControllerEntry* leader = known.find(known.leader);
+    if (!runs_local_agents_ || leader == nullptr || leader->configuration == agents_checksum_) return;
+    const Result<Config> config = controller::load_own_config(home_);
+    if (!config || checksum_of(*config) != leader->configuration) return;
+    agents_checksum_ = leader->configuration;
+    if (const Result<> followed = run_local_agents(*config); !followed) log("{}", describe(followed.error()));
+  }
+
   [[nodiscard]] Result<> add_agent(const std::string& host) {
     MUSTER_ASSIGN(auto started, agent::Agent::start(loop_, home_, host));
     agents_[host] = std::move(started);
@@ -110,6 +155,7 @@ class Daemon {
   }
 
   [[nodiscard]] Result<> run_local_agents(const Config& config) {
+    if (!runs_local_agents_) return {};
     auto earlier = std::exchange(agents_, {});
     for (const HostConfig& host : config.hosts) {
       if (host.local) agents_.insert(earlier.extract(host.name));
@@ -123,6 +169,11 @@ class Daemon {
   wire::EventLoop& loop_;
   wire::Home home_;
   std::unique_ptr<controller::Controller> controller_;
+  std::unique_ptr<controller::LeaderRelay> relay_;  // This and the next two, in its place, where there can be standbys.
+  network::LeaderFinder::Subscription leader_news_;
+  std::optional<controller::CandidateProcess> candidate_;
+  bool runs_local_agents_ = false;
+  std::uint64_t agents_checksum_ = 0;  // Of the configuration that those are from.
   std::map<std::string, std::unique_ptr<agent::Agent>> agents_;
   std::unique_ptr<agent::MemberHost> member_;
   std::unique_ptr<login::Door> door_;

@@ -78,6 +78,10 @@ Result<Authority> Authority::create(const std::string& folder) {
   const Subject itself{
       .name = "Muster", .holder = Holder::kAuthority, .key = key, .expiry = current_time() + kAuthorityLifetime};
   MUSTER_ASSIGN(const Certificate certificate, sign(itself, key, nullptr));
+  return install(folder, key, certificate);
+}
+
+Result<Authority> Authority::install(const std::string& folder, const Key& key, const Certificate& certificate) {
   MUSTER_TRY(make_folders(folder, 0700));
   // The certificate comes last: until it is there, nothing can have been issued.
   MUSTER_TRY(replace_file(key_file(folder), key.private_text(), 0600));

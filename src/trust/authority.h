@@ -12,10 +12,15 @@ class Authority {
  public:
   [[nodiscard]] static Result<Authority> create(const std::string& folder);
 
+  // Gives another controller the same one.
+  [[nodiscard]] static Result<Authority> install(const std::string& folder, const Key& key,
+                                                 const Certificate& certificate);
+
   // Errc::kNotFound if there is none.
   [[nodiscard]] static Result<Authority> load(const std::string& folder);
 
   [[nodiscard]] const Certificate& certificate() const { return certificate_; }
+  [[nodiscard]] const Key& key() const { return key_; }
   [[nodiscard]] Result<Certificate> issue(std::string_view host, const Key& key, TimePoint expiry) const;
 
   // With a new key, which is never stored and so needs no renewal.

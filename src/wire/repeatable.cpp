@@ -10,6 +10,7 @@ bool is_query(const RequestBody& request) {
 
 bool is_repeatable(const RequestBody& request) {
   if (const auto* step = std::get_if<CreateStep>(&request)) return step->spec.token != 0;
+  if (std::holds_alternative<AwaitNews>(request)) return false;  // Each leader numbers the news anew.
   // A filter that names no jobs might catch some that have come since.
   if (const auto* change = std::get_if<ChangeJobs>(&request)) {
     return !change->filter.jobs.empty() &&

@@ -45,9 +45,17 @@ Result<> bring_member_down(const DownSettings& settings, const wire::Home& home)
   return {};
 }
 
+// The database may be away, or another controller may carry on.
+Result<> bring_candidate_down(const wire::Home& home) {
+  MUSTER_TRY(stop_daemon(home));
+  print("Muster is down on this machine. Running jobs go on, and a standby takes over if there is one.\n");
+  return {};
+}
+
 Result<> bring_down(const DownSettings& settings) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::own());
   if (path_exists(home.membership())) return bring_member_down(settings, home);
+  if (!settings.cancel && path_exists(home.leadership()) && is_daemon_up(home)) return bring_candidate_down(home);
   Result<wire::Client> client = wire::Client::connect(home, Milliseconds{0});
   if (!client && client.error().code != Errc::kUnreachable) return std::unexpected(client.error());
   std::string message = fmt::format("No cluster is up in {}.\n", printable(home.path));

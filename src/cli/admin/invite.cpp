@@ -31,6 +31,11 @@ Result<> set_admin(InviteSettings& settings, std::string_view /*value*/) {
   return {};
 }
 
+Result<> set_standby(InviteSettings& settings, std::string_view /*value*/) {
+  settings.request.standby = true;
+  return {};
+}
+
 Result<> set_lifetime(InviteSettings& settings, std::string_view value) {
   MUSTER_ASSIGN(settings.request.lifetime, parse_span(value));
   return {};
@@ -46,6 +51,7 @@ Result<> set_uses(InviteSettings& settings, std::string_view value) {
 constexpr auto kInviteOptions = std::to_array<Option<InviteSettings>>({
     {{"role", 0, "ROLE", "compute (the default) runs jobs; on login, people submit them"}, set_role},
     {{"admin", 0, "", "let admins use their rights from that login host"}, set_admin},
+    {{"standby", 0, "", "invite a standby controller, in place of a host"}, set_standby},
     {{"expires", 0, "TIME", "how long the token lasts, such as 10m or 7d (default 1h)"}, set_lifetime},
     {{"uses", 0, "COUNT", "how many hosts may join with it (default 1)"}, set_uses},
     {{"json", 0, "", "print one JSON object"}, turn_on<&InviteSettings::json>},
@@ -62,9 +68,10 @@ Result<> run_invite(const InviteSettings& settings) {
     print_json(invitation_json(request, invited));
     return {};
   }
-  note(fmt::format("run this{} on the new host. It is a secret that admits {} until {}.",
-                   ::geteuid() == 0 ? " as root" : "",
-                   counted(request.uses, fmt::format("{} host", name_of(request.role))), format_time(invited.expiry)));
+  note(fmt::format(
+      "run this{} on the new host. It is a secret that admits {} until {}.", ::geteuid() == 0 ? " as root" : "",
+      request.standby ? "a controller" : counted(request.uses, fmt::format("{} host", name_of(request.role))),
+      format_time(invited.expiry)));
   print(join_line(invited) + "\n");
   return {};
 }
@@ -72,8 +79,12 @@ Result<> run_invite(const InviteSettings& settings) {
 }  // namespace
 
 Json invitation_json(const Invite& request, const Invited& invited) {
-  return {{"command", join_line(invited)}, {"token", invited.token}, {"role", name_of(request.role)},
-          {"admin", request.admin},        {"uses", request.uses},   {"expires", json_time(invited.expiry)}};
+  return {{"command", join_line(invited)},
+          {"token", invited.token},
+          {"role", request.standby ? "standby" : name_of(request.role)},
+          {"admin", request.admin},
+          {"uses", request.uses},
+          {"expires", json_time(invited.expiry)}};
 }
 
 int invite(Arguments arguments) {

@@ -43,6 +43,28 @@ Result<Findings> ask(const wire::Home& home) {
 
 std::string_view state_of(const HostView& host) { return state_word(host.status.service, host.responding); }
 
+bool has_leaders_configuration(const Leadership& leadership, const ControllerEntry& entry) {
+  const ControllerEntry* leader = leadership.find(leadership.leader);
+  return leader == nullptr || leader->configuration == entry.configuration;
+}
+
+std::string_view state_of(const Leadership& leadership, const ControllerEntry& entry) {
+  if (entry.seat.name == leadership.leader) return "leader";
+  return entry.up ? "standby" : "down";
+}
+
+Json controllers_json(const Leadership& leadership) {
+  Json list = Json::array();
+  for (const ControllerEntry& entry : leadership.controllers) {
+    list.push_back({{"name", entry.seat.name},
+                    {"state", state_of(leadership, entry)},
+                    {"addresses", entry.seat.addresses},
+                    {"port", entry.seat.port},
+                    {"same_configuration", has_leaders_configuration(leadership, entry)}});
+  }
+  return list;
+}
+
 Json to_json(const Result<Findings>& found, const wire::Home& home) {
   Json json{{"up", found.has_value()}, {"home", home.path}};
   if (!found) {
@@ -54,6 +76,10 @@ Json to_json(const Result<Findings>& found, const wire::Home& home) {
   json["version"] = controller.version;
   json["owner"] = user_name(controller.owner);
   json["started"] = json_time(controller.started);
+  if (controller.leadership.epoch != 0) {
+    json["epoch"] = controller.leadership.epoch;
+    json["controllers"] = controllers_json(controller.leadership);
+  }
   json["jobs"] = {{"running", controller.running_jobs}, {"waiting", controller.waiting_jobs}};
   json["hosts"] = Json::array();
   for (const HostView& host : found->cluster.hosts) {
@@ -83,6 +109,14 @@ void print_text(const Findings& found, const wire::Home& home) {
                               controller.version));
   line("Serves", controller.owner == 0 ? "every user" : "only " + user_name(controller.owner));
   line("Folder", home.path);
+  const Leadership& leadership = controller.leadership;
+  if (leadership.epoch != 0) line("Leader", fmt::format("{}, in epoch {}", leadership.leader, leadership.epoch));
+  for (const ControllerEntry& entry : leadership.controllers) {
+    if (entry.seat.name == leadership.leader) continue;
+    line("Standby",
+         fmt::format("{} is {}{}", entry.seat.name, entry.up ? "ready" : "down",
+                     has_leaders_configuration(leadership, entry) ? "" : "; its muster.toml is not the leader's"));
+  }
   line("Has", summarise(hosts));
   for (const auto& [state, names] : by_state) line("Hosts", fmt::format("{}: {}", state, compress_hostlist(names)));
   for (const Reservation& reservation : found.cluster.reservations) {

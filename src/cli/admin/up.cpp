@@ -17,6 +17,7 @@
 #include "cli/commands.h"
 #include "cli/common/connection.h"
 #include "model/membership.h"
+#include "model/seat_file.h"
 #include "wire/client.h"
 
 namespace muster::cli {
@@ -96,6 +97,21 @@ Result<> report_cluster(wire::Client& client, const wire::Home& home, bool was_u
   return {};
 }
 
+Result<> report_controller(wire::Client& client, const wire::Home& home, bool was_up) {
+  MUSTER_ASSIGN(const Seat own, load_seat(home.seat()));
+  const auto deadline = std::chrono::steady_clock::now() + wire::kConnectPatience;
+  for (; std::chrono::steady_clock::now() < deadline; std::this_thread::sleep_for(Milliseconds{20})) {
+    MUSTER_ASSIGN(const ControllerStatus status, client.call(Ping{}));
+    const ControllerEntry* entry = status.leadership.find(own.name);
+    if (entry == nullptr || !entry->up) continue;
+    print(fmt::format("Muster is {}up in {}: {} is {} of {}.\n", was_up ? "already " : "", printable(home.path),
+                      own.name, own.name == status.leadership.leader ? "the leader" : "a standby", status.cluster));
+    return {};
+  }
+  return fail(Errc::kUnreachable, "musterd is up, but cannot stand by yet, and keeps trying",
+              "see " + where_it_logs(home));
+}
+
 Result<> run_up(const UpSettings& /*settings*/) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::own());
   return bring_up(home);
@@ -107,7 +123,8 @@ Result<> bring_up(const wire::Home& home) {
   const bool was_up = is_daemon_up(home);
   if (!was_up) MUSTER_TRY(start_daemon(home));
   MUSTER_ASSIGN(wire::Client client, wire::Client::connect(home, wire::kConnectPatience));
-  MUSTER_TRY((path_exists(home.membership()) ? report_member : report_cluster)(client, home, was_up));
+  const auto report_own = path_exists(home.seat()) ? report_controller : report_cluster;
+  MUSTER_TRY((path_exists(home.membership()) ? report_member : report_own)(client, home, was_up));
   warn_about_reach(home);
   return {};
 }
