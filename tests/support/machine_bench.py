@@ -12,10 +12,12 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 class Bench:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, configuration: str = "") -> None:
         self.folder, self.network, self.missed = folder, Network(folder), False
         os.environ["MUSTER_HOME"] = str(self.network.home)
         self.head = self.network.add("head")
+        if configuration:
+            (self.head.disk / "muster.toml").write_text(configuration)
         self.run(self.head, "muster init --no-jobs")
         self.n1, self.login = self.add("n1"), self.add("login", "--role=login")
 

@@ -133,14 +133,6 @@ Result<int> ping(ControlOptions&, Arguments) {
   print(fmt::format("Slurmctld(primary) at {} is {}\n", status ? status->host : this_host_name(),
                     status ? "UP" : "DOWN"));
   if (!status) return std::unexpected(status.error());
-  const Leadership& leadership = status->leadership;
-  std::size_t number = 0;
-  for (const ControllerEntry& entry : leadership.controllers) {
-    if (entry.seat.name == leadership.leader) continue;
-    print(fmt::format("Slurmctld(backup{}) at {} is {}\n",
-                      leadership.controllers.size() > 2 ? std::to_string(++number) : "", entry.seat.name,
-                      entry.up ? "UP" : "DOWN"));
-  }
   return 0;
 }
 

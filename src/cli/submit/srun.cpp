@@ -24,6 +24,7 @@ constexpr std::string_view kNoResources = "Unable to allocate resources";
 
 // The step has ended by then, and only its record is waited for.
 constexpr Seconds kRecordPatience{5};
+constexpr int kMostStepTries = 40;  // A relay waits 8 s before each refusal.
 
 std::string no_step(JobId job) { return fmt::format("Unable to create step for job {}", job); }
 
@@ -96,8 +97,8 @@ Checked<StepCreated> create_step(wire::Client& client, const JobOptions& options
   const CreateStep request{.job = *options.job, .spec = step_of(options)};
   const JobId job = request.job.id;
   Result<StepCreated> created = client.call(request);
-  // If the lost request did make a step, no srun comes for that one, and its hosts drop it.
-  if (!created && created.error().code == Errc::kUnreachable) {
+  // A job that runs should outlast the controller's absence, or its database's. The request's token keeps it one step.
+  for (int tries = 0; tries < kMostStepTries && !created && created.error().code == Errc::kUnreachable; ++tries) {
     MUSTER_ASSIGN(client, wire::Client::connect(wire::kReplyPatience));
     created = client.call(request);
   }

@@ -120,8 +120,8 @@ class TelemetryTest : public ::testing::Test {
 
   test::ScratchFolder folder_;
   wire::EventLoop loop_;
-  Ledger ledger_ = Ledger::open(folder_.path(), test::two_hosts()).value();
-  Agents agents_{loop_, {.on_lost = [](const std::string&) {}}};
+  Ledger ledger_ = Ledger::open(store::open_sqlite(":memory:").value(), folder_.path(), test::two_hosts()).value();
+  Agents agents_{loop_, {.on_lost = [](const std::string&) {}, .may_send = [] { return true; }}};
   Telemetry telemetry_{ledger_, agents_};
   std::vector<Fd> far_ends_;
 };
