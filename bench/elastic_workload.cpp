@@ -100,10 +100,11 @@ class Replay {
   void submit(const Request& request) {
     const bool elastic = request.is_training && fixed_size_ == 0;
     const std::uint32_t gpus = request.is_training ? std::max(fixed_size_, kLeast) : request.gpus;
-    JobSpec spec{.resources = {.devices = {{.scope = DeviceScope::kPerJob, .kind = std::string(kGpu), .count = gpus}}},
-                 .time_limit = std::chrono::ceil<Seconds>(Hours(0.1 + (2 * request.work / speed_at(gpus)))),
-                 .work_dir = "/"};
-    if (elastic) spec.resources.elasticity = kRange;
+    JobSpec spec{
+        .resources = Resources{.devices = {{.scope = DeviceScope::kPerJob, .kind = std::string(kGpu), .count = gpus}}},
+        .time_limit = std::chrono::ceil<Seconds>(Hours(0.1 + (2 * request.work / speed_at(gpus)))),
+        .work_dir = "/"};
+    if (elastic) spec.resources.edit().elasticity = kRange;
     const Submit asked{.spec = std::move(spec), .payload = {.script = "#!"}};
     open_.emplace(cluster::submit(rehearsal_.core(), {.uid = request.uid}, asked).value().job, request);
   }

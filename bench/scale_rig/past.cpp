@@ -62,12 +62,12 @@ struct Pattern {
 
 Pattern pattern_for(std::uint32_t user, const Account& account, std::mt19937_64& random) {
   Submit request = make_submission(user, user, random);
-  request.spec.resources.partitions = {"general"};
+  request.spec.resources.edit().partitions = {"general"};
   request.payload.inheritance = {};
   const HostShare share{.host = host_name(user),
                         .tasks = 1,
-                        .cpus = whole(request.spec.resources.cpus_per_task),
-                        .memory = request.spec.resources.memory.amount,
+                        .cpus = whole(request.spec.resources->cpus_per_task),
+                        .memory = request.spec.resources->memory.amount,
                         .released = true};
   return {
       .job = {.uid = account.uid,

@@ -35,13 +35,13 @@ JobSpec shape_of(std::uint32_t user, std::uint32_t habit) {
   const Size size = one_of(kSizes);
   const std::uint32_t hosts = size.hosts == 1 ? 1 : size.hosts << (habit % 2);
   const std::uint32_t cpus = size.gpus == 0 ? size.cpus : size.gpus * kCpusPerGpu;
-  JobSpec spec{
-      .resources = {.min_nodes = hosts,
-                    .max_nodes = hosts,
-                    .cpus_per_task = cpus,
-                    .memory = {.scope = MemoryScope::kPerNode, .amount = Mebibytes{one_of(kMebibytesPerCpu)} * cpus}},
-      .time_limit = std::chrono::minutes{one_of(kMinutes)}};
-  if (size.gpus > 0) spec.resources.devices = {{.kind = std::string(kGpu), .count = size.gpus}};
+  JobSpec spec{.resources = Resources{.min_nodes = hosts,
+                                      .max_nodes = hosts,
+                                      .cpus_per_task = cpus,
+                                      .memory = {.scope = MemoryScope::kPerNode,
+                                                 .amount = Mebibytes{one_of(kMebibytesPerCpu)} * cpus}},
+               .time_limit = std::chrono::minutes{one_of(kMinutes)}};
+  if (size.gpus > 0) spec.resources.edit().devices = {{.kind = std::string(kGpu), .count = size.gpus}};
   return spec;
 }
 

@@ -14,7 +14,9 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "base/limits.h"
+#include "base/rare.h"
 #include "base/result.h"
+#include "base/shared.h"
 #include "base/units.h"
 
 // Encodes plain structs (see MUSTER_FIELDS) as Protocol Buffers, by proto3's rules: zeros are left out, absent
@@ -80,8 +82,10 @@ class Writer {
   void write_field(std::uint32_t tag, const T& field) {
     if constexpr (kIs<T, std::vector>) {
       for (const auto& element : field) write_value(tag, element);
-    } else if constexpr (kIs<T, std::optional> || kIs<T, std::shared_ptr>) {
+    } else if constexpr (kIs<T, std::optional> || kIs<T, Rare> || kIs<T, std::shared_ptr>) {
       if (field) write_value(tag, *field);
+    } else if constexpr (kIs<T, Shared>) {
+      write_value(tag, *field);
     } else if constexpr (Number<T>) {
       if (field != T{}) write_value(tag, field);
     } else if constexpr (std::is_same_v<T, std::string>) {
@@ -183,6 +187,12 @@ class Reader {
       read_field(reader, field.emplace_back());
     } else if constexpr (kIs<T, std::optional>) {
       read_field(reader, field.emplace());
+    } else if constexpr (kIs<T, Rare>) {
+      spend(sizeof(*field));
+      read_field(reader, field.emplace());
+    } else if constexpr (kIs<T, Shared>) {
+      spend(sizeof(*field));
+      read_field(reader, field.edit());
     } else if constexpr (kIs<T, std::shared_ptr>) {
       spend(sizeof(*field));
       auto value = std::make_shared<std::remove_const_t<typename T::element_type>>();

@@ -54,7 +54,8 @@ bool minds_user(const Core& core, const Webhook& webhook, Uid uid, std::string_v
 
 bool minds_job(const Core& core, const Webhook& webhook, const Job& job) {
   const auto has = [&](const std::string& name) {
-    return job.partition.empty() ? std::ranges::count(job.spec->resources.partitions, name) > 0 : job.partition == name;
+    return job.partition.empty() ? std::ranges::count(job.spec->resources->partitions, name) > 0
+                                 : job.partition == name;
   };
   return (webhook.partitions.empty() || std::ranges::any_of(webhook.partitions, has)) &&
          minds_user(core, webhook, job.uid, job.spec->account);

@@ -54,7 +54,7 @@ Result<Job> readmitted(const Target& target, const EditJob& request) {
                 admit_job(target.core, job, std::move(edited.spec), target.caller.admin, &target.job));
   for (const std::string& warning : warnings) target.warn(warning);
   if (const Resources& resources = job.spec->resources;
-      resources.elasticity && resources.devices != target.job.spec->resources.devices)
+      resources.elasticity && resources.devices != target.job.spec->resources->devices)
     target.warn("that is the job's least size, so its range is now " + format_elastic_range(resources));
   return job;
 }
@@ -69,7 +69,7 @@ void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
 // `job` still has its old spec.
 void follow_new_terms(const Core& core, Job& job, const JobSpec& spec, bool readmitted) {
   if (readmitted) job.problem.clear();
-  if (spec.resources.devices != job.spec->resources.devices) job.elastic.chosen_gpus.reset();
+  if (spec.resources->devices != job.spec->resources->devices) job.elastic.chosen_gpus.reset();
   if (!readmitted && spec.time_limit == job.spec->time_limit) return;
   const Seconds whole = expected_time_limit(core, spec);
   const Seconds left = whole == kUnlimited ? whole : std::max(whole - job.elastic.time_used, Seconds{1});

@@ -72,7 +72,7 @@ class Entitlements::Case {
         before_(application.before) {}
 
   Result<std::vector<std::string>> settle() {
-    for (const std::string& name : spec_.resources.partitions) {
+    for (const std::string& name : spec_.resources->partitions) {
       MUSTER_ASSIGN(named_.emplace_back(), partition_named(name, inventory_));
     }
     MUSTER_TRY(find_reservation());
@@ -87,8 +87,9 @@ class Entitlements::Case {
     }
     MUSTER_TRY(settle_time(choice));
 
-    spec_.resources.partitions.clear();
-    for (const Partition* partition : choice.partitions) spec_.resources.partitions.push_back(partition->config.name);
+    spec_.resources.edit().partitions.clear();
+    for (const Partition* partition : choice.partitions)
+      spec_.resources.edit().partitions.push_back(partition->config.name);
     std::vector<std::string> warnings;
     warnings.reserve(choice.left_out.size());
     for (const Error& error : choice.left_out) warnings.push_back("a partition is left out: " + error.cause);
@@ -256,7 +257,7 @@ class Entitlements::Case {
   [[nodiscard]] bool time_is_granted() const {
     if (before_ == nullptr) return false;
     if (before_->defaulted.time_limit || before_->time_limit != spec_.time_limit) return application_.by_admin;
-    return before_->resources.partitions == spec_.resources.partitions &&
+    return before_->resources->partitions == spec_.resources->partitions &&
            longest_time(policy_, *before_) <= longest_time(policy_, spec_);
   }
 

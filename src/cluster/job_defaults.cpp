@@ -10,7 +10,7 @@
 namespace muster::cluster {
 
 void add_defaults(JobSpec& spec, const PartitionPolicy& partition) {
-  Resources& resources = spec.resources;
+  Resources& resources = spec.resources.edit();
   if (partition.default_gpus > 0 && resources.devices.empty() && !spec.declines_gpus) {
     resources.devices.push_back({.kind = std::string(kGpu), .count = partition.default_gpus});
     spec.defaulted.gpus = true;
@@ -36,9 +36,9 @@ void forget_default_terms(JobSpec& spec) {
 }
 
 void forget_default_sizes(JobSpec& spec) {
-  if (std::exchange(spec.defaulted.gpus, false)) spec.resources.devices.clear();
-  if (std::exchange(spec.defaulted.cpus, false)) spec.resources.cpus_per_gpu = 0;
-  if (std::exchange(spec.defaulted.memory, false)) spec.resources.memory = {};
+  if (std::exchange(spec.defaulted.gpus, false)) spec.resources.edit().devices.clear();
+  if (std::exchange(spec.defaulted.cpus, false)) spec.resources.edit().cpus_per_gpu = 0;
+  if (std::exchange(spec.defaulted.memory, false)) spec.resources.edit().memory = {};
 }
 
 std::string describe_default_sizes(const JobSpec& spec) {

@@ -183,7 +183,7 @@ JobId start_job(Core& core, Start start) {
     job.known_priority = start.priority;
     job.partition = std::move(start.partition);
     job.allocation = std::move(start.allocation);
-    if (job.spec->resources.elasticity) job.elastic.core = job.allocation;
+    if (job.spec->resources->elasticity) job.elastic.core = job.allocation;
   });
   return id;
 }
@@ -342,7 +342,7 @@ void fail_for_device(Core& core, JobId id, const std::string& cause) {
       {.outcome = may_run_again(job) ? JobState::kRequeued : JobState::kNodeFail, .reason = Reason::kDeviceFailure});
 }
 
-bool asks_for_devices(const Job& job) { return !job.spec->resources.devices.empty(); }
+bool asks_for_devices(const Job& job) { return !job.spec->resources->devices.empty(); }
 
 bool may_run_again(const Job& job) {
   return job.spec->kind == JobKind::kBatch && job.spec->requeue && job.losses < kMostLosses;

@@ -34,7 +34,7 @@ bool has_clear_stretch(const Core& core, const JobSpec& spec, const Demand& dema
   constexpr int kRounds = 64;
   const Inventory& inventory = core.inventory();
   const auto fits_from = [&](TimePoint start, Span round) {
-    return std::ranges::any_of(spec.resources.partitions, [&](const std::string& name) {
+    return std::ranges::any_of(spec.resources->partitions, [&](const std::string& name) {
       const Partition& partition = *inventory.find_partition(name);
       const Seconds length = spec.time_min.value_or(spec.time_limit.value_or(partition.default_time()));
       const Span run{.from = start,
@@ -81,7 +81,7 @@ Result<> check_own(const Core& core, const JobSpec& spec, const Demand& demand, 
   for (const Partition& partition : inventory.partitions()) {
     if (fits_on(demand, partition, inventory, is_reserved)) fitting.push_back(partition.config.name);
   }
-  if (std::ranges::find_first_of(fitting, spec.resources.partitions) != fitting.end()) {
+  if (std::ranges::find_first_of(fitting, spec.resources->partitions) != fitting.end()) {
     if (has_clear_stretch(core, spec, demand, own)) return {};
     return fail(Errc::kNeverFits, fmt::format("{}: in {} the job would run into maintenance", kUnusable, name),
                 "lower --time, or leave out --reservation; `sinfo -T` gives the times of both");
@@ -92,7 +92,7 @@ Result<> check_own(const Core& core, const JobSpec& spec, const Demand& demand, 
       Errc::kNeverFits,
       fmt::format("Requested node configuration is not available: the reservation {} has {}, and the job does "
                   "not fit on those of them that are in {}",
-                  name, hosts.empty() ? "no host" : inventory.hostlist(hosts), some_of(spec.resources.partitions)),
+                  name, hosts.empty() ? "no host" : inventory.hostlist(hosts), some_of(spec.resources->partitions)),
       fitting.empty() ? "ask for less, or leave out --reservation" : "it would fit in " + some_of(fitting));
 }
 
@@ -106,7 +106,7 @@ Result<> check_gaps(const Core& core, const JobSpec& spec, const Demand& demand)
   const Inventory& inventory = core.inventory();
   const Reservation* culprit = nullptr;
   Seconds length{};
-  for (const std::string& name : spec.resources.partitions) {
+  for (const std::string& name : spec.resources->partitions) {
     const Partition& partition = *inventory.find_partition(name);
     if (!fits_on(demand, partition, inventory, [](HostIndex) { return true; })) continue;
     length = spec.time_limit.value_or(partition.default_time());

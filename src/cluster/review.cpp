@@ -22,8 +22,8 @@ void review(Core& core, const Job& job, Entitlements& entitlements) {
   // A partition that has left the configuration may come back, and the scheduler passes over it until then.
   const auto is_gone = [&](const std::string& name) { return core.inventory().find_partition(name) == nullptr; };
   JobSpec before = *job.spec;
-  std::erase_if(before.resources.partitions, is_gone);
-  if (before.resources.partitions.empty()) return;
+  std::erase_if(before.resources.edit().partitions, is_gone);
+  if (before.resources->partitions.empty()) return;
 
   JobSpec spec = before;
   forget_default_terms(spec);

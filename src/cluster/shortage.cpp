@@ -95,7 +95,7 @@ class Survey {
   }
 
   [[nodiscard]] std::string lack_of_devices() const {
-    std::vector<DeviceRequest> requests = applicant_.job->spec->resources.devices;
+    std::vector<DeviceRequest> requests = applicant_.job->spec->resources->devices;
     std::erase_if(requests, [](const DeviceRequest& request) { return request.count == 0; });
     const DeviceRequest& first = requests.front();
     if (first.kind == kShard)

@@ -73,7 +73,7 @@ Result<> check_shape(const Core& core, const Job& job, const Payload& payload) {
                 "submit more when some have ended");
   }
   const auto takes_jobs = [&](const std::string& name) { return core.inventory().find_partition(name)->takes_jobs(); };
-  if (std::ranges::none_of(spec.resources.partitions, takes_jobs)) {
+  if (std::ranges::none_of(spec.resources->partitions, takes_jobs)) {
     return fail(Errc::kWrongState, "Required partition not available (inactive or drain)",
                 "choose another with --partition; sinfo shows which are up");
   }
@@ -95,7 +95,7 @@ Result<> check_times(const Core& core, const JobSpec& spec) {
 // `spec` is the job's. It gets the defaults of its first partition.
 Result<> check_size(const Core& core, Job& job, JobSpec& spec, const Job* before) {
   forget_default_sizes(spec);
-  add_defaults(spec, core.inventory().find_partition(spec.resources.partitions.front())->config.policy);
+  add_defaults(spec, core.inventory().find_partition(spec.resources->partitions.front())->config.policy);
   Result<> checked = [&]() -> Result<> {
     MUSTER_ASSIGN(job.requested, admit(spec.resources, core.inventory()));
     MUSTER_TRY(check_reservation_fit(core, spec));
@@ -109,10 +109,10 @@ Result<> check_size(const Core& core, Job& job, JobSpec& spec, const Job* before
 // One partition's defaults, or its limit on submitted jobs, must not keep a job out of the others that it names.
 Result<> settle_size(const Core& core, Job& job, JobSpec& spec, const Job* before, std::vector<std::string>& warnings) {
   Result<> in_all = check_size(core, job, spec, before);
-  if (in_all || spec.resources.partitions.size() == 1) return in_all;
+  if (in_all || spec.resources->partitions.size() == 1) return in_all;
   std::vector<std::string> kept;
-  for (const std::string& name : std::exchange(spec.resources.partitions, {})) {
-    spec.resources.partitions = {name};
+  for (const std::string& name : std::exchange(spec.resources.edit().partitions, {})) {
+    spec.resources.edit().partitions = {name};
     if (const Result<> alone = check_size(core, job, spec, before)) {
       kept.push_back(name);
     } else {
@@ -120,7 +120,7 @@ Result<> settle_size(const Core& core, Job& job, JobSpec& spec, const Job* befor
     }
   }
   if (kept.empty()) return in_all;
-  spec.resources.partitions = std::move(kept);
+  spec.resources.edit().partitions = std::move(kept);
   return check_size(core, job, spec, before);
 }
 
@@ -128,7 +128,7 @@ Result<> settle_size(const Core& core, Job& job, JobSpec& spec, const Job* befor
 
 Seconds expected_time_limit(const Core& core, const JobSpec& spec) {
   if (spec.time_limit) return *spec.time_limit;
-  return core.inventory().find_partition(spec.resources.partitions.at(0))->default_time();
+  return core.inventory().find_partition(spec.resources->partitions.at(0))->default_time();
 }
 
 Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec asked, bool by_admin,
@@ -136,10 +136,10 @@ Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec a
   const auto held = std::make_shared<JobSpec>(std::move(asked));
   JobSpec& spec = *held;
   job.spec = held;
-  if (spec.resources.partitions.empty()) {
+  if (spec.resources->partitions.empty()) {
     const auto partitions = core.inventory().partitions();
     const auto usual = std::ranges::find_if(partitions, [](const Partition& p) { return p.config.is_default; });
-    spec.resources.partitions.push_back(usual->config.name);
+    spec.resources.edit().partitions.push_back(usual->config.name);
   }
   MUSTER_TRY(check_job_spec(spec));
   add_workspace_time(core, spec);

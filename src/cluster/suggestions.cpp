@@ -208,7 +208,7 @@ std::vector<Ladder> ideas_for(const Core& core, const Job& job, Reason reason) {
   add_other_places(core, *job.spec, job.uid, ladders);
   add_other_gpus(job.spec->resources, ladders);
   add_smaller_shapes(job.spec->resources, ladders);
-  ladders.push_back(less_memory(job.spec->resources.memory));
+  ladders.push_back(less_memory(job.spec->resources->memory));
   if (reason == Reason::kBeyondQuota) ladders.push_back({larger_quota(core, job)});
   std::erase_if(ladders, [](const Ladder& ladder) { return ladder.empty(); });
   return ladders;

@@ -36,7 +36,7 @@ Result<> check_other_workspaces(const Core& core, Uid owner, const std::string& 
 }
 
 void add_workspace_sizes(const WorkspaceRules& rules, JobSpec& spec) {
-  Resources& resources = spec.resources;
+  Resources& resources = spec.resources.edit();
   if (resources.partitions.empty() && !rules.partition.empty()) resources.partitions = {rules.partition};
   if (resources.cpus_per_task == 0 && resources.cpus_per_gpu == 0) resources.cpus_per_task = rules.cpus;
   if (resources.memory.scope == MemoryScope::kDefault && rules.memory)
@@ -83,7 +83,7 @@ Result<> open_workspace(const Core& core, Uid owner, JobSpec& spec) {
 void add_workspace_time(const Core& core, JobSpec& spec) {
   const std::optional<Seconds> usual = workspace_rules(core).time;
   if (!spec.is_workspace || spec.time_limit || !usual) return;
-  const Partition* partition = core.inventory().find_partition(spec.resources.partitions.front());
+  const Partition* partition = core.inventory().find_partition(spec.resources->partitions.front());
   spec.time_limit = std::min(*usual, partition != nullptr ? partition->config.max_time : kUnlimited);
   spec.defaulted.time_limit = true;
 }
@@ -92,7 +92,7 @@ Result<> cap_workspace(const Core& core, const Job& job, JobSpec& spec) {
   if (!spec.is_workspace) return {};
   const WorkspaceRules& rules = workspace_rules(core);
   MUSTER_TRY(check_workspace_size(rules, job));
-  const bool for_gpus = !spec.resources.devices.empty() && rules.max_gpu_time < rules.max_time;
+  const bool for_gpus = !spec.resources->devices.empty() && rules.max_gpu_time < rules.max_time;
   const Seconds longest = for_gpus ? rules.max_gpu_time : rules.max_time;
   if (expected_time_limit(core, spec) <= longest) return {};
   if (spec.time_limit && !spec.defaulted.time_limit) {

@@ -43,7 +43,7 @@ bool edit_needs_admin(const Asker& asker, const Job& job, const EditJob& request
   if (job.state != JobState::kPending) return spec.time_limit > job.time_limit;
   const Inventory& inventory = asker.core.inventory();
   const auto exists = [&](const std::string& name) { return inventory.find_partition(name) != nullptr; };
-  return asker.caller.admin && std::ranges::all_of(spec.resources.partitions, exists) &&
+  return asker.caller.admin && std::ranges::all_of(spec.resources->partitions, exists) &&
          (*spec.time_limit > cluster::longest_time(inventory.policy(), spec) ||
           !check_time_limit(*spec.time_limit, spec.resources, inventory));
 }

@@ -87,7 +87,7 @@ Result<Submitted> accept(RequestContext& context, Submit request) {
         .job = tried.job.submission(),
         .cluster = context.ledger.core().settings().name,
         .warnings = std::move(tried.warnings),
-        .estimate = tried.estimate.value_or(StartEstimate{.partition = tried.job.spec->resources.partitions.front()})};
+        .estimate = tried.estimate.value_or(StartEstimate{.partition = tried.job.spec->resources->partitions.front()})};
   }
   MUSTER_ASSIGN(const std::optional<Submitted> repeat, answer_repeat(context.ledger, context.caller.uid, request));
   const bool owned = request.spec.kind != JobKind::kBatch;

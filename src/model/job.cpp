@@ -59,7 +59,7 @@ std::string display_id(const Job& job) {
 }
 
 std::string partition_text(const Job& job) {
-  return job.partition.empty() ? join(job.spec->resources.partitions, ",") : job.partition;
+  return job.partition.empty() ? join(job.spec->resources->partitions, ",") : job.partition;
 }
 
 }  // namespace muster

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/index_set.h"
+#include "base/rare.h"
 #include "model/dependency.h"
 #include "model/job_spec.h"
 #include "model/job_state.h"
@@ -88,7 +89,7 @@ struct Resize {
 
 struct ElasticRun {
   Allocation core;  // The part of its allocation that makes up its least size. Empty until it has started.
-  std::optional<Resize> resize;
+  Rare<Resize> resize;
   std::optional<std::uint32_t> chosen_gpus;  // By `muster resize`.
   std::optional<TimePoint> last_growth;      // Or its first start.
   std::optional<Seconds> time_left;          // Of its time limit, after the sizes before this one.
@@ -104,7 +105,7 @@ struct Job {
   Uid uid{};
   Gid gid{};
   std::shared_ptr<const JobSpec> spec;
-  std::optional<ArrayTasks> array;
+  Rare<ArrayTasks> array;
   Totals requested;  // The least that the request comes to.
   Dependencies dependencies;
   Hold hold{};
@@ -133,8 +134,8 @@ struct Job {
   std::string origin;      // The joined host where its srun or salloc runs.
   std::optional<ExitStatus> only_step_exit;  // Once the step that srun made it for has run to its end.
 
-  std::optional<Booking> booking;
-  std::optional<Eviction> eviction;
+  Rare<Booking> booking;
+  Rare<Eviction> eviction;
   std::uint32_t known_priority{};   // When it started; in a view of a waiting job, now.
   std::uint32_t timeouts{};         // Earlier attempts that were requeued at their time limit.
   bool resumed{};                   // The attempt before was preempted or timed out, so its output is kept.

@@ -19,7 +19,7 @@ struct Edit {
   TimePoint now;
 
   [[nodiscard]] JobSpec& spec() const { return job.spec; }
-  [[nodiscard]] Resources& resources() const { return job.spec.resources; }
+  [[nodiscard]] Resources& resources() const { return job.spec.resources.edit(); }
 };
 
 Result<std::uint32_t> parse_count(std::string_view text) {

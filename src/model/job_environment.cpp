@@ -318,7 +318,7 @@ void set_job_variables(Environment& environment, const Job& job, std::string_vie
     put(environment, {"SLURM_NTASKS", "SLURM_NPROCS"}, totals_of(job.allocation).tasks);
   }
   set_request(environment, spec.resources, spec.layout);
-  if (spec.resources.elasticity) put(environment, {"SLURM_GPUS"}, totals_of(job.allocation).gpus);
+  if (spec.resources->elasticity) put(environment, {"SLURM_GPUS"}, totals_of(job.allocation).gpus);
   put_if_given(environment, "SLURM_GPUS_PER_NODE", spec.recorded_value("gpus-per-node"));
   put_if_given(environment, "MUSTER_GPUS", totals_of(job.allocation).gpus);
   put_if_given(environment, "SLURM_JOB_ACCOUNT", spec.account);
@@ -335,7 +335,7 @@ void set_batch_variables(Environment& environment, const Job& job, std::string_v
   put(environment, {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_GTIDS"}, 0);
   environment.set("ENVIRONMENT", "BATCH");
   environment.set("HOSTNAME", share.host);
-  if (job.spec->resources.memory.scope == MemoryScope::kDefault) {
+  if (job.spec->resources->memory.scope == MemoryScope::kDefault) {
     put_if_given(environment, "SLURM_MEM_PER_CPU", share.memory.value / std::max(cpus_of(share), 1U));
   }
 }
@@ -397,7 +397,7 @@ std::vector<std::uint32_t> run_of_gpus(std::span<const std::uint32_t> gpus, std:
 }
 
 std::vector<std::uint32_t> gpus_of_task(const Job& job, const Step& step, TaskPlace place) {
-  const Resources& asked = step.spec.resources.devices.empty() ? job.spec->resources : step.spec.resources;
+  const Resources& asked = step.spec.resources.devices.empty() ? *job.spec->resources : step.spec.resources;
   const std::vector<std::uint32_t> gpus = gpus_of(step.allocation.at(place.node));
   return step.spec.tasks_per_gpu != 0 ? run_of_gpus(gpus, 1, place.local / step.spec.tasks_per_gpu)
                                       : run_of_gpus(gpus, gpus_per_task(asked), place.local);

@@ -74,7 +74,7 @@ std::string format_job_ref(const JobRef& ref) {
 bool JobFilter::admits(const Job& job) const {
   const JobSpec& spec = *job.spec;
   const auto in_partition = [&](const std::string& name) {
-    return job.partition.empty() ? std::ranges::count(spec.resources.partitions, name) > 0 : job.partition == name;
+    return job.partition.empty() ? std::ranges::count(spec.resources->partitions, name) > 0 : job.partition == name;
   };
   const auto is_its_name = [&](const std::string& name) {
     return names_in_any_case ? equals_ignoring_case(name, spec.name) : name == spec.name;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/shared.h"
 #include "base/time.h"
 #include "model/resources.h"
 
@@ -70,7 +71,7 @@ struct Defaulted {
 struct JobSpec {
   JobKind kind{};
   std::string name;
-  Resources resources;
+  Shared<Resources> resources;        // In the controller, between the jobs that wait for the same.
   std::optional<Seconds> time_limit;  // The partition's applies if there is none.
   std::optional<Seconds> time_min;
   std::optional<TimePoint> begin;

@@ -45,7 +45,7 @@ std::vector<Counter> counters_of(const Job& job, std::string_view partition, con
 }
 
 std::vector<Counter> submission_counters_of(const Job& job, const Policy& policy) {
-  return collect(job, job.spec->resources.partitions, policy, true);
+  return collect(job, job.spec->resources->partitions, policy, true);
 }
 
 std::int64_t most_of(const Limit& limit) { return is_in_thousandths(limit) ? whole(limit.most).value : limit.most; }
@@ -66,7 +66,7 @@ Milli gpus_in(const Allocation& allocation, std::string_view type) {
 
 Milli least_gpus_of(const Job& job) {
   const auto is_shard = [](const DeviceRequest& request) { return request.kind == kShard && request.count > 0; };
-  return whole(job.requested.gpus) + Milli{std::ranges::count_if(job.spec->resources.devices, is_shard)};
+  return whole(job.requested.gpus) + Milli{std::ranges::count_if(job.spec->resources->devices, is_shard)};
 }
 
 std::int64_t amount_of(const Limit& limit, const Allocation& allocation) {
@@ -80,7 +80,7 @@ std::int64_t amount_of(const Limit& limit, const Allocation& allocation) {
 }
 
 std::int64_t least_amount_of(const Limit& limit, const Job& job) {
-  const std::vector<DeviceRequest>& devices = job.spec->resources.devices;
+  const std::vector<DeviceRequest>& devices = job.spec->resources->devices;
   const auto names_type = [&](const DeviceRequest& request) {
     return equals_ignoring_case(request.type, limit.gpu_type);
   };

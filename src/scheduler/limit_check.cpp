@@ -125,7 +125,7 @@ Result<> check_limits(const ClusterState& cluster, const Job& job, const Job* be
   MUSTER_TRY(check_submissions(cluster, job, before));
   MUSTER_ASSIGN(const Demand demand, make_demand(job.spec->resources, cluster.inventory));
   const Limit* limit = nullptr;
-  for (const std::string& name : job.spec->resources.partitions) {
+  for (const std::string& name : job.spec->resources->partitions) {
     const Partition* partition = cluster.inventory.find_partition(name);
     if (partition == nullptr || !place(demand, all_offers(job, *partition, cluster.inventory))) continue;
     limit = limit_never_met(job, demand, *partition, cluster.inventory);

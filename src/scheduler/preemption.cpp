@@ -235,7 +235,7 @@ bool has_levels(const Inventory& inventory) {
 
 bool awaits_victims(const ClusterState& cluster, const Job& job) {
   const auto is_victim = [&](JobId id) {
-    const std::optional<Eviction>& eviction = cluster.find(id)->eviction;
+    const Rare<Eviction>& eviction = cluster.find(id)->eviction;
     return eviction && eviction->for_job == job.id;
   };
   return job.booking && std::ranges::any_of(job.booking->allocation, [&](const HostShare& share) {

@@ -19,7 +19,7 @@ struct Stretcher {
   enum class Phase : std::uint8_t { kFresh, kRunning, kStopping, kPinned };  // For the last, see lends_extras().
 
   [[nodiscard]] const Job& job() const { return *applicant.job; }
-  [[nodiscard]] const Elasticity& elasticity() const { return *job().spec->resources.elasticity; }
+  [[nodiscard]] const Elasticity& elasticity() const { return *job().spec->resources->elasticity; }
   [[nodiscard]] std::uint32_t most() const { return job().elastic.chosen_gpus.value_or(elasticity().most_gpus); }
   [[nodiscard]] TimePoint next_growth() const {
     return job().elastic.last_growth ? *job().elastic.last_growth + elasticity().interval : TimePoint{};

@@ -87,7 +87,7 @@ bool Spare::add_gpu(const Applicant& job, std::span<const HostIndex> hosts, Allo
     const std::optional<HostIndex> host = inventory.index_of(share.host);
     if (host && std::ranges::binary_search(hosts, *host) && add_gpu_on(job, *host, allocation)) return true;
   }
-  const std::uint32_t most_hosts = job.job->spec->resources.max_nodes;
+  const std::uint32_t most_hosts = job.job->spec->resources->max_nodes;
   if (most_hosts != 0 && allocation.size() >= most_hosts) return false;
 
   const Host* first = inventory.find_host(allocation.front().host);

@@ -108,8 +108,9 @@ Resources with_job_sizes(Resources asked, const Job& job) {
 
 Result<Demand> step_demand(const Resources& asked, TaskLayout layout, const Job& job, const Inventory& inventory) {
   MUSTER_ASSIGN(Demand demand, make_demand(asked, inventory));
-  const bool whole_of_job = asked.memory.scope == MemoryScope::kDefault ||
-                            (asked.memory.scope == MemoryScope::kPerNode && asked.memory == job.spec->resources.memory);
+  const bool whole_of_job =
+      asked.memory.scope == MemoryScope::kDefault ||
+      (asked.memory.scope == MemoryScope::kPerNode && asked.memory == job.spec->resources->memory);
   if (whole_of_job || asked.memory.amount.value == 0) demand.memory = {.scope = MemoryScope::kPerCpu};
   demand.spread = layout.packed ? Spread::kFillFirst : Spread::kEven;
   demand.in_host_order = true;

@@ -17,7 +17,7 @@ struct PastJob {
 std::shared_ptr<const JobSpec> replayable(JobSpec spec) {
   spec.requeue = spec.requeue && spec.kind == JobKind::kBatch;
   spec.kind = JobKind::kBatch;
-  spec.resources.elasticity.reset();  // How its speed follows its size is not known.
+  spec.resources.edit().elasticity.reset();  // How its speed follows its size is not known.
   spec.begin = spec.deadline = std::nullopt;
   spec.timeout_requeues = 0;
   return std::make_shared<const JobSpec>(std::move(spec));
@@ -92,7 +92,7 @@ void reconcile(Workload& workload, Config& config) {
   std::set<std::pair<std::string, Uid>> payers;
   for (TraceJob& job : workload.jobs) {
     JobSpec spec = *job.spec;
-    std::erase_if(spec.resources.partitions, is_gone);
+    std::erase_if(spec.resources.edit().partitions, is_gone);
     if (!policy.accounts.empty() && policy.find_account(spec.account) == nullptr) spec.account.clear();
     const bool keeps_qos = policy.qos.empty() || policy.find_qos(spec.qos()) != nullptr;
     spec.in_reservation =

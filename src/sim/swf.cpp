@@ -97,7 +97,7 @@ class Reader {
       return fail(Errc::kBadValue, name + " has no MaxProcs in its header",
                   "give the machine's size with --processors");
     workload_.left_out +=
-        std::erase_if(jobs, [&](const TraceJob& job) { return job.spec->resources.cpus_per_task > processors; });
+        std::erase_if(jobs, [&](const TraceJob& job) { return job.spec->resources->cpus_per_task > processors; });
     if (jobs.empty()) {
       return fail(Errc::kBadValue, fmt::format("none of the {} jobs in {} can be replayed", workload_.left_out, name),
                   fmt::format("a job needs a run time, a requested time and 1 to {} processors", processors));
@@ -129,7 +129,8 @@ class Reader {
       return;
     }
     std::shared_ptr<const JobSpec>& spec = specs_[size];
-    if (!spec) spec = std::make_shared<const JobSpec>(JobSpec{.resources = {.cpus_per_task = size}, .work_dir = "/"});
+    if (!spec)
+      spec = std::make_shared<const JobSpec>(JobSpec{.resources = Resources{.cpus_per_task = size}, .work_dir = "/"});
     workload_.jobs.push_back({.arrival = TimePoint(span_of(record[kSubmit])),
                               .run_time = span_of(std::min(record[kRunTime], record[kTimeLimit])),
                               .time_limit = Seconds(std::llround(std::ceil(record[kTimeLimit]))),

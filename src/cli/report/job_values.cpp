@@ -113,7 +113,7 @@ bool step_is_asked_for(const Job& job, const Step& step, std::span<const JobRef>
 }
 
 MemoryRequest memory_request(const Job& job) {
-  const MemoryRequest& asked = job.spec->resources.memory;
+  const MemoryRequest& asked = job.spec->resources->memory;
   if (asked.scope == MemoryScope::kPerGpu) return {.scope = MemoryScope::kPerNode};
   if (asked.scope != MemoryScope::kDefault) return asked;
   const Totals totals = job_totals(job);
@@ -144,7 +144,7 @@ std::string_view qos_of(const JobSpec& spec) {
 std::string_view oversubscribe_text(const JobSpec& spec) {
   if (spec.recorded_value("exclusive") == "user") return "USER";
   if (spec.recorded_value("exclusive") == "mcs") return "MCS";
-  if (spec.resources.exclusive) return "NO";
+  if (spec.resources->exclusive) return "NO";
   return spec.recorded_value("oversubscribe").empty() ? "OK" : "YES";
 }
 

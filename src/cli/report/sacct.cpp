@@ -65,7 +65,9 @@ bool is_hidden(const Job& job, const JobFilter& filter) {
 
 bool is_wanted(const JobView& view, const HistorySettings& settings) {
   const Job& job = view.job;
-  const auto is_asked_of_hosts = [&](const std::string& name) { return job.spec->resources.constraint.contains(name); };
+  const auto is_asked_of_hosts = [&](const std::string& name) {
+    return job.spec->resources->constraint.contains(name);
+  };
   return !is_hidden(job, settings.filter) && has_wanted_limit(job, settings) &&
          (settings.groups.empty() || std::ranges::count(settings.groups, job.gid) > 0) &&
          std::ranges::all_of(settings.constraints, is_asked_of_hosts) && lists(settings.flags, scheduling_flag(job)) &&

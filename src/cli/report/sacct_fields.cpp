@@ -285,7 +285,7 @@ std::string uid(Row r) { return to_string(r.job().uid); }
 std::string user(Row r) { return user_name(r.job().uid); }
 std::string comment(Row r) { return r.spec().comment; }
 std::string problem(Row r) { return r.job().problem; }
-std::string constraints(Row r) { return r.spec().resources.constraint; }
+std::string constraints(Row r) { return r.spec().resources->constraint; }
 std::string flags(Row r) { return std::string(scheduling_flag(r.job())); }
 std::string layout(Row r) { return std::string(distribution_text(*r.step)); }
 std::string task_count(Row r) { return to_string(totals(r).tasks); }

@@ -86,8 +86,8 @@ void add_placement(Record& record, const JobView& view) {
   const Job& job = view.job;
   const JobSpec& spec = *job.spec;
   record.line({{"Partition", partition_text(job)}, {"AllocNode:Sid", spec.submit_host + ":0"}});
-  record.line({{"ReqNodeList", or_null(spec.resources.required_hosts)},
-               {"ExcNodeList", or_null(spec.resources.excluded_hosts)}});
+  record.line({{"ReqNodeList", or_null(spec.resources->required_hosts)},
+               {"ExcNodeList", or_null(spec.resources->excluded_hosts)}});
   if (const std::string expected = expected_hosts(view); !expected.empty()) {
     record.line({{"NodeList", ""}, {"SchedNodeList", expected}});
   } else {
@@ -100,7 +100,7 @@ void add_placement(Record& record, const JobView& view) {
 std::string node_count(const Job& job, Milli most_host_cpus) {
   if (job.state != JobState::kPending) return std::to_string(job_totals(job).nodes);
   const std::uint32_t estimate = estimated_nodes(job, most_host_cpus);
-  const std::uint32_t most = job.spec->resources.max_nodes;
+  const std::uint32_t most = job.spec->resources->max_nodes;
   return most == 0 ? std::to_string(estimate) : fmt::format("{}-{}", std::min(estimate, most), most);
 }
 
@@ -146,8 +146,8 @@ void add_needs(Record& record, const Job& job) {
                {memory.scope == MemoryScope::kPerCpu ? "MinMemoryCPU" : "MinMemoryNode", format_memory(memory.amount)},
                {"MinTmpDiskNode", format_memory(min_disk(spec))}});
   record.line(
-      {{"Features", or_null(spec.resources.constraint)}, {"DelayBoot", format_padded_duration(boot_delay(spec))}});
-  if (const auto& elasticity = spec.resources.elasticity)
+      {{"Features", or_null(spec.resources->constraint)}, {"DelayBoot", format_padded_duration(boot_delay(spec))}});
+  if (const auto& elasticity = spec.resources->elasticity)
     record.line(
         {{"ElasticGPUs", format_elastic_range(spec.resources)}, {"ElasticInterval", elasticity->interval.count()}});
   record.line_if_set("Prefer", spec.recorded_value("prefer"));

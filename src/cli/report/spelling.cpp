@@ -120,7 +120,7 @@ DeviceCounts devices_held(const Allocation& allocation) {
 
 DeviceCounts devices_asked(const Job& job) {
   DeviceCounts counts;
-  for (const DeviceRequest& request : job.spec->resources.devices) {
+  for (const DeviceRequest& request : job.spec->resources->devices) {
     std::uint32_t count = request.count;
     if (request.scope == DeviceScope::kPerNode) count *= job.requested.nodes;
     if (request.scope == DeviceScope::kPerTask) count *= job.requested.tasks;

@@ -184,7 +184,7 @@ void add_rows(Table<SprioRow>& table, SprioRow row, const JobView& view, const s
   if (!view.priority) return;
   row.job = &view.job;
   row.parts = *view.priority;
-  for (const std::string& partition : view.job.spec->resources.partitions) {
+  for (const std::string& partition : view.job.spec->resources->partitions) {
     row.partition = partition;
     if (partitions.empty() || std::ranges::count(partitions, partition) > 0) table.add(row);
   }

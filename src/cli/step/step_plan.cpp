@@ -76,7 +76,7 @@ Result<> plan_streams(const StepCreated& created, const Streams& streams, StepPl
 wire::Mpi mpi_for(const StepCreated& created, const StepOptions& options) {
   if (options.pmix) return *options.pmix ? wire::Mpi::kRequired : wire::Mpi::kNone;
   // An elastic job's step may have several at its next size.
-  const bool several = totals_of(created.step.allocation).tasks > 1 || created.job.spec->resources.elasticity;
+  const bool several = totals_of(created.step.allocation).tasks > 1 || created.job.spec->resources->elasticity;
   return several ? wire::Mpi::kWherePossible : wire::Mpi::kNone;
 }
 

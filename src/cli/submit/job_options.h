@@ -77,7 +77,7 @@ struct JobOptions {
   std::vector<std::string> remarks;                 // For standard error: "warning: ...".
 
   [[nodiscard]] JobSpec& spec() { return submit.spec; }
-  [[nodiscard]] Resources& resources() { return submit.spec.resources; }
+  [[nodiscard]] Resources& resources() { return submit.spec.resources.edit(); }
 
   [[nodiscard]] bool inherited(std::string_view option) const {
     const auto found = sources.find(option);

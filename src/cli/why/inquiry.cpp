@@ -128,7 +128,7 @@ Result<Findings> inquire_about_waiting_jobs(wire::Client& client, Uid owner) {
   MUSTER_TRY(for_each_page(client, query, [&](JobPage& page) -> Result<> {
     for (const JobView& view : page.jobs) {
       const Job& job = view.job;
-      std::tuple key(std::string(blocking_reason(view)), job.spec->resources, job.time_limit,
+      std::tuple key(std::string(blocking_reason(view)), *job.spec->resources, job.time_limit,
                      format_dependencies(job.dependencies));
       if (const auto place = places.find(key); place != places.end()) {
         groups[place->second].others.push_back(job.id);

@@ -28,7 +28,7 @@ std::string start_phrase(TimePoint start, TimePoint now) {
 
 std::string place_of(const StartEstimate& estimate, const Job& job) {
   if (estimate.allocation.empty()) return {};
-  const bool had_choice = job.spec->resources.partitions.size() > 1;
+  const bool had_choice = job.spec->resources->partitions.size() > 1;
   return " on " + hostlist_of(estimate.allocation) + (had_choice ? " in the partition " + estimate.partition : "");
 }
 
@@ -139,7 +139,7 @@ void tell_running(Story& story, const Facts& facts) {
   story.answer = fmt::format("{} is running on {}, {}.", subject_of(facts), hosts,
                              limit ? "until " + moment_phrase(*limit, now) + " at the latest" : "with no time limit");
   story.details.push_back(fmt::format("It started at {}.", moment_phrase(*job.start_time, now)));
-  if (job.spec->resources.elasticity) story.details.push_back(size_phrase(job));
+  if (job.spec->resources->elasticity) story.details.push_back(size_phrase(job));
   if (!facts.diagnosis.cause.empty())
     story.details.push_back(fmt::format("It can be preempted, because {}.", facts.diagnosis.cause));
   if (!job.problem.empty()) story.details.push_back("Note: " + job.problem);

@@ -24,7 +24,8 @@ using Lines = std::vector<std::string>;
 constexpr TimePoint kStart{1'800'000'000s};
 constexpr TimePoint kNow = kStart + 100s;
 
-JobView waiting_job(std::uint64_t id, JobSpec spec = {.name = "job", .resources = {.partitions = {"general"}}}) {
+JobView waiting_job(std::uint64_t id,
+                    JobSpec spec = {.name = "job", .resources = Resources{.partitions = {"general"}}}) {
   return {.job = {.id = JobId{id}, .spec = std::make_shared<JobSpec>(std::move(spec)), .time_limit = 10min}};
 }
 
@@ -146,7 +147,7 @@ TEST(HistoryRows, TruncationCountsOnlyTheTimeInThePeriod) {
 TEST(EveryReport, EscapesWhatUsersWrote) {
   const std::string text = "a\x1b[2J\nb";
   JobSpec spec{.name = text, .command = text, .work_dir = text, .submit_host = text, .account = text, .comment = text};
-  spec.resources = {.partitions = {text}, .constraint = text, .required_hosts = text};
+  spec.resources = Resources{.partitions = {text}, .constraint = text, .required_hosts = text};
   spec.streams.output = text;
   for (const char* option : {"qos", "wckey", "licenses", "reservation", "mail-user"}) spec.record(option, text);
   JobView view = waiting_job(1, spec);

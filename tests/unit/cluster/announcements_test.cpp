@@ -130,8 +130,8 @@ TEST(Webhooks, HearOfTheirOwnEventsUsersAndPartitions) {
   World world(config);
   world.exit_script(world.submit());
   world.exit_script(world.submit({.spec = {.name = "fit"}}, kBob), 1);
-  world.submit({.spec = {.resources = {.min_nodes = 2, .exclusive = true}}});
-  world.submit({.spec = {.resources = {.partitions = {"debug"}}}});
+  world.submit({.spec = {.resources = Resources{.min_nodes = 2, .exclusive = true}}});
+  world.submit({.spec = {.resources = Resources{.partitions = {"debug"}}}});
   EXPECT_THAT(field_of_notices(world, &Notice::to), ElementsAre("failures", "bobs", "guests"));
   EXPECT_EQ(world.notices().front().subject, "[cluster] Job 2 (fit) of bob failed with exit code 1 after 00:00:00.");
   EXPECT_THAT(world.notices().back().subject, HasSubstr("has 120 s to stop: job 4 needs the room"));

@@ -41,7 +41,8 @@ class Devices : public ::testing::Test {
   }
 
   JobId submit(const std::string& gres, bool exclusive = false) {
-    return world.submit({.spec = {.resources = {.devices = parse_gres(gres).value(), .exclusive = exclusive}}});
+    return world.submit(
+        {.spec = {.resources = Resources{.devices = parse_gres(gres).value(), .exclusive = exclusive}}});
   }
 
   [[nodiscard]] std::string held(JobId job) const {
@@ -97,7 +98,7 @@ TEST_F(Devices, AJobGetsLinkedGpusAndSmallJobsLeaveAPairWhole) {
 TEST_F(Devices, AHostWithALinkedPairGoesBeforeAFullerOneWithout) {
   ASSERT_EQ(order("a", DeviceAction::kDrain), "accepted");
   ASSERT_EQ(order("1", DeviceAction::kDrain), "accepted");
-  world.submit({.spec = {.resources = {.required_hosts = "n1"}}});
+  world.submit({.spec = {.resources = Resources{.required_hosts = "n1"}}});
   report("n2");
   EXPECT_EQ(world.stored(submit("gpu:2")).allocation.at(0).host, "n2");
 }
@@ -112,7 +113,7 @@ TEST_F(Devices, AStepGetsLinkedGpusOfItsJob) {
 }
 
 TEST_F(Devices, ShardsFillOneGpuBeforeTheNextAndAreOptIn) {
-  EXPECT_THAT(refusal(world.try_submit({.spec = {.resources = {.devices = parse_gres("shard").value()}}})),
+  EXPECT_THAT(refusal(world.try_submit({.spec = {.resources = Resources{.devices = parse_gres("shard").value()}}})),
               HasSubstr("shards_per_gpu"));
   for (std::uint32_t per_gpu = 2; per_gpu <= 8; ++per_gpu) {
     test::World fresh;
@@ -122,13 +123,14 @@ TEST_F(Devices, ShardsFillOneGpuBeforeTheNextAndAreOptIn) {
     agent_reported(fresh.core(), "n1", found);
     std::string ids;
     for (std::uint32_t i = 0; i <= per_gpu; ++i) {
-      ids += fresh.stored(fresh.submit({.spec = {.resources = {.devices = parse_gres("shard:1").value()}}}))
+      ids += fresh.stored(fresh.submit({.spec = {.resources = Resources{.devices = parse_gres("shard:1").value()}}}))
                  .allocation.at(0)
                  .devices.at(0)
                  .id;
     }
     EXPECT_EQ(ids, std::string(per_gpu, 'a') + "b");
-    EXPECT_EQ(fresh.status(fresh.submit({.spec = {.resources = {.devices = test::gpus(3)}}})), "PENDING Resources");
+    EXPECT_EQ(fresh.status(fresh.submit({.spec = {.resources = Resources{.devices = test::gpus(3)}}})),
+              "PENDING Resources");
   }
 }
 
@@ -165,7 +167,8 @@ TEST_F(Devices, AJobsModulesKeepItFromGpusThatCannotRunThem) {
     report(host);
   };
   const auto hosts_for = [&](CudaNeeds needs, std::uint32_t gpus = 1) {
-    const Result<JobId> job = world.try_submit({.spec = {.resources = {.devices = test::gpus(gpus), .cuda = needs}}});
+    const Result<JobId> job =
+        world.try_submit({.spec = {.resources = Resources{.devices = test::gpus(gpus), .cuda = needs}}});
     return job ? hostlist_of(world.stored(*job).allocation) : refusal(job);
   };
   report_with("n1", "nvidia 470.256.02", "3.7");
@@ -179,8 +182,8 @@ TEST_F(Devices, AJobsModulesKeepItFromGpusThatCannotRunThem) {
   EXPECT_THAT(hosts_for({.lowest_driver = "580"}, 0), ::testing::StartsWith("n"));
 
   // A waiting job follows an upgrade.
-  const JobId waiting =
-      world.submit({.spec = {.resources = {.devices = test::gpus(3), .cuda = CudaNeeds{.lowest_driver = "525"}}}});
+  const JobId waiting = world.submit(
+      {.spec = {.resources = Resources{.devices = test::gpus(3), .cuda = CudaNeeds{.lowest_driver = "525"}}}});
   EXPECT_EQ(world.status(waiting), "PENDING Resources");
   report_with("n1", "nvidia 535.104.05", "3.7");
   EXPECT_EQ(hostlist_of(world.stored(waiting).allocation), "n1");
@@ -190,7 +193,7 @@ TEST_F(Devices, OneOldCardKeepsAJobsModulesOffItsHostUntilItIsDrained) {
   found.devices[0].capability = "3.5";
   report();
   const Submit request{
-      .spec = {.resources = {.devices = test::gpus(1), .cuda = CudaNeeds{.lowest_capability = "5.0"}}}};
+      .spec = {.resources = Resources{.devices = test::gpus(1), .cuda = CudaNeeds{.lowest_capability = "5.0"}}}};
   EXPECT_THAT(refusal(world.try_submit(request)), HasSubstr("compute capability 3.5 on n1"));
   ASSERT_EQ(order("a", DeviceAction::kDrain), "accepted");
   EXPECT_EQ(world.status(world.submit(request)), "RUNNING");
@@ -283,7 +286,7 @@ TEST_F(Devices, AnotherCardsProblemDoesNotHideThatAGpuHasVanished) {
 
 TEST_F(Devices, AnExclusiveJobThatAskedForNoGpuDoesNotAnswerForThem) {
   set_idle_policy();
-  const JobId job = world.submit({.spec = {.resources = {.required_hosts = "n1", .exclusive = true}}});
+  const JobId job = world.submit({.spec = {.resources = Resources{.required_hosts = "n1", .exclusive = true}}});
   sample_for(Seconds{600}, {0, 0, 0, 0});
   found.devices.pop_back();
   report();
@@ -291,7 +294,7 @@ TEST_F(Devices, AnExclusiveJobThatAskedForNoGpuDoesNotAnswerForThem) {
 }
 
 TEST_F(Devices, AStepThatGetsAllItsJobsCpusGetsTheirMemoryToo) {
-  const JobId job = world.submit({.spec = {.resources = {.exclusive = true}}});
+  const JobId job = world.submit({.spec = {.resources = Resources{.exclusive = true}}});
   const StepSpec spec{.resources = {.memory = {.scope = MemoryScope::kPerCpu, .amount = {100}}}};
   const Step step = create_step(world.core(), test::kAlice, {.job = {.id = job}, .spec = spec}).value().step;
   EXPECT_EQ(step.allocation.at(0).memory, Mebibytes{800});
@@ -333,7 +336,7 @@ RC_GTEST_PROP(AnyDevices, AreNeverGivenOutTwiceOrWhileOutOfService, ()) {
     (void)set_device_service(
         world.core(), kAdmin,
         {.host = "n1", .device = std::to_string(*rc::gen::inRange(0, 4)), .action = DeviceAction::kForget});
-    (void)world.try_submit({.spec = {.resources = {.devices = test::gpus(*rc::gen::inRange(1U, 3U))}}});
+    (void)world.try_submit({.spec = {.resources = Resources{.devices = test::gpus(*rc::gen::inRange(1U, 3U))}}});
     world.settle();
     world.finish_stopping();
     std::set<std::string> given;

@@ -37,8 +37,10 @@ const std::string kLab = R"(
 )";
 
 Submit held(JobSpec spec = {}) { return {.spec = std::move(spec), .hold = true}; }
-JobSpec in(std::vector<std::string> partitions) { return {.resources = {.partitions = std::move(partitions)}}; }
-JobSpec with_gpus(std::uint32_t count) { return {.resources = {.devices = gpus(count)}}; }
+JobSpec in(std::vector<std::string> partitions) {
+  return {.resources = Resources{.partitions = std::move(partitions)}};
+}
+JobSpec with_gpus(std::uint32_t count) { return {.resources = Resources{.devices = gpus(count)}}; }
 
 JobSpec with(std::string_view option, std::string_view value, JobSpec spec = {}) {
   spec.record(option, value);
@@ -116,7 +118,7 @@ TEST(Entitlement, ARefusalNamesTheCauseAndTheWayIn) {
   EXPECT_THAT(world.terms({}, kStranger), AllOf(bad_account, HasSubstr("is in no account")));
   EXPECT_THAT(world.terms({}, kAdmin), HasSubstr("is in no account"));
   EXPECT_THAT(world.terms(in({"owned"}), kBob), AllOf(bad_account, HasSubstr("request science"), HasSubstr("open")));
-  EXPECT_THAT(world.terms({.resources = {.partitions = {"owned"}}, .account = "general"}),
+  EXPECT_THAT(world.terms({.resources = Resources{.partitions = {"owned"}}, .account = "general"}),
               HasSubstr("use --account=vision"));
   EXPECT_THAT(world.terms(in({"friends"}), kBob), StartsWith("User's group not permitted to use this partition"));
   EXPECT_THAT(world.terms(with("qos", "long"), kBob), AllOf(StartsWith("Invalid qos"), HasSubstr("normal, idle")));
@@ -163,8 +165,9 @@ const std::string kLimits = R"(
 TEST(Limits, WhatCouldNeverRunIsRefusedByName) {
   Site world(kLimits);
   EXPECT_THAT(world.terms(with_gpus(4)), AllOf(HasSubstr("3 GPUs for each user"), HasSubstr("it needs 4 GPUs")));
-  EXPECT_THAT(world.terms({.resources = {.exclusive = true}}), HasSubstr("3 GPUs for each user"));
-  EXPECT_THAT(world.terms({.resources = {.partitions = {"small"}, .tasks = 3}}), HasSubstr("2 CPUs for each job"));
+  EXPECT_THAT(world.terms({.resources = Resources{.exclusive = true}}), HasSubstr("3 GPUs for each user"));
+  EXPECT_THAT(world.terms({.resources = Resources{.partitions = {"small"}, .tasks = 3}}),
+              HasSubstr("2 CPUs for each job"));
   EXPECT_EQ(world.terms(with_gpus(3)), "  large");
 }
 
@@ -203,13 +206,13 @@ TEST(Defaults, FillInOnlyWhatAJobDoesNotSay) {
   const auto size = [&](JobSpec spec) { return world.stored(world.submit(held(std::move(spec)))).requested; };
   EXPECT_EQ(size({}), totals(3, 2000, 1));
   EXPECT_EQ(size(with_gpus(2)), totals(6, 4000, 2));
-  EXPECT_EQ(size({.resources = {.cpus_per_task = 1}}), totals(1, 2000, 1));
-  EXPECT_EQ(size({.resources = {.memory = {MemoryScope::kPerNode, {50}}}}), totals(3, 50, 1));
+  EXPECT_EQ(size({.resources = Resources{.cpus_per_task = 1}}), totals(1, 2000, 1));
+  EXPECT_EQ(size({.resources = Resources{.memory = {MemoryScope::kPerNode, {50}}}}), totals(3, 50, 1));
   EXPECT_EQ(size({.declines_gpus = true}), totals(1, 2000, 0));
-  EXPECT_EQ(totals_of(world.stored(world.submit({.spec = {.resources = {.exclusive = true}}})).allocation),
+  EXPECT_EQ(totals_of(world.stored(world.submit({.spec = {.resources = Resources{.exclusive = true}}})).allocation),
             totals(8, 16'000, 4));
   EXPECT_THAT(world.terms(with_gpus(3)), HasSubstr("gpu adds --cpus-per-gpu=3 --mem-per-gpu=2000M"));
-  EXPECT_EQ(world.terms({.resources = {.partitions = {"gpu", "cpu"}, .devices = gpus(3)}}), "  cpu");
+  EXPECT_EQ(world.terms({.resources = Resources{.partitions = {"gpu", "cpu"}, .devices = gpus(3)}}), "  cpu");
 }
 
 TEST(Defaults, FollowAnEdit) {
@@ -294,7 +297,8 @@ TEST(ReservedJobs, MustBeLetInAndFit) {
   EXPECT_THAT(world.terms(with("reservation", "repair")), HasSubstr("only for admins"));
   EXPECT_EQ(world.terms(with("reservation", "repair"), kAdmin), "  all");
   EXPECT_THAT(world.terms(with("reservation", "class", in({"first"}))), HasSubstr("it would fit in all"));
-  EXPECT_THAT(world.terms(with("reservation", "class", {.resources = {.min_nodes = 2}})), HasSubstr("class has n2"));
+  EXPECT_THAT(world.terms(with("reservation", "class", {.resources = Resources{.min_nodes = 2}})),
+              HasSubstr("class has n2"));
   EXPECT_THAT(world.terms(with("reservation", "class", {.begin = world.core().now() + 3h})),
               HasSubstr("before the job may begin"));
   EXPECT_THAT(world.warnings(with("reservation", "class", {.time_limit = 3h})),
@@ -319,8 +323,8 @@ TEST(ReservedJobs, AJobLongerThanEveryGapIsRefused) {
       "reservations = [{ name = 'nightly', hosts = 'n1', start = '2027-01-15T20:00Z', duration = '4h', repeat = '1d' "
       "}]");
   EXPECT_EQ(world.terms({.time_limit = 21h}), "  all");
-  EXPECT_EQ(world.terms({.resources = {.min_nodes = 2}, .time_limit = 20h}), "  all");
-  EXPECT_THAT(world.terms({.resources = {.min_nodes = 2}, .time_limit = 21h}),
+  EXPECT_EQ(world.terms({.resources = Resources{.min_nodes = 2}, .time_limit = 20h}), "  all");
+  EXPECT_THAT(world.terms({.resources = Resources{.min_nodes = 2}, .time_limit = 21h}),
               HasSubstr("20:00:00 between the rounds of the reservation nightly"));
 }
 

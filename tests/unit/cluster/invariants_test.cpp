@@ -93,12 +93,12 @@ class Chaos {
   void submit() {
     Submit request{
         .spec = {.name = std::to_string(below(2)), .requeue = below(4) != 0, .survive_host_loss = below(4) == 0}};
-    request.spec.resources = {.min_nodes = below(3),
-                              .cpus_per_task = below(7),
-                              .memory = {MemoryScope::kPerNode, {below(9000)}},
-                              .devices = gpus(below(4), static_cast<DeviceScope>(below(3))),
-                              .exclusive = below(10) == 0};
-    if (below(3) == 0) request.spec.resources.partitions = {"debug", "general"};
+    request.spec.resources = Resources{.min_nodes = below(3),
+                                       .cpus_per_task = below(7),
+                                       .memory = {MemoryScope::kPerNode, {below(9000)}},
+                                       .devices = gpus(below(4), static_cast<DeviceScope>(below(3))),
+                                       .exclusive = below(10) == 0};
+    if (below(3) == 0) request.spec.resources.edit().partitions = {"debug", "general"};
     if (below(3) == 0) request.spec.time_limit = Seconds{60 + below(600)};
     if (below(3) == 0) request.array = "0-4%" + std::to_string(below(3));
     if (below(3) == 0) request.dependency = some_dependency();

@@ -273,7 +273,7 @@ TEST(Edits, ARefusedOneChangesNothing) {
 TEST(LostHosts, JobsAreGivenUpAfterTheWaitAndTheirOldAttemptsKilledFirst) {
   World world;
   const JobId again = world.submit(asking({.required_hosts = "n1"}));
-  const JobId once = world.submit({.spec = {.resources = {.required_hosts = "n1"}, .requeue = false}});
+  const JobId once = world.submit({.spec = {.resources = Resources{.required_hosts = "n1"}, .requeue = false}});
   world.disconnect("n1");
   world.pass(299s);
   EXPECT_EQ(world.status(again), "RUNNING");

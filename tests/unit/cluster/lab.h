@@ -6,7 +6,8 @@
 namespace muster::test {
 
 inline Submit gpu_job(std::uint32_t count, Seconds limit, std::string partition = "general") {
-  return {.spec = {.resources = {.partitions = {std::move(partition)}, .devices = gpus(count, DeviceScope::kPerJob)},
+  return {.spec = {.resources =
+                       Resources{.partitions = {std::move(partition)}, .devices = gpus(count, DeviceScope::kPerJob)},
                    .time_limit = limit}};
 }
 
@@ -17,7 +18,7 @@ inline Submit with(Submit request, const auto& change) {
 
 inline Submit elastic_job(std::uint32_t least, std::uint32_t most, std::uint32_t step = 1, Seconds interval = {}) {
   return with(gpu_job(least, std::chrono::hours{24}), [&](JobSpec& spec) {
-    spec.resources.elasticity = {.most_gpus = most, .step = step, .interval = interval};
+    spec.resources.edit().elasticity = {.most_gpus = most, .step = step, .interval = interval};
   });
 }
 

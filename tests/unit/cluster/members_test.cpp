@@ -76,7 +76,7 @@ TEST_F(Members, HostsEnterTheirPartitionsWithWhatTheFileSaysOfThem) {
 
 TEST(Reconfigure, KeepsEveryJobsPlaceAndHoldings) {
   test::World world;
-  const JobId running = world.submit({.spec = {.resources = {.required_hosts = "n2"}}});
+  const JobId running = world.submit({.spec = {.resources = Resources{.required_hosts = "n2"}}});
   const Room free = world.core().inventory().find_host("n2")->free;
   Config config = test::two_hosts();
   config.hosts.insert(config.hosts.begin(), {.name = "n0", .cpus = kWhole, .memory = {1}});

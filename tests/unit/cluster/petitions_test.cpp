@@ -193,7 +193,7 @@ TEST_F(Petitions, TheShareInAStandingCountsMembersWhoHaveNoJobs) {
 }
 
 TEST_F(Petitions, TheStandingFollowsJobsAndGrants) {
-  const Submit request{.spec = {.resources = {.devices = test::gpus(2)}, .account = "vision"}};
+  const Submit request{.spec = {.resources = Resources{.devices = test::gpus(2)}, .account = "vision"}};
   world.submit(request);
   world.submit(request);
   EXPECT_EQ(standing(kAlice).gpus_within, whole(2));

@@ -89,7 +89,7 @@ void RandomSite::make_reservations() {
 Submit RandomSite::request() {
   Submit request{.spec = {.work_dir = "/", .account = pick({"vision", "speech"})}, .payload = {.script = "#!/bin/sh"}};
   JobSpec& spec = request.spec;
-  Resources& resources = spec.resources;
+  Resources& resources = spec.resources.edit();
   resources.partitions =
       pick<std::vector<std::string>>({{"general"}, {"general"}, {"general"}, {"lab"}, {"general", "lab"}});
   resources.cpus_per_task = pick({1U, 1U, 2U, 4U, 8U});
@@ -123,7 +123,7 @@ Submit RandomSite::request() {
 
 Submit RandomSite::elastic_request() {
   Submit elastic = request();
-  Resources& resources = elastic.spec.resources;
+  Resources& resources = elastic.spec.resources.edit();
   resources.tasks = 0;
   resources.exclusive = false;
   resources.cpus_per_task = 0;

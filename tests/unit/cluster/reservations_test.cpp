@@ -26,7 +26,7 @@ Result<ReservationChanged> ask(World& world, const ChangeReservation& request, c
 }
 
 Submit on(std::string host, Seconds limit) {
-  return {.spec = {.resources = {.required_hosts = std::move(host)}, .time_limit = limit}};
+  return {.spec = {.resources = Resources{.required_hosts = std::move(host)}, .time_limit = limit}};
 }
 
 Submit in_course(Seconds limit = 10min) {
@@ -138,7 +138,7 @@ TEST(Reservations, OneInUseStaysAndThoseWhoWaitForADeletedOneAreNamed) {
   World world;
   ASSERT_TRUE(ask(world, {kCreate, course(world)}));
   Submit whole_host = in_course();
-  whole_host.spec.resources.exclusive = true;
+  whole_host.spec.resources.edit().exclusive = true;
   const JobId running = world.submit(whole_host);
   const JobId waiting = world.submit(whole_host);
   ASSERT_TRUE(world.act({waiting}, HoldJob{}, kAlice));
@@ -197,7 +197,7 @@ TEST(Reservations, AFileThatClashesWithOneOfScontrolsIsWarnedOf) {
 TEST(HostViews, AnIdleHostThatAWaitingJobHasBookedIsPlanned) {
   World world;
   world.submit(on("n1", 1h));
-  world.submit({.spec = {.resources = {.min_nodes = 2, .exclusive = true}}});
+  world.submit({.spec = {.resources = Resources{.min_nodes = 2, .exclusive = true}}});
   const ClusterView view = describe_cluster(world.core());
   EXPECT_FALSE(view.hosts[0].planned);
   EXPECT_TRUE(view.hosts[1].planned);

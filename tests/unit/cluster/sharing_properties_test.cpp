@@ -77,7 +77,7 @@ void check_no_limit_is_exceeded(const Core& core) {
       if (const auto whose = subject(limit, *job, job->partition)) used[*whose] += held(limit, *job);
     }
     for (const auto& [id, job] : core.state().jobs()) {
-      const auto whose = subject(limit, job, job.spec->resources.partitions.front());
+      const auto whose = subject(limit, job, job.spec->resources->partitions.front());
       if (whose && limit.measure == Measure::kSubmittedJobs && !has_ended(job.state))
         used[*whose] += std::int64_t{job.task_count()} * 1000;
     }
@@ -140,7 +140,7 @@ void check_the_preemption_is_earned(const Core& core, const Job& victim) {
   if (victim.eviction->cause == EvictionCause::kPreemptibleQos) RC_ASSERT(victim.spec->qos() == "scavenger");
   if (victim.eviction->cause == EvictionCause::kHigherTier) {
     RC_ASSERT(tier_of(core, victim.partition) == 1U && tier_of(core, "lab") == 2U &&
-              winner.spec->resources.partitions.back() == "lab");
+              winner.spec->resources->partitions.back() == "lab");
   }
   if (victim.eviction->cause == EvictionCause::kBeyondQuota) {
     Milli gpus;
@@ -205,7 +205,7 @@ void check_the_cause_is_true(const Core& core, const Job& job, const Diagnosis& 
   const std::string& cause = diagnosis.cause;
   RC_LOG() << "job " << display_id(job) << " waits because " << cause << "\n";
   const auto in_some_partition = [&](bool wanted) {
-    return std::ranges::any_of(job.spec->resources.partitions, [&](const std::string& name) {
+    return std::ranges::any_of(job.spec->resources->partitions, [&](const std::string& name) {
       return has_room_now(core, job, *core.inventory().find_partition(name)) == wanted;
     });
   };

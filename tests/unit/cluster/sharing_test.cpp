@@ -126,7 +126,7 @@ TEST(Backfill, ABookingOfOneTypeLeavesTheOtherFree) {
   World world;
   const auto typed = [](std::uint32_t count, const char* type) {
     return with(gpu_job(0, 5h),
-                [&](JobSpec& spec) { spec.resources.devices = gpus(count, DeviceScope::kPerNode, type); });
+                [&](JobSpec& spec) { spec.resources.edit().devices = gpus(count, DeviceScope::kPerNode, type); });
   };
   world.submit(typed(3, "a100"));
   EXPECT_EQ(world.status(world.submit(typed(4, "a100"))), "PENDING Resources");
@@ -239,9 +239,10 @@ TEST(Preemption, SparesAGuestIfAnotherOfTheJobsPartitionsHasRoom) {
   config.hosts = two_hosts().hosts;
   config.partitions[0].hosts = {"n1", "n2"};
   World world(config);
-  const JobId guest = world.submit(with(gpu_job(4, 24h), [](JobSpec& spec) { spec.resources.required_hosts = "n1"; }));
-  const JobId owners =
-      world.submit(with(gpu_job(4, 1h), [](JobSpec& spec) { spec.resources.partitions = {"lab", "general"}; }), kBob);
+  const JobId guest =
+      world.submit(with(gpu_job(4, 24h), [](JobSpec& spec) { spec.resources.edit().required_hosts = "n1"; }));
+  const JobId owners = world.submit(
+      with(gpu_job(4, 1h), [](JobSpec& spec) { spec.resources.edit().partitions = {"lab", "general"}; }), kBob);
   EXPECT_EQ(world.status(guest), "RUNNING");
   EXPECT_EQ(world.status(owners), "RUNNING");
 }
@@ -302,10 +303,10 @@ TEST(Quota, AVictimUnderASharedLimitDoesNotStartOnlyToBePreemptedAgain) {
                        {.name = "lab", .hosts = {"n1"}, .policy = {.tier = 2, .outside_quota = true}}};
   World world(config);
   Submit every_cpu = gpu_job(1, 2h, "lab");
-  every_cpu.spec.resources = {.partitions = {"lab"}, .cpus_per_task = 8};
+  every_cpu.spec.resources = Resources{.partitions = {"lab"}, .cpus_per_task = 8};
   const JobId in_lab = world.submit(every_cpu);
   const JobId borrower =
-      world.submit(with(gpu_job(4, 4h), [](JobSpec& spec) { spec.resources.partitions = {"general", "lab"}; }));
+      world.submit(with(gpu_job(4, 4h), [](JobSpec& spec) { spec.resources.edit().partitions = {"general", "lab"}; }));
   ASSERT_EQ(world.status(borrower), "RUNNING");
   const JobId bobs = world.submit(gpu_job(1, 4h), kBob);
   world.finish_stopping();
@@ -332,7 +333,7 @@ TEST(Quota, AnExclusiveJobCountsWithAllTheGpusThatItGets) {
   config.partitions[1].policy.outside_quota = false;
   World world(config);
   const JobId whole_host =
-      world.submit(with(gpu_job(1, 1h, "lab"), [](JobSpec& spec) { spec.resources.exclusive = true; }));
+      world.submit(with(gpu_job(1, 1h, "lab"), [](JobSpec& spec) { spec.resources.edit().exclusive = true; }));
   const JobId modest = world.submit(gpu_job(1, 1h), kBob);
   world.finish_stopping();
   EXPECT_EQ(world.status(modest), "RUNNING");
@@ -378,8 +379,8 @@ TEST(Time, ItsLastRunEndsAsATimeoutThoughItHeedsTheWarning) {
 
 TEST(Why, SuggestsFewerTasks) {
   World world;
-  world.submit({.spec = {.resources = {.tasks = 12}, .time_limit = 1h}});
-  const JobId job = world.submit({.spec = {.resources = {.tasks = 8}, .time_limit = 1h}});
+  world.submit({.spec = {.resources = Resources{.tasks = 12}, .time_limit = 1h}});
+  const JobId job = world.submit({.spec = {.resources = Resources{.tasks = 8}, .time_limit = 1h}});
   EXPECT_THAT(suggestions_of(why(world, job)), Contains("4 tasks instead of 8: 0s"));
 }
 

@@ -105,7 +105,7 @@ class TelemetryTest : public ::testing::Test {
 
   AttemptKey start_on_n1() {
     Submit request{.spec = {.work_dir = "/"}, .payload = {.script = "#!/bin/sh"}};
-    request.spec.resources.required_hosts = "n1";
+    request.spec.resources.edit().required_hosts = "n1";
     const JobId id = cluster::submit(core(), {.uid = 1001}, std::move(request)).value().job;
     commit();
     return {.job = id};

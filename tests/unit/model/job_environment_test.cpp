@@ -31,7 +31,7 @@ TEST(JobEnvironment, ValuesMayHoldAnything) {
 }
 
 TEST(JobEnvironment, AnEnclosingJobLeavesNoTrace) {
-  Job outer = job_of({.resources = {.tasks = 2, .cpus_per_task = 3, .memory = {MemoryScope::kPerNode, {64}}},
+  Job outer = job_of({.resources = Resources{.tasks = 2, .cpus_per_task = 3, .memory = {MemoryScope::kPerNode, {64}}},
                       .layout = {Distribution::kPlane, 2},
                       .account = "lab"},
                      {share("n2", 2, {0, 1})});
@@ -61,7 +61,7 @@ TEST(JobEnvironment, TheUsersOwnChoiceOfGpusStaysUnlessTheJobHasSome) {
 TEST(JobEnvironment, TasksSplitTheGpusOnlyWhenAskedPerTask) {
   const Allocation hosts{share("n1", 2, {0, 1, 2, 3})};
   for (const auto& [scope, seen] : {std::pair(DeviceScope::kPerTask, "2,3"), {DeviceScope::kPerNode, "0,1,2,3"}}) {
-    const Job job = job_of({.resources = {.devices = {{.scope = scope, .kind = "gpu", .count = 2}}}}, hosts);
+    const Job job = job_of({.resources = Resources{.devices = {{.scope = scope, .kind = "gpu", .count = 2}}}}, hosts);
     const Step step{.allocation = hosts};
     Environment environment;
     set_step_variables(environment, job, step, "c", 0, false);
@@ -71,7 +71,7 @@ TEST(JobEnvironment, TasksSplitTheGpusOnlyWhenAskedPerTask) {
 }
 
 TEST(JobEnvironment, AStepHasItsOwnShapeUnlessTheJobsIsPreserved) {
-  const Job job = job_of({.resources = {.tasks = 4}}, {share("n1", 2), share("n2", 2)});
+  const Job job = job_of({.resources = Resources{.tasks = 4}}, {share("n1", 2), share("n2", 2)});
   const Step step{.allocation = {share("n2", 1)}};
   for (const bool preserve : {false, true}) {
     Environment environment;

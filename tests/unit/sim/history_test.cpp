@@ -20,7 +20,8 @@ Job ran(std::uint64_t id, int submitted, int started, int ended, std::string par
   return {.id = JobId{id},
           .uid = 1000,
           .spec = std::make_shared<const JobSpec>(JobSpec{
-              .resources = {.partitions = {std::move(partition)}, .devices = test::gpus(4), .required_hosts = "n1"},
+              .resources =
+                  Resources{.partitions = {std::move(partition)}, .devices = test::gpus(4), .required_hosts = "n1"},
               .work_dir = "/"}),
           .state = JobState::kCompleted,
           .submit_time = at(submitted),
