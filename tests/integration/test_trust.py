@@ -39,17 +39,16 @@ def test_a_connection_is_used_again_and_each_command_is_vouched_for_anew(lab):
     lab.join("n1")
     login = lab.join("login", "--role=login")
 
-    def connections():
-        return set(login.run("ss", "-Htn", "state", "established").split()[2::4])
+    def connections_made():
+        names, counts = (line.split() for line in login.run("grep", "^Tcp:", "/proc/net/snmp").splitlines())
+        return int(counts[names.index("ActiveOpens")])
 
-    before = connections()
+    before = connections_made()
     for user in ["alice", "bob"] * 10:
         job = login.as_user(user).submit("true", "--hold")
         assert login.run("squeue", "-h", "-j", job, "-o", "%u") == user
-    kept = connections() - before
-    assert kept
     assert "does not vouch for root" in login.refused("sbatch", "--wrap", "true")
-    assert kept <= connections()
+    assert connections_made() - before < 20  # Of 41 commands. One may come before the last is seen to have ended.
 
 
 def test_a_command_cannot_end_itself_and_name_the_next_user(lab):
