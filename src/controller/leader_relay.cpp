@@ -14,6 +14,8 @@ LeaderRelay::LeaderRelay(const wire::Home& home, Fd lock, const Seat& seat, trus
 Result<std::unique_ptr<LeaderRelay>> LeaderRelay::start(wire::EventLoop& loop, const wire::Home& home,
                                                         const Config& config) {
   Result<Fd> lock = lock_file(home.relay_lock());
+  // A controller that was started before `muster init` has the socket, and not that lock.
+  if (lock && wire::connect_to(home.socket())) lock = fail(Errc::kBusy, "its socket is in use");
   if (!lock && lock.error().code == Errc::kBusy) {
     return fail(Errc::kBusy, "another controller is already running on this folder: " + lock.error().cause,
                 "stop it with `muster down`, or choose another MUSTER_HOME");
