@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "lab", "portal")
 
+from database import Server  # noqa: E402
 from harness import Cluster, Shell, new_folder  # noqa: E402
 from lab import Lab  # noqa: E402
 from portal import WEB_SETTINGS, Portal  # noqa: E402
@@ -45,6 +46,19 @@ def new_cluster():
 @pytest.fixture
 def cluster(new_cluster):
     return new_cluster().boot()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Server()
+    yield server
+    server.tell("crash")
+
+
+@pytest.fixture
+def database(postgres):
+    """An empty one, on a server that all tests share."""
+    return postgres.new_database()
 
 
 @pytest.fixture

@@ -1,4 +1,7 @@
-"""A store of every format there has been opens whole. stores/record made them."""
+"""A store of every format there has been opens whole, and moves to PostgreSQL whole.
+
+stores/record and stores/record-postgresql made them.
+"""
 
 import json
 import re
@@ -11,25 +14,40 @@ from harness import until, until_equal
 
 STORES = Path(__file__).with_name("stores")
 FORMATS = sorted(path.stem for path in STORES.glob("*.sql"))
+DUMPS = sorted(path.stem for path in STORES.glob("*.pgdump"))
 
 
-@pytest.fixture(params=FORMATS)
+def since(first):
+    ways = [(name, way) for name in FORMATS for way in ("sqlite", "moved")] + [(name, "dumped") for name in DUMPS]
+    return [f"{name}-{way}" for name, way in ways if int(name) >= first]
+
+
+@pytest.fixture(params=since(1))
 def old(request, new_cluster):
     """A cluster on the old store, and the history that it had."""
+    name, way = request.param.split("-")
     cluster = new_cluster()
-    (cluster.home / "state").mkdir(parents=True)
-    with closing(sqlite3.connect(cluster.home / "state/muster.db")) as database:
-        database.executescript((STORES / f"{request.param}.sql").read_text())
+    database = None if way == "sqlite" else request.getfixturevalue("database")
+    if way == "dumped":
+        database.psql("--single-transaction", "--file", STORES / f"{name}.pgdump")
+    else:
+        (cluster.home / "state").mkdir(parents=True)
+        with closing(sqlite3.connect(cluster.home / "state/muster.db")) as file:
+            file.executescript((STORES / f"{name}.sql").read_text())
+    if way == "moved":
+        cluster.configure(database.table)
+        cluster.run("muster", "store", "migrate")
     sendmail = cluster.folder / "sendmail"
     sendmail.write_text(f"#!/bin/sh\ncat >>{cluster.folder}/mail\n")
     sendmail.chmod(0o755)
-    cluster.boot(f'[notices]\nsendmail = "{sendmail}"\n[scheduling]\nhalf_life = "unlimited"', hosts=["n1"])
-    return cluster, (STORES / f"{request.param}.txt").read_text().strip()
+    settings = f'[notices]\nsendmail = "{sendmail}"\n[scheduling]\nhalf_life = "unlimited"'
+    cluster.boot(settings + (database.table if database else ""), hosts=["n1"])
+    return cluster, (STORES / f"{name}.txt").read_text().strip()
 
 
 def test_todays_format_is_among_them(cluster):
     with closing(sqlite3.connect(cluster.home / "state/muster.db")) as database:
-        assert str(database.execute("PRAGMA user_version").fetchone()[0]) in FORMATS
+        assert str(database.execute("PRAGMA user_version").fetchone()[0]) in set(FORMATS) & set(DUMPS)
 
 
 def test_the_history_and_the_hosts_read_as_they_did(old):
@@ -40,7 +58,7 @@ def test_the_history_and_the_hosts_read_as_they_did(old):
     assert cluster.run("sinfo", "--noheader", "--list-reasons", "--format=%N %E") == "n2 bad fan"
 
 
-@pytest.mark.parametrize("old", FORMATS[1:], indirect=True)  # The first format had neither.
+@pytest.mark.parametrize("old", since(2), indirect=True)  # The first format had neither.
 def test_joined_hosts_and_the_audit_log_read_as_they_did(old):
     cluster, _ = old
     hosts = json.loads(cluster.run("muster", "hosts", "--json"))["hosts"]
@@ -48,7 +66,7 @@ def test_joined_hosts_and_the_audit_log_read_as_they_did(old):
     assert "drain 'n2' with the reason 'bad fan'" in cluster.run("muster", "audit")
 
 
-@pytest.mark.parametrize("old", FORMATS[2:], indirect=True)  # The first two formats had neither.
+@pytest.mark.parametrize("old", since(3), indirect=True)  # The first two formats had neither.
 def test_devices_and_usage_read_as_they_did(old):
     cluster, history = old
     devices = json.loads(cluster.run("muster", "top", "--json"))["hosts"][1]["devices"]
@@ -58,7 +76,7 @@ def test_devices_and_usage_read_as_they_did(old):
     assert {(point["device_load_percent"], point["device_memory_mib"]) for point in load} == {(75, 2048)}
 
 
-@pytest.mark.parametrize("old", FORMATS[3:], indirect=True)  # The first three formats had none of these.
+@pytest.mark.parametrize("old", since(4), indirect=True)  # The first three formats had none of these.
 def test_grants_reservations_shares_and_notices_read_as_they_did(old):
     cluster, _ = old
     with (cluster.home / "muster.toml").open("a") as file:
@@ -73,7 +91,7 @@ def test_grants_reservations_shares_and_notices_read_as_they_did(old):
 
 
 @pytest.mark.root
-@pytest.mark.parametrize("old", FORMATS[4:], indirect=True)  # The first four formats had none of these.
+@pytest.mark.parametrize("old", since(5), indirect=True)  # The first four formats had none of these.
 def test_keys_tokens_and_workspaces_read_as_they_did(old):
     cluster, _ = old
     (key,) = json.loads(cluster.run("muster", "keys", "--json"))["keys"]
