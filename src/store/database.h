@@ -18,6 +18,8 @@ namespace muster::store {
 // NULL, an integer or bytes.
 using Value = std::variant<std::nullptr_t, std::int64_t, std::string_view>;
 
+enum class Dialect : bool { kSqlite, kPostgresql };
+
 class Row {
  public:
   virtual ~Row() = default;
@@ -33,6 +35,8 @@ class Database {
   using Key = std::array<Value, 2>;
 
   virtual ~Database() = default;
+
+  [[nodiscard]] virtual Dialect dialect() const = 0;
 
   // One statement, which is prepared once. However many rows it gives, few are in memory at a time. Within a
   // transaction, one with no handler may be put off, and its failure is then that of a later call.

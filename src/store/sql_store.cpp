@@ -31,7 +31,20 @@ void share_specs(std::deque<Job>& jobs) {
   }
 }
 
-// Where a query has `min(x + 0)` or `max(x + 0)`, that keeps it from walking the whole history in the order of x.
+// Each database has its own way to be told that it must begin with the live submissions, and not with the history.
+std::string_view live_jobs_query(Dialect dialect) {
+  if (dialect == Dialect::kSqlite) {
+    return R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.id = s.id WHERE latest AND array_id IS NULL
+              UNION ALL
+              SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.array_id = s.id WHERE latest)";
+  }
+  return R"(SELECT j.record FROM live_submissions s, LATERAL (
+              SELECT record FROM jobs WHERE id = s.id AND latest = 1 AND array_id IS NULL
+              UNION ALL
+              SELECT record FROM jobs WHERE array_id = s.id AND latest = 1 OFFSET 0) j)";
+}
+
+// `+ 0` keeps an index on that column from being used, by which a query would walk the whole history.
 class SqlStore final : public Store {
  public:
   explicit SqlStore(std::unique_ptr<Database> database) : owned_(std::move(database)), db_(*owned_) {}
@@ -41,12 +54,7 @@ class SqlStore final : public Store {
     Snapshot snapshot;
     MUSTER_ASSIGN(const std::int64_t last, db_.integer("SELECT last_job_id FROM counters"));
     snapshot.last_job_id = static_cast<JobId>(last);
-    MUSTER_TRY(db_.run(R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j
-                          WHERE j.id = s.id AND latest = 1 AND array_id IS NULL
-                          UNION ALL
-                          SELECT j.record FROM live_submissions s CROSS JOIN jobs j
-                          WHERE j.array_id = s.id AND latest = 1)",
-                       {}, collect_into(snapshot.jobs)));
+    MUSTER_TRY(db_.run(live_jobs_query(db_.dialect()), {}, collect_into(snapshot.jobs)));
     share_specs(snapshot.jobs);
     std::vector<Database::Key> started;
     for (const Job& job : snapshot.jobs) {

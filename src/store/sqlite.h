@@ -17,6 +17,7 @@ class Sqlite final : public Database {
   [[nodiscard]] static Result<Sqlite> open(const std::string& path);
   void allow_checkpoints();
 
+  Dialect dialect() const override { return Dialect::kSqlite; }
   Result<> run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) override;
   Result<> run_script(const std::string& sql) override;
   Result<> transaction(const std::function<Result<>()>& work) override;

@@ -19,6 +19,7 @@ class Session : public Database {
   explicit Session(Settings settings);
   void set_patience(Milliseconds patience) { settings_.patience = patience; }
 
+  Dialect dialect() const override { return Dialect::kPostgresql; }
   Result<> run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) override;
   Result<> run_each(std::string_view sql, std::span<const Key> keys, const RowHandler& on_row) override;
   Result<> run_script(const std::string& sql) override;

@@ -4,6 +4,7 @@
 
 #include "store/copy.h"
 #include "store/postgres/leader_session.h"
+#include "store/postgres/schema.h"
 #include "store/schema.h"
 #include "store/server.h"
 #include "store/sql_store.h"
