@@ -76,6 +76,37 @@ CREATE TABLE submission_keys (
   PRIMARY KEY (uid, key)
 ) WITHOUT ROWID;
 CREATE INDEX submission_keys_by_time ON submission_keys (time);
+)sql",
+                                                              R"sql(
+-- With its records apart from its key's index, a table stays shallow, and a change writes fewer pages.
+ALTER TABLE jobs RENAME TO old_jobs;
+CREATE TABLE jobs (
+  id INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  latest INTEGER NOT NULL,
+  array_id INTEGER,
+  array_task INTEGER,
+  uid INTEGER NOT NULL,
+  end_time INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (id, attempt)
+);
+INSERT INTO jobs SELECT * FROM old_jobs;
+DROP TABLE old_jobs;
+CREATE INDEX jobs_by_array ON jobs (array_id, array_task, id) WHERE array_id IS NOT NULL;
+CREATE INDEX jobs_by_end ON jobs (end_time, id) WHERE end_time < 9223372036854775807;
+
+ALTER TABLE steps RENAME TO old_steps;
+CREATE TABLE steps (
+  job INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  step INTEGER NOT NULL,
+  running INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (job, attempt, step)
+);
+INSERT INTO steps SELECT * FROM old_steps;
+DROP TABLE old_steps;
 )sql"});
 
 }  // namespace

@@ -347,8 +347,12 @@ class SqlStore final : public Store {
   // Skips the jobs that all ended before the window, however long the history is.
   Result<std::int64_t> first_id_for(const ListHistory& query) {
     if (query.after != JobId{} || !query.from) return std::min(number(query.after), kLargest - 1) + 1;
-    return db_.integer("SELECT coalesce(min(id + 0), ?) FROM jobs WHERE end_time >= ?",
-                       {kLargest, number(*query.from)});
+    MUSTER_ASSIGN(const std::int64_t live,
+                  db_.integer("SELECT coalesce(min(id), ?) FROM live_submissions", {kLargest}));
+    MUSTER_ASSIGN(const std::int64_t ended, db_.integer(R"(SELECT coalesce(min(id + 0), ?) FROM jobs
+                                 WHERE end_time >= ? AND end_time < 9223372036854775807)",
+                                                        {kLargest, number(*query.from)}));
+    return std::min(live, ended);
   }
 
   Result<std::set<JobId>> named_ids(const std::vector<JobRef>& refs) {

@@ -1,5 +1,7 @@
 #include "store/sqlite.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <sqlite3.h>
 
@@ -9,6 +11,8 @@
 
 namespace muster::store {
 namespace {
+
+constexpr std::uint32_t kTransactionsBetweenLooks = 256;
 
 int bind(sqlite3_stmt* statement, int index, const Value& value) {
   return std::visit(Overloaded{[&](std::nullptr_t) { return sqlite3_bind_null(statement, index); },
@@ -58,6 +62,8 @@ void Sqlite::Closer::operator()(sqlite3* handle) const { sqlite3_close_v2(handle
 void Sqlite::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 Result<Sqlite> Sqlite::open(const std::string& path) {
+  // Counting its memory takes a lock for each allocation. This fails, harmlessly, once SQLite is in use.
+  [[maybe_unused]] static const int uncounted = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   Sqlite database;
   database.path_ = path;
   sqlite3* handle = nullptr;
@@ -71,7 +77,21 @@ Result<Sqlite> Sqlite::open(const std::string& path) {
   return database;
 }
 
-void Sqlite::allow_checkpoints() { sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr); }
+void Sqlite::allow_checkpoints(Checkpointer::Limits limits) {
+  sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
+  checkpointer_.reset();
+  checkpointer_ = std::make_unique<Checkpointer>(handle_.get(), path_, limits);
+}
+
+// The cache is SQLite's usual one, or else enough for the pages that lead to the rows.
+void Sqlite::suit_size() {
+  constexpr std::int64_t kUsualCache = 500;
+  constexpr std::int64_t kLargestCache = 8192;
+  const std::int64_t pages = integer("PRAGMA page_count").value_or(0);
+  checkpointer_->note_store_size(pages);
+  if (pages / 32 > kUsualCache)
+    (void)run_script(fmt::format("PRAGMA cache_size = {}", std::min(pages / 32, kLargestCache)));
+}
 
 Result<sqlite3_stmt*> Sqlite::prepare(std::string_view sql) {
   if (const auto known = statements_.find(sql); known != statements_.end()) return known->second.get();
@@ -108,11 +128,13 @@ Result<> Sqlite::run_script(const std::string& sql) {
 }
 
 Result<> Sqlite::transaction(const std::function<Result<>()>& work) {
+  if (checkpointer_ && transactions_++ % kTransactionsBetweenLooks == 0) suit_size();
   MUSTER_TRY(run("BEGIN IMMEDIATE"));
   Result<> outcome = work();
   if (outcome) outcome = run("COMMIT");
   // Some failures, such as a full disk, have rolled back already.
   if (!outcome && sqlite3_get_autocommit(handle_.get()) == 0) (void)run("ROLLBACK");
+  if (!outcome && checkpointer_) checkpointer_->catch_up();
   return outcome;
 }
 

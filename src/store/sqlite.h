@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "store/checkpointer.h"
 #include "store/database.h"
 
 struct sqlite3;
@@ -15,7 +16,7 @@ class Sqlite final : public Database {
  public:
   // Until allow_checkpoints() is called, closing it leaves the files as they were.
   [[nodiscard]] static Result<Sqlite> open(const std::string& path);
-  void allow_checkpoints();
+  void allow_checkpoints(Checkpointer::Limits limits = {});
 
   Dialect dialect() const override { return Dialect::kSqlite; }
   Result<> run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) override;
@@ -29,11 +30,14 @@ class Sqlite final : public Database {
   };
 
   [[nodiscard]] Result<sqlite3_stmt*> prepare(std::string_view sql);
+  void suit_size();
   [[nodiscard]] std::unexpected<Error> last_error() const;
 
   std::string path_;
   std::unique_ptr<sqlite3, Closer> handle_;
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Closer>, std::less<>> statements_;
+  std::unique_ptr<Checkpointer> checkpointer_;
+  std::uint32_t transactions_ = 0;
 };
 
 }  // namespace muster::store

@@ -1,5 +1,6 @@
-"""bench/scale at a tiny size, where it has no targets: that the rig still works, and nothing of how fast."""
+"""What only large clusters use, and bench/scale at a tiny size, where it has no targets."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -7,8 +8,6 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 TINY = ["--built", "--hosts=4", "--pace=40", "--seconds=1"]
-
-pytestmark = pytest.mark.root
 
 
 def figures_of(*arguments):
@@ -18,6 +17,7 @@ def figures_of(*arguments):
     return {label: float(figure.replace(",", "")) for label, figure in rows}
 
 
+@pytest.mark.root
 def test_the_rig_measures_every_part():
     figures = figures_of("--history=500")
     assert figures["waiting jobs"] == 400
@@ -26,5 +26,16 @@ def test_the_rig_measures_every_part():
     assert "restart until all hosts are back, s" in figures
 
 
+@pytest.mark.root
 def test_the_rigs_hosts_come_back_over_tls():
     assert "restart until all hosts are back, s" in figures_of("--tls", "restart")
+
+
+def test_commands_show_every_host_of_a_cluster_that_takes_several_pages(cluster):
+    with (cluster.home / "muster.toml").open("a") as file:
+        file.write('[[hosts]]\nnames = "m[1-1200]"\ncpus = 1\nmemory = "1G"\n')
+    cluster.run("muster", "reload")
+    names = [f"m{number}" for number in range(1, 1201)] + ["n1", "n2"]
+    assert cluster.run("sinfo", "--noheader", "--Node", "--format=%N").split() == names
+    assert [host["name"] for host in json.loads(cluster.run("muster", "hosts", "--json"))["hosts"]] == names
+    assert [host["name"] for host in json.loads(cluster.run("muster", "top", "--json"))["hosts"]] == names

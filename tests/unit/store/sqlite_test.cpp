@@ -33,6 +33,23 @@ TEST_F(SqliteTest, MigratesStepByStepAndKeepsTheLastGoodVersionIfOneFails) {
   EXPECT_EQ(database.integer("SELECT a + b FROM t"), 15);
 }
 
+TEST_F(SqliteTest, ALargeStoresLogIsLongerButBoundedAndLosesNothing) {
+  constexpr std::size_t kPageInLog = 4096 + 24;
+  const std::string row(20'000, 'x');
+  {
+    Sqlite database = Sqlite::open(path_).value();
+    database.allow_checkpoints({.large_store = 1, .small_log = 10, .large_log = 50, .longest_log = 200});
+    ASSERT_TRUE(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; CREATE TABLE t (a)"));
+    for (int i = 0; i < 200; ++i)
+      ASSERT_TRUE(database.transaction([&] { return database.run("INSERT INTO t VALUES (?)", {row}); }));
+    const std::size_t log_pages = read_file(path_ + "-wal", 1 << 24).value().size() / kPageInLog;
+    EXPECT_GE(log_pages, 50);
+    EXPECT_LE(log_pages, 220);
+  }
+  EXPECT_FALSE(path_exists(path_ + "-wal"));
+  EXPECT_EQ(Sqlite::open(path_)->integer("SELECT count(*) FROM t WHERE a = ?", {row}), 200);
+}
+
 TEST_F(SqliteTest, HistoryOfTheFirstFormatCanBeErased) {
   {
     Sqlite first = Sqlite::open(path_).value();

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <gmock/gmock.h>
@@ -106,6 +107,29 @@ TEST(Channels, DeliverEverythingInOrderThroughPausesAndBeforeTheClose) {
       loop, std::move(far), Channel::Handlers{.on_message = take, .on_close = [&](const Error&) { loop.stop(); }});
   loop.run();
   EXPECT_THAT(sizes, ElementsAre(3'000'000, 0, 1, 2));
+}
+
+TEST(EventLoops, RunWhatWaitsForQuietAfterEveryReadyDescriptorOrElseInTime) {
+  constexpr std::size_t kMoreThanABatch = 300;
+  EventLoop loop;
+  std::deque<Fd> descriptors;
+  std::deque<Watch> watches;
+  std::size_t handled = 0;
+  for (std::size_t i = 0; i < kMoreThanABatch; ++i) {
+    Watch& watch = watches.emplace_back(loop, descriptors.emplace_back(::eventfd(1, EFD_CLOEXEC)).get());
+    watch.on_readable([&] {
+      ++handled;
+      watch.on_readable(nullptr);
+    });
+  }
+  loop.post_when_quiet(Seconds{600}, [&] { loop.stop(); });
+  loop.run();
+  EXPECT_EQ(handled, kMoreThanABatch);
+
+  watches.front().on_readable([&] { ++handled; });
+  loop.post_when_quiet(Milliseconds{1}, [&] { loop.stop(); });
+  loop.run();
+  watches.clear();
 }
 
 TEST(Timers, ThatAreReplacedOrDestroyedStaySilent) {

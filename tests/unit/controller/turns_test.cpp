@@ -1,0 +1,121 @@
+// How the connections of agents and commands keep a turn short.
+
+#include <sys/socket.h>
+
+#include <array>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "controller/agents.h"
+#include "controller/clients.h"
+#include "support/scratch_folder.h"
+#include "wire/socket.h"
+
+namespace muster::controller {
+namespace {
+
+using ::testing::ElementsAre;
+
+constexpr std::chrono::microseconds kOneThing{1};
+constexpr std::chrono::microseconds kEverything = Seconds{600};
+
+class TurnTest : public ::testing::Test {
+ protected:
+  // Gives the controller's end. The other is the last of far_ends_.
+  wire::FrameStream connect() {
+    std::array<int, 2> ends{};
+    EXPECT_EQ(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()), 0);
+    far_ends_.emplace_back(Fd(ends[1]));
+    return wire::FrameStream(Fd(ends[0]));
+  }
+
+  void listen() {
+    loop_.post_when_quiet(Seconds{600}, [this] { loop_.stop(); });
+    loop_.run();
+  }
+
+  // Each thing takes longer than the shortest slice.
+  void note(std::string event) {
+    events_.push_back(std::move(event));
+    const auto end = std::chrono::steady_clock::now() + 2 * kOneThing;
+    while (std::chrono::steady_clock::now() < end) continue;
+  }
+
+  void report_end(std::uint64_t job) {
+    EXPECT_TRUE(far_ends_.back().send(wire::encode(Report(AttemptEnded{.attempt = {JobId{job}}}))));
+    listen();
+  }
+
+  void call(Uid uid, wire::RequestBody body) {
+    clients_.adopt({.uid = uid}, connect());
+    EXPECT_TRUE(far_ends_.back().send(wire::encode(wire::Request{.body = std::move(body)})));
+    listen();
+  }
+
+  void serve(Clients::Kind kind, std::chrono::microseconds slice) {
+    clients_.serve(kind, slice, [this](const Call& taken) { note(std::to_string(taken.visitor.uid)); });
+  }
+
+  test::ScratchFolder folder_;
+  wire::EventLoop loop_;
+  std::vector<wire::FrameStream> far_ends_;
+  std::vector<std::string> events_;
+  Agents agents_{loop_,
+                 {.on_report =
+                      [this](const std::string& host, const Report& report) {
+                        note(fmt::format("{} {}", host, std::get<AttemptEnded>(report).attempt.job));
+                      },
+                  .on_lost = [this](const std::string& host) { note(host + " lost"); },
+                  .may_send = [] { return true; }}};
+  Clients clients_{
+      loop_,
+      wire::listen_at(folder_ / "socket", 0600).value(),
+      {.admit = [](const Visitor&) { return Result<>(); }, .on_calls = [] {}, .on_gone = [](ClientId, bool) {}}};
+};
+
+TEST_F(TurnTest, ReportsBeyondASliceWaitInOrderAndComeBeforeTheirHostsLoss) {
+  agents_.allow_reports(kOneThing);
+  agents_.attach("n1", connect());
+  for (const int job : {1, 2, 3}) report_end(job);
+  far_ends_.clear();
+  agents_.attach("n2", connect());
+  report_end(4);
+  EXPECT_THAT(events_, ElementsAre("n1 1"));
+  agents_.allow_reports(kOneThing);
+  listen();
+  EXPECT_THAT(events_, ElementsAre("n1 1", "n1 2"));
+  agents_.allow_reports(kEverything);
+  listen();
+  EXPECT_THAT(events_, ElementsAre("n1 1", "n1 2", "n2 4", "n1 3", "n1 lost"));
+}
+
+TEST_F(TurnTest, AnAttemptThatIsToBeForgottenIsNotToldToStop) {
+  agents_.attach("n1", connect());
+  agents_.welcome("n1", {.body = Done{}});
+  agents_.queue("n1", Stop{.attempt = {JobId{1}}});
+  agents_.queue("n1", Forget{{JobId{2}}});
+  agents_.queue("n1", Stop{.attempt = {JobId{3}}});
+  agents_.queue("n1", Forget{{JobId{3}}});
+  agents_.flush();
+  wire::FrameStream& agent = far_ends_.back();
+  ASSERT_TRUE(agent.receive(Seconds{0}));
+  for (const Order& order : {Order(Stop{.attempt = {JobId{1}}}), Order(Forget{{JobId{2}}}), Order(Forget{{JobId{3}}})})
+    EXPECT_EQ(agent.receive(Seconds{0}).value(), wire::encode(order));
+}
+
+TEST_F(TurnTest, UsersWhomASliceDidNotReachComeFirstAndQueriesApart) {
+  call(3, Reload{});
+  call(4, Ping{});
+  call(2, Reload{});
+  serve(Clients::Kind::kChange, kOneThing);
+  EXPECT_THAT(events_, ElementsAre("3"));
+  call(1, Reload{});
+  serve(Clients::Kind::kChange, kEverything);
+  EXPECT_THAT(events_, ElementsAre("3", "2", "1"));
+  serve(Clients::Kind::kQuery, kEverything);
+  EXPECT_THAT(events_, ElementsAre("3", "2", "1", "4"));
+}
+
+}  // namespace
+}  // namespace muster::controller
