@@ -136,9 +136,9 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
   auto recording = recordings_.find(job.key());
   if (recording == recordings_.end()) {
     const Result<JobUsage> stored = ledger_.store().usage(job.key());  // From before a restart.
-    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})), .start = *job.start_time};
+    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})), .start = *job.start_time, .store_time = sample.time + kSweepInterval};
+    reminders_.emplace(fresh.store_time, job.key());
     recording = recordings_.emplace(job.key(), std::move(fresh)).first;
-    store_times_.set(job.key(), sample.time + kSweepInterval);
   }
   recording->second.series.add(*share, sample, ledger_.core().devices_of(host));
 }
@@ -146,9 +146,7 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
 bool Telemetry::follow(const Changes& changes) {
   for (const JobUsage& usage : changes.usage) {
     const auto stored = recordings_.find(usage.attempt);
-    if (stored == recordings_.end() || !stored->second.ended) continue;
-    recordings_.erase(stored);
-    store_times_.set(usage.attempt, std::nullopt);
+    if (stored != recordings_.end() && stored->second.ended) recordings_.erase(stored);
   }
   bool more = false;
   for (const Job& job : changes.earlier_attempts) more |= store_if_ended(job.key());
@@ -158,11 +156,12 @@ bool Telemetry::follow(const Changes& changes) {
 }
 
 // A young job is stored sooner, so that a restart never loses most of one.
-void Telemetry::store(AttemptKey attempt, const Recording& recording) {
+void Telemetry::store(AttemptKey attempt, Recording& recording) {
   cluster::Core& core = ledger_.core();
   core.store_usage(recording.series.usage());
   const Milliseconds age = std::clamp<Milliseconds>(core.now() - recording.start, Seconds{1}, kLongestUnstored);
-  store_times_.set(attempt, core.now() + (recording.ended ? kSweepInterval : age));
+  recording.store_time = core.now() + (recording.ended ? kSweepInterval : age);
+  reminders_.emplace(recording.store_time, attempt);
 }
 
 bool Telemetry::store_if_ended(AttemptKey attempt) {
@@ -176,17 +175,18 @@ bool Telemetry::store_if_ended(AttemptKey attempt) {
 // Stores all that is due, in few commits and none of them long. That takes in any end whose own commit failed.
 bool Telemetry::sweep() {
   const cluster::Core& core = ledger_.core();
-  for (int stored = 0; stored < kMostStoredAtOnce; ++stored) {
-    const std::optional<AttemptKey> attempt = store_times_.take_due(core.now());
-    if (!attempt) {
-      swept_ = core.now();
-      return stored > 0;
-    }
-    Recording& recording = recordings_.at(*attempt);
-    recording.ended = !is_running(core, *attempt);
-    store(*attempt, recording);
+  int stored = 0;
+  while (!reminders_.empty() && reminders_.top().first <= core.now()) {
+    const auto [time, attempt] = reminders_.top();
+    reminders_.pop();
+    const auto recording = recordings_.find(attempt);
+    if (recording == recordings_.end() || recording->second.store_time != time) continue;
+    recording->second.ended = !is_running(core, attempt);
+    store(attempt, recording->second);
+    if (++stored == kMostStoredAtOnce) return true;
   }
-  return true;
+  swept_ = core.now();
+  return stored > 0;
 }
 
 LiveHost Telemetry::describe(const Host& host, bool with_samples) {

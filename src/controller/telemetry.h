@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
+#include <queue>
 #include <string>
 #include <unordered_map>
 
-#include "cluster/indexes.h"
 #include "controller/agents.h"
 #include "controller/ledger.h"
 #include "controller/usage_series.h"
@@ -34,11 +33,16 @@ class Telemetry {
   struct Recording {
     UsageSeries series;
     TimePoint start;
+    TimePoint store_time;  // The next.
     bool ended{};  // It is kept until its last state has been committed.
   };
+  struct ByJob {
+    std::size_t operator()(AttemptKey key) const noexcept { return std::to_underlying(key.job); }
+  };
+  using Reminder = std::pair<TimePoint, AttemptKey>;  // Void unless the time is still the recording's store_time.
 
   void record(const Job& job, const std::string& host, const Sample& sample);
-  void store(AttemptKey attempt, const Recording& recording);
+  void store(AttemptKey attempt, Recording& recording);
   [[nodiscard]] bool store_if_ended(AttemptKey attempt);
   [[nodiscard]] bool sweep();
   [[nodiscard]] LiveHost describe(const Host& host, bool with_samples);
@@ -46,8 +50,8 @@ class Telemetry {
   Ledger& ledger_;
   Agents& agents_;
   std::unordered_map<std::string, Watched> hosts_;
-  std::map<AttemptKey, Recording> recordings_;
-  cluster::Alarms<AttemptKey> store_times_;  // The next of each recording.
+  std::unordered_map<AttemptKey, Recording, ByJob> recordings_;
+  std::priority_queue<Reminder, std::vector<Reminder>, std::greater<>> reminders_;
   TimePoint swept_;
 };
 
