@@ -145,13 +145,14 @@ void carry_out(Core& core, Plan& plan, std::set<JobId>& unsized) {
   for (auto& [id, booking] : plan.bookings) core.change_job(id, [&](Job& job) { job.booking = std::move(booking); });
 }
 
-void make_passes(Core& core) {
+void make_passes(Core& core, std::size_t most_starts) {
   // Bookings settle within a few passes. The bound is there so that no state can hold the controller up.
   constexpr int kMostPassesWithNoStart = 100;
   std::set<JobId> unsized;
-  for (int idle = 0; core.needs_scheduling && idle < kMostPassesWithNoStart; ++idle) {
-    Plan plan = schedule(core.state(), core.now());
+  for (int idle = 0; core.needs_scheduling && most_starts > 0 && idle < kMostPassesWithNoStart; ++idle) {
+    Plan plan = schedule(core.state(), core.now(), most_starts);
     if (!plan.starts.empty()) idle = 0;
+    most_starts -= std::min(most_starts, plan.starts.size());
     carry_out(core, plan, unsized);
     core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.
     settle(core);
@@ -161,7 +162,11 @@ void make_passes(Core& core) {
   core.needs_scheduling = unfinished || !unsized.empty();
   settle(core);
   core.turning_point = earliest(next_turning_point(core.state(), core.now()), next_resize);
-  if (core.needs_scheduling && !unfinished) make_passes(core);  // Their sizes bear on other jobs.
+  if (core.needs_scheduling && most_starts == 0) {
+    core.turning_point = core.now();
+  } else if (core.needs_scheduling && !unfinished) {
+    make_passes(core, most_starts);  // Their sizes bear on other jobs.
+  }
 }
 
 }  // namespace
@@ -175,7 +180,9 @@ void advance(Core& core, Starts starts) {
     core.needs_scheduling = true;
   }
   if (core.needs_scheduling) ++core.revision;
-  if (starts == Starts::kAllowed && core.needs_scheduling) make_passes(core);
+  constexpr std::size_t kSomeStarts = 128;
+  if (starts != Starts::kWithheld && core.needs_scheduling)
+    make_passes(core, starts == Starts::kSome ? kSomeStarts : SIZE_MAX);
 }
 
 std::optional<TimePoint> next_alarm(const Core& core) {

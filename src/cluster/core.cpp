@@ -26,7 +26,7 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const Petition& petition : snapshot.petitions) hold_in_memory(petition);
   for (const Credential& credential : snapshot.credentials) credentials_[credential.name] = credential;
   for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
-  rebuild_inventory();
+  rebuild_inventory(Changed::kPolicyToo);
   for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
   for (; !snapshot.jobs.empty(); snapshot.jobs.pop_front()) hold_in_memory(std::move(snapshot.jobs.front()));
 }
@@ -46,10 +46,10 @@ Core::Core(const Core& original, std::span<const Job* const> jobs)
 
 void Core::reconfigure(Config config) {
   config_ = std::move(config);
-  rebuild_inventory();
+  rebuild_inventory(Changed::kPolicyToo);
 }
 
-void Core::rebuild_inventory() {
+void Core::rebuild_inventory(Changed changed) {
   Config effective = with_members(config_, members_);
   for (HostConfig& host : effective.hosts) {
     if (const HostDevices* found = devices_of(host.name)) add_found_devices(host, *found);
@@ -58,7 +58,13 @@ void Core::rebuild_inventory() {
   for (const auto& [name, made] : reservations_) {
     if (std::ranges::count(reserved, name, &Reservation::name) == 0) reserved.push_back(made);
   }
-  state_.reconfigure(effective);
+  if (changed == Changed::kHostsOnly) {
+    state_.replace_hosts(effective);
+    unsettled.insert(state_.started().begin(), state_.started().end());
+  } else {
+    state_.reconfigure(effective);
+    for (const auto& [id, held] : state_.jobs()) unsettled.insert(unsettled.end(), id);
+  }
   for (const auto& [name, status] : host_statuses_) {
     if (Host* host = state_.inventory.find_host(name)) host->status = status;
   }
@@ -75,7 +81,6 @@ void Core::rebuild_inventory() {
     if (links_.try_emplace(name).second) host_alarms.set(name, now_ + settings().host_lost_wait);
     show_link(name);
   }
-  for (const auto& [id, held] : state_.jobs()) unsettled.insert(id);
   needs_scheduling = true;
 }
 
@@ -241,8 +246,14 @@ Output Core::take_output() {
 }
 
 void Core::hold_in_memory(Job job) {
+  if (const Shared<Resources> shared = state_.shared(job.spec->resources);
+      !shared.is_shared_with(job.spec->resources)) {
+    const auto spec = std::make_shared<JobSpec>(*job.spec);
+    spec->resources = shared;
+    job.spec = spec;
+  }
   relations_.add(job);
-  unsettled.insert(job.id);
+  unsettled.insert(unsettled.end(), job.id);
   needs_scheduling = true;
   state_.insert(std::move(job));
 }

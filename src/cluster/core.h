@@ -172,7 +172,8 @@ class Core {
   std::uint64_t revision = 0;
 
  private:
-  void rebuild_inventory();
+  enum class Changed : bool { kHostsOnly, kPolicyToo };
+  void rebuild_inventory(Changed changed = Changed::kHostsOnly);
   void hold_in_memory(Job job);
   void hold_in_memory(const Petition& petition);
   void note_change(const Job& job);

@@ -7,9 +7,17 @@ bool is_waiting(const Job& job) { return job.state == JobState::kPending; }
 
 }  // namespace
 
+Relations::Turn Relations::Turn::of(const Job& job) {
+  return {.uid = job.uid,
+          .name = job.spec->name,
+          .is_waiting = job.state == JobState::kPending,
+          .submission = job.submission(),
+          .job = job.id};
+}
+
 void Relations::add(const Job& job) {
   if (has_ended(job.state)) return;
-  namesakes_[{job.uid, job.spec->name}].emplace(is_waiting(job), job.submission(), job.id);
+  namesakes_.insert(Turn::of(job));
   unfinished_[job.uid] += job.task_count();
   (is_waiting(job) ? waiting_ : started_) += job.task_count();
   for (const Condition& condition : job.dependencies.conditions) {
@@ -19,9 +27,7 @@ void Relations::add(const Job& job) {
 
 void Relations::remove(const Job& job) {
   if (has_ended(job.state)) return;
-  const auto named = namesakes_.find({job.uid, job.spec->name});
-  named->second.erase({is_waiting(job), job.submission(), job.id});
-  if (named->second.empty()) namesakes_.erase(named);
+  namesakes_.erase(Turn::of(job));
   unfinished_[job.uid] -= job.task_count();
   if (unfinished_[job.uid] == 0) unfinished_.erase(job.uid);
   (is_waiting(job) ? waiting_ : started_) -= job.task_count();
@@ -53,18 +59,20 @@ std::vector<JobId> Relations::singletons_of(JobId submission) const {
 }
 
 std::optional<JobId> Relations::first_namesake(const Job& job) const {
-  const auto named = namesakes_.find({job.uid, job.spec->name});
-  if (named == namesakes_.end()) return std::nullopt;
-  return std::get<2>(*named->second.begin());
+  const auto first = namesakes_.lower_bound({.uid = job.uid, .name = job.spec->name});
+  if (first == namesakes_.end() || first->uid != job.uid || first->name != job.spec->name) return std::nullopt;
+  return first->job;
 }
 
 std::vector<JobId> Relations::records_of(Uid uid, Which which) const {
   std::vector<JobId> found;
-  for (auto named = namesakes_.lower_bound({uid, ""}); named != namesakes_.end() && named->first.first == uid;
-       ++named) {
-    for (const auto& [waiting, submission, job] : named->second) {
-      if (waiting && which == Which::kStarted) break;
-      found.push_back(job);
+  auto turn = namesakes_.lower_bound({.uid = uid});
+  while (turn != namesakes_.end() && turn->uid == uid) {
+    if (turn->is_waiting && which == Which::kStarted) {
+      turn =
+          namesakes_.upper_bound({.uid = uid, .name = turn->name, .is_waiting = true, .submission = JobId{UINT64_MAX}});
+    } else {
+      found.push_back((turn++)->job);
     }
   }
   return found;

@@ -41,6 +41,7 @@ class Alarms {
 // How unfinished jobs bear on each other.
 class Relations {
  public:
+  // Its spec must last until it is removed.
   void add(const Job& job);
   void remove(const Job& job);
 
@@ -70,10 +71,19 @@ class Relations {
   [[nodiscard]] static Link link_for(const Condition& condition, const Job& job);
   void collect(JobId target, std::uint32_t first, std::uint32_t last, std::vector<JobId>& found) const;
 
-  using Turn = std::tuple<bool, JobId, JobId>;  // Still waiting, submission, job.
+  struct Turn {
+    Uid uid{};
+    std::string_view name;  // In the job's spec.
+    bool is_waiting{};
+    JobId submission{};
+    JobId job{};
+    auto operator<=>(const Turn&) const = default;
+
+    [[nodiscard]] static Turn of(const Job& job);
+  };
 
   std::set<Link> dependents_;
-  std::map<std::pair<Uid, std::string>, std::set<Turn>> namesakes_;
+  std::set<Turn> namesakes_;
   std::map<Uid, std::size_t> unfinished_;
   std::size_t waiting_ = 0;
   std::size_t started_ = 0;

@@ -97,7 +97,7 @@ Result<> check_size(const Core& core, Job& job, JobSpec& spec, const Job* before
   forget_default_sizes(spec);
   add_defaults(spec, core.inventory().find_partition(spec.resources->partitions.front())->config.policy);
   Result<> checked = [&]() -> Result<> {
-    MUSTER_ASSIGN(job.requested, admit(spec.resources, core.inventory()));
+    MUSTER_ASSIGN(job.requested, core.state().admit(spec.resources));
     MUSTER_TRY(check_reservation_fit(core, spec));
     return check_limits(core.state(), job, before);
   }();
@@ -150,6 +150,7 @@ Result<std::vector<std::string>> admit_job(const Core& core, Job& job, JobSpec a
   MUSTER_TRY(cap_workspace(core, job, spec));
   MUSTER_TRY(check_times(core, spec));
   job.time_limit = expected_time_limit(core, spec);
+  spec.resources = core.state().shared(spec.resources);
 
   std::ranges::move(names_without_effect(core.policy(), spec, application.before), std::back_inserter(warnings));
   if (auto warning = cut_short_by_reservation(core, spec)) warnings.push_back(*std::move(warning));

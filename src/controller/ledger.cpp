@@ -22,7 +22,7 @@ Result<Ledger> Ledger::open(std::unique_ptr<store::Store> store, const std::stri
 }
 
 Result<cluster::Output> Ledger::commit() {
-  advance(*core_, is_short_of_space() ? cluster::Starts::kWithheld : cluster::Starts::kAllowed);
+  advance(*core_, is_short_of_space() ? cluster::Starts::kWithheld : cluster::Starts::kSome);
   cluster::Output output = core_->take_output();
   if (screen_notices && !output.changes.notices.empty()) screen_notices(output.changes.notices);
   if (output.changes.empty()) return output;

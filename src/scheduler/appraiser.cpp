@@ -41,7 +41,7 @@ std::vector<Request> requests_in(const std::map<Resources, double>& mix, const I
 std::vector<std::string> partitions_of(HostIndex host, const Inventory& inventory) {
   std::vector<std::string> names;
   for (const Partition& partition : inventory.partitions()) {
-    if (std::ranges::binary_search(partition.hosts, host)) names.push_back(partition.config.name);
+    if (partition.host_set[host]) names.push_back(partition.config.name);
   }
   return names;
 }
@@ -94,45 +94,29 @@ std::vector<Shape> shapes_on(const Offer& idle, std::span<const std::string> par
   return shapes;
 }
 
-// All of a host that decides what fits it, but for its memory.
-std::string outline_of(const HostConfig& host) {
-  std::string outline = std::to_string(host.cpus.value) + " " + std::to_string(host.shards_per_gpu);
-  for (const Device& device : host.devices) {
-    outline += "\n" + device.kind + ":" + device.type + (device.out_of_service.empty() ? " " : " out ");
-    for (const Distance distance : device.distances) outline += static_cast<char>('0' + std::to_underlying(distance));
-  }
-  return outline;
-}
-
 }  // namespace
 
 Appraiser::Appraiser(const std::map<Resources, double>& mix, const Inventory& inventory) {
   const std::vector<Request> requests = requests_in(mix, inventory);
-  std::map<std::pair<std::size_t, Mebibytes>, std::size_t> builds;
-  std::map<std::tuple<std::string, std::int64_t, std::vector<std::string>, std::vector<std::string>>, std::size_t>
-      tables;
-  for (const Host& host : inventory.hosts()) {
-    const HostConfig& config = host.config;
-    const Offer idle{.index = static_cast<HostIndex>(hosts_.size()), .host = &config, .room = &host.in_service};
-    const std::string outline = outline_of(config);
-    const std::vector<std::string> partitions = partitions_of(idle.index, inventory);
+  std::map<std::pair<std::string, std::int64_t>, std::size_t> tables;
+  for (const HostIndex first : inventory.first_of_each_build()) {
+    const Offer idle = offer_of(first, inventory.hosts()[first].in_service, inventory);
+    const HostConfig& config = *idle.host;
     // Hosts that were bought together differ by a few megabytes.
     const auto [known, added] = tables.try_emplace(
-        {outline, magnitude(static_cast<double>(config.memory.value)), config.features, partitions}, tables_.size());
-    hosts_.push_back({.table = known->second,
-                      .build = builds.try_emplace({known->second, config.memory}, builds.size()).first->second});
+        {inventory.outline_of(first), magnitude(static_cast<double>(config.memory.value))}, tables_.size());
+    table_of_build_.push_back(known->second);
     if (!added) continue;
     Table& table = tables_.emplace_back();
     for (std::uint32_t index = 0; index < config.devices.size(); ++index) {
       if (config.devices[index].kind == kGpu) table.gpus.push_back(index);
     }
-    if (!table.gpus.empty()) table.shapes = shapes_on(idle, partitions, requests);
+    if (!table.gpus.empty()) table.shapes = shapes_on(idle, partitions_of(first, inventory), requests);
   }
-  builds_ = builds.size();
 }
 
 Milli Appraiser::loss(const Offer& offer, const HostShare& share) const {
-  const Table& table = tables_[hosts_[offer.index].table];
+  const Table& table = tables_[table_of_build_[offer.build.value()]];
   if (table.shapes.empty()) return {};
   const double lost = worth(table, *offer.room, {}) - worth(table, *offer.room, share);
   return {std::llround(std::round(lost / kSlight) * kSlight)};

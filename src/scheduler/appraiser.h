@@ -15,11 +15,8 @@ class Appraiser {
   Appraiser(const std::map<Resources, double>& mix, const Inventory& inventory);
 
   // By how much the worth falls if the share is taken. Differences that are too slight to matter are rounded away.
+  // The offer has its build.
   [[nodiscard]] Milli loss(const Offer& offer, const HostShare& share) const;
-
-  // Hosts of one build differ in nothing that placement minds. The numbers run from 0.
-  [[nodiscard]] std::size_t build_of(HostIndex host) const { return hosts_[host].build; }
-  [[nodiscard]] std::size_t builds() const { return builds_; }
 
   // What a kind of request takes on one host.
   struct Shape {
@@ -38,16 +35,11 @@ class Appraiser {
     std::vector<std::uint32_t> gpus;  // Their indices.
     std::vector<Shape> shapes;        // In order of each_gpu.
   };
-  struct Entry {
-    std::size_t table{};
-    std::size_t build{};
-  };
 
   [[nodiscard]] static double worth(const Table& table, const Room& room, const HostShare& taken);
 
   std::vector<Table> tables_;
-  std::vector<Entry> hosts_;
-  std::size_t builds_ = 0;
+  std::vector<std::size_t> table_of_build_;
 };
 
 }  // namespace muster

@@ -10,9 +10,7 @@
 namespace muster {
 namespace {
 
-void combine(HostSet& left, char op, const HostSet& right) {
-  for (std::size_t i = 0; i < left.size(); ++i) left[i] = op == '|' ? left[i] || right[i] : left[i] && right[i];
-}
+void combine(HostSet& left, char op, const HostSet& right) { op == '|' ? left |= right : left &= right; }
 
 class Parser {
  public:
@@ -74,9 +72,10 @@ class Parser {
   Result<HostSet> feature() {
     const std::string_view name = word();
     if (name.empty()) return malformed();
-    HostSet having;
-    for (const Host& host : hosts_) having.push_back(std::ranges::count(host.config.features, name) > 0);
-    if (std::ranges::count(having, true) > 0) return having;
+    HostSet having(hosts_.size());
+    for (HostIndex index = 0; index < hosts_.size(); ++index)
+      having.set(index, std::ranges::count(hosts_[index].config.features, name) > 0);
+    if (having.any()) return having;
     std::set<std::string> known;
     for (const Host& host : hosts_) known.insert(host.config.features.begin(), host.config.features.end());
     return fail(Errc::kBadValue, fmt::format("Invalid feature specification: no host has {}", in_quotes(name)),
@@ -95,7 +94,7 @@ class Parser {
     return std::exchange(rest_, rest_.substr(1)).front();
   }
 
-  [[nodiscard]] HostSet everywhere() const { return HostSet(hosts_.size(), true); }  // NOLINT(*-braced-init-list)
+  [[nodiscard]] HostSet everywhere() const { return HostSet(hosts_.size(), true); }
 
   [[nodiscard]] std::unexpected<Error> malformed() const {
     return fail(Errc::kBadValue, fmt::format("Invalid feature specification: cannot read {}", in_quotes(text_)),

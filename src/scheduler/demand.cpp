@@ -33,11 +33,12 @@ Result<> check_sizes(const Resources& asked) {
 }
 
 Result<> check_kind(std::string_view kind, const Inventory& inventory) {
-  const auto has_kind = [&](const Host& host) {
+  const auto has_kind = [&](HostIndex index) {
+    const Host& host = inventory.hosts()[index];
     if (kind == kShard && host.config.shards_per_gpu == 0) return false;
     return std::ranges::count(host.config.devices, kind == kShard ? kGpu : kind, &Device::kind) > 0;
   };
-  if (std::ranges::any_of(inventory.hosts(), has_kind)) return {};
+  if (std::ranges::any_of(inventory.first_of_each_build(), has_kind)) return {};
   const char* remedy = "`sinfo -o '%N %G'` lists the devices there are";
   if (kind == kGpu)
     remedy = "`muster devices` shows what a host finds; an admin can also declare GPUs under [[hosts]] in muster.toml";
@@ -120,7 +121,7 @@ Result<> count_nodes(const Resources& asked, Demand& demand) {
 }
 
 void rule_out(HostIndex host, Demand& demand) {
-  for (HostSet& alternative : demand.constraint.alternatives) alternative[host] = false;
+  for (HostSet& alternative : demand.constraint.alternatives) alternative.set(host, false);
 }
 
 Result<> choose_hosts(const Resources& asked, const Inventory& inventory, Demand& demand) {
@@ -166,7 +167,7 @@ Result<> pin_tasks(Resources& asked, const Inventory& inventory, Demand& demand)
 void loosen_required_hosts(Demand& demand) {
   for (HostSet& alternative : demand.constraint.alternatives) {
     for (HostIndex index = 0; index < alternative.size(); ++index) {
-      if (!std::ranges::binary_search(demand.required, index)) alternative[index] = false;
+      if (!std::ranges::binary_search(demand.required, index)) alternative.set(index, false);
     }
   }
   demand.required.clear();

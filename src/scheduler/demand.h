@@ -37,6 +37,7 @@ struct Demand {
 
   Constraint constraint;            // Without the hosts that are excluded, or that its modules cannot use.
   std::vector<HostIndex> required;  // Ascending.
+  std::optional<HostSet> capable;   // If it has been worked out: see capable_hosts().
 };
 
 // Refuses names that the cluster does not have, and counts that contradict each other.

@@ -20,15 +20,8 @@ TimePoint horizon(const Planner& planner) {
 }
 
 bool has_expedited_jobs(const ClusterState& cluster) {
-  return std::ranges::any_of(cluster.queues(), [](const auto& entry) {
-    return std::ranges::any_of(entry.second.lines, [](const auto& line) { return is_expedited(line.first); });
-  });
-}
-
-void take_out(HostSet& hosts, const HostSet& others) {
-  for (std::size_t i = 0; i < others.size(); ++i) {
-    if (others[i]) hosts[i] = false;
-  }
+  return std::ranges::any_of(cluster.waiting().other_lines(),
+                             [&](const LineHead& head) { return is_expedited(*cluster.find(head.arrival.job)->spec); });
 }
 
 auto shape_of(const Applicant& applicant) {
@@ -92,10 +85,14 @@ void Diary::put(const Applicant& applicant, Booking booking) {
   entry.ticket =
       planner_.timeline().book(planner_.claim(entry.applicant, entry.booking.time, entry.booking.allocation));
   entries_.emplace(job, std::move(entry));
+  ++revision_;
 }
 
 void Diary::erase(JobId job) {
-  if (const auto entry = entries_.extract(job)) planner_.timeline().cancel(entry.mapped().ticket);
+  const auto entry = entries_.extract(job);
+  if (!entry) return;
+  planner_.timeline().cancel(entry.mapped().ticket);
+  ++revision_;
 }
 
 const HostSet& Diary::usable_hosts(const Applicant& applicant) {
@@ -104,40 +101,45 @@ const HostSet& Diary::usable_hosts(const Applicant& applicant) {
   return entry->second;
 }
 
-Diary::Reach Diary::reach_of(const Applicant& applicant) {
+Diary::Opening Diary::opening_for(const Applicant& applicant) {
   const Contest contest(applicant.level, applicant.reservation);
-  if (refused_.contains(shape_of(applicant))) return Reach::kNone;
-  HostSet open = usable_hosts(applicant);
-  if (const auto closed = closed_.find(contest); closed != closed_.end()) take_out(open, closed->second);
-  std::vector<const Applicant*> distant;
-  std::size_t rivals = 0;
+  Opening opening{.hosts = usable_hosts(applicant)};
+  if (const auto closed = closed_.find(contest); closed != closed_.end()) opening.hosts -= closed->second;
   for (const auto& [job, entry] : entries_) {
     const Applicant& rival = entry.applicant;
     if (Contest(rival.level, rival.reservation) != contest || planner_.full_counter(rival) != nullptr) continue;
-    ++rivals;
+    ++opening.rivals;
     if (entry.booking.time > horizon(planner_)) {
-      distant.push_back(&rival);
+      opening.distant.push_back(&rival);
     } else {
-      take_out(open, usable_hosts(rival));
+      opening.hosts -= usable_hosts(rival);
     }
   }
-  const auto fits = [&] {
-    return std::ranges::find(open, true) != open.end() && planner_.fits_when_idle(applicant, open);
-  };
-  if (rivals >= kMostBookings || !fits()) return Reach::kNone;
-  for (const Applicant* rival : distant) take_out(open, usable_hosts(*rival));
-  return distant.empty() || fits() ? Reach::kAnyTime : Reach::kNear;
+  return opening;
+}
+
+bool Diary::is_open_to(const Applicant& applicant) {
+  return !refused_.contains(shape_of(applicant)) && opening_for(applicant).hosts.any();
+}
+
+Diary::Reach Diary::reach_of(const Applicant& applicant) {
+  if (refused_.contains(shape_of(applicant))) return Reach::kNone;
+  Opening opening = opening_for(applicant);
+  const auto fits = [&] { return opening.hosts.any() && planner_.fits_when_idle(applicant, opening.hosts); };
+  if (opening.rivals >= kMostBookings || !fits()) return Reach::kNone;
+  for (const Applicant* rival : opening.distant) opening.hosts -= usable_hosts(*rival);
+  return opening.distant.empty() || fits() ? Reach::kAnyTime : Reach::kNear;
 }
 
 void Diary::close_hosts(const Applicant& applicant) {
   if (!refused_.insert(shape_of(applicant)).second) return;
+  ++revision_;
   const HostSet& usable = usable_hosts(applicant);
   HostSet& closed = closed_.try_emplace({applicant.level, applicant.reservation}, usable.size()).first->second;
   HostSet open = usable;
-  take_out(open, closed);
+  open -= closed;
   // One that waits for a host to be mended must not hold up the others.
-  if (std::ranges::find(open, true) == open.end() || !planner_.fits_when_idle(applicant, usable)) return;
-  for (std::size_t i = 0; i < usable.size(); ++i) closed[i] = closed[i] || usable[i];
+  if (open.any() && planner_.fits_when_idle(applicant, usable)) closed |= usable;
 }
 
 bool Diary::has_place_for(const Applicant& applicant) { return reach_of(applicant) != Reach::kNone; }
@@ -175,12 +177,33 @@ void Diary::request_under(const Counter& counter, const Applicant& applicant) {
 }
 
 bool Diary::make_way_for(const Applicant& applicant, const Allocation& allocation) {
+  const std::uint64_t before = revision_;
+  std::vector<Entry> moved;
+  if (move_for(applicant, allocation, moved)) return true;
+  put_back(moved, before);
+  return false;
+}
+
+bool Diary::could_make_way_for(const Applicant& applicant, const Allocation& allocation) {
+  const std::uint64_t before = revision_;
+  std::vector<Entry> moved;
+  const bool could = move_for(applicant, allocation, moved);
+  put_back(moved, before);
+  return could;
+}
+
+void Diary::put_back(std::span<const Entry> moved, std::uint64_t revision) {
+  for (const Entry& entry : moved) put(entry.applicant, entry.booking);
+  revision_ = revision;
+}
+
+// `moved` gets the entries as they were.
+bool Diary::move_for(const Applicant& applicant, const Allocation& allocation, std::vector<Entry>& moved) {
   Timeline& timeline = planner_.timeline();
   Timeline::Claim claim = planner_.claim(applicant, planner_.now(), allocation);
   claim.level = kHighestLevel;
   const Timeline::Ticket trial = timeline.book(std::move(claim));
 
-  std::vector<Entry> moved;
   for (auto at = entries_.begin(); at != entries_.end();) {
     const Entry& entry = (at++)->second;
     if (entry.applicant.job == applicant.job || entry.applicant.level < applicant.level ||
@@ -193,9 +216,7 @@ bool Diary::make_way_for(const Applicant& applicant, const Allocation& allocatio
     put(moved.back().applicant, std::move(booking));
   }
   timeline.cancel(trial);
-  if (planner_.holds(applicant, {.time = planner_.now(), .allocation = allocation}, true)) return true;
-  for (const Entry& entry : moved) put(entry.applicant, entry.booking);
-  return false;
+  return planner_.holds(applicant, {.time = planner_.now(), .allocation = allocation}, true);
 }
 
 bool Diary::all_hold() const {

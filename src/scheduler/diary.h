@@ -32,6 +32,9 @@ class Diary {
   // Whether a booking could be given to the job, if a time is found.
   [[nodiscard]] bool has_place_for(const Applicant& applicant);
 
+  // False if neither a booking nor a refusal of one could follow from a request, for the rest of the pass.
+  [[nodiscard]] bool is_open_to(const Applicant& applicant);
+
   // Gives it the earliest booking among its partitions, if it may have one.
   void request(std::span<const Applicant> applicants);
 
@@ -40,6 +43,10 @@ class Diary {
 
   // Moves bookings to other hosts or devices, at the same times, so that a job can start now with this allocation.
   [[nodiscard]] bool make_way_for(const Applicant& applicant, const Allocation& allocation);
+  [[nodiscard]] bool could_make_way_for(const Applicant& applicant, const Allocation& allocation);
+
+  // Goes up with each change.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
   // False if a job of a higher level has taken what one was booked.
   [[nodiscard]] bool all_hold() const;
@@ -49,6 +56,15 @@ class Diary {
   using Shape = std::tuple<Contest, const Demand*, const Partition*>;
   enum class Reach : std::uint8_t { kNone, kNear, kAnyTime };
 
+  struct Opening {
+    HostSet hosts;  // Those that are not closed, and that no near booking of a rival could use.
+    std::vector<const Applicant*> distant;
+    std::size_t rivals{};
+  };
+
+  [[nodiscard]] Opening opening_for(const Applicant& applicant);
+  [[nodiscard]] bool move_for(const Applicant& applicant, const Allocation& allocation, std::vector<Entry>& moved);
+  void put_back(std::span<const Entry> moved, std::uint64_t revision);
   [[nodiscard]] Reach reach_of(const Applicant& applicant);
   [[nodiscard]] const HostSet& usable_hosts(const Applicant& applicant);
   void close_hosts(const Applicant& applicant);
@@ -58,6 +74,7 @@ class Diary {
   std::map<Contest, HostSet> closed_;
   std::set<Shape> refused_;
   std::map<Shape, HostSet> usable_;
+  std::uint64_t revision_ = 0;
 };
 
 }  // namespace muster

@@ -21,19 +21,22 @@ Reason why_not_eligible(const Job& job) {
 }
 
 // What would keep the queue's jobs waiting even in an idle cluster.
-Explanation find_obstacle(const Resources& resources, const Queue& queue, const Inventory& inventory) {
+Explanation find_obstacle(const Resources& resources, const Queue& queue, const Planner& planner) {
+  const Inventory& inventory = planner.cluster().inventory;
   const std::vector<const Partition*> partitions = open_partitions(resources, inventory);
   std::set<HostIndex> unavailable;
   for (const Partition* partition : partitions) {
     if (!queue.demand) break;
     const Hosts which = partition->config.most_pilots > 0 ? Hosts::kAll : Hosts::kInService;
-    if (place_when_idle(*queue.demand, *partition, inventory, which)) return {};
+    HostSet hosts = partition->host_set;
+    if (which == Hosts::kInService) (hosts &= planner.hosts_in_service()) &= *queue.demand->capable;
+    if (fits_when_idle(*queue.demand, hosts, inventory, which)) return {};
     for (const HostIndex index : partition->hosts) {
       const Host& host = inventory.hosts()[index];
       if (!host.takes_jobs() || host.in_service != host.whole) unavailable.insert(index);
     }
   }
-  if (!admit(resources, inventory)) return {.reason = Reason::kBadConstraints};
+  if (!planner.cluster().admit(resources)) return {.reason = Reason::kBadConstraints};
   if (unavailable.empty()) return {.reason = Reason::kPartitionDown};
   return {.reason = Reason::kHostsUnavailable,
           .unavailable_hosts = inventory.hostlist(std::vector(unavailable.begin(), unavailable.end()))};
@@ -50,7 +53,7 @@ Explanation for_limit(const Applicant& applicant, const Limit& limit, const Poli
 bool suits_running_pilots(const Planner& planner, const Applicant& applicant, HostSet usable) {
   const TimePoint end = planner.span_from(applicant, planner.now()).until;
   for (const HostIndex host : applicant.partition->hosts) {
-    if (!planner.cluster().inventory.hosts()[host].config.lasts_until(end)) usable[host] = false;
+    if (!planner.cluster().inventory.hosts()[host].config.lasts_until(end)) usable.set(host, false);
   }
   return planner.fits_when_idle(applicant, usable);
 }
@@ -97,7 +100,7 @@ Explanation Explainer::explain(const Job& job) {
 
 const Explanation& Explainer::lasting_obstacle(const Resources& resources, const Queue& queue) {
   const auto [entry, added] = lasting_.try_emplace(&queue);
-  if (added) entry->second = find_obstacle(resources, queue, cluster_.inventory);
+  if (added) entry->second = find_obstacle(resources, queue, planner());
   return entry->second;
 }
 
@@ -119,6 +122,12 @@ Explanation Explainer::examine(const Job& job, const Demand& demand) {
   return *best;
 }
 
+bool Explainer::fits_in_service(const Applicant& applicant, const HostSet& usable) {
+  const auto [entry, added] = fits_.try_emplace({applicant.demand, applicant.partition, applicant.reservation});
+  if (added) entry->second = planner().fits_when_idle(applicant, usable);
+  return entry->second;
+}
+
 Explanation Explainer::examine(const Applicant& applicant) {
   const Planner& plan = planner();
   const Inventory& inventory = cluster_.inventory;
@@ -126,7 +135,7 @@ Explanation Explainer::examine(const Applicant& applicant) {
   if (applicant.partition->config.most_pilots > 0) {
     if (plan.full_counter(applicant) == nullptr && !suits_running_pilots(plan, applicant, hosts))
       return {.reason = Reason::kPilot, .applicant = applicant};
-  } else if (!plan.fits_when_idle(applicant, hosts)) {
+  } else if (!fits_in_service(applicant, hosts)) {
     std::vector<HostIndex> lacking = applicant.partition->hosts;
     std::erase_if(lacking, [&](HostIndex host) -> bool { return hosts[host]; });
     return {.reason = Reason::kHostsUnavailable, .unavailable_hosts = inventory.hostlist(lacking)};
@@ -134,12 +143,14 @@ Explanation Explainer::examine(const Applicant& applicant) {
   if (const Counter* counter = plan.full_counter(applicant))
     return {.reason = Reason::kLimit, .counter = *counter, .applicant = applicant};
 
+  if (inventory.reservations().empty() && applicant.counters.empty() && !has_levels(inventory))
+    return {.reason = Reason::kPriority, .applicant = applicant};
+
   const ReservedHosts* in_way = nullptr;
-  for (const HostIndex host : applicant.partition->hosts) {
-    const ReservedHosts* reserved =
-        hosts[host] ? plan.reservation_in_way(applicant, host, plan.span_from(applicant, now_)) : nullptr;
+  for (const HostIndex host : inventory.reservations().empty() ? std::vector<HostIndex>() : hosts.list()) {
+    const ReservedHosts* reserved = plan.reservation_in_way(applicant, host, plan.span_from(applicant, now_));
     if (reserved == nullptr) continue;
-    hosts[host] = false;
+    hosts.set(host, false);
     if (in_way == nullptr || reserved->config.maintenance) in_way = reserved;
   }
   const Placed placed = plan.place_at(applicant, now_, {.no_bookings = true});

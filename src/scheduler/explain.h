@@ -30,12 +30,14 @@ class Explainer {
   [[nodiscard]] const Explanation& lasting_obstacle(const Resources& resources, const Queue& queue);
   [[nodiscard]] Explanation examine(const Job& job, const Demand& demand);
   [[nodiscard]] Explanation examine(const Applicant& applicant);
+  [[nodiscard]] bool fits_in_service(const Applicant& applicant, const HostSet& usable);
 
   const ClusterState& cluster_;
   TimePoint now_;
   std::optional<Planner> planner_;
   std::map<const Queue*, Explanation> lasting_;
   std::map<const Line*, Explanation> lines_;
+  std::map<std::tuple<const Demand*, const Partition*, const ReservedHosts*>, bool> fits_;
 };
 
 // Slurm's word.

@@ -17,6 +17,15 @@ double work_of(const Job& job, const Inventory& inventory) {
   return std::min(job.time_limit / period, 1.0) * inventory.part_of_all(job.requested) * job.task_count();
 }
 
+bool is_backlog_of(const Queues::Owner& owner, const ClusterState& cluster) {
+  if (FairShare::is_backlog(owner.waiting)) return true;
+  double work = 0;
+  for (const LineHead& head : owner.lines) {
+    for (const Arrival& arrival : *head.line) work += work_of(*cluster.find(arrival.job), cluster.inventory);
+  }
+  return work > kMostWaitingWork;
+}
+
 // A job counts for an hour more than it has run. So of many places that come free at once, each user gets some.
 double advance_for(Milli rate) { return static_cast<double>(rate.value) / kWhole.value * 3600; }
 
@@ -33,33 +42,26 @@ std::uint32_t millionths(double part, double all) {
 FairShare::FairShare(const ClusterState& cluster, TimePoint now) : cluster_(cluster), now_(now), accounts_(1) {
   const Policy& policy = cluster.policy();
   for (const AccountConfig& account : policy.accounts) {
+    account_indices_.emplace(account.name, accounts_.size() + account_indices_.size());
+  }
+  for (const AccountConfig& account : policy.accounts) {
     accounts_.push_back({.parent = account_index(account.parent), .shares = static_cast<double>(account.shares)});
   }
   for (const auto& [payer, entry] : cluster.usage.entries()) {
-    add_usage(account_index(payer.account), usage_of(entry, now, policy), entry.rate, false);
+    const Node node{.parent = account_index(payer.account), .usage = usage_of(entry, now, policy), .rate = entry.rate};
+    add_usage(node.parent, node.usage, node.rate, false);
+    if (entry.rate != Milli{}) active_.emplace_hint(active_.end(), payer, node);
   }
-  for (const auto& [payer, entry] : cluster.usage.entries()) {
-    if (entry.rate != Milli{}) activate(payer);
-  }
-  for (const auto& [resources, queue] : cluster.queues()) {
-    for (const auto& [terms, line] : queue.lines) {
-      const Payer payer{.account = account_index(terms.account) != kTop ? terms.account : "", .uid = terms.uid};
-      activate(payer);
-      if (policy.scheduling.order == QueueOrder::kArrival) continue;  // A backlog makes no difference then.
-      Node& node = active_.at(payer);
-      for (auto at = line.begin(); at != line.end() && !node.has_backlog(); ++at) {
-        const Job& job = *cluster.find(at->job);
-        node.waiting += job.task_count();
-        node.waiting_work += work_of(job, cluster.inventory);
-      }
-    }
+  for (auto& [payer, node] : active_) activate(node);
+  for (const auto& [payer, owner] : cluster.waiting().by_owner()) {
+    // In order of arrival, a backlog makes no difference.
+    activate(payer).has_backlog = policy.scheduling.order != QueueOrder::kArrival && is_backlog_of(owner, cluster);
   }
 }
 
 std::size_t FairShare::account_index(std::string_view account) const {
-  const Policy& policy = cluster_.policy();
-  const AccountConfig* found = account.empty() ? nullptr : policy.find_account(account);
-  return found == nullptr ? kTop : 1 + static_cast<std::size_t>(found - policy.accounts.data());
+  const auto found = account_indices_.find(account);
+  return found == account_indices_.end() ? kTop : found->second;
 }
 
 FairShare::Node FairShare::leaf(const Payer& payer) const {
@@ -81,9 +83,15 @@ void FairShare::add_usage(std::size_t account, double usage, Milli rate, bool by
   }
 }
 
-void FairShare::activate(const Payer& payer) {
-  if (active_.contains(payer)) return;
-  for (Node* node = &active_.emplace(payer, leaf(payer)).first->second; !std::exchange(node->active, true);) {
+FairShare::Node& FairShare::activate(const Payer& payer) {
+  if (const auto active = active_.find(payer); active != active_.end()) return active->second;
+  Node& node = active_.emplace(payer, leaf(payer)).first->second;
+  activate(node);
+  return node;
+}
+
+void FairShare::activate(Node& first) {
+  for (Node* node = &first; !std::exchange(node->active, true);) {
     if (node == &accounts_[kTop]) return;
     Node& parent = accounts_[node->parent];
     parent.active_shares += node->shares;
@@ -93,8 +101,7 @@ void FairShare::activate(const Payer& payer) {
 }
 
 void FairShare::charge(const Payer& payer, Milli cost) {
-  activate(payer);
-  Node& node = active_.at(payer);
+  Node& node = activate(payer);
   node.usage += advance_for(cost);
   node.rate += cost;
   add_usage(node.parent, advance_for(cost), cost, true);
@@ -117,9 +124,9 @@ double FairShare::ratio_of(const Node& node) const {
 
 double FairShare::ratio(const Payer& payer) const { return ratio_of(leaf(payer)); }
 
-bool FairShare::Node::has_backlog() const { return waiting > kMostWaitingJobs || waiting_work > kMostWaitingWork; }
+bool FairShare::is_backlog(std::size_t waiting_jobs) { return waiting_jobs > kMostWaitingJobs; }
 
-bool FairShare::has_backlog(const Payer& payer) const { return leaf(payer).has_backlog(); }
+bool FairShare::has_backlog(const Payer& payer) const { return leaf(payer).has_backlog; }
 
 bool FairShare::holds_too_much(const Payer& payer) const {
   const Node node = leaf(payer);

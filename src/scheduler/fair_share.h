@@ -27,6 +27,7 @@ class FairShare {
 
   // Whether so much of their work waits that a long wait says more about the queue than about any one of them.
   [[nodiscard]] bool has_backlog(const Payer& payer) const;
+  [[nodiscard]] static bool is_backlog(std::size_t waiting_jobs);  // However small they are.
 
   // For a job that is about to start.
   void charge(const Payer& payer, Milli cost);
@@ -41,12 +42,9 @@ class FairShare {
     double usage{};
     Milli rate;
     bool active{};
-    std::size_t waiting{};  // Eligible jobs and tasks. This and the next are counted only as far as a backlog.
-    double waiting_work{};
+    bool has_backlog{};
     double active_shares{};  // This and the next are sums over its active children.
     double active_usage{};
-
-    [[nodiscard]] bool has_backlog() const;
   };
   struct Place {
     double entitlement = 1;
@@ -58,11 +56,13 @@ class FairShare {
   [[nodiscard]] Place place_of(const Node& node) const;
   [[nodiscard]] double ratio_of(const Node& node) const;
   void add_usage(std::size_t account, double usage, Milli rate, bool by_active);
-  void activate(const Payer& payer);
+  Node& activate(const Payer& payer);
+  void activate(Node& first);
 
   const ClusterState& cluster_;
   TimePoint now_;
   std::vector<Node> accounts_;  // The top, and then the policy's.
+  std::map<std::string_view, std::size_t> account_indices_;
   std::map<Payer, Node> active_;
 };
 

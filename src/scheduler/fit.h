@@ -11,7 +11,12 @@ struct Offer {
   HostIndex index{};
   const HostConfig* host{};
   const Room* room{};
+  std::optional<std::uint32_t> build;  // Given this, a run of like offers is tried out once.
 };
+
+[[nodiscard]] inline Offer offer_of(HostIndex index, const Room& room, const Inventory& inventory) {
+  return {.index = index, .host = &inventory.hosts()[index].config, .room = &room, .build = inventory.build_of(index)};
+}
 
 // The part of a demand that falls to one host.
 struct Load {

@@ -53,8 +53,9 @@ Inventory::Inventory(const Config& config) : settings_(config.settings), policy_
   }
   for (const PartitionConfig& declared : config.partitions) {
     Partition& partition = partitions_.emplace_back(Partition{.config = declared});
-    for (const std::string& name : declared.hosts) partition.hosts.push_back(indices_.at(name));
-    std::ranges::sort(partition.hosts);
+    partition.host_set = HostSet(hosts_.size());
+    for (const std::string& name : declared.hosts) partition.host_set.set(indices_.at(name));
+    partition.hosts = partition.host_set.list();
     for (const HostIndex index : partition.hosts)
       hosts_[index].top_tier = std::max(hosts_[index].top_tier, declared.policy.tier);
     has_tiers_ = has_tiers_ || declared.policy.tier != config.partitions.front().policy.tier;
@@ -67,10 +68,32 @@ Inventory::Inventory(const Config& config) : settings_(config.settings), policy_
   for (const Reservation& reservation : policy_.reservations) {
     HostSet hosts(hosts_.size(), reservation.hosts.empty());
     for (const std::string& name : reservation.hosts) {
-      if (const auto index = index_of(name)) hosts[*index] = true;
+      if (const auto index = index_of(name)) hosts.set(*index);
     }
     reservations_.push_back({.config = reservation, .hosts = std::move(hosts)});
   }
+  sort_into_builds();
+}
+
+void Inventory::sort_into_builds() {
+  std::map<std::pair<Mebibytes, std::string>, std::uint32_t> known;
+  for (HostIndex index = 0; index < hosts_.size(); ++index) {
+    const auto [entry, added] = known.try_emplace({hosts_[index].config.memory, outline_of(index)}, known.size());
+    builds_.push_back(entry->second);
+    if (added) first_of_each_build_.push_back(index);
+  }
+}
+
+std::string Inventory::outline_of(HostIndex index) const {
+  const HostConfig& host = hosts_[index].config;
+  std::string outline = fmt::format("{} {} {} ", host.cpus.value, host.shards_per_gpu, join(host.features, "&"));
+  for (const Partition& partition : partitions_) outline += partition.host_set[index] ? '1' : '0';
+  for (const Device& device : host.devices) {
+    outline.append("\n").append(device.kind).append(":").append(device.type);
+    outline += device.out_of_service.empty() ? " " : " out ";
+    for (const Distance distance : device.distances) outline += static_cast<char>('0' + std::to_underlying(distance));
+  }
+  return outline;
 }
 
 double Inventory::part_of_all(const Totals& totals) const {

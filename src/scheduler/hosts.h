@@ -6,19 +6,15 @@
 #include <set>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "model/config.h"
 #include "model/host.h"
 #include "model/resources.h"
+#include "scheduler/host_set.h"
 
 namespace muster {
-
-// A host's place in the configuration.
-using HostIndex = std::uint32_t;
-
-// One flag for each host.
-using HostSet = std::vector<bool>;
 
 // What is free on a host.
 struct Room {
@@ -55,6 +51,7 @@ struct Partition {
   PartitionConfig config;
   PartitionState state{};
   std::vector<HostIndex> hosts;  // Ascending.
+  HostSet host_set;              // The same.
 
   [[nodiscard]] bool takes_jobs() const { return state == PartitionState::kUp || state == PartitionState::kDown; }
   [[nodiscard]] bool starts_jobs() const { return state == PartitionState::kUp || state == PartitionState::kDrain; }
@@ -79,10 +76,18 @@ class Inventory {
   [[nodiscard]] bool has_tiers() const { return has_tiers_; }
   [[nodiscard]] Milli most_host_cpus() const { return most_host_cpus_; }
 
+  // Hosts of one build differ in nothing that placement minds. The numbers run from 0.
+  [[nodiscard]] std::uint32_t build_of(HostIndex host) const { return builds_[host]; }
+  [[nodiscard]] std::span<const HostIndex> first_of_each_build() const { return first_of_each_build_; }
+
+  // All that makes up its build, but for its memory.
+  [[nodiscard]] std::string outline_of(HostIndex index) const;
+
   // How much of the cluster this is, by its CPUs or its GPUs, whichever is more.
   [[nodiscard]] double part_of_all(const Totals& totals) const;
 
   [[nodiscard]] std::optional<HostIndex> index_of(std::string_view host) const;
+  [[nodiscard]] Host& host_at(HostIndex index) { return hosts_[index]; }
   [[nodiscard]] const Host* find_host(std::string_view name) const;
   [[nodiscard]] Host* find_host(std::string_view name);
   [[nodiscard]] const Partition* find_partition(std::string_view name) const;
@@ -98,13 +103,20 @@ class Inventory {
   [[nodiscard]] std::string hostlist(std::span<const HostIndex> indices) const;
 
  private:
+  void sort_into_builds();
+
   Settings settings_;
   std::vector<Host> hosts_;
   std::vector<Partition> partitions_;
   std::vector<ReservedHosts> reservations_;
   Policy policy_;
   bool has_tiers_ = false;
-  std::map<std::string, HostIndex, std::less<>> indices_;
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  std::unordered_map<std::string, HostIndex, NameHash, std::equal_to<>> indices_;
+  std::vector<std::uint32_t> builds_;
+  std::vector<HostIndex> first_of_each_build_;
   Milli most_host_cpus_;
   Milli all_cpus_;
   std::int64_t all_gpus_ = 0;

@@ -34,12 +34,15 @@ std::optional<Bid> try_out(const Demand& demand, const Offer& offer, const Appra
 std::vector<Bid> candidates_for(const Demand& demand, std::span<const Offer> offers, const HostSet& allowed,
                                 const Appraiser* appraiser) {
   // Most hosts of a large cluster are like the last one of their build: idle, or full in the same way.
-  std::vector<std::pair<const Room*, std::optional<Bid>>> latest(appraiser != nullptr ? appraiser->builds() : 1);
+  std::vector<std::pair<const Room*, std::optional<Bid>>> latest(1);
   std::vector<Bid> candidates;
+  candidates.reserve(offers.size());
   for (const Offer& offer : offers) {
     if (!allowed[offer.index]) continue;
-    auto& [room, outcome] = latest[appraiser != nullptr ? appraiser->build_of(offer.index) : 0];
-    if (appraiser == nullptr || room == nullptr || *room != *offer.room) outcome = try_out(demand, offer, appraiser);
+    const std::size_t slot = offer.build && demand.tasks_on.empty() ? *offer.build + 1 : 0;
+    if (slot >= latest.size()) latest.resize(slot + 1);
+    auto& [room, outcome] = latest[slot];
+    if (slot == 0 || room == nullptr || *room != *offer.room) outcome = try_out(demand, offer, appraiser);
     room = offer.room;
     if (outcome) candidates.emplace_back(*outcome).offer = &offer;
   }
@@ -201,6 +204,33 @@ std::optional<Allocation> place_when_idle(const Demand& demand, const Partition&
                  if (which == Hosts::kAll) return &host.whole;
                  return host.takes_jobs() ? &host.in_service : nullptr;
                }));
+}
+
+// The first few hosts mostly settle it.
+bool fits_when_idle(const Demand& demand, const HostSet& hosts, const Inventory& inventory, Hosts which) {
+  for (std::size_t count = 16 + (2 * std::size_t{demand.min_nodes});; count *= 8) {
+    std::vector<Offer> offers;
+    for (const HostIndex index : hosts.list(count)) {
+      const Host& host = inventory.hosts()[index];
+      offers.push_back(offer_of(index, which == Hosts::kAll ? host.whole : host.in_service, inventory));
+    }
+    if (place(demand, offers)) return true;
+    if (offers.size() < count) return false;
+  }
+}
+
+HostSet capable_hosts(const Demand& demand, const Inventory& inventory) {
+  if (demand.capable) return *demand.capable;
+  HostSet capable(inventory.hosts().size());
+  for (const HostSet& alternative : demand.constraint.alternatives) capable |= alternative;
+  std::vector<std::optional<bool>> by_build(inventory.first_of_each_build().size());
+  for (const HostIndex index : capable.list()) {
+    std::optional<bool>& carries = by_build[inventory.build_of(index)];
+    if (!carries || !demand.tasks_on.empty())
+      carries = capacity(demand, offer_of(index, inventory.hosts()[index].in_service, inventory)).has_value();
+    capable.set(index, *carries);
+  }
+  return capable;
 }
 
 }  // namespace muster

@@ -21,8 +21,8 @@ namespace muster {
   std::vector<Offer> offers;
   offers.reserve(partition.hosts.size());
   for (const HostIndex index : partition.hosts) {
-    const Host& host = inventory.hosts()[index];
-    if (const Room* room = room_of(index, host)) offers.push_back({.index = index, .host = &host.config, .room = room});
+    if (const Room* room = room_of(index, inventory.hosts()[index]))
+      offers.push_back(offer_of(index, *room, inventory));
   }
   return offers;
 }
@@ -32,5 +32,11 @@ enum class Hosts : bool { kInService, kAll };
 // Where the demand would go if nothing else ran in the partition.
 [[nodiscard]] std::optional<Allocation> place_when_idle(const Demand& demand, const Partition& partition,
                                                         const Inventory& inventory, Hosts which);
+
+// Whether it would fit among these hosts if nothing else ran there, and with Hosts::kAll no device were out of service.
+[[nodiscard]] bool fits_when_idle(const Demand& demand, const HostSet& hosts, const Inventory& inventory, Hosts which);
+
+// Those that could carry a part of it with the devices that they have in service.
+[[nodiscard]] HostSet capable_hosts(const Demand& demand, const Inventory& inventory);
 
 }  // namespace muster

@@ -17,6 +17,25 @@ void put_in_order(std::vector<TimePoint>& times) {
   times.erase(std::ranges::unique(times).begin(), times.end());
 }
 
+// The first `count` in order of time, of those that could have that room before `before`.
+std::vector<std::pair<TimePoint, HostIndex>> soonest_ready(const Timeline& timeline, std::span<const HostIndex> hosts,
+                                                           const Bulk& need, std::size_t count, TimePoint before) {
+  std::vector<std::pair<TimePoint, HostIndex>> ready;
+  for (const HostIndex host : hosts) {
+    const TimePoint time = timeline.time_with(host, need, before);
+    if (time >= before) continue;
+    ready.emplace_back(time, host);
+    std::ranges::push_heap(ready);
+    if (ready.size() > count) {
+      std::ranges::pop_heap(ready);
+      ready.pop_back();
+    }
+    if (ready.size() == count) before = ready.front().first;
+  }
+  std::ranges::sort_heap(ready);
+  return ready;
+}
+
 // Indexes of devices may have changed since the booking was made.
 bool names_the_same_devices(const HostShare& share, const HostConfig& host) {
   return std::ranges::all_of(share.devices, [&](const DeviceShare& device) {
@@ -158,28 +177,56 @@ bool Planner::would_shut_out(const Applicant& applicant, const Allocation& alloc
   });
 }
 
+const HostSet& Planner::hosts_in_service() const {
+  if (in_service_) return *in_service_;
+  const std::span<const Host> hosts = cluster_.inventory.hosts();
+  in_service_.emplace(hosts.size());
+  for (HostIndex index = 0; index < hosts.size(); ++index) in_service_->set(index, hosts[index].takes_jobs());
+  return *in_service_;
+}
+
+// Without those that could plainly carry no part of it then.
+std::vector<HostIndex> Planner::likely_hosts(const Applicant& applicant, TimePoint start,
+                                             const Supposing& supposing) const {
+  const Bulk need = Bulk::least_for(*applicant.demand);
+  TimePoint by = start == now_ && !supposing.shrunk ? TimePoint::min() : std::max(start, timeline_.soon());
+  if (!supposing.gone.empty()) by = TimePoint::max();
+  const HostSet& in_service = hosts_in_service();
+  const std::optional<HostSet>& capable = applicant.demand->capable;
+  const auto is_likely = [&](HostIndex host) {
+    return (supposing.hosts_come_back || in_service[host]) && (!capable || (*capable)[host]) &&
+           applicant.partition->host_set[host] && (by == TimePoint::max() || timeline_.time_with(host, need, by) <= by);
+  };
+  std::vector<HostIndex> hosts;
+  std::ranges::copy_if(supposing.hosts.empty() ? timeline_.hosts_with(need, by) : supposing.hosts,
+                       std::back_inserter(hosts), is_likely);
+  return hosts;
+}
+
+std::vector<HostIndex> Planner::shortlist(const Applicant& applicant, std::span<const HostIndex> hosts, TimePoint start,
+                                          bool any_will_do) const {
+  const Demand& demand = *applicant.demand;
+  if (!Shortlister::suits(demand, hosts.size(), cluster_.inventory)) return {};
+  const Bulk part = Bulk::even_part_of(demand);
+  const TimePoint by = start == now_ ? TimePoint::min() : start;
+  std::vector<Shortlister::Entry> entries;
+  entries.reserve(hosts.size());
+  for (const HostIndex host : hosts) {
+    if (timeline_.time_with(host, part, by) <= by) entries.emplace_back(timeline_.free_on(host), host);
+  }
+  return shortlister_.choose(demand, std::move(entries), any_will_do);
+}
+
 Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supposing& supposing) const {
   const Span span = span_from(applicant, start);
   if (span.until <= span.from) return std::unexpected(nullptr);
-  Timeline::View view = view_of(applicant);
-  view.gone = supposing.gone;
-  view.without_stragglers = supposing.shrunk;
-  const std::vector<Allowance> left =
-      supposing.no_limits ? std::vector<Allowance>() : allowances(applicant, span, view);
-  if (supposing.no_bookings) view.level.reset();
-
-  const std::span<const HostIndex> hosts = supposing.hosts.empty() ? applicant.partition->hosts : supposing.hosts;
-  std::vector<Room> rooms(hosts.size());
-  std::vector<Offer> offers;
-  for (std::size_t i = 0; i < hosts.size(); ++i) {
-    if (!may_use(applicant, hosts[i], span, supposing)) continue;
-    const Room& room = timeline_.room(hosts[i], span, view, rooms[i]);
-    if (room.cpus > Milli{})
-      offers.push_back({.index = hosts[i], .host = &cluster_.inventory.hosts()[hosts[i]].config, .room = &room});
-  }
-  if (offers.empty()) return std::unexpected(nullptr);
-  Placed placed =
-      place_within_limits(*applicant.demand, std::move(offers), left, start == now_ ? &cluster_.mix() : nullptr);
+  const std::vector<HostIndex> hosts = likely_hosts(applicant, start, supposing);
+  if (hosts.size() < applicant.demand->min_nodes) return std::unexpected(nullptr);
+  Placed placed = std::unexpected(nullptr);
+  if (const auto few = shortlist(applicant, hosts, start, supposing.any_will_do);
+      !few.empty() && supposing.gone.empty())
+    placed = place_among(applicant, few, span, supposing);
+  if (!placed || placed->size() > applicant.demand->min_nodes) placed = place_among(applicant, hosts, span, supposing);
   if (!placed || !strays_beyond_quota(applicant, *placed)) return placed;
   // It takes fewer hosts if it can. Or else it must not pass jobs that could then preempt it.
   Demand least = *applicant.demand;
@@ -187,6 +234,27 @@ Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supp
   other.demand = &least;
   other.level.firm = std::exchange(least.wants_most_nodes, false);
   return place_at(other, start, supposing);
+}
+
+Placed Planner::place_among(const Applicant& applicant, std::span<const HostIndex> hosts, Span span,
+                            const Supposing& supposing) const {
+  Timeline::View view = view_of(applicant);
+  view.gone = supposing.gone;
+  view.without_stragglers = supposing.shrunk;
+  const std::vector<Allowance> left =
+      supposing.no_limits ? std::vector<Allowance>() : allowances(applicant, span, view);
+  if (supposing.no_bookings) view.level.reset();
+
+  std::vector<Room> rooms(hosts.size());
+  std::vector<Offer> offers;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    if (!may_use(applicant, hosts[i], span, supposing)) continue;
+    const Room& room = timeline_.room(hosts[i], span, view, rooms[i]);
+    if (room.cpus > Milli{}) offers.push_back(offer_of(hosts[i], room, cluster_.inventory));
+  }
+  if (offers.empty()) return std::unexpected(nullptr);
+  const bool packs = span.from == now_ && !supposing.any_will_do;
+  return place_within_limits(*applicant.demand, std::move(offers), left, packs ? &cluster_.mix() : nullptr);
 }
 
 bool Planner::holds(const Applicant& applicant, const Booking& booking, bool to_the_moment) const {
@@ -197,7 +265,7 @@ bool Planner::holds(const Applicant& applicant, const Booking& booking, bool to_
   Room scratch;
   const auto is_free = [&](const HostShare& share) {
     const std::optional<HostIndex> host = cluster_.inventory.index_of(share.host);
-    return host && std::ranges::binary_search(applicant.partition->hosts, *host) &&
+    return host && applicant.partition->host_set[*host] &&
            may_use(applicant, *host, span, {.hosts_come_back = !to_the_moment}) &&
            names_the_same_devices(share, cluster_.inventory.hosts()[*host].config) &&
            timeline_.room(*host, span, view, scratch).has(share);
@@ -232,9 +300,33 @@ std::vector<TimePoint> Planner::barriers(const Applicant& applicant) const {
   return times;
 }
 
-// A later start finds more room, until the job's end reaches a barrier. So each stretch between two is bisected.
+// Among many hosts, it looks first at the few that could be ready soonest. No other can help before the last of those.
 std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, TimePoint before) const {
-  std::vector<TimePoint> starts = timeline_.releases(applicant.partition->hosts, applicant.counters);
+  constexpr std::size_t kFewHosts = 64;
+  if (applicant.partition->hosts.size() <= kFewHosts)
+    return earliest_among(applicant, applicant.partition->hosts, {.from = now_, .until = before});
+  const Bulk need = Bulk::least_for(*applicant.demand);
+  const std::vector<HostIndex> usable = usable_hosts(applicant).list();
+  const std::size_t fewest = applicant.demand->min_nodes;
+  for (std::size_t count = fewest + 7;; count *= 8) {
+    const auto ready = soonest_ready(timeline_, usable, need, count, before);
+    if (ready.size() < fewest) return std::nullopt;
+    const bool is_all = ready.size() < count;
+    std::vector<HostIndex> hosts;
+    hosts.reserve(ready.size());
+    for (const auto& [time, host] : ready) hosts.push_back(host);
+    std::ranges::sort(hosts);
+    const TimePoint last = std::max(ready.back().first, timeline_.soon());
+    const Span starts{.from = ready[fewest - 1].first,
+                      .until = is_all ? before : std::min(before, last + Milliseconds{1})};
+    if (auto booking = earliest_among(applicant, hosts, starts); booking || is_all) return booking;
+  }
+}
+
+// A later start finds more room, until the job's end reaches a barrier. So each stretch between two is bisected.
+std::optional<Booking> Planner::earliest_among(const Applicant& applicant, std::span<const HostIndex> hosts,
+                                               Span starts_within) const {
+  std::vector<TimePoint> starts = timeline_.releases(hosts, applicant.counters);
   std::vector<TimePoint> limits = barriers(applicant);
   if (!cluster_.inventory.reservations().empty()) {
     for (const TimePoint from : {now_, starts.empty() ? now_ : std::ranges::max(starts)}) {
@@ -246,7 +338,8 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
   }
   const TimePoint last_chance = applicant.job->last_chance().value_or(TimePoint::max());
   std::erase_if(starts, [&](TimePoint time) {
-    return time <= now_ || time >= before || time > last_chance || span_from(applicant, time).until <= time;
+    return time <= now_ || !starts_within.contains(time) || time > last_chance ||
+           span_from(applicant, time).until <= time;
   });
   put_in_order(starts);
   put_in_order(limits);
@@ -256,7 +349,7 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
     const auto last = std::partition_point(first, starts.end(), [&](TimePoint time) {
       return barrier == limits.end() || span_from(applicant, time).until <= *barrier;
     });
-    Placed placed = place_at(applicant, *std::prev(last));
+    Placed placed = place_at(applicant, *std::prev(last), {.hosts = hosts});
     if (!placed) {
       first = last;
       continue;
@@ -264,7 +357,7 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
     auto found = std::prev(last);
     while (first != found) {
       const auto middle = first + ((found - first) / 2);
-      if (Placed sooner = place_at(applicant, *middle)) {
+      if (Placed sooner = place_at(applicant, *middle, {.hosts = hosts})) {
         found = middle;
         placed = std::move(sooner);
       } else {
@@ -280,24 +373,21 @@ std::optional<Booking> Planner::earliest_booking(const Applicant& applicant, Tim
 
 HostSet Planner::usable_hosts(const Applicant& applicant) const {
   const Demand& demand = *applicant.demand;
-  HostSet usable(cluster_.inventory.hosts().size());
-  for (const HostIndex index : applicant.partition->hosts) {
-    const Host& host = cluster_.inventory.hosts()[index];
-    const auto allows = [&](const HostSet& hosts) -> bool { return hosts[index]; };
-    usable[index] = may_use(applicant, index, {}, {.no_reservations = true}) &&
-                    std::ranges::any_of(demand.constraint.alternatives, allows) &&
-                    capacity(demand, {.index = index, .host = &host.config, .room = &host.in_service});
-  }
+  HostSet usable = capable_hosts(demand, cluster_.inventory);
+  usable &= applicant.partition->host_set;
+  usable &= hosts_in_service();
+  if (applicant.reservation != nullptr) usable &= applicant.reservation->hosts;
   if (demand.required.empty() || demand.wants_most_nodes) return usable;
   HostSet required(usable.size());
-  for (const HostIndex index : demand.required) required[index] = usable[index];
+  for (const HostIndex index : demand.required) required.set(index, usable[index]);
   const bool may_spread = demand.tasks > demand.required.size() || !fits_when_idle(applicant, required);
   return may_spread ? usable : required;
 }
 
 bool Planner::fits_when_idle(const Applicant& applicant, const HostSet& hosts) const {
-  const auto room_of = [&](HostIndex index, const Host& host) { return hosts[index] ? &host.in_service : nullptr; };
-  return place(*applicant.demand, offers_in(*applicant.partition, cluster_.inventory, room_of)).has_value();
+  HostSet within = hosts;
+  within &= applicant.partition->host_set;
+  return muster::fits_when_idle(*applicant.demand, within, cluster_.inventory, Hosts::kInService);
 }
 
 void Planner::take_in_bookings() {

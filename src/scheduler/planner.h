@@ -5,6 +5,7 @@
 
 #include "scheduler/limit_check.h"
 #include "scheduler/quota.h"
+#include "scheduler/shortlist.h"
 #include "scheduler/timeline.h"
 
 namespace muster {
@@ -27,6 +28,7 @@ struct Supposing {
   bool no_limits{};
   bool hosts_come_back{};  // Those that have not been lost for long, as after a restart of the controller.
   bool shrunk{};           // Elastic jobs have only their cores.
+  bool any_will_do{};      // The question is whether it fits, and not where best.
   std::span<const JobId> gone;
   std::span<const HostIndex> hosts;  // Only these of the partition's, if any are given.
 };
@@ -71,6 +73,7 @@ class Planner {
   // or for hosts that have yet to reconnect.
   [[nodiscard]] bool holds(const Applicant& applicant, const Booking& booking, bool to_the_moment = false) const;
 
+  [[nodiscard]] const HostSet& hosts_in_service() const;
   // Those in service that could carry a part of it.
   [[nodiscard]] HostSet usable_hosts(const Applicant& applicant) const;
   [[nodiscard]] bool fits_when_idle(const Applicant& applicant, const HostSet& hosts) const;
@@ -89,6 +92,14 @@ class Planner {
  private:
   [[nodiscard]] bool may_use(const Applicant& applicant, HostIndex host, Span span,
                              const Supposing& supposing = {}) const;
+  [[nodiscard]] std::vector<HostIndex> likely_hosts(const Applicant& applicant, TimePoint start,
+                                                    const Supposing& supposing) const;
+  [[nodiscard]] std::vector<HostIndex> shortlist(const Applicant& applicant, std::span<const HostIndex> hosts,
+                                                 TimePoint start, bool any_will_do) const;
+  [[nodiscard]] Placed place_among(const Applicant& applicant, std::span<const HostIndex> hosts, Span span,
+                                   const Supposing& supposing) const;
+  [[nodiscard]] std::optional<Booking> earliest_among(const Applicant& applicant, std::span<const HostIndex> hosts,
+                                                      Span starts_within) const;
   [[nodiscard]] std::vector<Allowance> allowances(const Applicant& applicant, Span span,
                                                   const Timeline::View& view) const;
   [[nodiscard]] std::vector<Span> reserved_spans(const Applicant& applicant, TimePoint from) const;
@@ -97,6 +108,8 @@ class Planner {
   TimePoint now_;
   Timeline timeline_;
   mutable std::map<Uid, QuotaUse> quota_uses_;
+  mutable std::optional<HostSet> in_service_;
+  mutable Shortlister shortlister_;
 };
 
 // The partitions of a request that start jobs now, the highest tier first and otherwise in the order given.

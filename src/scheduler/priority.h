@@ -9,6 +9,10 @@ namespace muster {
 [[nodiscard]] PriorityParts priority_parts(const Job& job, const FairShare& fair_share, const Policy& policy,
                                            TimePoint now);
 
+// For an owner with a backlog, or in order of arrival, the parts add up to these two. Only the second ever changes.
+[[nodiscard]] std::int64_t steady_priority(const Job& job, const Policy& policy);
+[[nodiscard]] std::int64_t fair_share_points(const Payer& payer, const FairShare& fair_share, const Policy& policy);
+
 // At least 1, since 0 means held.
 [[nodiscard]] std::uint32_t sum_of(const PriorityParts& parts);
 

@@ -1,32 +1,23 @@
 #include "scheduler/schedule.h"
 
 #include <algorithm>
-#include <deque>
 #include <limits>
 #include <queue>
 
 #include "scheduler/diary.h"
+#include "scheduler/lineup.h"
 #include "scheduler/priority.h"
 #include "scheduler/takeover_search.h"
 
 namespace muster {
 namespace {
 
-// Lower goes first.
-struct Rank {
-  bool soft{};
-  std::int64_t depth{};  // Its tier, negated.
-  bool ordinary{};       // Before these come expedited jobs, and then a turn at the booking for overdue ones.
-  std::int64_t lag{};    // Its priority negated, or if overdue when it became eligible.
-  Arrival arrival;
-  auto operator<=>(const Rank&) const = default;
-  [[nodiscard]] Level level() const { return {.firm = !soft, .tier = static_cast<std::uint32_t>(-depth)}; }
-};
+Level level_in(const Rank& rank) { return {.firm = !rank.soft, .tier = static_cast<std::uint32_t>(-rank.depth)}; }
 
 // A line's next job, in its partitions of one tier.
 struct Turn {
   Rank rank;
-  const Demand* demand{};
+  const Queue* queue{};
   const Line* line{};
   std::span<const Partition* const> partitions;
   bool overdue{};
@@ -37,15 +28,21 @@ struct Turn {
 
 class Pass {
  public:
-  Pass(const ClusterState& cluster, TimePoint now)
-      : cluster_(cluster), now_(now), planner_(cluster, now), diary_(planner_), fair_share_(cluster, now) {}
+  Pass(const ClusterState& cluster, TimePoint now, std::size_t most_starts)
+      : cluster_(cluster),
+        now_(now),
+        most_starts_(most_starts),
+        planner_(cluster, now),
+        diary_(planner_),
+        fair_share_(cluster, now) {}
 
   Plan run() {
     if (!can_preempt_) start_due_jobs({});
     if (!plan_.unfinished) line_up();
-    while (!turns_.empty() && !plan_.unfinished && !at_standstill_) {
-      start_due_jobs(turns_.top().rank.level());
+    while (!plan_.unfinished && !at_standstill_ && has_next_turn()) {
+      start_due_jobs(level_in(turns_.top().rank));
       if (!plan_.unfinished) take_next_turn();
+      if (plan_.starts.size() >= most_starts_) plan_.unfinished = true;
     }
     if (!plan_.unfinished) start_due_jobs({});
     // A booked job may stand behind a twin that could not start.
@@ -89,17 +86,73 @@ class Pass {
   }
 
   void line_up() {
-    const auto tier = [](const Partition* partition) { return partition->config.policy.tier; };
-    for (const auto& [resources, queue] : cluster_.queues()) {
-      if (!queue.demand) continue;
-      const auto& open = partitions_.emplace_back(open_partitions(resources, cluster_.inventory));
-      for (auto first = open.begin(); first != open.end();) {
-        const auto last = std::ranges::upper_bound(open, tier(*first), std::greater(), tier);
-        for (const auto& [terms, line] : queue.lines)
-          enter({.demand = &*queue.demand, .line = &line, .partitions = {first, last}}, line.begin(), true);
-        first = last;
-      }
+    if (rules_.backfill && !can_preempt_) {
+      lineup_.emplace(cluster_, now_, fair_share_, prospects_,
+                      Lineup::Handlers{.enter = std::bind_front(&Pass::enter_line, this),
+                                       .is_open_to_bookings = std::bind_front(&Pass::is_open_to_bookings, this),
+                                       .revision = [this] { return revision(); }});
+      return;
     }
+    for (const auto& [resources, queue] : cluster_.queues()) {
+      for (const auto& [terms, line] : queue.lines) enter_line(queue, line, Lineup::Turns::kBoth);
+    }
+  }
+
+  bool has_next_turn() {
+    while (lineup_ && lineup_->enter_ahead_of(turns_.empty() ? nullptr : &turns_.top().rank)) {
+    }
+    return !turns_.empty();
+  }
+
+  [[nodiscard]] std::uint64_t revision() const {
+    return plan_.starts.size() + plan_.takeovers.size() + diary_.revision();
+  }
+
+  const std::vector<const Partition*>& partitions_of(const Queue& queue) {
+    const auto [entry, added] = partitions_.try_emplace(&queue);
+    if (added && queue.demand) entry->second = open_partitions(queue.resources, cluster_.inventory);
+    return entry->second;
+  }
+
+  void enter_line(const Queue& queue, const Line& line, Lineup::Turns turns) {
+    const auto tier = [](const Partition* partition) { return partition->config.policy.tier; };
+    const auto& open = partitions_of(queue);
+    for (auto first = open.begin(); first != open.end();) {
+      const auto last = std::ranges::upper_bound(open, tier(*first), std::greater(), tier);
+      enter({.queue = &queue, .line = &line, .partitions = {first, last}, .overdue = turns == Lineup::Turns::kOverdue},
+            line.begin(), turns != Lineup::Turns::kUsual);
+      first = last;
+    }
+  }
+
+  // A plain job of the queue with this line's time limit, whoever might own it.
+  [[nodiscard]] Applicant typical_of(const Queue& queue, const Line& line, const Partition& partition) const {
+    const Job& job = *cluster_.find(line.begin()->job);
+    return {.job = &job,
+            .demand = &*queue.demand,
+            .partition = &partition,
+            .level = {.firm = true, .tier = partition.config.policy.tier},
+            .time_limit = job.spec->time_limit.value_or(partition.default_time())};
+  }
+
+  bool is_open_to_bookings(const Queue& queue) {
+    const bool is_open = std::ranges::any_of(partitions_of(queue), [&](const Partition* partition) {
+      return diary_.is_open_to(typical_of(queue, queue.lines.begin()->second, *partition));
+    });
+    passed_over_ = passed_over_ || !is_open;
+    return is_open;
+  }
+
+  bool has_a_chance(const Queue& queue, const Line& line) {
+    if (is_open_to_bookings(queue)) return true;
+    return std::ranges::any_of(partitions_of(queue), [&](const Partition* partition) {
+      const Applicant applicant = typical_of(queue, line, *partition);
+      if (applicant.job->spec->deadline || takeovers_.by_shrinking(applicant)) return true;
+      if (without_room_.contains({applicant.demand, partition, nullptr})) return false;
+      if (planner_.place_at(applicant, now_, {.any_will_do = true})) return true;
+      const Placed placed = planner_.place_at(applicant, now_, {.no_bookings = true});
+      return placed && diary_.could_make_way_for(applicant, *placed);
+    });
   }
 
   // Gives a turn to the first job from `next` on that may start.
@@ -174,6 +227,8 @@ class Pass {
       enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
     } else if (entry == nullptr && turn.overdue) {
       serve_overdue(applicants_for(job, turn));  // It may be waiting under a limit.
+    } else if (lineup_) {
+      prospects_.survey(*turn.queue, revision());
     }
     if (is_put_off()) {
       current_->rank = rank_of(job, *current_);
@@ -187,7 +242,7 @@ class Pass {
   [[nodiscard]] std::vector<Applicant> applicants_for(const Job& job, const Turn& turn) const {
     std::vector<Applicant> applicants;
     for (const Partition* partition : turn.partitions) {
-      if (auto applicant = planner_.applicant(job, *turn.demand, *partition))
+      if (auto applicant = planner_.applicant(job, *turn.queue->demand, *partition))
         applicants.push_back(*std::move(applicant));
     }
     return applicants;
@@ -248,45 +303,54 @@ class Pass {
   void halt_at(const Applicant& applicant) {
     const HostSet usable = planner_.usable_hosts(applicant);
     if (!planner_.fits_when_idle(applicant, usable)) return;
-    halted_.resize(usable.size());
-    for (std::size_t i = 0; i < usable.size(); ++i) halted_[i] = halted_[i] || usable[i];
-    at_standstill_ = !can_preempt_ && cluster_.inventory.reservations().empty() &&
-                     std::ranges::find(halted_, false) == halted_.end();
+    if (!halted_) halted_.emplace(usable.size());
+    *halted_ |= usable;
+    at_standstill_ =
+        !can_preempt_ && cluster_.inventory.reservations().empty() && *halted_ == HostSet(usable.size(), true);
   }
 
   [[nodiscard]] bool is_halted(const Applicant& applicant) const {
-    return !halted_.empty() &&
-           std::ranges::any_of(applicant.partition->hosts, [&](HostIndex host) -> bool { return halted_[host]; });
+    return halted_ && (HostSet(*halted_) &= applicant.partition->host_set).any();
+  }
+
+  // Those of its partition where no owner will want the room back. Empty if that is all or none of them.
+  std::vector<HostIndex> safe_hosts(const Applicant& applicant, std::span<const HostIndex> among) const {
+    std::vector<HostIndex> safe;
+    std::ranges::copy_if(among, std::back_inserter(safe), [&](HostIndex host) {
+      return cluster_.inventory.hosts()[host].top_tier <= applicant.level.tier;
+    });
+    return safe.size() == among.size() ? std::vector<HostIndex>() : safe;
   }
 
   bool try_to_start(Applicant applicant) {
     const std::tuple shape(applicant.demand, applicant.partition, applicant.reservation);
     if (without_room_.contains(shape)) return false;
-    const auto hosts_where = [&](const auto& suits) {
-      std::vector<HostIndex> hosts;
-      std::ranges::copy_if(applicant.partition->hosts, std::back_inserter(hosts),
-                           [&](HostIndex host) { return (halted_.empty() || !halted_[host]) && suits(host); });
-      return hosts;
-    };
-    const std::vector<HostIndex> hosts = hosts_where([](HostIndex) { return true; });
-    if (hosts.empty()) return false;
+    std::vector<HostIndex> hosts;  // Empty for all.
+    if (halted_) {
+      hosts = (HostSet(applicant.partition->host_set) -= *halted_).list();
+      if (hosts.empty()) return false;
+    }
 
     // A guest goes where no owner will want the room back, if it can.
     if (cluster_.inventory.has_tiers() && !applicant.demand->wants_most_nodes) {
-      const auto safe = hosts_where(
-          [&](HostIndex host) { return cluster_.inventory.hosts()[host].top_tier <= applicant.level.tier; });
-      Placed placed = safe.empty() || safe == hosts ? std::unexpected(nullptr)
-                                                    : planner_.place_at(applicant, now_, {.hosts = safe});
+      const std::vector<HostIndex> safe = safe_hosts(applicant, halted_ ? hosts : applicant.partition->hosts);
+      Placed placed = safe.empty() ? std::unexpected(nullptr) : planner_.place_at(applicant, now_, {.hosts = safe});
       if (placed) return start(applicant, *std::move(placed));
     }
     if (Placed placed = planner_.place_at(applicant, now_, {.hosts = hosts}))
       return start(applicant, *std::move(placed));
-    if (!planner_.place_at(applicant, now_, {.no_bookings = true, .no_reservations = true, .no_limits = true})) {
+    if (!planner_.place_at(applicant, now_,
+                           {.no_bookings = true, .no_reservations = true, .no_limits = true, .any_will_do = true})) {
       without_room_.insert(shape);
       return false;
     }
     Placed placed = planner_.place_at(applicant, now_, {.no_bookings = true, .hosts = hosts});
-    if (placed && diary_.make_way_for(applicant, *placed)) return start(applicant, *std::move(placed));
+    if (placed && diary_.make_way_for(applicant, *placed)) {
+      const bool started = start(applicant, *std::move(placed));
+      plan_.unfinished =
+          plan_.unfinished || prospects_.rules_out_any();  // The booking may have stood in their way too.
+      return started;
+    }
 
     for (const Seconds limit : shorter_limits(applicant)) {
       applicant.time_limit = limit;
@@ -438,6 +502,7 @@ class Pass {
   const ClusterState& cluster_;
   const Scheduling& rules_ = cluster_.policy().scheduling;
   TimePoint now_;
+  std::size_t most_starts_;
   Planner planner_;
   Diary diary_;
   FairShare fair_share_;
@@ -446,7 +511,9 @@ class Pass {
   bool can_take_over_ = can_preempt_ || takeovers_.can_shrink();
   Plan plan_;
 
-  std::deque<std::vector<const Partition*>> partitions_;  // For the turns to point into.
+  Prospects prospects_{cluster_.waiting(), std::bind_front(&Pass::has_a_chance, this)};
+  std::optional<Lineup> lineup_;  // Without one, every line is entered at the start.
+  std::unordered_map<const Queue*, std::vector<const Partition*>> partitions_;  // For the turns to point into.
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
   std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
@@ -455,7 +522,7 @@ class Pass {
   std::optional<Turn> current_;
   std::optional<Level> due_started_down_to_;
   bool passed_over_ = false;  // Some job has been left waiting.
-  HostSet halted_;
+  std::optional<HostSet> halted_;
   bool at_standstill_ = false;  // No later turn can change anything.
 
   // Room only shrinks during a pass, so what has failed once is not tried again.
@@ -464,8 +531,8 @@ class Pass {
 
 }  // namespace
 
-Plan schedule(const ClusterState& cluster, TimePoint now) {
-  return cluster.queues().empty() ? Plan{} : Pass(cluster, now).run();
+Plan schedule(const ClusterState& cluster, TimePoint now, std::size_t most_starts) {
+  return cluster.queues().empty() ? Plan{} : Pass(cluster, now, most_starts).run();
 }
 
 std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoint now) {

@@ -28,7 +28,8 @@ struct Plan {
 
 // Goes through the waiting jobs by level and priority. Each starts if that delays no booking; if not, it preempts
 // jobs that it outranks, or is booked the earliest time that requested times allow. Same state and time, same plan.
-[[nodiscard]] Plan schedule(const ClusterState& cluster, TimePoint now);
+// It stops, unfinished, once it has `most_starts`.
+[[nodiscard]] Plan schedule(const ClusterState& cluster, TimePoint now, std::size_t most_starts = SIZE_MAX);
 
 // When the plan may next change with no event: a booking is due, a reservation begins or ends, or a grant runs out.
 [[nodiscard]] std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoint now);

@@ -15,24 +15,21 @@ std::uint32_t* counter_for(ArrayTally& tally, const Job& job) {
   return job.state == JobState::kCompleted ? nullptr : &tally.unsuccessful;
 }
 
-Terms terms_of(const Job& job, const JobSpec& spec) {
-  return {.uid = job.uid,
-          .time_limit = spec.time_limit,
-          .time_min = spec.time_min,
-          .deadline = spec.deadline,
-          .nice = spec.nice,
-          .priority = spec.priority,
-          .account = spec.account,
-          .qos = std::string(spec.qos()),
-          .reservation = std::string(spec.reservation()),
-          .time_left = job.elastic.time_left};
-}
+bool has_started(const Job& job) { return job.state != JobState::kPending && !has_ended(job.state); }
 
 void for_each_holding(Inventory& inventory, const Job& job, const auto& visit) {
   for (const HostShare& share : job.allocation) {
-    Host* host = share.released ? nullptr : inventory.find_host(share.host);
-    if (host != nullptr) visit(*host, holding_on(host->config, job, share));
+    const std::optional<HostIndex> index = share.released ? std::nullopt : inventory.index_of(share.host);
+    if (!index) continue;
+    Host& host = inventory.host_at(*index);
+    visit(*index, host, holding_on(host.config, job, share));
   }
+}
+
+// No Timeline takes it to give anything up sooner.
+TimePoint earliest_release(const Job& job) {
+  const bool may_leave_soon = job.state == JobState::kCompleting || job.eviction || job.spec->resources->elasticity;
+  return may_leave_soon ? TimePoint{} : job.limit_time().value_or(*job.start_time + kUnlimited);
 }
 
 // An elastic job keeps its place through a resize. Otherwise its owner's next job could preempt on the strength of that
@@ -47,8 +44,10 @@ std::optional<TimePoint> in_quota_since(const Job& job) {
 
 HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& share) {
   HostShare held{.cpus = job.suspended_since ? Milli{} : share.cpus, .memory = share.memory};
+  held.devices.reserve(share.devices.size());
   for (const DeviceShare& device : share.devices) {
-    const auto place = device.id.empty()
+    const bool is_in_place = device.index < host.devices.size() && host.devices[device.index].id == device.id;
+    const auto place = device.id.empty() || is_in_place
                            ? device.index
                            : std::ranges::find(host.devices, device.id, &Device::id) - host.devices.begin();
     held.devices.push_back({.index = static_cast<std::uint32_t>(place), .amount = device.amount});
@@ -76,15 +75,14 @@ HostShare extras_on(const HostConfig& host, const Job& job, const HostShare& sha
   return holding_on(host, job, extras);
 }
 
-Arrival Arrival::of(const Job& job) {
-  return {.submission = job.submission(), .first_task = job.array ? job.array->tasks.front() : 0, .job = job.id};
-}
-
-Terms Terms::of(const Job& job) { return terms_of(job, *job.spec); }
-
 ClusterState::ClusterState(const ClusterState& original, std::span<const Job* const> jobs)
-    : inventory(original.inventory), usage(original.usage), quota_grants(original.quota_grants), mix_(original.mix_) {
+    : inventory(original.inventory),
+      usage(original.usage),
+      quota_grants(original.quota_grants),
+      studies_(original.studies_),
+      mix_(original.mix_) {
   inventory.vacate();
+  vacancies_ = Vacancies(inventory);
   for (const Job* job : jobs) jobs_.emplace(job->id, *job);
   index_all();
 }
@@ -131,13 +129,25 @@ std::vector<const Job*> ClusterState::records_of(JobId id) const {
 }
 
 void ClusterState::reconfigure(const Config& config) {
-  inventory = Inventory(config);
-  mix_.digest(inventory);
+  replace_inventory(config);
   index_all();
 }
 
+void ClusterState::replace_hosts(const Config& config) {
+  replace_inventory(config);
+  waiting_.renew_demands(inventory, studies_);
+  for (const JobId id : started_) enter_holdings(jobs_.at(id));
+}
+
+void ClusterState::replace_inventory(const Config& config) {
+  inventory = Inventory(config);
+  vacancies_ = Vacancies(inventory);
+  studies_ = {};
+  mix_.digest(inventory);
+}
+
 void ClusterState::index_all() {
-  queues_.clear();
+  waiting_ = {};
   arrays_.clear();
   limits_ = {};
   usage.forget_running();
@@ -146,15 +156,16 @@ void ClusterState::index_all() {
 
 // A booking is for the request as it was made.
 void ClusterState::mind_booking(Job& job, const std::shared_ptr<const JobSpec>& spec_before) {
-  const bool changed = spec_before && spec_before != job.spec &&
-                       (spec_before->resources != job.spec->resources || terms_of(job, *spec_before) != Terms::of(job));
+  const bool changed =
+      spec_before && spec_before != job.spec &&
+      (spec_before->resources != job.spec->resources || Terms::of(job, *spec_before) != Terms::of(job));
   if (changed || !is_queued(job)) job.booking.reset();
 }
 
 void ClusterState::insert(Job job) {
   const JobId id = job.id;
   mix_.note(job, inventory);
-  index(jobs_.emplace(id, std::move(job)).first->second);
+  index(jobs_.emplace_hint(jobs_.end(), id, std::move(job))->second);
 }
 
 void ClusterState::erase(JobId id) {
@@ -164,19 +175,15 @@ void ClusterState::erase(JobId id) {
 
 void ClusterState::index(const Job& job) {
   if (is_queued(job)) {
-    const auto [entry, added] = queues_.try_emplace(job.spec->resources);
-    if (added) entry->second.demand = make_demand(job.spec->resources, inventory);
-    entry->second.lines[Terms::of(job)].insert(Arrival::of(job));
+    waiting_.add(job, jobs_, inventory, studies_);
     if (job.booking) booked_.insert(job.id);
   }
   limits_.add(job, policy());
   if (keeps_core(job)) elastic_.insert(job.id);
   if (is_active(job.state)) usage.add_running(job, policy());
   if (const auto since = in_quota_since(job)) gpu_jobs_.emplace(job.uid, *since, job.id);
-  for_each_holding(inventory, job, [&](Host& host, const HostShare& share) {
-    host.free.take(share);
-    host.jobs.insert(job.id);
-  });
+  if (has_started(job)) started_.insert(job.id);
+  enter_holdings(job);
   if (!job.array) return;
   ArrayTally& tally = arrays_[job.submission()];
   if (std::uint32_t* counter = counter_for(tally, job)) *counter += job.task_count();
@@ -187,22 +194,28 @@ void ClusterState::index(const Job& job) {
   }
 }
 
+void ClusterState::enter_holdings(const Job& job) {
+  for_each_holding(inventory, job, [&](HostIndex index, Host& host, const HostShare& share) {
+    host.free.take(share);
+    host.jobs.insert(job.id);
+    vacancies_.note_taken(index, host, {.time = earliest_release(job), .job = job.id, .amount = Bulk::of(share)});
+  });
+}
+
 void ClusterState::unindex(const Job& job) {
   if (is_queued(job)) {
-    const auto entry = queues_.find(job.spec->resources);
-    const auto line = entry->second.lines.find(Terms::of(job));
-    line->second.erase(Arrival::of(job));
-    if (line->second.empty()) entry->second.lines.erase(line);
-    if (entry->second.lines.empty()) queues_.erase(entry);
+    waiting_.remove(job, jobs_, policy());
     booked_.erase(job.id);
   }
   limits_.remove(job, policy());
   elastic_.erase(job.id);
   if (is_active(job.state)) usage.remove_running(job, policy());
   if (const auto since = in_quota_since(job)) gpu_jobs_.erase({job.uid, *since, job.id});
-  for_each_holding(inventory, job, [&](Host& host, const HostShare& share) {
+  if (has_started(job)) started_.erase(job.id);
+  for_each_holding(inventory, job, [&](HostIndex index, Host& host, const HostShare& share) {
     host.free.give_back(share);
     host.jobs.erase(job.id);
+    vacancies_.note_given_back(index, host, job.id);
   });
   if (!job.array) return;
   ArrayTally& tally = arrays_.at(job.submission());

@@ -8,46 +8,11 @@
 #include "scheduler/demand.h"
 #include "scheduler/limit_book.h"
 #include "scheduler/packing.h"
+#include "scheduler/queues.h"
 #include "scheduler/usage_book.h"
+#include "scheduler/vacancies.h"
 
 namespace muster {
-
-// A waiting job's place in the order of submission.
-struct Arrival {
-  JobId submission{};
-  std::uint32_t first_task{};
-  JobId job{};
-  auto operator<=>(const Arrival&) const = default;
-
-  [[nodiscard]] static Arrival of(const Job& job);
-};
-
-// All that the scheduler minds of a job, beside its resources.
-struct Terms {
-  Uid uid{};
-  std::optional<Seconds> time_limit;
-  std::optional<Seconds> time_min;
-  std::optional<TimePoint> deadline;
-  std::int32_t nice{};
-  std::optional<std::uint32_t> priority;
-  std::string account;
-  std::string qos;
-  std::string reservation;
-  std::optional<Seconds> time_left;
-  auto operator<=>(const Terms&) const = default;
-
-  [[nodiscard]] static Terms of(const Job& job);
-};
-
-// Eligible jobs that the scheduler cannot tell apart. When the first cannot start, none can, so a pass looks at lines
-// and not at every job.
-using Line = std::set<Arrival>;
-
-// The eligible jobs that ask for the same resources.
-struct Queue {
-  Result<Demand> demand;  // An error if the configuration has changed so that it no longer makes sense.
-  std::map<Terms, Line> lines;
-};
 
 // Counts over an array's records. An array stays whole in the state until all of it has ended.
 struct ArrayTally {
@@ -65,7 +30,7 @@ struct ArrayTally {
 // which keep the indexes and the hosts' free room true.
 class ClusterState {
  public:
-  explicit ClusterState(const Config& config) : inventory(config) {}
+  explicit ClusterState(const Config& config) : inventory(config), vacancies_(inventory) {}
 
   // The same cluster with only some of its jobs.
   ClusterState(const ClusterState& original, std::span<const Job* const> jobs);
@@ -76,11 +41,19 @@ class ClusterState {
 
   [[nodiscard]] const Policy& policy() const { return inventory.policy(); }
   [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
-  [[nodiscard]] const std::map<Resources, Queue>& queues() const { return queues_; }
+  [[nodiscard]] const std::map<Resources, Queue>& queues() const { return waiting_.by_resources(); }
+  [[nodiscard]] const Queues& waiting() const { return waiting_; }
+  [[nodiscard]] const std::set<JobId>& started() const { return started_; }  // And not yet ended.
+  [[nodiscard]] const Vacancies& vacancies() const { return vacancies_; }
   [[nodiscard]] const std::set<JobId>& booked() const { return booked_; }
   [[nodiscard]] const std::set<JobId>& elastic() const { return elastic_; }  // See keeps_core().
   [[nodiscard]] const LimitBook& limits() const { return limits_; }
   [[nodiscard]] const RequestMix& mix() const { return mix_; }
+
+  // As admit() has it, but remembered.
+  [[nodiscard]] Result<Totals> admit(const Resources& resources) const { return studies_.admit(resources, inventory); }
+  // A copy that other jobs share.
+  [[nodiscard]] Shared<Resources> shared(const Resources& resources) const { return studies_.shared(resources); }
 
   // The user's jobs that hold GPUs or are being resized, the earliest started first.
   [[nodiscard]] std::vector<const Job*> gpu_jobs_of(Uid uid) const;
@@ -94,6 +67,8 @@ class ClusterState {
 
   // Replaces the inventory, and enters the jobs in the new one.
   void reconfigure(const Config& config);
+  // The same if only hosts or reservations differ, at a cost that does not follow the number of waiting jobs.
+  void replace_hosts(const Config& config);
 
   void insert(Job job);
   void erase(JobId id);
@@ -110,10 +85,15 @@ class ClusterState {
   void index(const Job& job);
   void unindex(const Job& job);
   void index_all();
+  void enter_holdings(const Job& job);
+  void replace_inventory(const Config& config);
   static void mind_booking(Job& job, const std::shared_ptr<const JobSpec>& spec_before);
 
   std::map<JobId, Job> jobs_;
-  std::map<Resources, Queue> queues_;
+  Queues waiting_;
+  std::set<JobId> started_;
+  Vacancies vacancies_;
+  mutable Studies studies_;
   std::map<JobId, ArrayTally> arrays_;
   std::set<JobId> booked_;
   std::set<JobId> elastic_;

@@ -10,7 +10,7 @@ namespace muster {
 bool is_known(TimePoint time, TimePoint now) { return time <= now + std::chrono::days(limits::kDays); }
 
 Timeline::Timeline(const ClusterState& cluster, TimePoint now)
-    : cluster_(cluster), now_(now), hosts_(cluster.inventory.hosts().size()) {
+    : cluster_(cluster), now_(now), plans_of_hosts_(cluster.inventory.hosts().size(), &plans_.front()) {
   // A job that is being resized has left some hosts already, and will be back.
   for (const JobId id : cluster.elastic()) {
     const Job& job = *cluster.find(id);
@@ -23,6 +23,49 @@ Timeline::Timeline(const ClusterState& cluster, TimePoint now)
           .level = kHighestLevel,
           .span = {.from = now, .until = release_time(job)},
           .allocation = std::move(left)});
+  }
+}
+
+Timeline::HostPlan& Timeline::own_plan_of(HostIndex host) const {
+  HostPlan*& plan = plans_of_hosts_[host];
+  if (plan == &plans_.front()) plan = &plans_.emplace_back();
+  return *plan;
+}
+
+const Vacancy& Timeline::vacancy_on(HostIndex host) const {
+  const std::optional<Vacancy>& own = plan_of(host).vacancy;
+  return own ? *own : cluster_.vacancies().on(host);
+}
+
+Vacancy& Timeline::own_vacancy_on(HostIndex host) {
+  std::optional<Vacancy>& own = own_plan_of(host).vacancy;
+  if (!own) own = cluster_.vacancies().on(host);
+  return *own;
+}
+
+TimePoint Timeline::time_with(HostIndex host, const Bulk& need, TimePoint limit) const {
+  const std::optional<Vacancy>& own = plan_of(host).vacancy;
+  return own ? own->time_with(need) : cluster_.vacancies().time_with(host, need, limit);
+}
+
+std::span<const HostIndex> Timeline::hosts_with(const Bulk& need, TimePoint by) const {
+  // Hastened jobs leave sooner than the state has it.
+  if (by != TimePoint::min() && !hastened_.empty()) by = TimePoint::max();
+  const auto [entry, added] = hosts_with_.try_emplace({need, by});
+  if (added) entry->second = cluster_.vacancies().hosts_with(need, by);
+  return entry->second;
+}
+
+void Timeline::hasten(JobId job, TimePoint release) {
+  hastened_[job] = release;
+  for (const HostShare& share : cluster_.find(job)->allocation) {
+    const std::optional<HostIndex> host = cluster_.inventory.index_of(share.host);
+    if (!host) continue;
+    std::vector<Vacancy::Release>& releases = own_vacancy_on(*host).releases;
+    const auto own = std::ranges::find(releases, job, &Vacancy::Release::job);
+    if (own == releases.end()) continue;
+    own->time = {};
+    std::rotate(releases.begin(), own, std::next(own));
   }
 }
 
@@ -58,7 +101,7 @@ bool Timeline::is_released(const Release<Amount>& release, TimePoint moment, con
 }
 
 const std::vector<Timeline::Release<HostShare>>& Timeline::releases_on(HostIndex host) const {
-  HostPlan& plan = hosts_[host];
+  HostPlan& plan = own_plan_of(host);
   if (std::exchange(plan.has_running, true)) return plan.releases;
   const Host& actual = cluster_.inventory.hosts()[host];
   plan.releases.reserve(plan.releases.size() + actual.jobs.size());
@@ -77,7 +120,7 @@ const std::vector<Timeline::Release<HostShare>>& Timeline::releases_on(HostIndex
 }
 
 Room Timeline::room_at(HostIndex host, TimePoint moment, const View& view) const {
-  const HostPlan& plan = hosts_[host];
+  const HostPlan& plan = plan_of(host);
   Room room = plan.free ? *plan.free : cluster_.inventory.hosts()[host].free;
   if (moment > now_ || view.without_stragglers || !view.gone.empty()) {
     for (const auto& release : releases_on(host)) {
@@ -93,7 +136,7 @@ Room Timeline::room_at(HostIndex host, TimePoint moment, const View& view) const
 
 // Room shrinks only when a booking begins, so those are the moments to look at.
 const Room& Timeline::room(HostIndex host, Span span, const View& view, Room& scratch) const {
-  const HostPlan& plan = hosts_[host];
+  const HostPlan& plan = plan_of(host);
   if (span.from == now_ && plan.bookings.empty() && view.gone.empty() && !view.without_stragglers) {
     return plan.free ? *plan.free : cluster_.inventory.hosts()[host].free;
   }
@@ -167,10 +210,13 @@ std::vector<TimePoint> Timeline::releases(std::span<const HostIndex> hosts, std:
 void Timeline::start(const Claim& claim) {
   for (const HostShare& share : claim.allocation) {
     const HostIndex host = *cluster_.inventory.index_of(share.host);
-    HostPlan& plan = hosts_[host];
+    HostPlan& plan = own_plan_of(host);
     if (!plan.free) plan.free = cluster_.inventory.hosts()[host].free;
     plan.free->take(share);
     plan.releases.push_back({.time = claim.span.until, .amount = share});
+    Vacancy& vacancy = own_vacancy_on(host);
+    vacancy.free = Bulk::of(*plan.free, cluster_.inventory.hosts()[host].config);
+    vacancy.add({.time = claim.span.until, .amount = Bulk::of(share)});
   }
   for (const Counter& counter : claim.counters) {
     started_[counter].push_back(
@@ -181,14 +227,14 @@ void Timeline::start(const Claim& claim) {
 Timeline::Ticket Timeline::book(Claim claim) {
   const Ticket ticket = next_ticket_++;
   for (const HostShare& share : bookings_.emplace(ticket, std::move(claim)).first->second.allocation) {
-    hosts_[*cluster_.inventory.index_of(share.host)].bookings.emplace_back(ticket, &share);
+    own_plan_of(*cluster_.inventory.index_of(share.host)).bookings.emplace_back(ticket, &share);
   }
   return ticket;
 }
 
 void Timeline::cancel(Ticket ticket) {
   for (const HostShare& share : bookings_.at(ticket).allocation) {
-    std::erase_if(hosts_[*cluster_.inventory.index_of(share.host)].bookings,
+    std::erase_if(own_plan_of(*cluster_.inventory.index_of(share.host)).bookings,
                   [&](const auto& part) { return part.first == ticket; });
   }
   bookings_.erase(ticket);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <span>
@@ -44,6 +45,9 @@ class Timeline {
   };
 
   Timeline(const ClusterState& cluster, TimePoint now);
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
+  ~Timeline() = default;
 
   // The first moment after now.
   [[nodiscard]] TimePoint soon() const { return now_ + Milliseconds{1}; }
@@ -53,6 +57,13 @@ class Timeline {
   // The least over the span. `scratch` holds it, unless it is simply what is free now.
   [[nodiscard]] const Room& room(HostIndex host, Span span, const View& view, Room& scratch) const;
   [[nodiscard]] std::int64_t most_used(const Counter& counter, Span span, const View& view) const;
+
+  // By the coarse picture of vacancies.h, with the jobs that have started since: no view has that room there sooner,
+  // unless it takes jobs to be gone. Any time after `limit` may come as TimePoint::max().
+  [[nodiscard]] TimePoint time_with(HostIndex host, const Bulk& need, TimePoint limit) const;
+  [[nodiscard]] const Bulk& free_on(HostIndex host) const { return vacancy_on(host).free; }
+  // Ascending: all with time_with(host, need) <= by, and perhaps some more.
+  [[nodiscard]] std::span<const HostIndex> hosts_with(const Bulk& need, TimePoint by) const;
 
   // When more comes free on these hosts or under these limits, in no order.
   [[nodiscard]] std::vector<TimePoint> releases(std::span<const HostIndex> hosts,
@@ -66,7 +77,7 @@ class Timeline {
   void start(const Claim& claim);
   Ticket book(Claim claim);
   void cancel(Ticket ticket);
-  void hasten(JobId job, TimePoint release) { hastened_[job] = release; }
+  void hasten(JobId job, TimePoint release);
   [[nodiscard]] bool is_hastened(JobId job) const { return hastened_.contains(job); }
 
  private:
@@ -78,12 +89,17 @@ class Timeline {
     bool of_extras{};
   };
   struct HostPlan {
-    std::optional<Room> free;  // Once a job has started there.
-    bool has_running{};        // `releases` has those of the state too.
+    std::optional<Room> free;        // Once a job has started there.
+    std::optional<Vacancy> vacancy;  // The same, or once one has been hastened.
+    bool has_running{};              // `releases` has those of the state too.
     std::vector<Release<HostShare>> releases;
     std::vector<std::pair<Ticket, const HostShare*>> bookings;
   };
 
+  [[nodiscard]] const HostPlan& plan_of(HostIndex host) const { return *plans_of_hosts_[host]; }
+  [[nodiscard]] HostPlan& own_plan_of(HostIndex host) const;
+  [[nodiscard]] const Vacancy& vacancy_on(HostIndex host) const;
+  [[nodiscard]] Vacancy& own_vacancy_on(HostIndex host);
   [[nodiscard]] const std::vector<Release<HostShare>>& releases_on(HostIndex host) const;
   [[nodiscard]] std::vector<Release<std::int64_t>> releases_under(const Counter& counter) const;
   template <class Amount>
@@ -94,7 +110,9 @@ class Timeline {
 
   const ClusterState& cluster_;
   TimePoint now_;
-  mutable std::vector<HostPlan> hosts_;
+  mutable std::deque<HostPlan> plans_{1};  // The first is empty, and stands for each host that has none of its own.
+  mutable std::vector<HostPlan*> plans_of_hosts_;
+  mutable std::map<std::pair<Bulk, TimePoint>, std::vector<HostIndex>> hosts_with_;
   std::map<Counter, std::vector<Release<std::int64_t>>> started_;
   std::map<Ticket, Claim> bookings_;
   Ticket next_ticket_ = 0;

@@ -3,6 +3,8 @@
 #include <random>
 
 #include "scheduler/placement.h"
+#include "scheduler/shortlist.h"
+#include "scheduler/studies.h"
 
 namespace muster::sim {
 namespace {
@@ -12,7 +14,7 @@ class Packer {
   Packer(std::span<const HostConfig> nodes, bool by_mix)
       : inventory_(Config{.hosts = {nodes.begin(), nodes.end()}}), by_mix_(by_mix) {
     for (const Host& host : inventory_.hosts()) {
-      offers_.push_back({.index = static_cast<HostIndex>(offers_.size()), .host = &host.config, .room = &host.free});
+      offers_.push_back(offer_of(static_cast<HostIndex>(offers_.size()), host.free, inventory_));
     }
   }
 
@@ -32,9 +34,10 @@ class Packer {
     if (by_mix_) mix_.note(resources, inventory_);
     const auto [known, added] = demands_.try_emplace(resources);
     Result<Demand>& demand = known->second;
-    if (added) demand = make_demand(resources, inventory_);
+    if (added) demand = Studies().demand_of(resources, inventory_);
     if (!demand) return false;
-    const std::optional<Allocation> allocation = place(*demand, offers_, &mix_);
+    std::optional<Allocation> allocation = place(*demand, shortlist(*demand), &mix_);
+    if (!allocation) allocation = place(*demand, offers_, &mix_);
     if (allocation) {
       inventory_.find_host(allocation->front().host)->free.take(allocation->front());
     } else {
@@ -44,6 +47,21 @@ class Packer {
   }
 
  private:
+  // That of a job which has a pass to itself.
+  [[nodiscard]] std::vector<Offer> shortlist(const Demand& demand) const {
+    const Bulk need = Bulk::even_part_of(demand);
+    std::vector<Shortlister::Entry> entries;
+    for (const Offer& offer : offers_) {
+      const Bulk free = Bulk::of(*offer.room, *offer.host);
+      if (free.covers(need) && (*demand.capable)[offer.index]) entries.emplace_back(free, offer.index);
+    }
+    if (!Shortlister::suits(demand, entries.size(), inventory_)) return {};
+    std::vector<Offer> offers;
+    for (const HostIndex host : Shortlister().choose(demand, std::move(entries), false))
+      offers.push_back(offers_[host]);
+    return offers;
+  }
+
   Inventory inventory_;
   bool by_mix_;
   RequestMix mix_;

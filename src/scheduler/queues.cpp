@@ -1,0 +1,87 @@
+#include "scheduler/queues.h"
+
+#include "scheduler/priority.h"
+
+namespace muster {
+namespace {
+
+std::int64_t age_lag(const Job& job) { return job.eligible_time->time_since_epoch().count(); }
+
+}  // namespace
+
+Arrival Arrival::of(const Job& job) {
+  return {.submission = job.submission(), .first_task = job.array ? job.array->tasks.front() : 0, .job = job.id};
+}
+
+Terms Terms::of(const Job& job, const JobSpec& spec) {
+  return {.time_limit = spec.time_limit,
+          .uid = job.uid,
+          .time_min = spec.time_min,
+          .deadline = spec.deadline,
+          .nice = spec.nice,
+          .priority = spec.priority,
+          .account = spec.account,
+          .qos = std::string(spec.qos()),
+          .reservation = std::string(spec.reservation()),
+          .time_left = job.elastic.time_left};
+}
+
+bool is_plain(const Job& first) {
+  const JobSpec& spec = *first.spec;
+  return !spec.time_min && !spec.deadline && !spec.in_reservation && !spec.priority && spec.nice >= 0 &&
+         !first.elastic.time_left && !first.booking && (!first.array || first.array->throttle == 0);
+}
+
+void Queues::add(const Job& job, const std::map<JobId, Job>& jobs, const Inventory& inventory, Studies& studies) {
+  const auto [entry, added] = queues_.try_emplace(job.spec->resources);
+  Queue& queue = entry->second;
+  if (added) queue = {.resources = job.spec->resources, .demand = studies.demand_of(job.spec->resources, inventory)};
+  Line& line = queue.lines[Terms::of(job)];
+  Owner& owner = owners_[Payer::of(job, inventory.policy())];
+  owner.waiting += job.task_count();
+  const auto place = line.insert(line.end(), Arrival::of(job));
+  if (place != line.begin()) return;
+  if (line.size() > 1) unlist(jobs.at(std::next(place)->job), owner, inventory.policy());
+  list(job, queue, line, owner, inventory.policy());
+}
+
+void Queues::remove(const Job& job, const std::map<JobId, Job>& jobs, const Policy& policy) {
+  const auto queue = queues_.find(job.spec->resources);
+  const auto entry = queue->second.lines.find(Terms::of(job));
+  const auto owner = owners_.find(Payer::of(job, policy));
+  Line& line = entry->second;
+  if (line.begin()->job == job.id) {
+    unlist(job, owner->second, policy);
+    line.erase(line.begin());
+    if (!line.empty()) list(jobs.at(line.begin()->job), queue->second, line, owner->second, policy);
+  } else {
+    line.erase(Arrival::of(job));
+  }
+  owner->second.waiting -= job.task_count();
+  if (owner->second.waiting == 0) owners_.erase(owner);
+  if (line.empty()) queue->second.lines.erase(entry);
+  if (queue->second.lines.empty()) queues_.erase(queue);
+}
+
+void Queues::renew_demands(const Inventory& inventory, Studies& studies) {
+  for (auto& [resources, queue] : queues_) queue.demand = studies.demand_of(resources, inventory);
+}
+
+void Queues::list(const Job& first, const Queue& queue, const Line& line, Owner& owner, const Policy& policy) {
+  LineHead head{.lag = -steady_priority(first, policy),
+                .arrival = Arrival::of(first),
+                .queue = &queue,
+                .line = &line,
+                .time_limit = first.spec->time_limit,
+                .is_plain = is_plain(first)};
+  owner.lines.insert(head);
+  head.lag = age_lag(first);
+  (head.is_plain ? plain_ : others_).insert(head);
+}
+
+void Queues::unlist(const Job& first, Owner& owner, const Policy& policy) {
+  owner.lines.erase({.lag = -steady_priority(first, policy), .arrival = Arrival::of(first)});
+  (is_plain(first) ? plain_ : others_).erase({.lag = age_lag(first), .arrival = Arrival::of(first)});
+}
+
+}  // namespace muster

@@ -1,0 +1,177 @@
+// On a large cluster the scheduler leaves most hosts and lines unseen. These compare it with a look at all of them.
+
+#include <random>
+
+#include "cluster/advance.h"
+#include "cluster/submit.h"
+#include "scheduler/placement.h"
+#include "scheduler/schedule.h"
+#include "world.h"
+
+namespace muster::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint32_t kManyHosts = 70;
+
+Config many_hosts() {
+  Config config = two_hosts();
+  const std::vector<HostConfig> builds = std::exchange(config.hosts, {});
+  config.partitions = {{.name = "general", .is_default = true, .max_time = 48h}};
+  for (std::uint32_t i = 0; i < kManyHosts; ++i)
+    config.hosts.emplace_back(builds[i % 2]).name = "n" + std::to_string(i + 1);
+  return config;
+}
+
+class Crowd {
+ public:
+  Crowd(Config config, unsigned seed) : world(std::move(config)), random_(seed) {}
+
+  void submit(std::uint32_t count, std::uint32_t users) {
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const Uid uid = 2000 + below(users);
+      ASSERT_TRUE(cluster::submit(world.core(), {.uid = uid, .gid = uid},
+                                  {.spec = some_spec(), .payload = {.script = "#!/bin/sh"}}));
+    }
+  }
+
+  void end_some(std::uint32_t count) {
+    for (std::uint32_t i = 0; i < count && !state().started().empty(); ++i) {
+      const auto running = static_cast<std::uint32_t>(state().started().size());
+      world.exit_script(*std::next(state().started().begin(), below(running)));
+      world.finish_stopping();
+    }
+  }
+
+  const ClusterState& state() { return world.core().state(); }
+
+  World world;
+
+ private:
+  std::uint32_t below(std::uint32_t bound) { return static_cast<std::uint32_t>(random_() % bound); }
+
+  JobSpec some_spec() {
+    Resources asked{.cpus_per_task = 1 + (3 * below(2))};
+    switch (below(8)) {
+      case 0: asked.devices = gpus(4); break;
+      case 1: asked.devices = gpus(2, DeviceScope::kPerNode, "a100"); break;
+      case 2: asked.devices = gpus(6, DeviceScope::kPerJob); break;
+      case 3: asked.exclusive = true; break;
+      case 4: asked.min_nodes = asked.max_nodes = 3; break;
+      case 5: asked.memory = {.scope = MemoryScope::kPerNode, .amount = {9000}}; break;
+      default: asked.devices = gpus(1);
+    }
+    return {.resources = asked, .time_limit = 1h * (1 + below(4)), .work_dir = "/"};
+  }
+
+  std::mt19937 random_;
+};
+
+bool fits_on_any_hosts(const Planner& planner, const Applicant& applicant, TimePoint start) {
+  std::vector<Room> rooms(kManyHosts);
+  const auto room_of = [&](HostIndex host, const Host&) {
+    return &planner.timeline().room(host, planner.span_from(applicant, start), {.level = applicant.level}, rooms[host]);
+  };
+  return place(*applicant.demand, offers_in(*applicant.partition, planner.cluster().inventory, room_of)).has_value();
+}
+
+Applicant first_in(const Planner& planner, const Queue& queue, const Line& line) {
+  const ClusterState& state = planner.cluster();
+  return planner.applicant(*state.find(line.begin()->job), *queue.demand, state.inventory.partitions()[0]).value();
+}
+
+TEST(LargeCluster, NoJobThatFitsIsLeftWaiting) {
+  Crowd crowd(many_hosts(), 1);
+  crowd.submit(400, 6);
+  for (int round = 0; round < 4; ++round) {
+    crowd.world.pass(7min);
+    crowd.end_some(8);
+    Planner planner(crowd.state(), crowd.world.core().now());
+    planner.take_in_bookings();
+    ASSERT_FALSE(crowd.state().booked().empty());
+    for (const auto& [resources, queue] : crowd.state().queues()) {
+      EXPECT_FALSE(fits_on_any_hosts(planner, first_in(planner, queue, queue.lines.begin()->second), planner.now()));
+    }
+  }
+}
+
+TEST(LargeCluster, ABookingIsTheEarliestOnAnyHosts) {
+  Crowd crowd(many_hosts(), 2);
+  for (int round = 0; round < 12; ++round) {
+    crowd.submit(25, 6);
+    crowd.world.pass(3min);
+  }
+  const Planner planner(crowd.state(), crowd.world.core().now());
+  int checked = 0;
+  for (const auto& [resources, queue] : crowd.state().queues()) {
+    const Applicant applicant = first_in(planner, queue, queue.lines.begin()->second);
+    if (planner.place_at(applicant, planner.now())) continue;
+    const TimePoint time = planner.earliest_booking(applicant).value().time;
+    EXPECT_TRUE(fits_on_any_hosts(planner, applicant, time));
+    EXPECT_FALSE(fits_on_any_hosts(planner, applicant, time - 1ms));
+    ++checked;
+  }
+  EXPECT_GE(checked, 5);
+}
+
+// A level that no job has changes nothing, except that every line is entered at the start of a pass.
+TEST(LargeCluster, JobsStartInTheOrderOfAPassThatSeesEveryLine) {
+  for (const auto& [order, users] : {std::pair(QueueOrder::kArrival, 6U), std::pair(QueueOrder{}, 1U)}) {
+    std::vector<std::vector<JobId>> orders;
+    for (const bool has_levels : {false, true}) {
+      Config config = many_hosts();
+      config.policy.scheduling.order = order;
+      if (has_levels) config.policy.qos = {{.name = "spare", .preemptible = true}};
+      Crowd crowd(config, 3);
+      crowd.submit(300, users);
+      advance(crowd.world.core(), cluster::Starts::kWithheld);
+      std::vector<JobId>& started = orders.emplace_back();
+      for (const Start& start : schedule(crowd.state(), crowd.world.core().now()).starts) started.push_back(start.job);
+    }
+    EXPECT_GT(orders[0].size(), kManyHosts);
+    EXPECT_EQ(orders[0], orders[1]);
+  }
+}
+
+TEST(LargeCluster, TheOneJobThatFitsIsFoundBehindThousandsOfLines) {
+  World world;
+  const auto add = [&](Uid uid, std::uint32_t count, Seconds limit) {
+    const JobSpec spec{.resources = Resources{.devices = gpus(count)}, .time_limit = limit, .work_dir = "/"};
+    return cluster::submit(world.core(), {.uid = uid}, {.spec = spec, .payload = {.script = "#!/bin/sh"}}).value().job;
+  };
+  add(2000, 4, 5h);
+  add(2000, 3, 5h);
+  world.settle();
+  for (Uid uid = 2001; uid <= 2060; ++uid) {
+    for (int minutes = 60; minutes < 80; ++minutes) add(uid, 4, 1min * minutes);
+  }
+  const JobId small = add(2060, 1, 2h);
+  world.settle();
+  EXPECT_EQ(world.status(small), "RUNNING");
+  EXPECT_EQ(world.core().state().started().size(), 3U);
+}
+
+TEST(LargeCluster, ABurstStartsOverSeveralTurnsThatAreDueAtOnce) {
+  World world(many_hosts());
+  cluster::Core& core = world.core();
+  ASSERT_TRUE(
+      cluster::submit(core, kAlice, {.spec = {.work_dir = "/"}, .payload = {.script = "#!/bin/sh"}, .array = "1-300"}));
+  int turns = 0;
+  do {
+    advance(core, cluster::Starts::kSome);
+    ++turns;
+  } while (next_alarm(core) == core.now());
+  EXPECT_GT(turns, 1);
+  EXPECT_EQ(core.state().started().size(), 300U);
+}
+
+TEST(LargeCluster, JobsThatAskForTheSameShareOneCopyOfIt) {
+  World world;
+  const JobId first = world.submit({.spec = {.name = "a"}});
+  const JobId second = world.submit({.spec = {.name = "b"}}, kBob);
+  EXPECT_TRUE(world.core().job(first).spec->resources.is_shared_with(world.core().job(second).spec->resources));
+}
+
+}  // namespace
+}  // namespace muster::test
