@@ -100,9 +100,23 @@ std::optional<TimePoint> settle_ended(Core& core, const Job& job, std::set<JobId
   TimePoint last_end;
   for (const Job* record : core.state().records_of(submission)) last_end = std::max(last_end, *record->end_time);
   const TimePoint due = last_end + core.settings().ended_job_wait;
-  if (due > core.now() && !core.is_recalled(job)) return due;
-  retiring.insert(submission);
-  return std::nullopt;
+  if (due <= core.now() || core.is_recalled(job)) {
+    retiring.insert(submission);
+    return std::nullopt;
+  }
+  if (core.lately_ended.empty() || core.lately_ended.back() != submission) core.lately_ended.push_back(submission);
+  return due;
+}
+
+// Where thousands end each second, the usual wait would take more memory than the queue.
+void retire_the_excess(Core& core) {
+  for (std::deque<JobId>& ended = core.lately_ended; !ended.empty(); ended.pop_front()) {
+    const Job* job = core.state().find(ended.front());
+    if (job == nullptr || !(job->array ? core.state().find_array(job->id)->has_ended() : has_ended(job->state)))
+      continue;
+    if (ended.size() <= kMostEndedKept) return;
+    core.retire(job->id);
+  }
 }
 
 void settle(Core& core) {
@@ -122,6 +136,7 @@ void settle(Core& core) {
   }
   // Only now, when every dependent has seen how they ended.
   for (const JobId submission : retiring) core.retire(submission);
+  retire_the_excess(core);
 }
 
 // Elastic jobs are launched once their sizes are known, and until then are noted in `unsized`.

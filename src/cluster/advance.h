@@ -4,6 +4,9 @@
 
 namespace muster::cluster {
 
+// Beyond this many, ended submissions are retired before their ended_job_wait is over.
+inline constexpr std::size_t kMostEndedKept = 50'000;
+
 // With kSome it leaves the rest of a burst for the next call, which is then due at once, so that a controller answers
 // commands in between.
 enum class Starts : std::uint8_t { kWithheld, kAllowed, kSome };

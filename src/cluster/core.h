@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -157,6 +158,7 @@ class Core {
   Alarms<JobId> alarms;
   Alarms<std::string> host_alarms;  // When a lost host's jobs are given up.
   std::set<JobId> unsettled;
+  std::deque<JobId> lately_ended;  // Submissions, the earliest first. Some may have been retired or requeued since.
   bool needs_scheduling = true;
   std::optional<TimePoint> turning_point;  // When to schedule again if nothing happens.
 

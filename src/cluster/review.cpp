@@ -18,6 +18,14 @@ bool lets_everyone_run(const Core& core) {
          std::ranges::all_of(core.inventory().partitions(), is_open);
 }
 
+// All of a job that its review depends on. It points into the job's spec.
+auto case_of(const Job& job) {
+  const JobSpec& spec = *job.spec;
+  return std::tuple(job.uid, &*spec.resources, spec.time_limit, std::string_view(spec.account), spec.qos(),
+                    spec.recorded_value("reservation"), spec.in_reservation, spec.defaulted.account, spec.defaulted.qos,
+                    spec.defaulted.time_limit);
+}
+
 void review(Core& core, const Job& job, Entitlements& entitlements) {
   // A partition that has left the configuration may come back, and the scheduler passes over it until then.
   const auto is_gone = [&](const std::string& name) { return core.inventory().find_partition(name) == nullptr; };
@@ -46,11 +54,18 @@ std::optional<std::string> review_waiting_jobs(Core& core, std::optional<Uid> on
   Entitlements entitlements(core);
   const bool is_open = lets_everyone_run(core);
   std::vector<std::string> barred;
+  std::set<decltype(case_of(Job()))> in_order;
   for (const auto& [id, job] : core.state().jobs()) {
     if (job.state != JobState::kPending || job.uid != only_of.value_or(job.uid) || (is_open && !job.is_barred()))
       continue;
+    if (!job.is_barred() && in_order.contains(case_of(job))) continue;
+    const std::shared_ptr<const JobSpec> before = job.spec;
     review(core, job, entitlements);
-    if (job.is_barred()) barred.push_back(display_id(job));
+    if (job.is_barred()) {
+      barred.push_back(display_id(job));
+    } else if (job.spec == before) {
+      in_order.insert(case_of(job));
+    }
   }
   if (barred.empty()) return std::nullopt;
   return fmt::format("the policy no longer lets the waiting job{} {} start; `muster why JOB` gives the cause",

@@ -32,6 +32,25 @@ bool is_plain(const Job& first) {
          !first.elastic.time_left && !first.booking && (!first.array || first.array->throttle == 0);
 }
 
+Queues::Queues(const Queues& original) : queues_(original.queues_) {
+  std::map<const Line*, std::pair<const Queue*, const Line*>> copy_of;
+  for (const auto& [resources, queue] : original.queues_) {
+    const Queue& copied = queues_.at(resources);
+    for (const auto& [terms, line] : queue.lines) copy_of[&line] = {&copied, &copied.lines.at(terms)};
+  }
+  const auto pointing_here = [&](const LineHeads& heads) {
+    LineHeads copied;
+    for (LineHead head : heads) {
+      std::tie(head.queue, head.line) = copy_of.at(head.line);
+      copied.insert(copied.end(), head);
+    }
+    return copied;
+  };
+  for (const auto& [payer, owner] : original.owners_) owners_[payer] = {pointing_here(owner.lines), owner.waiting};
+  plain_ = pointing_here(original.plain_);
+  others_ = pointing_here(original.others_);
+}
+
 void Queues::add(const Job& job, const std::map<JobId, Job>& jobs, const Inventory& inventory, Studies& studies) {
   const auto [entry, added] = queues_.try_emplace(job.spec->resources);
   Queue& queue = entry->second;

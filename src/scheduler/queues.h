@@ -69,8 +69,8 @@ class Queues {
   };
 
   Queues() = default;
-  Queues(const Queues&) = delete;  // The heads point into it.
-  Queues& operator=(const Queues&) = delete;
+  Queues(const Queues& original);
+  Queues& operator=(const Queues& original) { return *this = Queues(original); }
   Queues(Queues&&) = default;
   Queues& operator=(Queues&&) = default;
   ~Queues() = default;
