@@ -17,7 +17,7 @@ LAYERS = [
     ["network"],
     ["launch"],
     ["devices"],
-    ["containers", "courier", "files", "fitness", "login", "monitor", "mpi", "ssh"],
+    ["containers", "courier", "files", "fitness", "login", "monitor", "mpi", "pilots", "ssh"],
     ["controller", "agent", "porter", "supervisor"],
     ["sim", "solver"],
     ["modules", "cli"],

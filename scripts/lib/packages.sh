@@ -12,6 +12,7 @@
     util-linux mount procps iproute2 nftables openssl strace bindfs curl openssh-server rsync tmux postgresql)
   CONTAINER_TEST_PACKAGES=(podman runc uidmap busybox-static squashfs-tools docker-registry)
   BROWSER_TEST_PACKAGES=(chromium fonts-liberation openssh-client)
+  SLURM_PACKAGES=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge)
   MPI_TEST_PACKAGES=(openmpi-bin libopenmpi-dev)
   MODULE_TEST_PACKAGES=(lmod ksh zsh fish tcsh)
   GUEST_PACKAGES=(qemu-system-x86 cpio kmod systemd ibverbs-utils ibverbs-providers)

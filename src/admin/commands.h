@@ -15,6 +15,7 @@ int restore(cli::Arguments arguments);
 int simulate(cli::Arguments arguments);
 int sshd(cli::Arguments arguments);
 int store_command(cli::Arguments arguments);
+int manage_pilots(cli::Arguments arguments);
 int tokens(cli::Arguments arguments);
 
 }  // namespace muster::admin

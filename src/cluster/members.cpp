@@ -262,7 +262,7 @@ std::vector<std::string> host_names_after(const Core& core, std::string_view aft
   std::vector<std::string> names;
   for (auto host = std::ranges::partition_point(hosts, [&](const Host& each) { return is_past(each.config.name); });
        host != hosts.end() && names.size() < most; ++host) {
-    names.push_back(host->config.name);
+    if (!host->config.is_for_pilots() || core.is_connected(host->config.name)) names.push_back(host->config.name);
   }
   for (const auto& [name, member] : core.members()) {
     if (!member.removed && member.role == Role::kLogin && !is_past(name)) names.push_back(name);

@@ -64,6 +64,8 @@ std::string pilot_reason_word(const Core& core, const Applicant& applicant) {
 }
 
 std::string why_it_needs_a_pilot(const Core& core, const Applicant& applicant) {
+  if (const Seconds longest = applicant.partition->config.max_time; applicant.time_limit > longest)
+    return fmt::format("its time limit is over the {} that a pilot has for jobs", in_words(longest));
   const bool needs_gpus = applicant.job->requested.gpus > 0;
   const auto ends_too_soon = [&](HostIndex index) {
     const HostConfig& host = core.inventory().hosts()[index].config;

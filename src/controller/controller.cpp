@@ -27,6 +27,7 @@
 #include "controller/vouching.h"
 #include "network/refusals.h"
 #include "network/tcp.h"
+#include "pilots/fleet.h"
 
 namespace muster::controller {
 namespace {
@@ -66,19 +67,21 @@ class Service final : public Leader {
                       [this](wire::FrameStream stream) {
                         if (gateway() != nullptr) gateway()->take_back(std::move(stream));
                       }}),
-        agents_(loop,
-                {.on_report = [this](const std::string& host, const Report& report) { take_report(host, report); },
-                 .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },
-                 .on_lost =
-                     [this](const std::string& host) {
-                       agent_lost(begin_event(), host);
-                       telemetry_.forget(host);
-                       newsroom_.note_hosts();
-                     },
-                 .may_send = [this] { return !has_resigned(); }}),
+        agents_(loop, {.on_report =
+                           [this](const std::string& host, const Report& report) {
+                             if (!pilots_.holds_back(core(), host, report)) take_report(host, report);
+                           },
+                       .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },
+                       .on_lost =
+                           [this](const std::string& host) {
+                             agent_lost(begin_event(), host);
+                             telemetry_.forget(host);
+                             newsroom_.note_hosts();
+                           },
+                       .may_send = [this] { return !has_resigned(); }}),
         telemetry_(ledger_, agents_),
         access_(home.access_list(), agents_),
-        config_(loop, std::move(home), ledger_, agents_, gateway_handlers(), std::move(on_reload)),
+        config_(loop, home, ledger_, agents_, gateway_handlers(), std::move(on_reload)),
         alarm_(loop),
         orphans_(loop, ledger_, owners_,
                  [this](JobId job) {
@@ -87,6 +90,9 @@ class Service final : public Leader {
         retention_(loop, ledger_),
         postroom_(loop, ledger_),
         tokens_(term != nullptr),
+        pilots_(loop, std::move(home),
+                {.begin_event = [this]() -> cluster::Core& { return begin_event(); },
+                 .take_report = [this](const std::string& host, const Report& report) { take_report(host, report); }}),
         store_retry_(loop) {}
 
   [[nodiscard]] Result<> begin() {
@@ -94,6 +100,7 @@ class Service final : public Leader {
     MUSTER_TRY(postroom_.begin());
     access_.update(core(), config_.admins());
     retention_.look_again();
+    pilots_.look_again();
     orphans_.await_all();
     announce_council();
     request_turn();
@@ -183,6 +190,7 @@ class Service final : public Leader {
     Result<Reloaded> reloaded = config_.reload();
     admins_reloaded_ = true;
     retention_.look_again();
+    pilots_.look_again();
     newsroom_.note_everything();
     if (reloaded) std::ranges::move(postroom_.look_again(), std::back_inserter(reloaded->warnings));
     return reloaded;
@@ -266,6 +274,7 @@ class Service final : public Leader {
       if (std::optional<News> news = newsroom_.since(listener->after)) return *std::move(news);
       return Await{Await::kNews};
     }
+    if (std::holds_alternative<ListPilots>(request)) return pilots_.describe(core());
     if (std::optional<wire::ReplyBody> reply = postroom_.serve(context.caller, request)) return *std::move(reply);
     const auto* submit = std::get_if<Submit>(&request);
     std::vector<std::string> warnings;
@@ -358,6 +367,7 @@ class Service final : public Leader {
     spread_news(output->changes);
     if (telemetry_.follow(output->changes)) request_turn();
     orphans_.follow(output->changes);
+    pilots_.follow(core(), output->changes);
     postroom_.follow(std::move(output->changes.notices));
     for (const Member& member : output->changes.members) {
       if (member.removed) cut_off(member.name);
@@ -478,6 +488,7 @@ class Service final : public Leader {
   Retention retention_;
   Postroom postroom_;
   SubmissionTokens tokens_;
+  pilots::Fleet pilots_;
   wire::Timer store_retry_;
   std::optional<Error> store_failure_;  // For a moment after a failed commit, only queries are served.
 };

@@ -6,8 +6,10 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "devices/allotted.h"
 #include "devices/source.h"
 #include "devices/sysfs.h"
+#include "model/pilot_variables.h"
 
 namespace muster::devices {
 namespace {
@@ -58,6 +60,7 @@ class EveryVendor final : public Devices {
       source->find(own, survey);
     }
     std::erase_if(survey.sightings, is_out_of_reach);
+    if (const auto allotted = environment_value(kPilotGpusVariable)) keep_only_allotted(survey, *allotted);
     std::ranges::stable_partition(survey.sightings, [](const Sighting& each) { return each.info.kind != kRdma; });
     ids_.clear();
     for (Sighting& sighting : survey.sightings) {

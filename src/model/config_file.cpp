@@ -17,6 +17,7 @@
 #include "base/text.h"
 #include "model/config_entry.h"
 #include "model/notice_rules.h"
+#include "model/pilot_rules.h"
 #include "model/policy_file.h"
 #include "model/portal_settings.h"
 #include "model/requirements.h"
@@ -35,7 +36,7 @@ constexpr std::uint32_t kMostShards = 25;  // With more, whole thousandths would
 
 constexpr auto kFileKeys = std::to_array<std::string_view>(
     {"cluster", "hosts", "partitions", "network", "jobs", "requirements", "checks", "notices", "scheduling", "quota",
-     "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces", "store"});
+     "limits", "accounts", "qos", "reservations", "switches", "web", "workspaces", "pilots", "store"});
 constexpr auto kClusterKeys = std::to_array<std::string_view>({"name", "admins", "default_memory_per_cpu", "kill_wait",
                                                                "host_lost_wait", "ended_job_wait", "history_retention",
                                                                "confine", "default_account", "ssh_address"});
@@ -49,7 +50,7 @@ constexpr auto kGpuKeys = std::to_array<std::string_view>({"type", "count"});
 constexpr auto kPartitionKeys =
     std::to_array<std::string_view>({"name", "hosts", "default", "max_time", "default_time", "idle_gpus", "users",
                                      "groups", "accounts", "qos", "limits", "tier", "preemption", "grace", "quota",
-                                     "default_gpus", "default_cpus_per_gpu", "default_memory_per_gpu"});
+                                     "default_gpus", "default_cpus_per_gpu", "default_memory_per_gpu", "pilots"});
 
 Result<> read_settings(const Entry& table, Settings& settings) {
   MUSTER_TRY(table.expect_keys(kClusterKeys));
@@ -155,6 +156,8 @@ class ConfigReader {
     for (const Entry& partition : file.elements_of("partitions")) MUSTER_TRY(read_partition(partition));
     if (config_.partitions.empty()) config_.partitions.push_back({.name = "general", .hosts = all_hosts_});
     if (!has_default()) config_.partitions.front().is_default = true;
+    MUSTER_ASSIGN(PilotRules pilots, read_pilot_rules(file, config_));
+    config_.pilots = std::make_shared<const PilotRules>(std::move(pilots));
     MUSTER_TRY(read_policy(file, config_));
     MUSTER_TRY(read_switches(file.elements_of("switches"), config_));
     MUSTER_TRY(read_services(file));

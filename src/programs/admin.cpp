@@ -21,6 +21,7 @@ constexpr auto kCommands = std::to_array<std::pair<std::string_view, int (*)(cli
     {"sshd", sshd},
     {"store", store_command},
     {"token", tokens},
+    {"pilots", manage_pilots},
 });
 
 int dispatch(cli::Arguments words) {

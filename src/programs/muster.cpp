@@ -68,6 +68,7 @@ constexpr auto kOwnCommands = std::to_array<Command>({
     {"init", hand_over, "open the cluster to other hosts"},
     {"invite", invite, "print the line with which a host joins"},
     {"join", hand_over, "make this host part of a cluster"},
+    {"pilots", hand_over, "run your jobs at a Slurm site through pilot jobs, or list those"},
     {"hosts", hosts, "list hosts, or remove some"},
     {"doctor", hand_over, "check that this host is fit to run jobs"},
     {"sshd", hand_over, "have this host's sshd take registered keys, and admit users only to their jobs"},

@@ -23,6 +23,7 @@
 #include "controller/own_files.h"
 #include "login/door.h"
 #include "model/seat_file.h"
+#include "pilots/keeper.h"
 
 namespace muster {
 namespace {
@@ -33,6 +34,7 @@ struct Roles {
   bool candidate{};
   std::vector<std::string> agents;
   Fd ready;
+  std::string pilot;
   bool help{};
   bool version{};
 };
@@ -53,12 +55,19 @@ Result<> add_agent(Roles& roles, std::string_view host) {
   return {};
 }
 
+Result<> set_pilot(Roles& roles, std::string_view folder) {
+  roles.pilot = folder;
+  return {};
+}
+
 constexpr auto kOptions = std::to_array<cli::Option<Roles>>({
     {{"controller", 0, "", "run the controller"}, cli::turn_on<&Roles::controller>},
     {{"relay", 0, "", "with standbys: run only the half that passes commands to the leader"},
      cli::turn_on<&Roles::relay>},
     {{"candidate", 0, "", "with standbys: run only the half that leads or stands by"}, cli::turn_on<&Roles::candidate>},
     {{"agent", 0, "HOST", "run this host's agent; may be repeated"}, add_agent},
+    {{"pilot", 0, "FOLDER", "be the pilot that the controller has prepared there, in a job at another site"},
+     set_pilot},
     {{"ready-fd", 0, "FD", "write \"ready\" there once listening, or why not, and close it"}, set_ready_fd},
     {{"help", 'h', "", "show this help"}, cli::turn_on<&Roles::help>},
     {{"version", 'V', "", "show the version"}, cli::turn_on<&Roles::version>},
@@ -195,6 +204,10 @@ Result<> serve(Roles& roles) {
   return {};
 }
 
+Result<> serve_here_or_as_pilot(Roles& roles) {
+  return roles.pilot.empty() ? serve(roles) : pilots::keep_pilot(roles.pilot, [&] { return serve(roles); });
+}
+
 int run(cli::Arguments arguments) {
   cli::set_command_name("musterd");
   Roles roles;
@@ -209,7 +222,7 @@ int run(cli::Arguments arguments) {
                          cli::flags_of(kOptions)));
   } else if (roles.version) {
     cli::print(fmt::format("musterd {}\n", version()));
-  } else if (const Result<> served = serve(roles); !served) {
+  } else if (const Result<> served = serve_here_or_as_pilot(roles); !served) {
     if (roles.ready) (void)write_all(roles.ready.get(), served.error().cause + "\n" + served.error().remedy);
     return cli::report(served.error());
   }

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "containers/task.h"
 #include "launch/process_table.h"
+#include "model/pilot_variables.h"
 
 namespace muster::supervisor {
 namespace {
@@ -25,6 +26,14 @@ std::uint64_t bytes_moved(std::string_view io, std::string_view counter, long bl
     if (name == counter && value) return parse_unsigned(trim(*value)).value_or(0);
   }
   return static_cast<std::uint64_t>(blocks) * kBlockBytes;
+}
+
+// On a site's node, the first sbatch or srun on a job's PATH would otherwise be the site's.
+void put_pilots_commands_first(Environment& environment) {
+  const std::optional<std::string_view> commands = environment_value(kPilotCommandsVariable);
+  const std::optional<std::string_view> path = environment.get("PATH");
+  if (commands && path && !path->starts_with(*commands))
+    environment.set("PATH", fmt::format("{}:{}", *commands, *path));
 }
 
 }  // namespace
@@ -69,6 +78,7 @@ launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) con
                            .tools_folder = assignment.tools_folder};
   if (!assignment.allotment.ports.empty()) spec.limits.push_back({.resource = RLIMIT_MEMLOCK, .soft = RLIM_INFINITY});
   spec.environment.set("MUSTER_HOME", assignment.home);
+  put_pilots_commands_first(spec.environment);
   spec.environment.set("SLURM_JOB_USER", identity.account.name);
   spec.environment.set("MUSTER_STOP_FILE", assignment.stop_path);
   give_scratch(spec.environment, assignment.launch.setup.scratch.empty() ? "" : scratch().path());

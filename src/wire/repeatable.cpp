@@ -5,7 +5,8 @@ namespace muster::wire {
 bool is_query(const RequestBody& request) {
   return is_one_of<Ping, ListJobs, ListHistory, ListSteps, GetPayload, AwaitJob, AwaitStep, DescribeCluster, ListHosts,
                    GetConfiguration, ListAudit, GetLive, GetUsage, ExplainJob, DescribePolicy, ListPetitions,
-                   GetStanding, ListNotices, AwaitNews, SearchJobs, ListCredentials, AwaitRevocation>(request);
+                   GetStanding, ListNotices, AwaitNews, SearchJobs, ListCredentials, AwaitRevocation, ListPilots>(
+      request);
 }
 
 bool is_repeatable(const RequestBody& request) {

@@ -27,6 +27,7 @@ A_WORD_OF_ITS_HELP = {
     "muster invite": "--expires",
     "muster join": "TOKEN",
     "muster hosts": "remove",
+    "muster pilots": "--idle-time",
     "muster quota": "--until",
     "muster access": "approve",
     "muster usage": "--csv",

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <algorithm>
 #include <array>
 
 #include <fmt/core.h>
@@ -8,6 +11,7 @@
 #include "cli/admin/daemon.h"
 #include "cli/admin/invocation.h"
 #include "cli/commands.h"
+#include "launch/user_programs.h"
 #include "wire/client.h"
 
 namespace muster::cli {
@@ -45,11 +49,40 @@ Result<> bring_member_down(const DownSettings& settings, const wire::Home& home)
   return {};
 }
 
+// In place of this process, since it needs the cluster's keys to know the pilots by.
+Result<> cancel_any_pilots(const wire::Home& home) {
+  if (!path_exists(home.path + "/pilots")) return {};
+  MUSTER_ASSIGN(const std::string folder, program_folder());
+  std::vector<std::string> words{folder + "/muster-admin", "pilots", "cancel"};
+  flush_output();
+  ::execv(words.front().c_str(), launch::pointers_to(words).data());
+  return fail_errno("pilots may be left, for " + in_quotes(words.front()) + " cannot be run");
+}
+
+std::string what_is_left(wire::Client& client, const ControllerStatus& status) {
+  if (status.running_jobs + status.waiting_jobs == 0) return "";
+  const std::vector<PilotView> pilots = client.call(ListPilots{}).value_or(PilotPage{}).pilots;
+  if (std::ranges::any_of(pilots, &PilotView::jobs)) {
+    return fmt::format("Left for the next `muster up`: {}. Those that ran in pilots are then requeued.\n",
+                       counted(status.running_jobs + status.waiting_jobs, "job"));
+  }
+  return fmt::format("Left for the next `muster up`: {} still running, and {} waiting.\n",
+                     counted(status.running_jobs, "job"), status.waiting_jobs);
+}
+
+bool has_standby(const wire::Home& home) {
+  Result<wire::Client> client = wire::Client::connect(home, Milliseconds{0});
+  if (!client) return false;
+  const Result<ControllerStatus> status = client->call(Ping{}, wire::kConnectPatience);
+  return status && std::ranges::count_if(status->leadership.controllers, &ControllerEntry::up) > 1;
+}
+
 // The database may be away, or another controller may carry on.
 Result<> bring_candidate_down(const wire::Home& home) {
+  const bool keeps_pilots = path_exists(home.path + "/pilots") && has_standby(home);
   MUSTER_TRY(stop_daemon(home));
   print("Muster is down on this machine. Running jobs go on, and a standby takes over if there is one.\n");
-  return {};
+  return keeps_pilots ? Result<>() : cancel_any_pilots(home);
 }
 
 Result<> bring_down(const DownSettings& settings) {
@@ -66,24 +99,21 @@ Result<> bring_down(const DownSettings& settings) {
     }
     if (settings.cancel) MUSTER_TRY(cancel_everything(*client));
     MUSTER_ASSIGN(status, client->call(Ping{}));
-    message = "Muster is down.\n";
-    if (status.running_jobs + status.waiting_jobs > 0) {
-      message += fmt::format("Left for the next `muster up`: {} still running, and {} waiting.\n",
-                             counted(status.running_jobs, "job"), status.waiting_jobs);
-    }
+    message = "Muster is down.\n" + what_is_left(*client, status);
   }
   MUSTER_TRY(stop_daemon(home));
   print(message);
-  return {};
+  return cancel_any_pilots(home);
 }
 
 }  // namespace
 
 int down(Arguments arguments) {
-  return invoke(arguments, kDownOptions,
-                "Stops the cluster that `muster up` started. Nothing is lost: running jobs go on, waiting ones are\n"
-                "kept, and the next `muster up` takes them all up again.",
-                bring_down);
+  return invoke(
+      arguments, kDownOptions,
+      "Stops the cluster that `muster up` started. Nothing is lost: running jobs go on, waiting ones are\n"
+      "kept, and the next `muster up` takes them all up again. Pilots are cancelled, and their jobs requeued.",
+      bring_down);
 }
 
 }  // namespace muster::cli

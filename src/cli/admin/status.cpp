@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "cli/common/connection.h"
 #include "cli/json_views.h"
+#include "cli/report/host_values.h"
 #include "cli/report/reservation_values.h"
 #include "wire/client.h"
 
@@ -41,7 +42,9 @@ Result<Findings> ask(const wire::Home& home) {
   return found;
 }
 
-std::string_view state_of(const HostView& host) { return state_word(host.status.service, host.responding); }
+std::string_view state_of(const HostView& host) {
+  return awaits_pilot(host) ? "no pilot" : state_word(host.status.service, host.responding);
+}
 
 bool has_leaders_configuration(const Leadership& leadership, const ControllerEntry& entry) {
   const ControllerEntry* leader = leadership.find(leadership.leader);
@@ -99,7 +102,7 @@ void print_text(const Findings& found, const wire::Home& home) {
   std::vector<HostConfig> hosts;
   std::map<std::string_view, std::vector<std::string>> by_state;
   for (const HostView& host : found.cluster.hosts) {
-    hosts.push_back(host.config);
+    if (!awaits_pilot(host)) hosts.push_back(host.config);
     by_state[state_of(host)].push_back(host.config.name);
   }
   const auto line = [](std::string_view label, std::string_view text) {

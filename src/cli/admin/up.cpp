@@ -16,6 +16,7 @@
 #include "cli/admin/summary.h"
 #include "cli/commands.h"
 #include "cli/common/connection.h"
+#include "cli/report/host_values.h"
 #include "model/membership.h"
 #include "model/seat_file.h"
 #include "wire/client.h"
@@ -85,10 +86,13 @@ Result<> report_cluster(wire::Client& client, const wire::Home& home, bool was_u
   std::vector<HostConfig> hosts;
   std::vector<std::string> absent;
   for (const HostView& host : cluster.hosts) {
+    if (awaits_pilot(host)) continue;
     hosts.push_back(host.config);
     if (!host.config.local && !host.responding) absent.push_back(host.config.name);
   }
-  print(fmt::format("Muster is {}up in {}: {}.\n", was_up ? "already " : "", printable(home.path), summarise(hosts)));
+  const bool has_only_pilots = hosts.empty() && !cluster.hosts.empty();
+  print(fmt::format("Muster is {}up in {}: {}.\n", was_up ? "already " : "", printable(home.path),
+                    has_only_pilots ? "pilots start when jobs wait" : summarise(hosts)));
   if (!absent.empty()) {
     warn(fmt::format(
         "no agent has connected for {}; start Muster there, or if it is this machine, set local = true in muster.toml",

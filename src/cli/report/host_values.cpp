@@ -31,7 +31,8 @@ bool is_drained(Host host) { return has_drain_flag(host) && !is_busy(host); }
 bool is_idle(Host host) { return occupancy_of(host) == Occupancy::kIdle; }
 bool is_mixed(Host host) { return occupancy_of(host) == Occupancy::kMixed && !has_drain_flag(host); }
 bool is_completing(Host host) { return host.completing; }
-bool is_silent(Host host) { return !host.responding; }
+bool is_silent(Host host) { return !host.responding && !awaits_pilot(host); }
+bool is_for_pilots(Host host) { return host.config.is_for_pilots(); }
 bool is_reserved(Host host) { return !host.reservation.empty(); }
 bool is_in_maintenance(Host host) { return host.maintenance; }
 bool is_planned(Host host) { return host.planned; }
@@ -49,7 +50,7 @@ StateName state_name(Host host) {
 
 std::string with_suffix(std::string_view name, Host host) {
   if (host.maintenance && name != "maint") return fmt::format("{}$", name);
-  if (!host.responding) return fmt::format("{}*", name);
+  if (!host.responding) return fmt::format("{}{}", name, awaits_pilot(host) ? "~" : "*");
   return fmt::format("{}{}", name, host.completing && name.starts_with("alloc") ? "+" : "");
 }
 
@@ -70,7 +71,7 @@ constexpr auto kStateTests = std::to_array<StateTest>({
     {"drng", is_draining},
     {"completing", is_completing},
     {"no_respond", is_silent},
-    {"cloud", never},
+    {"cloud", is_for_pilots},
     {"fail", never},
     {"future", never},
     {"futr", never},
@@ -80,7 +81,7 @@ constexpr auto kStateTests = std::to_array<StateTest>({
     {"planned", is_planned},
     {"plnd", is_planned},
     {"power_down", never},
-    {"powered_down", never},
+    {"powered_down", awaits_pilot},
     {"powering_down", never},
     {"powering_up", never},
     {"reboot_issued", never},
@@ -124,16 +125,19 @@ Occupancy occupancy_of(const HostView& host) {
   return host.cpus_used >= host.config.cpus ? Occupancy::kAllocated : Occupancy::kMixed;
 }
 
+bool awaits_pilot(const HostView& host) { return !host.responding && host.config.ends == TimePoint{}; }
+
 bool is_busy(const HostView& host) { return !is_down(host) && (host.cpus_used.value > 0 || host.completing); }
 
 std::string compact_state(const HostView& host) { return with_suffix(state_name(host).compact, host); }
 std::string long_state(const HostView& host) { return with_suffix(state_name(host).full, host); }
 
 std::string complete_state(const HostView& host) {
-  return fmt::format("{}{}{}{}{}{}{}", to_upper(kOccupancies.at(std::to_underlying(occupancy_of(host))).full),
+  return fmt::format("{}{}{}{}{}{}{}{}", to_upper(kOccupancies.at(std::to_underlying(occupancy_of(host))).full),
                      host.completing ? "+COMPLETING" : "", has_drain_flag(host) ? "+DRAIN" : "",
                      host.maintenance ? "+MAINTENANCE" : "", is_reserved(host) ? "+RESERVED" : "",
-                     host.responding ? "" : "+NOT_RESPONDING", host.planned ? "+PLANNED" : "");
+                     awaits_pilot(host) ? "+POWERED_DOWN" : "", is_silent(host) ? "+NOT_RESPONDING" : "",
+                     host.planned ? "+PLANNED" : "");
 }
 
 std::int64_t state_rank(const HostView& host) {

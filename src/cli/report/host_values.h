@@ -23,6 +23,7 @@ enum class Occupancy : std::uint8_t { kDown, kIdle, kAllocated, kMixed };
 
 [[nodiscard]] Occupancy occupancy_of(const HostView& host);
 [[nodiscard]] bool is_busy(const HostView& host);
+[[nodiscard]] bool awaits_pilot(const HostView& host);  // Slurm would call it powered down.
 
 [[nodiscard]] std::string compact_state(const HostView& host);   // "drng", "idle*"
 [[nodiscard]] std::string long_state(const HostView& host);      // "draining", "idle*"

@@ -10,6 +10,7 @@
 
 #include "base/system.h"
 #include "cli/admin/host_entries.h"
+#include "cli/report/host_values.h"
 
 namespace muster::cli {
 namespace {
@@ -124,7 +125,9 @@ std::vector<LiveDevice> devices_of(const LiveHost& host) {
   return devices;
 }
 
-std::string_view state_of(const LiveHost& host) { return state_word(host.host.status.service, host.host.responding); }
+std::string_view state_of(const LiveHost& host) {
+  return awaits_pilot(host.host) ? "no pilot" : state_word(host.host.status.service, host.host.responding);
+}
 
 std::string state_in_words(const LiveHost& host) {
   const HostView& view = host.host;

@@ -110,7 +110,7 @@ paths:
           content: {text/plain: {schema: {type: string}}}
 components:
   schemas:
-    HostState: {enum: [up, drained, down, not responding]}
+    HostState: {enum: [up, drained, down, not responding, no pilot]}
     Problem:
       properties: {cause: string, remedy: "string?"}
     Stock:

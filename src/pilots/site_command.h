@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/job_environment.h"
+
+namespace muster::pilots {
+
+[[nodiscard]] Environment present_environment();
+
+// Waits for it, and returns its output. If it fails, the cause is what it said, on one line.
+[[nodiscard]] Result<std::string> run_site_command(std::vector<std::string> command, const Environment& environment);
+
+}  // namespace muster::pilots

@@ -1,0 +1,277 @@
+"""Partitions backed by real Slurm, used by alice: tests/integration/run --with-slurm slurm_pilots.py
+
+The site's commands are scripts that note each call, and then run Slurm's. A test can put lines of its own between.
+"""
+
+import json
+import os
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hardware import Sysroot
+from harness import GATE, Shell, alive, new_folder, until, until_equal
+
+pytestmark = pytest.mark.root
+
+SITE_COMMAND = """\
+#!/bin/bash
+[[ $* == *--test-only* ]] || {{
+  echo "{name} $*" >>{folder}/calls
+  [ ! -e {folder}/before-{name} ] || source {folder}/before-{name}
+}}
+exec /usr/bin/{name} "$@"
+"""
+
+
+@dataclass(frozen=True)
+class User(Shell):
+    """Has Muster's commands first on PATH, and the site's next."""
+
+    def start(self, *command, env=None, **options):
+        programs, _, rest = os.environ["PATH"].partition(":")
+        own = {"PATH": f"{programs}:{self.folder}/site:{rest}", "SLURM_CONF": os.environ["SLURM_CONF"]}
+        return super().start(*command, env=own | {"TMPDIR": self.folder / "node"} | (env or {}), **options)
+
+    def set_up(self, *flags, **options):
+        return self.run("muster", "pilots", "setup", "--cpus=2", "--memory=1G", "--time=20m", *flags, **options)
+
+    def configure(self, old, new):
+        path = self.home / "muster.toml"
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        self.run("muster", "reload")
+
+    def before(self, command, lines):
+        (self.folder / f"before-{command}").write_text(lines)
+
+    def calls(self, command):
+        return [line for line in self.read("calls").splitlines() if line.startswith(f"{command} ")]
+
+    def slurm(self, command, *arguments):
+        return self.run(f"/usr/bin/{command}", *arguments)
+
+    def site_queue(self, fields="%i"):
+        return self.slurm("squeue", "--noheader", "--format", fields).splitlines()
+
+    def pilots(self, key="state"):
+        return [pilot[key] for pilot in json.loads(self.run("muster", "pilots", "--json"))["pilots"]]
+
+    def reason(self, job):
+        return self.queue("--jobs", job, fields="%r")[0]
+
+    def why(self, job):
+        return " ".join(self.run("muster", "why", job).split())
+
+    def kill_controller(self):
+        pid = int((self.home / "controller.lock").read_text())
+        os.kill(pid, signal.SIGKILL)
+        until(lambda: not alive(pid), "the controller to die")
+
+    def leftovers(self):
+        return [*self.folder.glob("node/muster-pilot-*"), *self.home.glob("pilots/*")]
+
+
+@pytest.fixture
+def alice():
+    folder = new_folder()
+    user = User(folder / "home", folder, "alice")
+    user.run("mkdir", "site", "node")
+    user.run("touch", "calls")
+    for name in "sbatch", "squeue", "scancel":
+        (folder / "site" / name).write_text(SITE_COMMAND.format(name=name, folder=folder))
+        (folder / "site" / name).chmod(0o755)
+    yield user
+    for log in [*user.home.glob("musterd.log"), *user.home.glob("pilots/*/log"), folder / "calls"]:
+        print(f"--- {log}", log.read_text(errors="replace"), sep="\n")  # pytest shows these if the test failed.
+    user.attempt("muster", "down")
+    user.slurm("scancel", "--user=alice")
+
+
+def test_a_pilot_comes_when_work_waits_and_leaves_nothing_when_it_is_idle(alice):
+    told = alice.set_up("--partition=general", "--account=physics", "--gpus=1", "--idle-time=1s")
+    assert "may run for 18 minutes, and gets 10 minutes without --time" in told
+    assert alice.run("sinfo", "--noheader", "--format=%P %t %N") == "general* idle~ general-cpu[1-4],general-gpu[1-4]"
+    assert "general-cpu[1-4] (2 CPUs, 1G)" in alice.refused("sbatch", "--cpus-per-task=3", "--wrap=true")
+    assert "the longest --time is 18:00" in alice.refused("sbatch", "--time=19", "--wrap=true")
+    assert "4 may run at once" in alice.refused("sbatch", "--nodes=5", "--wrap=true")
+    assert alice.read("calls") == ""
+
+    job = alice.submit(GATE)
+    alice.await_file("up")
+    assert alice.site_queue("%a %P %C %m %l %b") == ["physics general 2 1G 20:00 N/A"]
+    assert alice.pilots("jobs") == [1] and alice.pilots("site_job") == alice.site_queue()
+    assert "general-cpu1" in alice.run("muster", "hosts")
+    assert "would outlast its pilot" in alice.refused("scontrol", "update", f"JobId={job}", "TimeLimit=30")
+    (pilot,) = alice.site_queue()
+    assert alice.slurm("scontrol", "write", "batch_script", pilot, "-") == '#!/bin/sh\nexec "$@"'
+    assert not any("PRIVATE KEY" in path.read_text() for path in alice.home.glob("pilots/*/**/*") if path.is_file())
+    alice.open_gate()
+    assert alice.finish(job) == "COMPLETED|0:0"
+
+    until_equal(lambda: alice.pilots() + alice.site_queue() + alice.leftovers(), [])
+    assert "general-cpu1" not in alice.run("muster", "hosts")
+    assert len(alice.calls("sbatch")) == 1 and alice.read("calls").splitlines()[-1] == f"scancel --quiet {pilot}"
+
+
+def test_no_variable_leaks_between_the_two_schedulers_and_jobs_reach_muster(alice):
+    alice.set_up(env={"SBATCH_PARTITION": "none", "SQUEUE_NAMES": "none", "CUDA_VISIBLE_DEVICES": "3"})
+    script = "env >variables; srun printenv SLURMD_NODENAME; sbatch --wait --quiet --wrap 'touch inner'"
+    muster = alice.run("sh", "-c", "command -v muster")
+    job = alice.run(muster, "sbatch", "--parsable", "--output=%j.out", "--wrap", script, env={"PATH": "/usr/bin:/bin"})
+    assert alice.finish(job) == "COMPLETED|0:0" and alice.output(job) == "site-cpu1"
+    assert (alice.folder / "inner").exists() and len(alice.site_queue()) == 1
+    variables = dict(line.partition("=")[::2] for line in alice.read("variables").splitlines())
+    assert variables["SLURM_JOB_ID"] == job and variables["SLURM_CPUS_ON_NODE"] == "1"
+    assert not {"SLURM_MEM_PER_NODE", "SLURM_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES", "SBATCH_PARTITION"} & set(variables)
+    assert alice.run("sinfo", "--noheader", "--format=%G") == "(null)"
+
+
+@pytest.mark.parametrize("with_driver", [False, True], ids=["unknown make", "nvidia"])
+def test_jobs_get_only_the_gpus_of_their_pilots_allocation(alice, with_driver):
+    node = Sysroot(alice.folder / "sysroot")
+    found = node.add_nvidia(4) if with_driver else []
+    alice.slurm("sbatch", "--partition=debug", "--gres=gpu:1", "--output=/dev/null", "--wrap=sleep 600")
+    until_equal(lambda: alice.site_queue("%T"), ["RUNNING"])
+    alice.set_up("--partition=debug", "--gpus=2", "--gpu-type=a6000", env=node.env)
+    assert "gpu:a6000:2" in alice.refused("sbatch", "--nodes=1", "--gpus=3", "--wrap=true")
+
+    script = f"echo $CUDA_VISIBLE_DEVICES $MUSTER_DEVICES; touch $SLURM_JOB_ID; {GATE}"
+    jobs = [alice.submit(script, "--gres=gpu:a6000:1") for _ in range(2)]
+    for job in jobs:
+        alice.await_file(job)
+    given = sorted(alice.output(job).split() for job in jobs)
+    assert [number for number, _ in given] == ["1", "2"]
+    assert not with_driver or [device for _, device in given] == [found[1].id, found[2].id]
+    assert alice.pilots("host") == ["debug-gpu1"]
+    assert alice.run("sinfo", "--noheader", "--nodes=debug-gpu1", "--format=%G") == "gpu:a6000:2"
+
+
+def test_two_pilots_share_a_node_and_a_job_and_offer_what_the_site_gave(alice):
+    alice.before("sbatch", 'set -- "${@/--cpus-per-task=2/--cpus-per-task=3}"')
+    alice.set_up("--partition=debug", "--most=2")
+    ranks = alice.batch("srun printenv SLURMD_NODENAME | sort", "--nodes=2")
+    assert ranks.split() == ["debug-cpu1", "debug-cpu2"] and alice.pilots("node") == ["n1", "n1"]
+    assert alice.run("sinfo", "--noheader", "--format=%D %c %m") == "2 3 1024"
+    assert alice.run("srun", "echo", "from the login node") == "from the login node"
+
+    job = alice.submit(GATE, "--array=1-20")
+    until_equal(lambda: len(alice.queue("--states=RUNNING")), 6)
+    assert "no more than 2 pilots" in alice.why(job) and len(alice.calls("sbatch")) == 2
+    assert "Cancelled 2 pilots" in alice.run("muster", "down")
+    until_equal(lambda: alice.site_queue() + alice.leftovers(), [])
+
+    alice.open_gate()
+    alice.run("muster", "up")
+    until_equal(alice.queue, [])
+    assert alice.record(job, "state").split() == ["COMPLETED"] * 20
+
+
+def test_slurms_reason_is_passed_on_and_a_queued_pilot_is_cancelled_when_the_work_goes(alice):
+    alice.set_up("--sbatch-option=--hold", "--idle-time=1s")
+    job = alice.submit("true")
+    until_equal(lambda: alice.reason(job), "Pilot:JobHeldUser")
+    (pilot,) = alice.site_queue()
+    assert f"Slurm keeps the pilot {pilot} waiting, and gives the reason JobHeldUser" in alice.why(job)
+    assert "(JobHeldUser)" in alice.run("muster", "pilots")
+    alice.run("scancel", job)
+    until_equal(lambda: alice.pilots() + alice.site_queue() + alice.leftovers(), [])
+
+
+@pytest.mark.parametrize("flags", ["", "--full --signal=KILL", "--batch --signal=KILL"])
+def test_the_jobs_of_a_pilot_that_the_site_ends_are_requeued(alice, flags):
+    alice.set_up("--most=1")
+    script = "[ -z $SLURM_RESTART_COUNT ] || exit 0; {}; echo $$ >$SLURM_JOB_ID; sleep 600 & wait"
+    jobs = [alice.submit(script.format(trap)) for trap in ("true", "trap 'exit 3' TERM")]
+    shells = [alice.await_pid(job) for job in jobs]
+    alice.slurm("scancel", *flags.split(), *alice.pilots("site_job"))
+    assert [alice.finish(job) for job in jobs] == ["COMPLETED|0:0"] * 2
+    assert not any(map(alive, shells)) and len(alice.calls("sbatch")) == 2
+    until_equal(lambda: len(alice.leftovers()), 2)  # Those of the pilot that runs now.
+
+
+def test_a_pilot_that_would_end_too_soon_gets_only_shorter_jobs_and_is_replaced(alice):
+    alice.before("sbatch", 'set -- "${@/--time=00:20:00/--time=5}"')
+    alice.set_up("--most=1")
+    alice.submit(GATE, "--time=2")
+    alice.await_file("up")
+    (first,) = alice.pilots("site_job")
+    alice.before("sbatch", "")
+
+    long = alice.submit("true")
+    alice.batch("true", "--time=2")
+    assert "with a time limit of 10 minutes it would outlast the pilots that run" in alice.why(long)
+    assert alice.batch("squeue --noheader --job $SLURM_JOB_ID --format %l", "--time=10", "--time-min=1") < "5:00"
+    alice.open_gate()
+    assert alice.finish(long) == "COMPLETED|0:0"
+    assert first not in alice.pilots("site_job")
+
+
+def test_setup_shows_the_sites_refusal_and_writes_nothing(alice):
+    assert "invalid partition specified: none" in alice.refused("muster", "pilots", "setup", "--partition=none")
+    assert "a pilot with GPUs" in alice.refused("muster", "pilots", "setup", "--gpus=9")
+    assert "--most" in alice.refused("muster", "pilots", "setup", "--most=many")
+    assert "Muster sets --time" in alice.refused("muster", "pilots", "setup", "--sbatch-option=--time=5")
+    assert not alice.home.exists()
+    assert alice.set_up().splitlines()[-1] == alice.set_up().splitlines()[-1]
+    assert "has a partition site already" in alice.refused("muster", "pilots", "setup", "--most=1")
+
+
+@pytest.mark.parametrize(
+    "lines, word, message",
+    [
+        ('set -- --constraint=none "$@"', "Refused", "Invalid feature specification"),
+        ('rm "$(dirname "${*: -3:1}")/member.toml"', "Failed", "member.toml"),
+        ('set -- "${@/--time=00:20:00/--time=2}"', "Unfit", "1 minute for jobs"),
+    ],
+    ids=["refused", "broken", "too short"],
+)
+def test_trouble_with_pilots_is_shown_and_the_site_is_left_in_peace(alice, lines, word, message):
+    alice.before("sbatch", lines)
+    alice.set_up("--most=1")
+    job = alice.submit("true")
+    until(lambda: message in (told := alice.run("muster", "pilots")) and "There is no pilot" in told, "the problem")
+    assert "next try at" in alice.run("muster", "pilots") and len(alice.calls("sbatch")) == 1
+    until(lambda: alice.reason(job) == f"Pilot:{word}" and message in alice.why(job), "the job to have that reason")
+
+    alice.before("sbatch", "")
+    alice.run("muster", "reload")
+    assert alice.finish(job) == "COMPLETED|0:0"
+
+
+def test_a_controller_serves_while_sbatch_hangs_and_after_a_crash_finds_that_pilot(alice):
+    alice.before("sbatch", '/usr/bin/sbatch --hold "$@" >/dev/null; exec sleep 600')
+    alice.set_up()
+    job = alice.submit(GATE)
+    (pilot,) = until(alice.site_queue, "the site to have a pilot")
+    assert alice.pilots() == ["submitting"] and alice.reason(job) == "Pilot:Submitting"
+    alice.kill_controller()
+    alice.run("muster", "up")
+    until_equal(lambda: alice.pilots("site_job"), [pilot])
+
+    alice.slurm("scontrol", "release", pilot)
+    alice.await_file("up")
+    alice.kill_controller()
+    alice.before("squeue", "exec sleep 600")
+    alice.run("muster", "up")
+    alice.open_gate()
+    assert alice.finish(job) == "COMPLETED|0:0" and alice.batch("echo $SLURMD_NODENAME") == "site-cpu1"
+    assert len(alice.calls("sbatch")) == 1
+
+    alice.kill_controller()
+    alice.before("squeue", "")
+    assert "Cancelled 1 pilot" in alice.run("muster", "down")
+    until_equal(lambda: alice.site_queue() + alice.leftovers(), [])
+
+
+def test_a_pilot_whose_controller_stays_away_ends_with_its_jobs(alice):
+    alice.set_up()
+    alice.configure("[pilots]\n", '[pilots]\ncontroller_wait = "4s"\n')
+    alice.submit("echo $$ >pid; sleep 600")
+    shell = alice.await_pid("pid")
+    (log,) = alice.pilots("log")
+    alice.kill_controller()
+    until_equal(alice.site_queue, [])
+    assert not alive(shell) and not list(alice.folder.glob("node/muster-pilot-*"))
+    assert "has not been reached for 4 seconds" in Path(log).read_text()
