@@ -41,6 +41,15 @@ muster_folder(cli muster_containers)
 muster_folder(web muster_cli muster_files muster_login muster_network ZLIB::ZLIB)
 muster_folder(admin muster_cli muster_pilots muster_sim muster_devices muster_fitness muster_store muster_network muster_login)
 
+# The fault simulation is for tests and bench/faults. A program that links it gets its event loop in place of the real
+# one, and its clocks and log: see faults/simulated_*.cpp.
+muster_folder(faults muster_controller muster_agent)
+set_target_properties(muster_faults PROPERTIES EXCLUDE_FROM_ALL ON)
+foreach(symbol geteuid stat fsync _ZNSt6chrono3_V212system_clock3nowEv _ZNSt6chrono3_V212steady_clock3nowEv
+    _ZN6muster8log_lineESt17basic_string_viewIcSt11char_traitsIcEE)
+  target_link_options(muster_faults INTERFACE LINKER:--wrap=${symbol},--undefined=__wrap_${symbol})
+endforeach()
+
 configure_file(solver/module-rules.toml ${PROJECT_BINARY_DIR}/share/muster/module-rules.toml COPYONLY)
 
 set_source_files_properties(base/version.cpp PROPERTIES COMPILE_DEFINITIONS MUSTER_VERSION="${PROJECT_VERSION}")

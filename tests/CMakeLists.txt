@@ -25,6 +25,9 @@ muster_sources(sources ../bench/scale_rig)
 add_executable(scale-rig ${sources})
 target_link_libraries(scale-rig PRIVATE muster_agent muster_store)
 
+add_executable(fault-runs ${PROJECT_SOURCE_DIR}/bench/fault_runs.cpp)
+target_link_libraries(fault-runs PRIVATE muster_faults)
+
 add_executable(device-watcher support/device_watcher.cpp)
 target_link_libraries(device-watcher PRIVATE muster_devices)
 

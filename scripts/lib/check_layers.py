@@ -19,7 +19,7 @@ LAYERS = [
     ["devices"],
     ["containers", "courier", "files", "fitness", "login", "monitor", "mpi", "pilots", "ssh"],
     ["controller", "agent", "porter", "supervisor"],
-    ["sim", "solver"],
+    ["faults", "sim", "solver"],
     ["modules", "cli"],
     ["admin", "web"],
     ["programs"],

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "faults/dice.h"
+#include "model/commands.h"
+#include "model/config.h"
+
+// The cluster of a run, and what its users ask of it.
+namespace muster::faults {
+
+inline constexpr std::uint32_t kTasksPerArray = 4;
+
+[[nodiscard]] Result<Config> random_cluster(Dice& dice);
+
+// One that the cluster can run. It may depend on the earlier job, if there is one.
+[[nodiscard]] Submit random_job(Dice& dice, std::optional<JobId> earlier);
+
+// Starts only once every host is back and has all its CPUs and GPUs free.
+[[nodiscard]] Submit job_for_whole_cluster(const Config& config);
+
+}  // namespace muster::faults

@@ -1,0 +1,90 @@
+#include "faults/simulation.h"
+
+#include <algorithm>
+
+#include <gmock/gmock.h>
+
+namespace muster::faults {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+constexpr std::uint64_t kQuickRuns = 60;
+
+// The promise that each bug must be seen to break.
+constexpr auto kPlanted = std::to_array<std::pair<Bug, Promise>>({
+    {Bug::kReplyBeforeCommit, Promise::kStored},
+    {Bug::kLaunchBeforeCommit, Promise::kCommitFirst},
+    {Bug::kLastIdNotStored, Promise::kIdsOnce},
+    {Bug::kRetryWithNoKey, Promise::kOneJob},
+    {Bug::kLaunchBeforeRecord, Promise::kLaunchedOnce},
+    {Bug::kForgetBeforeCommit, Promise::kLaunchedOnce},
+    {Bug::kRebootUnnoticed, Promise::kLaunchedOnce},
+    {Bug::kExitCodeDropped, Promise::kExitCodes},
+    {Bug::kSilenceUnnoticed, Promise::kLossNoticed},
+    {Bug::kNoWaitForHost, Promise::kPatience},
+    {Bug::kStaleLeftAlive, Promise::kStaleFirst},
+    {Bug::kCommitWithNoEpoch, Promise::kDeposed},
+    {Bug::kGpusNotLoaded, Promise::kRoom},
+    {Bug::kEveryoneIsRoot, Promise::kPrivate},
+    {Bug::kReportsNotRepeated, Promise::kResumes},
+});
+static_assert(kPlanted.size() + 1 == kBugNames.size());
+
+TEST(Faults, TheQuickSetMeetsEveryFaultAndKeepsEveryPromise) {
+  EventCounts counts{};
+  for (std::uint64_t seed = 1; seed <= kQuickRuns; ++seed) {
+    const Scenario scenario{.seed = seed};
+    const Outcome outcome = simulate(scenario).value();
+    EXPECT_FALSE(outcome.breach) << explain_breach(scenario, outcome);
+    std::ranges::transform(counts, outcome.counts, counts.begin(), std::plus());
+  }
+  for (std::size_t event = 0; event < counts.size(); ++event)
+    EXPECT_GT(counts.at(event), 0U) << "there were no " << kEventNames.at(event);
+}
+
+TEST(Faults, TheQuickSetCatchesEveryPlantedBug) {
+  for (const auto& [bug, promise] : kPlanted) {
+    bool caught = false;
+    for (std::uint64_t seed = 1; seed <= kQuickRuns && !caught; ++seed) {
+      const std::optional<Breach> breach = simulate({.seed = seed, .bug = bug}).value().breach;
+      caught = breach && breach->promise == promise;
+    }
+    EXPECT_TRUE(caught) << name_of(bug) << " is not seen to break: " << name_of(promise);
+  }
+}
+
+TEST(Faults, EveryPromiseHasABugThatBreaksIt) {
+  for (const std::string_view name : kPromiseNames)
+    EXPECT_TRUE(std::ranges::any_of(kPlanted, [&](const auto& planted) { return name_of(planted.second) == name; }))
+        << name;
+}
+
+TEST(Faults, ANumberAlwaysGivesTheSameRun) {
+  const auto trace_of = [](std::uint64_t seed, std::uint64_t& digest) {
+    std::string trace;
+    digest = simulate({.seed = seed, .trace = [&](std::string_view line) { trace += line; }}).value().digest;
+    return trace;
+  };
+  std::uint64_t earlier = 0;
+  for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    const std::uint64_t untraced = simulate({.seed = seed}).value().digest;
+    std::uint64_t traced = 0;
+    EXPECT_THAT(trace_of(seed, traced), AllOf(HasSubstr("FAULT"), HasSubstr("the faults stop")));
+    EXPECT_EQ(traced, untraced);
+    EXPECT_NE(std::exchange(earlier, untraced), untraced);
+  }
+}
+
+TEST(Faults, AFailureGivesItsNumberItsPromiseAndTheWayToReplayIt) {
+  const Scenario scenario{.seed = 17, .bug = Bug::kLaunchBeforeCommit};
+  const Outcome outcome = simulate(scenario).value();
+  ASSERT_TRUE(outcome.breach);
+  EXPECT_THAT(explain_breach(scenario, outcome),
+              AllOf(HasSubstr("Run 17 breaks"), HasSubstr("orders wait for their commit"),
+                    HasSubstr("bench/faults --replay=17 --plant=launch-before-commit")));
+}
+
+}  // namespace
+}  // namespace muster::faults
