@@ -9,4 +9,7 @@ inline constexpr const char* kPilotGpusVariable = "MUSTER_PILOT_GPUS";
 // A folder with Muster's commands, to go before the site's on a job's PATH.
 inline constexpr const char* kPilotCommandsVariable = "MUSTER_PILOT_COMMANDS";
 
+// How the name of each pilot's folder on its node starts. That of the commands is `bin` in it.
+inline constexpr const char* kPilotFolderPrefix = "muster-pilot-";
+
 }  // namespace muster

@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "model/pilot_variables.h"
 #include "network/tcp.h"
 
 namespace muster::pilots {
@@ -21,7 +22,7 @@ namespace {
 constexpr std::array kCommandsForJobs{"muster",   "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "scancel",
                                       "scontrol", "sinfo", "sprio",    "squeue", "srun",    "sshare", "sstat"};
 
-std::string node_folder_prefix() { return fmt::format("muster-pilot-{}-", ::geteuid()); }
+std::string node_folder_prefix() { return fmt::format("{}{}-", kPilotFolderPrefix, ::geteuid()); }
 
 // Jobs' scripts are run from it.
 bool can_hold_scripts(const std::string& folder) {

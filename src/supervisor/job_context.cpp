@@ -28,12 +28,23 @@ std::uint64_t bytes_moved(std::string_view io, std::string_view counter, long bl
   return static_cast<std::uint64_t>(blocks) * kBlockBytes;
 }
 
-// On a site's node, the first sbatch or srun on a job's PATH would otherwise be the site's.
-void put_pilots_commands_first(Environment& environment) {
+bool is_a_pilots_commands(std::string_view folder) {
+  return folder.ends_with("/bin") && base_name(parent_of(folder)).starts_with(kPilotFolderPrefix);
+}
+
+// On a site's node, the first sbatch or srun on a job's PATH would otherwise be the site's. A job that was submitted in
+// another pilot has that one's folder there, which anyone could make anew once the pilot has gone.
+void put_pilots_commands_first(launch::ProcessSpec& spec) {
   const std::optional<std::string_view> commands = environment_value(kPilotCommandsVariable);
-  const std::optional<std::string_view> path = environment.get("PATH");
-  if (commands && path && !path->starts_with(*commands))
-    environment.set("PATH", fmt::format("{}:{}", *commands, *path));
+  if (commands) spec.tools_folder = fmt::format("{}:{}", *commands, spec.tools_folder);
+  const std::optional<std::string_view> path = spec.environment.get("PATH");
+  if (!path || (!commands && !path->contains(kPilotFolderPrefix))) return;
+  std::vector<std::string> folders;
+  if (commands) folders.emplace_back(*commands);
+  for (const std::string_view folder : split(*path, ':')) {
+    if (!is_a_pilots_commands(folder)) folders.emplace_back(folder);
+  }
+  spec.environment.set("PATH", join(folders, ":"));
 }
 
 }  // namespace
@@ -78,7 +89,7 @@ launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) con
                            .tools_folder = assignment.tools_folder};
   if (!assignment.allotment.ports.empty()) spec.limits.push_back({.resource = RLIMIT_MEMLOCK, .soft = RLIM_INFINITY});
   spec.environment.set("MUSTER_HOME", assignment.home);
-  put_pilots_commands_first(spec.environment);
+  put_pilots_commands_first(spec);
   spec.environment.set("SLURM_JOB_USER", identity.account.name);
   spec.environment.set("MUSTER_STOP_FILE", assignment.stop_path);
   give_scratch(spec.environment, assignment.launch.setup.scratch.empty() ? "" : scratch().path());
