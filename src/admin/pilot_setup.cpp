@@ -40,13 +40,16 @@ Result<std::string> site_table(const PilotSetup& setup, const ConfigEntry& file)
   MUSTER_ASSIGN(const std::string here, current_folder());
   const ConfigEntry* written = file.find("pilots");
   TomlTable table("[pilots]");
-  for (const auto& [key, given] : {std::pair("commands", setup.commands), std::pair("folder", setup.folder)}) {
+  const auto whole_path = [&](const std::string& path) { return path.empty() ? path : absolute_path(path, here); };
+  for (const auto& [key, given] :
+       {std::pair("commands", whole_path(setup.commands)), std::pair("cluster", setup.cluster),
+        std::pair("folder", whole_path(setup.folder))}) {
     if (given.empty()) continue;
-    if (written != nullptr && written->place_of(key).text != absolute_path(given, here)) {
+    if (written != nullptr && written->place_of(key).text != given) {
       return fail(Errc::kWrongState, fmt::format("--{} does not agree with [pilots] in muster.toml", key),
                   "leave out the flag, and change the file instead");
     }
-    table.set(key, toml_string(absolute_path(given, here)));
+    table.set(key, toml_string(given));
   }
   if (written != nullptr) return "";
   if (setup.commands.empty()) {

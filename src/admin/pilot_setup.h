@@ -15,6 +15,7 @@ struct PilotSetup {
   importer::TomlTable terms{"[partitions.pilots]"};
   std::vector<std::string> sbatch_options;
   std::string commands;
+  std::string cluster;
   std::string folder;
   std::vector<std::string> addresses;
   std::optional<std::uint16_t> port;

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/in_words.h"
 #include "base/limits.h"
+#include "base/system.h"
 #include "cli/admin/invocation.h"
 #include "cli/admin/json.h"
 #include "cli/report/plain_table.h"
@@ -80,7 +81,7 @@ Result<> set_pilot_key(PilotOptions& options, std::string_view value) {
 }
 
 template <std::string PilotSetup::* Member>
-Result<> set_pilot_folder(PilotOptions& options, std::string_view value) {
+Result<> set_pilot_text(PilotOptions& options, std::string_view value) {
   options.*Member = value;
   return {};
 }
@@ -93,11 +94,12 @@ Result<> add_sbatch_option(PilotOptions& options, std::string_view value) {
 constexpr auto kPilotOptions = std::to_array<cli::Option<PilotOptions>>({
     {{"json", 0, "", "print the list as one JSON object"}, cli::turn_on<&PilotOptions::json>},
     {cli::kHelpFlag, cli::turn_on<&PilotOptions::help>},
-    {{"account", 'A', "NAME", "with setup, as are the rest: your account at the site"},
+    {{"account", 'A', "NAME", "with setup, as are the rest: your account at the site (default: SBATCH_ACCOUNT)"},
      set_pilot_key<pilot_key("account")>},
-    {{"partition", 'p', "NAME", "the site's partition"}, set_pilot_key<pilot_key("partition")>},
+    {{"partition", 'p', "NAME", "the site's partition (default: SBATCH_PARTITION)"},
+     set_pilot_key<pilot_key("partition")>},
     {{"gpu-partition", 0, "NAME", "another, for pilots with GPUs"}, set_pilot_key<pilot_key("gpu_partition")>},
-    {{"qos", 'q', "NAME", "the site's QOS"}, set_pilot_key<pilot_key("qos")>},
+    {{"qos", 'q', "NAME", "the site's QOS (default: SBATCH_QOS)"}, set_pilot_key<pilot_key("qos")>},
     {{"cpus", 'c', "COUNT", "each pilot's CPUs (default 8)"}, set_pilot_key<pilot_key("cpus")>},
     {{"memory", 0, "SIZE", "each pilot's memory (default: 2000M for each CPU)"}, set_pilot_key<pilot_key("memory")>},
     {{"gpus", 'G', "COUNT", "GPUs of a pilot for work that needs any (default 0)"}, set_pilot_key<pilot_key("gpus")>},
@@ -109,9 +111,11 @@ constexpr auto kPilotOptions = std::to_array<cli::Option<PilotOptions>>({
      add_sbatch_option},
     {{"name", 0, "NAME", "the name of Muster's partition (default: as the site's)"}, set_name},
     {{"commands", 0, "FOLDER", "where the site's sbatch is (default: sought on PATH)"},
-     set_pilot_folder<&PilotSetup::commands>},
+     set_pilot_text<&PilotSetup::commands>},
+    {{"cluster", 'M', "NAME", "which of the site's clusters (default: SLURM_CLUSTERS)"},
+     set_pilot_text<&PilotSetup::cluster>},
     {{"folder", 0, "FOLDER", "one that the site's nodes can write (default: inside MUSTER_HOME)"},
-     set_pilot_folder<&PilotSetup::folder>},
+     set_pilot_text<&PilotSetup::folder>},
     {{"address", 0, "ADDRESS", "where the nodes reach this host; may be repeated (default: its addresses and name)"},
      add_address},
     {{"port", 0, "PORT", "the controller's TCP port (default: any that is free)"}, set_port},
@@ -236,12 +240,25 @@ Result<> cancel_pilots() {
   return {};
 }
 
+// Many sites have their users set these. They go into the file, so that no later shell's can redirect a pilot.
+Result<> take_sites_variables(PilotOptions& options) {
+  for (const auto& [flag, variable] :
+       {std::pair("account", "SBATCH_ACCOUNT"), std::pair("partition", "SBATCH_PARTITION"),
+        std::pair("qos", "SBATCH_QOS"), std::pair("cluster", "SLURM_CLUSTERS")}) {
+    const auto is_it = [wanted = flag](const auto& option) { return option.flag.name == wanted; };
+    if (const std::string_view value = environment_value(variable).value_or(""); !value.empty())
+      MUSTER_TRY(std::ranges::find_if(kPilotOptions, is_it)->apply(options, value));
+  }
+  return {};
+}
+
 Result<std::string> read_pilots_verb(cli::Arguments arguments, PilotOptions& options) {
   MUSTER_ASSIGN(const auto line, parse_command_line(arguments, cli::flags_of(kPilotOptions), cli::Operands::kAnywhere));
   std::string verb = line.operands.empty() ? "list" : line.operands.front();
   if (verb != "list" && verb != "setup" && verb != "cancel")
     return fail(Errc::kBadValue, "there is no action " + muster::in_quotes(verb), "write list, setup or cancel");
   if (!line.operands.empty()) MUSTER_TRY(cli::expect_no_operands(std::span(line.operands).subspan(1)));
+  MUSTER_TRY(take_sites_variables(options));
   for (const cli::FlagUse& use : line.flags) {
     const cli::Option<PilotOptions>& option = kPilotOptions.at(use.index);
     const std::string_view its_verb = option.flag.name == "json" ? "list" : "setup";

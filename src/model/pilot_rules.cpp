@@ -16,7 +16,7 @@ using std::chrono::minutes;
 constexpr Mebibytes kPilotMemoryPerCpu{2000};
 constexpr std::uint32_t kMostPilotGpus = 256;
 
-constexpr auto kPilotSiteKeys = std::to_array<std::string_view>({"commands", "folder", "controller_wait"});
+constexpr auto kPilotSiteKeys = std::to_array<std::string_view>({"commands", "cluster", "folder", "controller_wait"});
 constexpr auto kPilotKeys =
     std::to_array<std::string_view>({"account", "partition", "gpu_partition", "qos", "options", "cpus", "memory",
                                      "gpus", "gpu_type", "time", "most", "idle_time"});
@@ -155,6 +155,7 @@ Result<PilotRules> read_pilot_rules(const ConfigEntry& file, Config& config) {
   if (const ConfigEntry* site = file.find("pilots")) {
     MUSTER_TRY(site->expect_keys(kPilotSiteKeys));
     MUSTER_TRY(site->read("commands", &ConfigEntry::as_path, rules.commands));
+    MUSTER_TRY(site->read("cluster", &ConfigEntry::as_name, rules.cluster));
     MUSTER_TRY(site->read("folder", &ConfigEntry::as_path, rules.folder));
     MUSTER_TRY(site->read("controller_wait", &ConfigEntry::as_wait, rules.controller_wait));
   }

@@ -37,6 +37,7 @@ struct PilotTerms {
 // The [pilots] table, which is about the site, and the partitions that it backs.
 struct PilotRules {
   std::string commands;  // The folder of the site's; if empty, they are sought on PATH.
+  std::string cluster;   // For a site whose commands serve several; if empty, their default.
   std::string folder;    // One that its nodes share with this host; if empty, the cluster's own is.
   Seconds controller_wait = std::chrono::minutes{5};
   std::vector<PilotTerms> partitions;

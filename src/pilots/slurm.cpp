@@ -76,7 +76,7 @@ Sighting sighting_of(std::span<const std::string_view> columns) {
 
 class Slurm final : public Provider {
  public:
-  explicit Slurm(std::string commands) : commands_(std::move(commands)) {}
+  explicit Slurm(const PilotRules& rules) : commands_(rules.commands), cluster_(rules.cluster) {}
 
   [[nodiscard]] Result<> check(const Requisition& wanted) const override {
     std::vector<std::string> arguments = sbatch_options(wanted);
@@ -123,17 +123,19 @@ class Slurm final : public Provider {
     Environment environment = present_environment();
     remove_slurm_variables(environment);
     environment.unset("MUSTER_HOME");
+    if (!cluster_.empty()) environment.set("SLURM_CLUSTERS", cluster_);
     environment.set("PATH", join(path_without_muster(), ":"));  // For a site's wrapper that calls the real one.
     arguments.insert(arguments.begin(), absolute_path(name, folder));
     return run_site_command(std::move(arguments), environment);
   }
 
   std::string commands_;
+  std::string cluster_;
 };
 
 }  // namespace
 
-std::unique_ptr<Provider> Provider::of(const PilotRules& rules) { return std::make_unique<Slurm>(rules.commands); }
+std::unique_ptr<Provider> Provider::of(const PilotRules& rules) { return std::make_unique<Slurm>(rules); }
 
 Result<std::string> find_slurm_commands() {
   for (const std::string& folder : path_without_muster()) {
