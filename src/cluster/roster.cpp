@@ -1,6 +1,7 @@
 #include "cluster/roster.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/hostlist.h"
 #include "base/text.h"
@@ -93,9 +94,11 @@ void add_found_devices(HostConfig& host, const HostDevices& found) {
   }
   for (std::size_t place = 0; place < found.records.size(); ++place) {
     const std::string& kind = found.records[place].info.kind;
-    if (kind == kRdma || (kind == kGpu && host.declares_gpus)) continue;
+    // A site that hands out whole nodes gives a pilot more GPUs than it has asked for.
+    const bool is_extra = host.is_for_pilots() && std::ranges::count(places | std::views::values, place) == 0;
+    if (kind == kRdma || (kind == kGpu && host.declares_gpus && !is_extra)) continue;
     places[host.devices.size()] = place;
-    host.devices.push_back({.kind = kind});
+    host.devices.push_back({.kind = kind, .type = is_extra && !host.devices.empty() ? host.devices[0].type : ""});
   }
   for (const auto& [index, place] : places) {
     const DeviceRecord& record = found.records[place];

@@ -186,6 +186,17 @@ TEST_F(Plan, AnEndedPilotsJobsAreRequeuedAndItsKeyIsRevoked) {
   EXPECT_THAT(plan().ask, ElementsAre("s-cpu1"));
 }
 
+TEST_F(Plan, APilotHasEachGpuThatItsAgentFindsOnce) {
+  add_pilot("s-gpu1", minutes{60});
+  for (const std::size_t count : {2, 3}) {
+    DevicesFound found;
+    for (std::size_t index = 0; index < count; ++index)
+      found.devices.push_back({.id = "gpu" + std::to_string(index), .kind = std::string(kGpu)});
+    agent_reported(core, "s-gpu1", found);
+    EXPECT_THAT(core.inventory().find_host("s-gpu1")->config.devices, SizeIs(count));
+  }
+}
+
 TEST(PilotRules, MistakesAreRefusedWithTheirLine) {
   const auto refusal = [](const std::string& keys) {
     return test::refusal(parse_config("[network]\naddress = \"a\"\n[[partitions]]\nname = \"s\"\n" + keys, "f", {}));
