@@ -19,6 +19,7 @@ namespace {
 // After a start or a failure, a standby that has been waiting goes first.
 constexpr Milliseconds kRestForOthers{1000};
 constexpr Milliseconds kRestAlone{200};
+constexpr std::chrono::hours kLongestUpgrade{2};
 
 class Candidate final : public Controller {
  public:
@@ -130,7 +131,9 @@ class Candidate final : public Controller {
                        .switchboard = switchboard_ ? &*switchboard_ : nullptr,
                        .is_current = [this, epoch] { return keeper_->holds(epoch); },
                        .resign = [this](const Error& why) { resign(why); }});
+    keeper_->expect_work(kLongestUpgrade);  // Or the controllers would take turns to begin it anew.
     MUSTER_ASSIGN(auto store, provisions_.open_store(config_, home_.state(), epoch));
+    keeper_->expect_work(Milliseconds{0});
     MUSTER_ASSIGN(Ledger ledger, Ledger::open(std::move(store), home_.state(), config_));
     const auto follow_reload = [this](const Config& latest) {
       put_in_force(latest);

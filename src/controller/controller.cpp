@@ -234,7 +234,7 @@ class Service final : public Leader {
     // The database has gone away in a read. The next leader may be able to answer.
     if (const auto* error = std::get_if<Error>(&body);
         term_ != nullptr && error != nullptr && error->code == Errc::kUnreachable)
-      recover_from(*error);
+      resign(*error);
     if (has_resigned()) return;
     if (gateway() != nullptr) gateway()->add_routes(core(), call.visitor, body);
     wire::Reply reply{.serial = call.request.serial, .body = std::move(body)};
@@ -339,9 +339,17 @@ class Service final : public Leader {
 
   // A leader that has been frozen learns here that it must say no more, even before the database can tell it.
   [[nodiscard]] bool has_resigned() {
-    if (term_ == nullptr) return false;
-    if (!store_failure_ && !term_->is_current()) recover_from({.code = Errc::kBusy, .cause = "its lease has ended"});
-    return store_failure_.has_value();
+    if (term_ != nullptr && !resigned_ && !term_->is_current())
+      resign({.code = Errc::kBusy, .cause = "its lease has ended"});
+    return resigned_;
+  }
+
+  // The last batch may have been stored after all, so its callers get no answer, and ask the next leader.
+  void resign(const Error& why) {
+    resigned_ = true;
+    store_failure_ = why;
+    store_retry_.cancel();
+    term_->resign(why);
   }
 
   void commit() {
@@ -426,17 +434,20 @@ class Service final : public Leader {
   }
 
   // Nothing of the failed batch has been acknowledged or sent, so going back to the store loses nothing: callers
-  // get the error, and agents report again when they reconnect. On PostgreSQL the batch may have been stored after all,
-  // so callers get no answer, and ask the next leader.
+  // get the error, and agents report again when they reconnect. A database that refuses would refuse any leader.
   void recover_from(const Error& failure) {
-    store_failure_ = failure;
-    if (term_ != nullptr) {
-      term_->resign(failure);
+    if (term_ != nullptr && failure.code != Errc::kSystem) {
+      resign(failure);
       return;
     }
+    store_failure_ = failure;
     log("{}", describe(failure));
     agents_.drop_all();
     if (const Result<> restored = ledger_.roll_back(); !restored) {
+      if (term_ != nullptr) {
+        resign(restored.error());
+        return;
+      }
       log("stopping, since the store cannot be read either: {}", describe(restored.error()));
       std::_Exit(EXIT_FAILURE);
     }
@@ -482,6 +493,7 @@ class Service final : public Leader {
   bool turn_requested_ = false;
   std::chrono::microseconds least_slice_{};
   bool admins_reloaded_ = false;
+  bool resigned_ = false;
   wire::Timer alarm_;
   TimePoint alarm_time_;
   Orphans orphans_;

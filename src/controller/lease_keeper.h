@@ -45,6 +45,9 @@ class LeaseKeeper {
 
   void resign(Milliseconds rest);
 
+  // From the loop, before work that has a limit of its own: it does not count as hung for this much longer.
+  void expect_work(Milliseconds length) { loop_last_ran_ = now() + length; }
+
  private:
   [[nodiscard]] Milliseconds now() const;
   void run_thread(const std::stop_token& stop);

@@ -9,18 +9,26 @@ namespace muster {
 namespace {
 
 constexpr auto kStoreKeys = std::to_array<std::string_view>({"postgresql"});
+constexpr auto kSecretKeys =
+    std::to_array<std::string_view>({"password", "oauth_client_secret", "scram_client_key", "scram_server_key"});
 
 bool is_postgres_uri(std::string_view text) {
   return text.starts_with("postgresql://") || text.starts_with("postgres://");
 }
 
+// A password may have either of the marks that end a URI's hosts. libpq would misread it, and quote it in its error.
+bool has_password_before_hosts(std::string_view uri) {
+  return std::ranges::any_of(std::array{'/', '?'}, [&](char end) {
+    const auto [user, hosts] = cut(cut(uri.substr(uri.find("//") + 2), end).first, '@');
+    return hosts && user.contains(':');
+  });
+}
+
 bool holds_password(std::string_view connection) {
-  if (is_postgres_uri(connection)) {
-    const std::string_view authority = cut(connection.substr(connection.find("//") + 2), '/').first;
-    if (const auto [user, host] = cut(authority, '@'); host && user.contains(':')) return true;
-  }
+  if (is_postgres_uri(connection) && has_password_before_hosts(connection)) return true;
   return std::ranges::any_of(split(connection, '='), [&](std::string_view part) {
-    return trim(part).ends_with("password") && part.end() != connection.end();
+    const auto is_its_key = [&](std::string_view key) { return to_lower(trim(part)).ends_with(key); };
+    return std::ranges::any_of(kSecretKeys, is_its_key) && part.end() != connection.end();
   });
 }
 

@@ -52,7 +52,7 @@ def cluster(new_cluster):
 def postgres():
     server = Server()
     yield server
-    server.tell("crash")
+    server.end()
 
 
 @pytest.fixture

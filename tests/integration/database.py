@@ -5,13 +5,13 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import PATIENCE, new_folder
+from harness import PATIENCE, new_folder, until
 
 SCRIPT = Path(__file__).parent.parent / "support/postgres"
 
 
 def output_of(*command):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=PATIENCE).stdout.strip()
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, timeout=4 * PATIENCE).stdout.strip()
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,17 @@ class Server:
 
     def tell(self, verb):
         return output_of(SCRIPT, verb, self.folder)
+
+    def add_replica(self):
+        """Returns the database as named by both servers."""
+        self.tell("mirror")
+        as_admin = Database(self.first.target.replace("user=muster", "user=admin"))
+        until(lambda: as_admin.ask("SELECT sync_state FROM pg_stat_replication") == "sync", "the replica")
+        return Database(self.first.target.replace(" port=", f",{self.folder}/replica port="))
+
+    def end(self):
+        self.tell("crash")
+        output_of(SCRIPT, "crash", self.folder / "replica")
 
     def new_database(self):
         name = f"test{next(self.numbers)}"

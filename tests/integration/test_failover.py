@@ -8,41 +8,27 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import pytest
+from database import Server
 from harness import GATE, PATIENCE, Cluster, new_folder, until, until_equal
 from portal import WEB_SETTINGS, Portal
 from test_api import next_event, submit
 
-POSTGRES = Path(__file__).parents[1] / "support/postgres"
 AWAY = "cannot use its database"
 
 
-@dataclass(frozen=True)
-class Database:
-    folder: Path
-
-    def do(self, verb):
-        return subprocess.run([POSTGRES, verb, self.folder], check=True, text=True, stdout=subprocess.PIPE).stdout
-
-    def start(self):
-        """Returns the table for muster.toml."""
-        return f'\n[store]\npostgresql = "{self.do("start").strip()}"\n'
-
-
 @pytest.fixture
-def database():
-    made = Database(new_folder() / "postgres")
+def server():
+    """This test's own, to be stopped."""
+    made = Server()
     yield made
-    made.do("crash")
+    made.end()
 
 
-def boot(cluster, database, start, settings=""):
-    cluster.configure(settings)
-    with (cluster.home / "muster.toml").open("a") as file:
-        file.write(database.start())
+def boot(cluster, database, start=("pair",), settings=""):
+    cluster.configure(settings + database.table)
     cluster.run("daemon", *start)
     cluster.start_daemons("n1", "n2")
     until_equal(lambda: cluster.host_state("n[1-2]"), "idle")
@@ -51,7 +37,7 @@ def boot(cluster, database, start, settings=""):
 
 @pytest.fixture
 def pair(database, new_cluster):
-    return boot(new_cluster(), database, ["pair"])
+    return boot(new_cluster(), database)
 
 
 def status(shell):
@@ -68,6 +54,13 @@ def leader(shell):
 
 def await_standby(shell):
     until_equal(lambda: sorted(controllers(shell).values()), ["leader", "standby"])
+
+
+def replace_leader(pair, fault, meanwhile=lambda: None):
+    before = until(lambda: status(pair).get("epoch"), "a leader")
+    pair.run("daemon", *(["freeze", "controller"] if fault == "freeze" else ["kill", "controller", fault]))
+    meanwhile()
+    until(lambda: status(pair).get("epoch", 0) > before, "another leader")
 
 
 @contextmanager
@@ -112,54 +105,144 @@ def load(cluster, may_be_refused=False):
 def test_no_job_is_lost_doubled_or_run_twice_while_leaders_are_frozen_killed_and_stopped(pair):
     with load(pair) as await_progress:
         for fault in "freeze", "KILL", "freeze", "TERM":
-            before = status(pair)["epoch"]
-            pair.run("daemon", *(["freeze", "controller"] if fault == "freeze" else ["kill", "controller", fault]))
-            until(lambda: status(pair).get("epoch", 0) > before, "another leader")
+            replace_leader(pair, fault)
             await_progress()
             pair.run("daemon", "thaw" if fault == "freeze" else "start", "controller")
             await_standby(pair)
-    assert "no longer leading" in pair.read("daemons/first.log")
+    assert "no longer leading" in pair.read("daemons/first.log") + pair.read("daemons/second.log")
 
 
-def test_no_job_is_lost_doubled_or_run_twice_while_the_database_restarts_and_crashes(pair, database):
+def test_no_job_is_lost_doubled_or_run_twice_while_the_database_restarts_crashes_and_hangs(server, new_cluster):
+    pair = boot(new_cluster(), server.first)
     with load(pair, may_be_refused=True) as await_progress:
         for verb in "stop", "crash":
-            database.do(verb)
-            database.start()
+            server.tell(verb)
+            server.tell("start")
             await_progress()
+        server.tell("freeze")
+        until(lambda: AWAY in pair.attempt("squeue").stderr, "commands to be told", 2 * PATIENCE)
+        server.tell("thaw")
+    await_standby(pair)
+
+
+def test_no_job_is_lost_doubled_or_run_twice_when_the_databases_replica_is_promoted(server, new_cluster):
+    pair = boot(new_cluster(), server.add_replica())
+    with load(pair, may_be_refused=True):
+        server.tell("crash")
+        pair.kill_daemons("second")
+        pair.start_daemons("second")  # It finds only a replica, and waits.
+        assert "none of its servers takes writes" in pair.read("daemons/second.log")
+        server.tell("promote")
     await_standby(pair)
 
 
 @pytest.mark.parametrize("start", [["pair"], ["start", "controller"]], ids=["pair", "alone"])
-def test_with_the_database_away_jobs_run_on_and_no_host_is_blamed(database, new_cluster, start):
-    cluster = boot(new_cluster(), database, start, 'host_lost_wait = "6s"')
+def test_with_the_database_away_jobs_run_on_and_no_host_is_blamed(server, new_cluster, start):
+    cluster = boot(new_cluster(), server.first, start, 'host_lost_wait = "6s"')
     job = cluster.submit(f"{GATE}; touch asking; srun echo stepped; exit 7")
     cluster.await_file("up")
-    database.do("stop")
+    server.tell("stop")
     cluster.open_gate()
     cluster.await_file("asking")
     message = cluster.refused("sbatch", "--wrap", "true")  # It waits for longer than a host is waited for.
     assert AWAY in message
-    database.start()
+    server.tell("start")
     until(lambda: status(cluster)["up"], "service to resume")
     assert cluster.finish(job) == "FAILED|7:0"
     assert cluster.output(job).endswith("stepped")
     assert cluster.run("sacct", "-X", "-n", "-P", "--duplicates", "-o", "jobid") == job
 
 
+def test_a_database_that_refuses_a_commit_is_quoted_and_queries_are_still_answered(pair, database):
+    held = pair.submit("true", "--hold")
+    database.ask("REVOKE INSERT ON muster.submissions FROM muster")
+    assert "permission denied for table submissions" in pair.refused("sbatch", "--wrap", "true")
+    assert pair.queue() == [held]
+    database.ask("GRANT INSERT ON muster.submissions TO muster")
+    until(lambda: pair.attempt("scontrol", "release", held).returncode == 0, "changes to be taken again")
+    assert pair.finish(held) == "COMPLETED|0:0"
+    assert pair.batch("echo $SLURM_JOB_ID") == "2"
+
+
+def test_a_password_comes_from_its_file_and_is_shown_nowhere(server, new_cluster):
+    cluster = new_cluster()
+    server.first.ask("ALTER ROLE muster PASSWORD 'hunter2'")
+    (server.folder / "data/pg_hba.conf").write_text("local all all scram-sha-256\n")
+    server.tell("restart")
+    passfile = cluster.folder / "pgpass"
+    passfile.touch(0o600)
+    passfile.write_text("*:*:*:muster:hunter1\n")
+    database = replace(server.first, target=f"{server.first.target} passfile={passfile}")
+    cluster.configure(database.table)
+    said = cluster.refused("musterd", "--controller")
+    assert "password authentication failed" in said
+    passfile.write_text("*:*:*:muster:hunter2\n")
+    boot(cluster, database)
+    said += cluster.batch("env") + cluster.run("scontrol", "show", "config")
+    cluster.run("muster", "backup", "backup")
+    assert "hunter" not in said
+    assert cluster.run("grep", "-rlD", "skip", "hunter", ".") == "./pgpass"
+
+
+def test_salloc_and_a_waiting_srun_last_through_a_frozen_and_a_killed_leader(pair):
+    script = f"{GATE}; srun echo stepped; exit 5"
+    with pair.start("salloc", "--nodes=2", "--exclusive", "sh", "-c", script) as salloc:
+        pair.await_file("up")
+        with pair.start("srun", "echo", "waited") as srun:
+            try:
+                until(lambda: pair.queue("--states=PENDING"), "srun's job")
+                replace_leader(pair, "freeze")
+                pair.run("daemon", "thaw", "controller")
+                await_standby(pair)
+                replace_leader(pair, "KILL")
+                pair.open_gate()
+                assert (salloc.communicate(timeout=PATIENCE)[0], salloc.returncode) == ("stepped\n" * 2, 5)
+                assert (srun.communicate(timeout=PATIENCE)[0], srun.returncode) == ("waited\n", 0)
+            finally:
+                salloc.kill()
+                srun.kill()
+    assert [pair.finish(job) for job in "12"] == ["FAILED|5:0", "COMPLETED|0:0"]
+
+
+def read_message(connection):
+    length = connection.recv(4, socket.MSG_WAITALL)
+    return length + connection.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL)
+
+
 @contextmanager
-def losing_first_answer(cluster, meanwhile):
-    """A shell whose first request is carried out, and whose connection then closes in place of the answer."""
+def stand_in(cluster):
+    """A shell, and the socket that its commands take for the controller's."""
     shell = replace(cluster, home=new_folder())
-    (shell.home / "leadership").touch()
-    with socket.socket(socket.AF_UNIX) as door, ThreadPoolExecutor() as pool:
+    with socket.socket(socket.AF_UNIX) as door:
         door.bind(str(shell.home / "muster.sock"))
         door.listen()
         door.settimeout(PATIENCE)
+        yield shell, door
 
-        def read_message(connection):
-            length = connection.recv(4, socket.MSG_WAITALL)
-            return length + connection.recv(int.from_bytes(length, "little"), socket.MSG_WAITALL)
+
+def test_a_frozen_leader_that_wakes_to_a_submission_neither_stores_nor_launches_it(pair):
+    with stand_in(pair) as (shell, door), shell.start("sbatch", "--wrap", "echo $SLURM_JOB_ID >>ran"):
+        with door.accept()[0] as command:
+            submission = read_message(command)
+    with socket.socket(socket.AF_UNIX) as old_leader:
+        old_leader.connect(str(pair.home / "muster.sock"))
+        for job in "12":  # Each time that it is sent, it makes a job.
+            old_leader.sendall(submission)
+            read_message(old_leader)
+            assert pair.finish(job) == "COMPLETED|0:0"
+        replace_leader(pair, "freeze", meanwhile=lambda: old_leader.sendall(submission))
+        pair.run("daemon", "thaw", "controller")
+        await_standby(pair)
+    pair.kill_daemons("controller")  # Whoever leads next reads the store anew.
+    assert pair.batch("echo $SLURM_JOB_ID") == "3"
+    assert pair.read("ran").split() == ["1", "2"]
+
+
+@contextmanager
+def losing_first_answer(cluster, meanwhile):
+    """A shell whose first request is carried out, and whose connection then closes in place of the answer."""
+    with stand_in(cluster) as (shell, door), ThreadPoolExecutor() as pool:
+        (shell.home / "leadership").touch()
 
         def lose_answer():
             with door.accept()[0] as command, socket.socket(socket.AF_UNIX) as controller:
@@ -237,7 +320,7 @@ def signal_musterd(host, number):
 
 @pytest.mark.root
 def test_hosts_sruns_visits_and_the_portal_follow_the_leader_between_machines(database, lab):
-    head = lab.init(WEB_SETTINGS + database.start())
+    head = lab.init(WEB_SETTINGS + database.table)
     n1, login = lab.join("n1"), lab.join("login", "--role=login")
     assert "key of the cluster's authority" in head.as_user("carol").refused("muster", "invite", "--standby")
     spare = add_standby(lab)
@@ -279,7 +362,7 @@ def test_hosts_sruns_visits_and_the_portal_follow_the_leader_between_machines(da
 
 @pytest.mark.root
 def test_a_host_beside_the_first_controller_serves_whichever_leads(database, lab):
-    head = lab.init(database.start(), "--address=192.0.2.1")
+    head = lab.init(database.table, "--address=192.0.2.1")
     remedy = head.refused("muster", "invite", "--standby")
     assert 'names = "head", local = true, cpus = ' in remedy
     head.configure("local = true", 'local = true\nnames = "head"\ncpus = 2\nmemory = "1G"')

@@ -21,12 +21,16 @@ constexpr int kBinary = 1;
 constexpr int kOldestServer = 14'00'00;
 constexpr std::size_t kBatchStatements = 2048;
 constexpr std::size_t kBatchBytes = 4 << 20;
-constexpr const char* kAwayRemedy = "running jobs go on, and service resumes once the database is back";
 
 // Only after Connection::open() has found it.
 const Library& pq() { return *Library::load(); }
 
 std::string first_line(const char* message) { return printable(trim(cut(message, '\n').first)); }
+
+std::unexpected<Error> away(const std::string& why) {
+  return fail(Errc::kUnreachable, "the database is away: " + why,
+              "running jobs go on, and service resumes once the database is back");
+}
 
 // "?" and "?2" become "$1" and "$2".
 std::string with_dollars(std::string_view sql) {
@@ -76,11 +80,14 @@ bool may_pass(std::string_view state) {
          state == "55P03" || state == "53300";
 }
 
-std::unexpected<Error> refusal_by_server(std::string_view state, const char* message) {
+std::unexpected<Error> refusal_by_server(std::string_view state, const PGresult* result) {
+  const char* message = pq().error_field(result, PG_DIAG_MESSAGE_PRIMARY);
   if (state == kDeposedState) {
     return fail(Errc::kDenied, "another controller has taken over the cluster", "try again, to reach that one");
   }
-  if (may_pass(state)) return fail(Errc::kUnreachable, "the database is away: " + first_line(message), kAwayRemedy);
+  // Anything worse than an error ends the server's process, and may do so after the commit.
+  const char* severity = pq().error_field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
+  if (may_pass(state) || severity == nullptr || std::string_view(severity) != "ERROR") return away(first_line(message));
   const char* remedy = "see PostgreSQL's log";
   if (state == "53100") remedy = "free some space on the database's disk";
   if (state == "42501") remedy = "give every controller the same role, and make that the database's owner";
@@ -93,6 +100,17 @@ constexpr auto kConnectKeys = std::to_array<const char*>(
 
 auto connect_values(const std::string& target) {
   return std::to_array<const char*>({"3", "read-write", "10", "5", target.c_str(), nullptr});
+}
+
+// As between the loss of a primary and the promotion of another.
+bool reaches_only_replicas(const std::string& target) {
+  const auto reaches = [&](const char* kind) {
+    constexpr auto kKeys = std::to_array<const char*>({"connect_timeout", "dbname", "target_session_attrs", nullptr});
+    const auto values = std::to_array<const char*>({"3", target.c_str(), kind, nullptr});
+    const std::unique_ptr<PGconn, void (*)(PGconn*)> trial(pq().connect(kKeys.data(), values.data(), 1), pq().close);
+    return pq().status(trial.get()) == CONNECTION_OK;
+  };
+  return reaches("read-only") && !reaches("read-write");
 }
 
 }  // namespace
@@ -122,9 +140,8 @@ Result<Connection> Connection::open(const std::string& target) {
     // libpq gives no code for a failure to connect. A server that is up and refuses twice will refuse again.
     const bool timed_out = std::chrono::steady_clock::now() - started > Seconds{2};
     const PGPing ping = timed_out ? PQPING_NO_RESPONSE : pq().ping(kConnectKeys.data(), values.data(), 1);
-    if (ping == PQPING_REJECT || ping == PQPING_NO_RESPONSE) {
-      return fail(Errc::kUnreachable, "the database is away: " + message(), kAwayRemedy);
-    }
+    if (ping == PQPING_REJECT || ping == PQPING_NO_RESPONSE) return away(message());
+    if (reaches_only_replicas(target)) return away("none of its servers takes writes");
     connection.handle_.reset(pq().connect(kConnectKeys.data(), values.data(), 1));
     if (has_failed()) {
       return fail(Errc::kBadValue, "cannot connect to the database: " + message(),
@@ -197,7 +214,7 @@ Result<std::vector<Rows>> Connection::finish(Milliseconds patience) {
     if (status == PGRES_PIPELINE_SYNC) break;
     if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
       const char* state = pq().error_field(result, PG_DIAG_SQLSTATE);
-      return state == nullptr ? lost() : refusal_by_server(state, pq().error_field(result, PG_DIAG_MESSAGE_PRIMARY));
+      return state == nullptr ? lost() : refusal_by_server(state, result);
     }
     if (batch_.at(done++) == Answer::kWanted) wanted.push_back(std::move(rows));
   }
@@ -216,8 +233,7 @@ Result<> Connection::await_result(Milliseconds patience) {
     if (ready < 0 && errno != EINTR) return fail_errno("cannot wait for the database");
     if (ready == 0) {
       const auto seconds = std::chrono::ceil<Seconds>(patience).count();
-      return fail(Errc::kUnreachable, fmt::format("the database is away: it has not answered for {} s", seconds),
-                  kAwayRemedy);
+      return away(fmt::format("it has not answered for {} s", seconds));
     }
     if (pq().consume_input(handle_.get()) != 1) return lost();
   }
@@ -229,8 +245,6 @@ bool Connection::is_closed() const {
   return ::poll(&socket, 1, 0) > 0;
 }
 
-std::unexpected<Error> Connection::lost() const {
-  return fail(Errc::kUnreachable, "the database is away: " + first_line(pq().last_error(handle_.get())), kAwayRemedy);
-}
+std::unexpected<Error> Connection::lost() const { return away(first_line(pq().last_error(handle_.get()))); }
 
 }  // namespace muster::store::postgres

@@ -57,9 +57,10 @@ class LeaseInMemory final : public store::Lease {
 class LeaseKeeping : public ::testing::Test {
  protected:
   LeaseKeeper::Settings settings(bool with_thread = false) {
-    LeaseKeeper::Settings made{
-        .open = [this]() -> Result<std::unique_ptr<store::Lease>> { return std::make_unique<LeaseInMemory>(database_); },
-        .on_finding = [this] { loop_.stop(); }};
+    LeaseKeeper::Settings made{.open = [this]() -> Result<std::unique_ptr<store::Lease>> {
+                                 return std::make_unique<LeaseInMemory>(database_);
+                               },
+                               .on_finding = [this] { loop_.stop(); }};
     if (!with_thread) made.simulated_clock = [this] { return now_; };
     return made;
   }
@@ -109,6 +110,17 @@ TEST_F(LeaseKeeping, ResignsOnceTheDatabaseIsBackAndLetsOthersGoFirst) {
 
 TEST_F(LeaseKeeping, StopsForALoopThatIsHung) {
   const LeaseKeeper keeper(loop_, settings(), Milliseconds{0});
+  now_ += std::chrono::minutes{3};
+  take_round();
+  EXPECT_FALSE(database_.is_held);
+}
+
+TEST_F(LeaseKeeping, LastsThroughLongWorkThatWasAnnouncedAndNoLonger) {
+  LeaseKeeper keeper(loop_, settings(), Milliseconds{0});
+  keeper.expect_work(std::chrono::minutes{30});
+  now_ += std::chrono::minutes{20};
+  take_round();
+  EXPECT_TRUE(keeper.holds(1));
   now_ += std::chrono::minutes{3};
   take_round();
   EXPECT_FALSE(database_.is_held);

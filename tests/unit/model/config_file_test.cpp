@@ -50,7 +50,8 @@ TEST(ConfigFile, ReadsEveryKeyAsSavedOnWindows) {
 }
 
 TEST(ConfigFile, TakesAConnectionStringOrUriThatHasNoPassword) {
-  for (const std::string target : {"host=db passfile=/etc/password", "postgresql://muster@db:5432/muster"}) {
+  for (const std::string target : {"host=db passfile=/etc/password", "postgresql://muster@db:5432/muster",
+                                   "postgresql://db:5432/muster?user=muster@lab"}) {
     EXPECT_EQ(parse("[store]\npostgresql = '" + target + "'").value().postgresql, target);
   }
 }
@@ -80,6 +81,10 @@ TEST(ConfigFile, NamesTheLineOfEachKindOfMistake) {
            {"[store]\npostgresql = 'host=db password = x'", "2", "passfile"},
            {"[store]\npostgresql = 'postgresql://muster:x@db/muster'", "2", "passfile"},
            {"[store]\npostgresql = 'postgres://db/muster?sslpassword=x'", "2", "passfile"},
+           {"[store]\npostgresql = 'postgresql://muster:x/y@db/muster'", "2", "passfile"},
+           {"[store]\npostgresql = 'postgresql://muster:x?y@db/muster'", "2", "passfile"},
+           {"[store]\npostgresql = 'Host=db;Password=x'", "2", "passfile"},
+           {"[store]\npostgresql = 'host=db oauth_client_secret=x'", "2", "passfile"},
            {"[store]\npostgresql = 'db.example.org'", "2", "connection string or URI"},
            {"[store]\npostgresql = true", "2", "connection string or URI"},
            {"\nNodeName=n1 CPUs=8", "2", "the file is TOML"},
