@@ -52,7 +52,7 @@ def test_jobs_run_on_through_a_move_there_back_and_there_again(cluster, database
 
     cluster.open_gate()
     assert (cluster.finish(waiting), cluster.output(waiting)) == ("COMPLETED|0:0", "kept")
-    assert cluster.record(running, "state,restarts") == "COMPLETED|0"
+    assert cluster.run("sacct", "-XnP", "--duplicates", "-j", running, "-o", "state") == "COMPLETED"  # One attempt.
     assert int(cluster.submit("true")) == int(waiting) + 1
 
 
