@@ -70,7 +70,7 @@ extern "C" void stand_still_for_term(int /*signal*/) {
   sigset_t term;
   sigemptyset(&term);
   sigaddset(&term, SIGTERM);
-  const timespec wait{.tv_sec = 2};
+  const timespec wait{.tv_sec = 10};
   if (::sigtimedwait(&term, nullptr, &wait) == SIGTERM) ::_exit(0);  // NOLINT(*-signal-handler): a bare system call.
   errno = saved;
 }

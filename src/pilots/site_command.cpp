@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include <fmt/core.h>
 
@@ -45,6 +48,7 @@ Result<std::string> run_site_command(std::vector<std::string> command, const Env
   const pid_t child = output && complaints ? ::fork() : -1;
   if (child < 0) return fail_errno("cannot start " + in_quotes(command.front()));
   if (child == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);  // Or one that hangs would outlive a controller that crashes.
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(output.get(), STDOUT_FILENO);
     ::dup2(complaints.get(), STDERR_FILENO);
