@@ -23,6 +23,13 @@ std::optional<PilotWait> wait_for_one(const PilotView& view) {
                                            pilot.id, pilot.node, pilot.folder, kLogName)};
 }
 
+// The site may give more than was asked for, and only the agent sees how many.
+Pilot with_gpus_found(Pilot pilot, const Host* place) {
+  if (place != nullptr && place->ready)
+    pilot.size.gpus = static_cast<std::uint32_t>(std::ranges::count(place->config.devices, kGpu, &Device::kind));
+  return pilot;
+}
+
 }  // namespace
 
 PilotPage Fleet::describe(const cluster::Core& core) const {
@@ -33,7 +40,7 @@ PilotPage Fleet::describe(const cluster::Core& core) const {
     if (pilot == nullptr) continue;
     const Host* place = core.inventory().find_host(host);
     page.pilots.push_back({.host = host,
-                           .pilot = *pilot,
+                           .pilot = with_gpus_found(*pilot, place),
                            .submitted = core.members().at(host).joined,
                            .ready = place != nullptr && place->ready,
                            .reason = pilot->state == PilotState::kQueued ? known.reason : "",
@@ -57,7 +64,7 @@ std::optional<PilotWait> Fleet::wait_for(const cluster::Core& core, const PilotT
   std::optional<PilotWait> coming;
   bool submitting = false;
   for (const PilotView& view : views) {
-    if (kind_of(view.pilot) != kind) continue;
+    if (kind_of(*cluster::pilot_on(core, view.host)) != kind) continue;
     if (!coming) coming = wait_for_one(view);
     submitting = submitting || view.pilot.state == PilotState::kSubmitting;
   }
