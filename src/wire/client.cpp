@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "wire/home_machine.h"
 #include "wire/repeatable.h"
 #include "wire/socket.h"
 
@@ -49,6 +50,9 @@ Result<Client> Client::connect(const Home& home, Milliseconds patience) {
                   "a personal cluster serves only its owner; start your own with `muster up`");
     }
     if (code != Errc::kUnreachable || waited >= patience) {
+      if (const auto machine = other_machine_of(home))
+        return unreachable("the cluster was started on " + *machine,
+                           "run this there, or `muster up` here if it has stopped");
       return unreachable(socket.error().cause, fmt::format("start it again with `muster up`; {} may say why it stopped",
                                                            in_quotes(home.log())));
     }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 from dataclasses import replace
 
 import pytest
@@ -49,6 +50,23 @@ def test_a_second_up_starts_nothing(up, shell):
     shell.attempt("muster", "up")
     assert shell.read("home/controller.lock") == daemon
     assert shell.batch("echo still") == "still"
+
+
+def test_another_machine_that_shares_the_folder_is_told_where_the_cluster_is(up, shell):
+    up(shell)
+    # As that machine sees the folder: it has a name that is not its own, a lock that is held, and a dead socket.
+    assert shell.read("home/machine") == socket.gethostname().partition(".")[0]
+    (shell.home / "machine").write_text("login7\n")
+    (shell.home / "muster.sock").rename(shell.home / "live.sock")
+    with socket.socket(socket.AF_UNIX) as dead:
+        dead.bind(str(shell.home / "muster.sock"))
+    for command in "up", "down":
+        assert "is up on login7" in shell.refused("muster", command)
+    assert "started on login7" in shell.refused("muster", "status")
+    assert (shell.home / "muster.sock").exists()
+    (shell.home / "live.sock").rename(shell.home / "muster.sock")
+    shell.run("muster", "down")
+    assert up(shell).batch("echo here") == "here"
 
 
 def test_down_leaves_jobs_running_unless_told_to_cancel(up, shell):

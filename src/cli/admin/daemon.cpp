@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 
@@ -17,6 +19,7 @@
 #include "launch/descriptors.h"
 #include "launch/user_programs.h"
 #include "wire/client.h"
+#include "wire/home_machine.h"
 #include "wire/socket.h"
 
 namespace muster::cli {
@@ -81,7 +84,10 @@ Result<> start_directly(const wire::Home& home) {
   ready.writer.reset();
 
   MUSTER_ASSIGN(const std::string word, read_all(ready.reader.get(), 65'536, "musterd's answer"));
-  if (word == "ready\n") return {};
+  if (word == "ready\n") {
+    (void)replace_file(wire::machine_file_of(home), this_host_name() + "\n", 0644);  // It only informs.
+    return {};
+  }
   if (word.empty()) return fail(Errc::kSystem, "musterd ended before it was ready", "see " + home.log());
   const auto [cause, remedy] = cut(word, '\n');
   return fail(Errc::kSystem, std::string(cause), std::string(remedy.value_or("")));
@@ -105,6 +111,16 @@ Result<> stop_directly(const wire::Home& home) {
   return fail(Errc::kBusy, fmt::format("musterd, process {}, has not ended", daemon.pid), "see " + where_it_logs(home));
 }
 
+// Its socket seems stale from here, and without that it could not be reached there either.
+Result<> check_it_is_not_elsewhere(const wire::Home& home) {
+  const std::optional<std::string> machine = wire::other_machine_of(home);
+  if (!machine || is_daemon_up(home)) return {};
+  const Result<Fd> lock = open_file(home.lock(), O_RDONLY);
+  if (!lock || ::flock(lock->get(), LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK) return {};
+  return fail(Errc::kBusy, fmt::format("the cluster in {} is up on {}", in_quotes(home.path), *machine),
+              "run this there");
+}
+
 }  // namespace
 
 bool is_daemon_up(const wire::Home& home) { return wire::connect_to(home.socket()).has_value(); }
@@ -112,6 +128,7 @@ bool is_daemon_up(const wire::Home& home) { return wire::connect_to(home.socket(
 Result<> start_daemon(const wire::Home& home) {
   ::umask(022);
   MUSTER_TRY(home.create());
+  MUSTER_TRY(check_it_is_not_elsewhere(home));
   if (!is_systemds(home)) return start_directly(home);
   MUSTER_TRY(tell_systemd("enable"));
   if (wait_until(wire::kConnectPatience, [&] { return is_daemon_up(home); })) return {};
@@ -119,6 +136,7 @@ Result<> start_daemon(const wire::Home& home) {
 }
 
 Result<> stop_daemon(const wire::Home& home) {
+  MUSTER_TRY(check_it_is_not_elsewhere(home));
   if (is_systemds(home)) MUSTER_TRY(tell_systemd("disable"));
   MUSTER_TRY(stop_directly(home));
   // Commands wait for a daemon whose socket is there, as it may be restarting. This one is not.
