@@ -6,6 +6,7 @@ The site's commands are scripts that note each call, and then run Slurm's. A tes
 import json
 import os
 import signal
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ SITE_COMMAND = """\
   echo "{name} $*" >>{folder}/calls
   [ ! -e {folder}/before-{name} ] || source {folder}/before-{name}
 }}
+unset SLURM_CLUSTERS  # Slurm would look it up in an accounting database, which this site lacks.
 exec /usr/bin/{name} "$@"
 """
 
@@ -87,6 +89,7 @@ def alice():
         print(f"--- {log}", log.read_text(errors="replace"), sep="\n")  # pytest shows these if the test failed.
     user.attempt("muster", "down")
     user.slurm("scancel", "--user=alice")
+    until_equal(user.site_queue, [])
 
 
 def test_a_pilot_comes_when_work_waits_and_leaves_nothing_when_it_is_idle(alice):
@@ -112,20 +115,37 @@ def test_a_pilot_comes_when_work_waits_and_leaves_nothing_when_it_is_idle(alice)
 
     until_equal(lambda: alice.pilots() + alice.site_queue() + alice.leftovers(), [])
     assert "general-cpu1" not in alice.run("muster", "hosts")
-    assert len(alice.calls("sbatch")) == 1 and alice.read("calls").splitlines()[-1] == f"scancel --quiet {pilot}"
+    assert len(alice.calls("sbatch")) == 1 and alice.calls("scancel") == [f"scancel --quiet {pilot}"]
+    assert len(alice.calls("squeue")) <= 8  # The gaps double while it is queued, and then none is needed.
 
 
 def test_no_variable_leaks_between_the_two_schedulers_and_jobs_reach_muster(alice):
-    alice.set_up(env={"SBATCH_PARTITION": "none", "SQUEUE_NAMES": "none", "CUDA_VISIBLE_DEVICES": "3"})
+    alice.set_up(env={"SBATCH_ARRAY_INX": "1-3", "SQUEUE_NAMES": "none", "CUDA_VISIBLE_DEVICES": "3"})
     script = "env >variables; srun printenv SLURMD_NODENAME; sbatch --wait --quiet --wrap 'touch inner'"
     muster = alice.run("sh", "-c", "command -v muster")
-    job = alice.run(muster, "sbatch", "--parsable", "--output=%j.out", "--wrap", script, env={"PATH": "/usr/bin:/bin"})
+    path = "/tmp/muster-pilot-1-gone/bin:/usr/bin:/bin"  # As in a job of an earlier pilot.
+    job = alice.run(muster, "sbatch", "--parsable", "--output=%j.out", "--wrap", script, env={"PATH": path})
     assert alice.finish(job) == "COMPLETED|0:0" and alice.output(job) == "site-cpu1"
     assert (alice.folder / "inner").exists() and len(alice.site_queue()) == 1
     variables = dict(line.partition("=")[::2] for line in alice.read("variables").splitlines())
     assert variables["SLURM_JOB_ID"] == job and variables["SLURM_CPUS_ON_NODE"] == "1"
-    assert not {"SLURM_MEM_PER_NODE", "SLURM_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES", "SBATCH_PARTITION"} & set(variables)
+    assert not {"SLURM_MEM_PER_NODE", "SLURM_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES", "SBATCH_ARRAY_INX"} & set(variables)
+    (own,) = alice.folder.glob("node/muster-pilot-*/bin")
+    assert variables["PATH"] == f"{own}:/usr/bin:/bin"
+    assert alice.batch("command -v srun", "--export=NONE") == f"{own}/srun"
     assert alice.run("sinfo", "--noheader", "--format=%G") == "(null)"
+
+
+def test_setup_keeps_the_account_partition_and_cluster_that_the_users_shell_names(alice):
+    for command in "sbatch", "squeue", "scancel":
+        alice.before(command, '[ "$SLURM_CLUSTERS" = west ] || exit 9')
+    shell = {"SBATCH_ACCOUNT": "physics", "SBATCH_PARTITION": "debug"}
+    alice.set_up(env=shell | {"SLURM_CLUSTERS": "west"})
+    alice.run("muster", "down")
+    alice.run("muster", "up", env={"SBATCH_ACCOUNT": "other", "SLURM_CLUSTERS": "east"})
+    assert alice.finish(alice.submit("true", env=shell)) == "COMPLETED|0:0"
+    assert alice.site_queue("%a %P") == ["physics debug"]
+    assert "Cancelled 1 pilot" in alice.run("muster", "down")
 
 
 @pytest.mark.parametrize("with_driver", [False, True], ids=["unknown make", "nvidia"])
@@ -146,6 +166,15 @@ def test_jobs_get_only_the_gpus_of_their_pilots_allocation(alice, with_driver):
     assert not with_driver or [device for _, device in given] == [found[1].id, found[2].id]
     assert alice.pilots("host") == ["debug-gpu1"]
     assert alice.run("sinfo", "--noheader", "--nodes=debug-gpu1", "--format=%G") == "gpu:a6000:2"
+
+
+def test_a_pilot_that_is_given_a_whole_node_offers_all_of_it(alice):
+    alice.set_up("--partition=debug", "--gpus=1", "--gpu-type=a6000", "--sbatch-option=--exclusive", "--most=1")
+    alice.submit(f"echo $CUDA_VISIBLE_DEVICES >>given; {GATE}", "--gres=gpu:a6000:1", "--array=1-4")
+    alice.await_file("given")
+    until_equal(lambda: sorted(alice.read("given").split()), ["0", "1", "2", "3"])
+    assert alice.run("sinfo", "--noheader", "--nodes=debug-gpu1", "--format=%c %G") == "8 gpu:a6000:4"
+    assert alice.pilots("cpus") + alice.pilots("gpus") == [8, 4]
 
 
 def test_two_pilots_share_a_node_and_a_job_and_offer_what_the_site_gave(alice):
@@ -202,7 +231,8 @@ def test_a_pilot_that_would_end_too_soon_gets_only_shorter_jobs_and_is_replaced(
     long = alice.submit("true")
     alice.batch("true", "--time=2")
     assert "with a time limit of 10 minutes it would outlast the pilots that run" in alice.why(long)
-    assert alice.batch("squeue --noheader --job $SLURM_JOB_ID --format %l", "--time=10", "--time-min=1") < "5:00"
+    given = alice.batch("squeue --noheader --job $SLURM_JOB_ID --format %l", "--time=10", "--time-min=1")
+    assert 1 <= int(given.partition(":")[0]) < 5
     alice.open_gate()
     assert alice.finish(long) == "COMPLETED|0:0"
     assert first not in alice.pilots("site_job")
@@ -230,10 +260,12 @@ def test_setup_shows_the_sites_refusal_and_writes_nothing(alice):
 def test_trouble_with_pilots_is_shown_and_the_site_is_left_in_peace(alice, lines, word, message):
     alice.before("sbatch", lines)
     alice.set_up("--most=1")
+    start = time.monotonic()
     job = alice.submit("true")
     until(lambda: message in (told := alice.run("muster", "pilots")) and "There is no pilot" in told, "the problem")
-    assert "next try at" in alice.run("muster", "pilots") and len(alice.calls("sbatch")) == 1
+    until(lambda: "next try at" in alice.run("muster", "pilots"), "the time of the next try")
     until(lambda: alice.reason(job) == f"Pilot:{word}" and message in alice.why(job), "the job to have that reason")
+    assert len(alice.calls("sbatch")) <= 1 + (time.monotonic() - start) // 10
 
     alice.before("sbatch", "")
     alice.run("muster", "reload")
@@ -263,6 +295,24 @@ def test_a_controller_serves_while_sbatch_hangs_and_after_a_crash_finds_that_pil
     alice.before("squeue", "")
     assert "Cancelled 1 pilot" in alice.run("muster", "down")
     until_equal(lambda: alice.site_queue() + alice.leftovers(), [])
+
+
+def test_while_the_sites_squeue_fails_that_is_shown_and_no_pilot_is_taken_for_lost(alice):
+    alice.set_up("--cpus=1", "--most=2")
+    first = alice.submit(GATE)
+    alice.await_file("up")
+    alice.before("squeue", "echo 'slurm_load_jobs error: Socket timed out' >&2; exit 1")
+    second = alice.submit("true")
+    until_equal(lambda: alice.reason(second), "Pilot:SiteAway")
+    assert "Socket timed out" in alice.why(second) and "Socket timed out" in alice.run("muster", "pilots")
+    alice.before("squeue", "")
+    assert alice.finish(second) == "COMPLETED|0:0" and len(alice.calls("sbatch")) == 2
+    assert alice.queue(fields="%i %T") == [f"{first} RUNNING"] and not alice.calls("scancel")
+
+    alice.before("squeue", "echo 'Socket timed out' >&2; exit 1")
+    assert "pilots may be left at the site: Socket timed out" in alice.refused("muster", "down")
+    alice.before("squeue", "")
+    assert "Cancelled 2 pilots" in alice.run("muster", "down")
 
 
 def test_a_pilot_whose_controller_stays_away_ends_with_its_jobs(alice):
