@@ -187,7 +187,8 @@ def test_two_pilots_share_a_node_and_a_job_and_offer_what_the_site_gave(alice):
 
     job = alice.submit(GATE, "--array=1-20")
     until_equal(lambda: len(alice.queue("--states=RUNNING")), 6)
-    assert "no more than 2 pilots" in alice.why(job) and len(alice.calls("sbatch")) == 2
+    until(lambda: "no more than 2 pilots" in alice.why(job), "the job to have that reason")
+    assert len(alice.calls("sbatch")) == 2
     assert "Cancelled 2 pilots" in alice.run("muster", "down")
     until_equal(lambda: alice.site_queue() + alice.leftovers(), [])
 
@@ -302,7 +303,7 @@ def test_while_the_sites_squeue_fails_that_is_shown_and_no_pilot_is_taken_for_lo
     first = alice.submit(GATE)
     alice.await_file("up")
     alice.before("squeue", "echo 'slurm_load_jobs error: Socket timed out' >&2; exit 1")
-    second = alice.submit("true")
+    second = alice.submit("true", "--nodelist=site-cpu2")
     until_equal(lambda: alice.reason(second), "Pilot:SiteAway")
     assert "Socket timed out" in alice.why(second) and "Socket timed out" in alice.run("muster", "pilots")
     alice.before("squeue", "")
