@@ -43,7 +43,6 @@ std::string allotted_gpus() {
 // The agent's checks and helpers must not take the pilot for a job of Muster's.
 void set_agents_variables(const NodeFolder& folder) {
   ::setenv(kPilotGpusVariable, allotted_gpus().c_str(), 1);
-  ::setenv(kPilotCommandsVariable, folder.commands().c_str(), 1);
   ::setenv("MUSTER_HOME", folder.home.path.c_str(), 1);
   Environment kept = present_environment();
   remove_slurm_variables(kept);

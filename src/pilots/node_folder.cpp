@@ -5,7 +5,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <array>
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -13,16 +12,12 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
-#include "model/pilot_variables.h"
 #include "network/tcp.h"
 
 namespace muster::pilots {
 namespace {
 
-constexpr std::array kCommandsForJobs{"muster",   "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "scancel",
-                                      "scontrol", "sinfo", "sprio",    "squeue", "srun",    "sshare", "sstat"};
-
-std::string node_folder_prefix() { return fmt::format("{}{}-", kPilotFolderPrefix, ::geteuid()); }
+std::string node_folder_prefix() { return fmt::format("muster-pilot-{}-", ::geteuid()); }
 
 // Jobs' scripts are run from it.
 bool can_hold_scripts(const std::string& folder) {
@@ -58,14 +53,7 @@ Result<> furnish(NodeFolder& folder, const Kit& kit) {
   membership.port = network::port_of(trial.get());
   MUSTER_TRY(replace_file(folder.home.membership(), format_membership(membership), 0600));
   MUSTER_TRY(make_folders(folder.home.trust(), 0700));
-  MUSTER_TRY(kit.credentials.save(folder.home.trust()));
-  MUSTER_TRY(make_folders(folder.commands(), 0700));
-  MUSTER_ASSIGN(const std::string programs, program_folder());
-  for (const char* command : kCommandsForJobs) {
-    if (::symlink((programs + "/muster").c_str(), absolute_path(command, folder.commands()).c_str()) != 0)
-      return fail_errno("cannot make a link in " + in_quotes(folder.commands()));
-  }
-  return {};
+  return kit.credentials.save(folder.home.trust());
 }
 
 }  // namespace

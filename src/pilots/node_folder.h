@@ -13,9 +13,6 @@ struct NodeFolder {
 
   // First removes those that killed pilots have left. `last_resort` serves if the node has no temporary folder.
   [[nodiscard]] static Result<NodeFolder> make(const Kit& kit, const std::string& last_resort);
-
-  // It has Muster's commands, to go before the site's on a job's PATH.
-  [[nodiscard]] std::string commands() const { return home.path + "/bin"; }
 };
 
 }  // namespace muster::pilots

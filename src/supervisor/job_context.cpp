@@ -28,23 +28,11 @@ std::uint64_t bytes_moved(std::string_view io, std::string_view counter, long bl
   return static_cast<std::uint64_t>(blocks) * kBlockBytes;
 }
 
-bool is_a_pilots_commands(std::string_view folder) {
-  return folder.ends_with("/bin") && base_name(parent_of(folder)).starts_with(kPilotFolderPrefix);
-}
-
-// On a site's node, the first sbatch or srun on a job's PATH would otherwise be the site's. A job that was submitted in
-// another pilot has that one's folder there, which anyone could make anew once the pilot has gone.
+// On a site's node, the first sbatch or srun on a job's PATH would otherwise be the site's.
 void put_pilots_commands_first(launch::ProcessSpec& spec) {
-  const std::optional<std::string_view> commands = environment_value(kPilotCommandsVariable);
-  if (commands) spec.tools_folder = fmt::format("{}:{}", *commands, spec.tools_folder);
   const std::optional<std::string_view> path = spec.environment.get("PATH");
-  if (!path || (!commands && !path->contains(kPilotFolderPrefix))) return;
-  std::vector<std::string> folders;
-  if (commands) folders.emplace_back(*commands);
-  for (const std::string_view folder : split(*path, ':')) {
-    if (!is_a_pilots_commands(folder)) folders.emplace_back(folder);
-  }
-  spec.environment.set("PATH", join(folders, ":"));
+  if (environment_value(kPilotGpusVariable) && path && cut(*path, ':').first != spec.tools_folder)
+    spec.environment.set("PATH", fmt::format("{}:{}", spec.tools_folder, *path));
 }
 
 }  // namespace

@@ -123,14 +123,14 @@ def test_no_variable_leaks_between_the_two_schedulers_and_jobs_reach_muster(alic
     alice.set_up(env={"SBATCH_ARRAY_INX": "1-3", "SQUEUE_NAMES": "none", "CUDA_VISIBLE_DEVICES": "3"})
     script = "env >variables; srun printenv SLURMD_NODENAME; sbatch --wait --quiet --wrap 'touch inner'"
     muster = alice.run("sh", "-c", "command -v muster")
-    path = "/tmp/muster-pilot-1-gone/bin:/usr/bin:/bin"  # As in a job of an earlier pilot.
+    path = "/usr/bin:/bin"
     job = alice.run(muster, "sbatch", "--parsable", "--output=%j.out", "--wrap", script, env={"PATH": path})
     assert alice.finish(job) == "COMPLETED|0:0" and alice.output(job) == "site-cpu1"
     assert (alice.folder / "inner").exists() and len(alice.site_queue()) == 1
     variables = dict(line.partition("=")[::2] for line in alice.read("variables").splitlines())
     assert variables["SLURM_JOB_ID"] == job and variables["SLURM_CPUS_ON_NODE"] == "1"
     assert not {"SLURM_MEM_PER_NODE", "SLURM_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES", "SBATCH_ARRAY_INX"} & set(variables)
-    (own,) = alice.folder.glob("node/muster-pilot-*/bin")
+    own = Path(muster).resolve().parent
     assert variables["PATH"] == f"{own}:/usr/bin:/bin"
     assert alice.batch("command -v srun", "--export=NONE") == f"{own}/srun"
     assert alice.run("sinfo", "--noheader", "--format=%G") == "(null)"
