@@ -133,6 +133,7 @@ def test_no_variable_leaks_between_the_two_schedulers_and_jobs_reach_muster(alic
     own = Path(muster).resolve().parent
     assert variables["PATH"] == f"{own}:/usr/bin:/bin"
     assert alice.batch("command -v srun", "--export=NONE") == f"{own}/srun"
+    assert alice.run(muster, "salloc", "srun", "printenv", "SLURMD_NODENAME", env={"PATH": path}) == "site-cpu1"
     assert alice.run("sinfo", "--noheader", "--format=%G") == "(null)"
 
 

@@ -1,7 +1,11 @@
 #include <unistd.h>
 
+#include <cstdlib>
+#include <memory>
+
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -28,6 +32,22 @@ std::string users_shell() {
   if (const std::string_view shell = environment_value("SHELL").value_or(""); !shell.empty()) return std::string(shell);
   const std::optional<Account> account = find_account(::getuid());
   return account && !account->shell.empty() ? account->shell : "/bin/sh";
+}
+
+bool leads_to_musters_salloc(std::string_view path) {
+  for (const std::string_view folder : split(path, ':')) {
+    const std::string name = fmt::format("{}/salloc", folder);
+    const std::unique_ptr<char, void (*)(void*)> real(::realpath(name.c_str(), nullptr), std::free);
+    if (real) return base_name(real.get()) == "muster";
+  }
+  return false;
+}
+
+// Beside Slurm, its srun would take this job's id for one of its own.
+void put_own_commands_first() {
+  const std::optional<std::string_view> path = environment_value("PATH");
+  if (!path || leads_to_musters_salloc(*path)) return;
+  if (const Result<std::string> own = program_folder()) ::setenv("PATH", fmt::format("{}:{}", *own, *path).c_str(), 1);
 }
 
 // The command shares salloc's process group, so the terminal's keys reach both. A shell then takes the terminal for
@@ -134,6 +154,7 @@ Checked<int> run_salloc(Arguments arguments) {
     return fail_errno(fmt::format("cannot enter {}", in_quotes(spec.work_dir)),
                       "give --chdir a folder that exists here");
   }
+  put_own_commands_first();
   Environment environment = own_environment();
   MUSTER_TRY(set_submission_variables(environment, options));
   set_container_variables(environment, spec);
