@@ -128,8 +128,7 @@ std::string_view state_of_pilot(const PilotView& view) {
     case PilotState::kRunning: break;
     default: return "ending";
   }
-  if (!view.ready) return "connecting";
-  return view.pilot.closed ? "closing" : "running";
+  return view.ready ? "running" : "connecting";
 }
 
 void print_pilots_as_json(const PilotPage& page) {

@@ -70,7 +70,7 @@ std::string why_it_needs_a_pilot(const Core& core, const Applicant& applicant) {
   const auto ends_too_soon = [&](HostIndex index) {
     const HostConfig& host = core.inventory().hosts()[index].config;
     return host.ends > core.now() && !host.lasts_until(core.now() + applicant.time_limit) &&
-           (!needs_gpus || !host.devices.empty());
+           (needs_gpus ? !host.devices.empty() : !host.declares_gpus);
   };
   if (std::ranges::any_of(applicant.partition->hosts, ends_too_soon))
     return fmt::format("with a time limit of {} it would outlast the pilots that run", in_words(applicant.time_limit));

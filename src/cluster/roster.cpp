@@ -23,7 +23,7 @@ void fill_in(HostConfig& host, const Pilot& pilot) {
   host.cpus = pilot.size.cpus;
   host.memory = pilot.size.memory;
   host.devices.assign(pilot.size.gpus, {.kind = std::string(kGpu), .type = pilot.size.gpu_type});
-  if (pilot.ends && !pilot.closed) host.ends = *pilot.ends - kPilotMargin;
+  if (pilot.ends) host.ends = *pilot.ends - kPilotMargin;
 }
 
 // The place of each declared GPU's record, by index: one of its own type if there is one, and otherwise the next.

@@ -142,7 +142,7 @@ HostConfig PilotTerms::empty_host(std::string name, bool with_gpus) const {
           .cpus = size.cpus,
           .memory = size.memory,
           .devices = std::vector(with_gpus ? size.gpus : 0, gpu),
-          .declares_gpus = true,
+          .declares_gpus = with_gpus,
           .ends = TimePoint{}};
 }
 

@@ -60,7 +60,6 @@ void Fleet::follow(const cluster::Core& core, const Changes& changes) {
       const Pilot* pilot = logs_.contains(share.host) ? pilot_on(core, share.host) : nullptr;
       if (pilot == nullptr || pilot->state != PilotState::kRunning) continue;
       Log& known = logs_.at(share.host);
-      if (pilot->size.gpus > 0 && job.requested.gpus == 0) continue;
       known.unneeded_since.reset();
       if (!std::exchange(known.used, true)) troubles_.forget(kind_of(*pilot));
     }
@@ -189,12 +188,9 @@ void Fleet::apply(cluster::Core& core, const PilotTerms& terms, const PilotPlan&
     release(core, host, outgrown ? "the waiting work does not fit it" : "no work needs it");
     return;
   }
-  Pilot pilot = *pilot_on(core, host);
   std::optional<TimePoint>& since = logs_.at(host).unneeded_since;
   since = plan.needed.contains(host) ? std::nullopt : std::optional(since.value_or(core.now()));
-  pilot.closed = plan.close.contains(host);
-  if (since && !pilot.closed) review_by(*since + patience_with(pilot, terms));
-  put_pilot(core, host, std::move(pilot));
+  if (since) review_by(*since + patience_with(*pilot_on(core, host), terms));
 }
 
 // The next would be no better, as when the site cuts every job's time.

@@ -20,7 +20,6 @@ struct Seat {
   Room fresh_room;  // On a new one.
   bool kept{};      // It has jobs, or some are planned for it, and so it counts among the most that there may be.
   bool renewed{};   // Those are planned for a new pilot.
-  bool needed{};
 
   [[nodiscard]] bool has_pilot() const { return berth->phase == Phase::kQueued || berth->phase == Phase::kRunning; }
 };
@@ -55,14 +54,12 @@ class PilotPlanner {
     for (const Berth& berth : berths) {
       const HostIndex index = cluster.inventory.index_of(berth.fresh.name).value();
       const Host& host = cluster.inventory.hosts()[index];
-      const auto needs_it = [&](JobId id) { return !berth.has_gpus() || needs_gpus(*cluster.find(id)); };
       seats_.push_back({.berth = &berth,
                         .index = index,
                         .host = &host,
                         .room = host.free,
                         .fresh_room = Room::all_of(berth.fresh),
-                        .kept = !host.jobs.empty(),
-                        .needed = std::ranges::any_of(host.jobs, needs_it)});
+                        .kept = !host.jobs.empty()});
     }
   }
 
@@ -117,19 +114,18 @@ class PilotPlanner {
       if (!allocation) continue;
       const auto share_of = [&](const Choice& each) { return share_on(*allocation, each.seat->berth->fresh.name); };
       std::erase_if(choices, [&](const Choice& each) { return share_of(each) == nullptr; });
-      for (const Choice& taken : choices) take(taken, *share_of(taken), *applicant.job);
+      for (const Choice& taken : choices) take(taken, *share_of(taken));
       if (!applicant.counters.empty()) planner_.start(applicant, *allocation);
       return true;
     }
     return false;
   }
 
-  static void take(const Choice& choice, const HostShare& share, const Job& job) {
+  static void take(const Choice& choice, const HostShare& share) {
     Seat& seat = *choice.seat;
     choice.room().take(share);
     seat.kept = true;
     seat.renewed = choice.use >= Use::kNew;
-    seat.needed = seat.needed || needs_gpus(job) || !seat.berth->has_gpus();
   }
 
   [[nodiscard]] std::vector<Choice> choices_for(const Applicant& applicant) {
@@ -162,7 +158,6 @@ class PilotPlanner {
     if (!seat.renewed && may_use_running(applicant, seat)) {
       if (const auto choice = if_it_holds(Use::kRunning)) return choice;
     }
-    // Other work does not count on a pilot with GPUs before it runs, since those may be long in coming.
     if (seat.berth->has_gpus() != needs_gpus(*applicant.job) || applicant.time_limit > partition_.config.max_time)
       return std::nullopt;
     if (seat.berth->phase == Phase::kQueued) return if_it_holds(Use::kQueued);
@@ -174,8 +169,7 @@ class PilotPlanner {
 
   [[nodiscard]] bool may_use_running(const Applicant& applicant, const Seat& seat) const {
     const Berth& berth = *seat.berth;
-    const bool is_leaving = berth.has_gpus() && berth.overstayed && !seat.needed && !needs_gpus(*applicant.job);
-    return berth.phase == Phase::kRunning && seat.host->status.service == Service::kUp && !is_leaving &&
+    return berth.phase == Phase::kRunning && seat.host->status.service == Service::kUp &&
            planner_.span_from(applicant, planner_.now()).until <= berth.until;
   }
 
@@ -189,11 +183,11 @@ class PilotPlanner {
       if (seat.renewed || (!seat.kept && seat.berth->phase == Phase::kRunning && has_renewed_like(seat))) {
         plan.outgrown.insert(name);
         plan.release.insert(name);
-      } else if (seat.needed) {
+      } else if (seat.kept) {
         plan.needed.insert(name);
       } else if (seat.berth->overstayed) {
-        (seat.kept ? plan.close : plan.release).insert(name);
-      } else if (!seat.kept) {
+        plan.release.insert(name);
+      } else {
         spare.push_back(&seat);
       }
     }

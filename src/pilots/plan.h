@@ -16,7 +16,7 @@ struct Berth {
 
   HostConfig fresh;  // As a new pilot would have it.
   Phase phase{};
-  TimePoint until;      // When a running pilot's jobs must have ended, whether it is closed or not.
+  TimePoint until;      // When a running pilot's jobs must have ended.
   bool overstayed{};    // Its pilot has not been needed for as long as one is kept.
   bool may_ask = true;  // False while the site is left in peace about pilots of this kind.
 
@@ -28,12 +28,11 @@ struct PilotPlan {
   std::set<std::string> ask;
   std::set<std::string> release;
   std::set<std::string> outgrown;  // Those of `release` that are idle, and too small or short for the waiting work.
-  std::set<std::string> needed;    // By work that waits or runs. A pilot with GPUs is needed only by work for GPUs.
-  std::set<std::string> close;     // They have overstayed, and still have jobs.
+  std::set<std::string> needed;    // By work that waits or runs.
 };
 
 // Places the waiting work on the pilots that there are, and then on as few new ones as hold the rest. Work for GPUs
-// goes first, since its pilots can run other work too.
+// goes first, since its pilots are the slowest to come.
 [[nodiscard]] PilotPlan plan_pilots(const ClusterState& cluster, const Partition& partition,
                                     std::span<const Berth> berths, TimePoint now);
 

@@ -39,6 +39,11 @@ std::string why_it_never_fits(const Demand& demand, const Partition& partition, 
   if (!std::ranges::includes(partition.hosts, demand.required)) {
     return fmt::format("Requested nodes not in this partition: {}", inventory.hostlist(demand.required));
   }
+  const auto is_kept_from_it = [&](HostIndex index) {
+    return inventory.hosts()[index].config.declares_gpus && !demand.constraint.alternatives.front()[index];
+  };
+  if (partition.config.most_pilots > 0 && std::ranges::any_of(demand.required, is_kept_from_it))
+    return "Requested node configuration is not available: a pilot with GPUs takes only jobs that ask for GPUs";
   if (demand.min_nodes > partition.hosts.size()) {
     return fmt::format("Node count specification invalid: {} nodes requested", demand.min_nodes);
   }

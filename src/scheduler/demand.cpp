@@ -47,6 +47,10 @@ Result<> check_kind(std::string_view kind, const Inventory& inventory) {
   return bad_devices(fmt::format("no host has a {}", in_quotes(kind)), remedy);
 }
 
+bool asks_for_devices(const Demand& demand) {
+  return demand.devices_per_job || demand.devices_per_task || !demand.devices_per_node.empty();
+}
+
 Result<> read_devices(const Resources& asked, const Inventory& inventory, Demand& demand) {
   for (const DeviceRequest& request : asked.devices) {
     if (request.count == 0) continue;
@@ -60,8 +64,7 @@ Result<> read_devices(const Resources& asked, const Inventory& inventory, Demand
     only = request;
   }
   std::ranges::stable_partition(demand.devices_per_node, [](const DeviceRequest& r) { return !r.type.empty(); });
-  const bool has_devices = demand.devices_per_job || demand.devices_per_task || !demand.devices_per_node.empty();
-  if (demand.memory.scope == MemoryScope::kPerGpu && !has_devices) {
+  if (demand.memory.scope == MemoryScope::kPerGpu && !asks_for_devices(demand)) {
     return bad_devices("--mem-per-gpu was given, but no GPUs were requested", "add --gpus, or use --mem");
   }
   return {};
@@ -122,6 +125,16 @@ Result<> count_nodes(const Resources& asked, Demand& demand) {
 
 void rule_out(HostIndex host, Demand& demand) {
   for (HostSet& alternative : demand.constraint.alternatives) alternative.set(host, false);
+}
+
+// Older jobs would take all its CPUs as it starts, and leave waiting the job for whose sake its GPUs are paid.
+void rule_out_pilots_with_gpus(const Inventory& inventory, Demand& demand) {
+  for (const Partition& partition : inventory.partitions()) {
+    if (partition.config.most_pilots == 0) continue;
+    for (const HostIndex index : partition.hosts) {
+      if (inventory.hosts()[index].config.declares_gpus) rule_out(index, demand);
+    }
+  }
 }
 
 Result<> choose_hosts(const Resources& asked, const Inventory& inventory, Demand& demand) {
@@ -193,6 +206,7 @@ Result<Demand> make_demand(const Resources& resources, const Inventory& inventor
   if (!asked.task_hosts.empty()) MUSTER_TRY(pin_tasks(asked, inventory, demand));
   MUSTER_TRY(choose_hosts(asked, inventory, demand));
   MUSTER_TRY(read_devices(asked, inventory, demand));
+  if (!asks_for_devices(demand)) rule_out_pilots_with_gpus(inventory, demand);
   MUSTER_TRY(divide_device_total(asked, demand));
   const auto fewer_than_required = [&](std::uint32_t count) { return count != 0 && count < demand.required.size(); };
   if (fewer_than_required(asked.max_nodes) || fewer_than_required(asked.tasks)) loosen_required_hosts(demand);

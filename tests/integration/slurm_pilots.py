@@ -169,6 +169,19 @@ def test_jobs_get_only_the_gpus_of_their_pilots_allocation(alice, with_driver):
     assert alice.run("sinfo", "--noheader", "--nodes=debug-gpu1", "--format=%G") == "gpu:a6000:2"
 
 
+def test_a_pilot_with_gpus_goes_to_the_job_that_needs_them_and_then_makes_way(alice):
+    alice.set_up("--gpus=1", "--most=2", "--sbatch-option=--hold")
+    alice.submit(GATE, "--array=1-8")
+    job = alice.submit("echo $SLURMD_NODENAME", "--gpus=1")
+    until_equal(lambda: alice.reason(job), "Pilot:JobHeldUser")
+    alice.configure('options = ["--hold"]', "")
+    alice.slurm("scontrol", "release", ",".join(alice.pilots("site_job")))
+    assert alice.finish(job) == "COMPLETED|0:0" and alice.output(job) == "site-gpu1"
+    until_equal(lambda: len(alice.queue("--states=RUNNING")), 4)
+    assert alice.pilots("host") == ["site-cpu1", "site-cpu2"]
+    assert sum("--gres" in call for call in alice.calls("sbatch")) == 1
+
+
 def test_a_pilot_that_is_given_a_whole_node_offers_all_of_it(alice):
     alice.set_up("--partition=debug", "--gpus=1", "--gpu-type=a6000", "--sbatch-option=--exclusive", "--most=1")
     alice.submit(f"echo $CUDA_VISIBLE_DEVICES >>given; {GATE}", "--gres=gpu:a6000:1", "--array=1-4")

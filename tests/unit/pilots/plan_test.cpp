@@ -116,13 +116,22 @@ TEST_F(Plan, OtherWorkDoesNotWaitForAQueuedPilotWithGpus) {
   EXPECT_THAT(plan({"s-gpu1"}).release, ElementsAre("s-gpu1"));
 }
 
-TEST_F(Plan, OtherWorkDoesNotKeepAPilotWithGpus) {
+TEST_F(Plan, OlderWorkLeavesAPilotWithGpusToTheJobThatNeedsThem) {
+  const JobId older = submit({}, "1-100");
+  const JobId job = submit({.devices = test::gpus(1)});
   add_pilot("s-gpu1", minutes{60});
-  const JobId job = submit();
-  ASSERT_EQ(core.job(job).state, JobState::kRunning);
-  EXPECT_THAT(plan().needed, IsEmpty());
-  EXPECT_THAT(plan({"s-gpu1"}).close, ElementsAre("s-gpu1"));
-  EXPECT_THAT(plan({"s-gpu1"}).release, IsEmpty());
+  EXPECT_EQ(core.job(job).state, JobState::kRunning);
+  EXPECT_EQ(core.state().find_array(older)->running, 0);
+  EXPECT_THAT(plan({"s-gpu1"}).needed, ElementsAre("s-gpu1"));
+  EXPECT_THAT(plan().ask, ElementsAre("s-cpu1", "s-cpu2"));
+}
+
+TEST_F(Plan, AnIdlePilotWithGpusMakesWayForOtherWork) {
+  add_pilot("s-gpu1", minutes{60});
+  submit({}, "1-8");
+  EXPECT_THAT(plan().release, IsEmpty());
+  submit();
+  EXPECT_THAT(plan().release, ElementsAre("s-gpu1"));
 }
 
 TEST_F(Plan, KeepsAnIdlePilotUntilItHasOverstayedOrIsInTheWay) {
@@ -168,6 +177,7 @@ TEST_F(Plan, AsksForNoneWhileThePartitionIsDown) {
 
 TEST_F(Plan, AJobThatNoPilotsWouldHoldIsRefused) {
   EXPECT_THAT(test::refusal(try_submit({.cpus_per_task = 5})), HasSubstr("s-cpu[1-3] (4 CPUs, 8000M)"));
+  EXPECT_THAT(test::refusal(try_submit({.required_hosts = "s-gpu1"})), HasSubstr("only jobs that ask for GPUs"));
   EXPECT_THAT(test::refusal(try_submit({.tasks = 13})), HasSubstr("3 may run at once"));
   EXPECT_THAT(test::refusal(try_submit({}, "", minutes{56})), HasSubstr("55:00"));
   EXPECT_EQ(core.job(submit({.tasks = 12})).time_limit, minutes{30});
