@@ -129,7 +129,8 @@ def test_no_variable_leaks_between_the_two_schedulers_and_jobs_reach_muster(alic
     assert (alice.folder / "inner").exists() and len(alice.site_queue()) == 1
     variables = dict(line.partition("=")[::2] for line in alice.read("variables").splitlines())
     assert variables["SLURM_JOB_ID"] == job and variables["SLURM_CPUS_ON_NODE"] == "1"
-    assert not {"SLURM_MEM_PER_NODE", "SLURM_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES", "SBATCH_ARRAY_INX"} & set(variables)
+    for name in "SLURM_MEM_PER_NODE", "SLURM_CPUS_PER_TASK", "CUDA_VISIBLE_DEVICES", "SBATCH_ARRAY_INX":
+        assert name not in variables
     own = Path(muster).resolve().parent
     assert variables["PATH"] == f"{own}:/usr/bin:/bin"
     assert alice.batch("command -v srun", "--export=NONE") == f"{own}/srun"
