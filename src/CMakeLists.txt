@@ -45,8 +45,8 @@ muster_folder(admin muster_cli muster_pilots muster_sim muster_devices muster_fi
 # one, and its clocks and log: see faults/simulated_*.cpp.
 muster_folder(faults muster_controller muster_agent)
 set_target_properties(muster_faults PROPERTIES EXCLUDE_FROM_ALL ON)
-foreach(symbol geteuid stat fsync _ZNSt6chrono3_V212system_clock3nowEv _ZNSt6chrono3_V212steady_clock3nowEv
-    _ZN6muster8log_lineESt17basic_string_viewIcSt11char_traitsIcEE)
+foreach(symbol geteuid stat fsync posix_fallocate _ZNSt6chrono3_V212system_clock3nowEv
+    _ZNSt6chrono3_V212steady_clock3nowEv _ZN6muster8log_lineESt17basic_string_viewIcSt11char_traitsIcEE)
   target_link_options(muster_faults INTERFACE LINKER:--wrap=${symbol},--undefined=__wrap_${symbol})
 endforeach()
 

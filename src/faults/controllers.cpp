@@ -28,6 +28,8 @@ Controllers::Controllers(World& world, Referee& referee, Network& network, Datab
 
 Controllers::Seat& Controllers::last_leader() { return *std::ranges::max_element(seats_, {}, &Seat::epoch); }
 
+Controllers::Seat& Controllers::any_seat() { return world_.dice.one_in(2) ? last_leader() : world_.dice.pick(seats_); }
+
 void Controllers::shut_down() {
   for (Seat& seat : seats_) seat.daemon.reset();
 }

@@ -7,6 +7,13 @@
 
 namespace muster::faults {
 
+inline constexpr auto kLoginMachine = "login";
+
+// Whether it comes from a fault, so that asking again will help.
+[[nodiscard]] inline bool is_passing(const Error& error) {
+  return error.code == Errc::kUnreachable || error.code == Errc::kSystem;
+}
+
 // The real controller: one on its own disk, or two that share a database. One that dies is started again.
 class Controllers {
  public:
@@ -22,6 +29,7 @@ class Controllers {
 
   [[nodiscard]] std::deque<Seat>& seats() { return seats_; }
   [[nodiscard]] Seat& last_leader();
+  [[nodiscard]] Seat& any_seat();  // More often the leader's.
 
   std::function<void(const Seat& deposed)> on_failover;
 

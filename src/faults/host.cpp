@@ -21,7 +21,7 @@ ComputeHost::ComputeHost(World& world, Referee& referee, Network& network, Contr
     : world_(world),
       referee_(referee),
       controllers_(controllers),
-      epoch_file_(fmt::format("{}/{}.epoch", folder, name)),
+      epoch_file_(world.has(Bug::kEpochForgotten) ? "" : fmt::format("{}/{}.epoch", folder, name)),
       machine_(world, referee, network, name),
       agent_(world, name, name) {
   agent_.on_death = [this] {

@@ -60,6 +60,7 @@ class Network::Connection : public std::enable_shared_from_this<Connection> {
     End& end = ends_.at(side);
     if (std::exchange(end.closed, true)) return;
     end.party.process.set_readable(end.fd, false);
+    if (end.party.on_close) end.party.on_close();
     transmit(side, "");
   }
 

@@ -13,6 +13,7 @@ struct Party {
   Process& process;
   std::function<bool(std::string_view message, bool is_first)> on_send;  // True if it may arrive twice.
   std::function<void(bool only_first)> on_read;
+  wire::Handler on_close;  // By this end.
 };
 
 // Connections as TCP has them: in order, but late, broken or silent. Within one machine they are none of these.

@@ -124,7 +124,9 @@ void Referee::check_end(const Job& job, const AttemptFacts& facts) {
 
   const bool has_result = job.state == JobState::kCompleted || job.state == JobState::kFailed;
   if (has_result && !script) world_.breach(Promise::kExitCodes, name + " has a result, but its script never ended");
-  if (script && (has_result || !facts.mishap) && job.exit != script->exit) {
+  // The status of an salloc's command counts only if it reaches the controller before another end.
+  const bool is_batch = job.spec->kind == JobKind::kBatch;
+  if (script && (has_result || (is_batch && !facts.mishap)) && job.exit != script->exit) {
     world_.breach(Promise::kExitCodes, fmt::format("{} ended with {}, and is stored with {}", name,
                                                    text_of(script->exit), text_of(job.exit)));
   }
@@ -134,7 +136,7 @@ void Referee::check_end(const Job& job, const AttemptFacts& facts) {
   const bool is_elastic = job.spec->resources->elasticity.has_value();
   if (job.end_reason == Reason::kNodeDown && !(is_elastic && script && script->by_itself))
     world_.breach(Promise::kPatience, name + " is lost, though its hosts and supervisors were not");
-  if (job.state == JobState::kTimeout && !is_elastic && script && script->by_itself &&
+  if (job.state == JobState::kTimeout && is_batch && !is_elastic && script && script->by_itself &&
       script->time < *job.start_time + job.time_limit) {
     world_.breach(Promise::kExitCodes, name + " ended in time, and is stored as TIMEOUT");
   }

@@ -1,4 +1,6 @@
 // wire/event_loop.h in simulated time. The linker finds these first, and so leaves the real ones out.
+#include <cstdlib>
+
 #include "faults/process.h"
 
 namespace muster::wire {
@@ -12,6 +14,9 @@ struct EventLoop::Context {};
 
 EventLoop::EventLoop() = default;
 EventLoop::~EventLoop() = default;
+
+// The world runs every loop. Only a pilot makes one of its own, and a run has no pilots.
+void EventLoop::run() { std::abort(); }
 
 void EventLoop::stop() { process_of(*this).kill(); }
 void EventLoop::post(Handler handler) { process_of(*this).after({}, std::move(handler)); }

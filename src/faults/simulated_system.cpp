@@ -12,6 +12,7 @@ uid_t effective_user() asm("__wrap_geteuid");
 int file_status(const char* path, struct stat* status) asm("__wrap_stat");
 int real_file_status(const char* path, struct stat* status) asm("__real_stat");
 int sync_file(int fd) asm("__wrap_fsync");
+int reserve_space(int fd, off_t offset, off_t length) asm("__wrap_posix_fallocate");
 
 std::chrono::nanoseconds wall_clock() {
   return (World::running() != nullptr ? World::running()->now() : World::kBeginning).time_since_epoch();
@@ -34,5 +35,8 @@ int file_status(const char* path, struct stat* status) {
 
 // Their folder need not outlast the run.
 int sync_file(int /*fd*/) { return 0; }
+
+// A run must not depend on how full the real disk is.
+int reserve_space(int /*fd*/, off_t /*offset*/, off_t /*length*/) { return 0; }
 
 }  // namespace muster::faults

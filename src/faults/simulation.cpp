@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "base/system.h"
+#include "faults/shells.h"
 #include "faults/storm.h"
 #include "faults/users.h"
 #include "faults/workload.h"
@@ -28,7 +29,8 @@ class Simulation {
         database_(world, referee_, network_, std::move(store)),
         controllers_(world, referee_, network_, database_, config_, folder),
         storm_(world, config_, network_, database_, controllers_, hosts_),
-        users_(world, referee_, controllers_, database_) {
+        users_(world, referee_, controllers_, database_),
+        shells_(world, referee_, controllers_, config_.settings.host_lost_wait) {
     for (const HostConfig& host : config_.hosts)
       hosts_.emplace_back(world, referee_, network_, controllers_, host.name, folder);
   }
@@ -49,13 +51,14 @@ class Simulation {
   // Sometimes several at once, so that they share a commit.
   void keep_users_busy() {
     if (!world_.stormy) return;
-    users_.act();
+    world_.dice.one_in(10) ? shells_.open() : users_.act();
     const Milliseconds pause = world_.dice.one_in(3) ? Milliseconds{} : world_.dice.between({}, Seconds{10});
     world_.after(pause, [this] { keep_users_busy(); });
   }
 
   [[nodiscard]] std::optional<std::string> unfinished() {
     if (users_.are_waiting()) return "a command has no answer";
+    if (shells_.are_open()) return "an salloc has not ended";
     if (std::optional<std::string> work = referee_.unfinished()) return work;
     for (ComputeHost& host : hosts_) {
       const std::vector<AttemptKey> kept = host.machine().recorded_attempts();
@@ -91,6 +94,7 @@ class Simulation {
   // Connections must go before the processes at their ends.
   void shut_down() {
     users_.leave();
+    shells_.leave();
     for (ComputeHost& host : hosts_) host.shut_down();
     controllers_.shut_down();
     world_.drop_handlers();
@@ -105,6 +109,7 @@ class Simulation {
   std::deque<ComputeHost> hosts_;
   Storm storm_;
   Users users_;
+  Shells shells_;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ Storm::Storm(World& world, const Config& config, Network& network, Database& dat
       [this] { cut_off(world_.dice.pick(hosts_), false); },
       [this] { cut_off(world_.dice.pick(hosts_), true); },
       [this] { cut_off_leader(); },
+      [this] { split_brain(); },
       [this] { network_.cut_a_connection(); },
       [this] { database_.go_away(world_.dice.up_to(Seconds{40})); },
       [this] { database_.end_lease(); },
@@ -75,9 +76,22 @@ void Storm::cut_off_leader() {
   const std::string& leader = controllers_.last_leader().process.machine();
   const Milliseconds span = random_span();
   if (controllers_.seats().size() > 1 && world_.dice.one_in(2)) network_.sever(leader, Database::kMachine, span);
-  if (world_.dice.one_in(2)) network_.sever(leader, "login", span);
+  if (world_.dice.one_in(2)) network_.sever(leader, kLoginMachine, span);
   if (world_.dice.one_in(2)) return;
   for (ComputeHost& host : hosts_) network_.sever(leader, host.machine().name(), span);
+}
+
+// The leader goes on by its own clock for the rest of its term, beside the next. Agents that restart meet both.
+void Storm::split_brain() {
+  if (controllers_.seats().size() == 1) return;
+  network_.sever(controllers_.last_leader().process.machine(), Database::kMachine, Seconds{4});
+  database_.end_lease();
+  for (ComputeHost& host : hosts_) {
+    if (world_.dice.one_in(2)) continue;
+    world_.after(world_.dice.between({}, Seconds{2}), [this, &host] {
+      if (world_.stormy) host.agent().kill();
+    });
+  }
 }
 
 Milliseconds Storm::random_span() {

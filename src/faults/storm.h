@@ -17,6 +17,7 @@ class Storm {
   void reboot(ComputeHost& host);
   void cut_off(ComputeHost& host, bool for_long);
   void cut_off_leader();
+  void split_brain();
   [[nodiscard]] Milliseconds random_span();
 
   World& world_;

@@ -7,11 +7,7 @@
 namespace muster::faults {
 namespace {
 
-constexpr Uid kAlice = 61'001;
-constexpr Uid kBob = 61'002;
 constexpr Seconds kAnswerWait{6};
-
-bool is_passing(const Error& error) { return error.code == Errc::kUnreachable || error.code == Errc::kSystem; }
 
 bool is_refusal(const wire::ReplyBody& answer) {
   const auto* outcome = std::get_if<JobsChanged>(&answer);
@@ -25,10 +21,12 @@ Users::Users(World& world, Referee& referee, Controllers& controllers, Database&
       referee_(referee),
       controllers_(controllers),
       database_(database),
-      process_(world, "user", "login") {}
+      process_(world, "user", kLoginMachine) {}
 
 void Users::act() {
   Dice& dice = world_.dice;
+  if (dice.one_in(4)) run({.uid = kBob, .body = ListJobs{}});
+  if (dice.one_in(20)) submit(random_bad_job(dice), true);
   if (accepted_.empty() || dice.one_in(2)) {
     submit(random_job(dice, accepted_.empty() ? std::nullopt : std::optional(dice.pick(accepted_).id)));
     return;
@@ -58,13 +56,14 @@ wire::RequestBody Users::random_request_about(JobId job) {
 }
 
 // With a key as from the API, or with a token as from sbatch, which counts only where the leader can change.
-void Users::submit(Submit request) {
+void Users::submit(Submit request, bool is_bad) {
+  if (world_.has(Bug::kPartitionIgnored)) request.spec.resources.edit().partitions.clear();
   request.token = ++last_token_;
   request.spec.name = fmt::format("work-{}", request.token);
   request.spec.work_dir = "/";
   request.payload.script = script_of(request.spec);
   if (controllers_.seats().size() == 1 || world_.dice.one_in(3)) request.key = request.spec.name;
-  run({.uid = world_.dice.one_in(2) ? kAlice : kBob, .body = std::move(request)});
+  run({.uid = world_.dice.one_in(2) ? kAlice : kBob, .body = std::move(request), .is_bad = is_bad});
 }
 
 void Users::resume_hosts() { run({.body = SetHostService{.hosts = "ALL", .service = Service::kUp}}); }
@@ -72,9 +71,13 @@ void Users::resume_hosts() { run({.body = SetHostService{.hosts = "ALL", .servic
 void Users::run(Request request) { send(commands_.emplace(commands_.end(), process_, std::move(request))); }
 
 void Users::send(Position command) {
-  Controllers::Seat& seat = world_.dice.one_in(2) ? controllers_.last_leader() : world_.dice.pick(controllers_.seats());
-  const auto on_answer = [this, request = command->request](std::string_view bytes, bool) {
-    check_answer(request, wire::decode_reply(bytes).value().body);
+  Controllers::Seat& seat = controllers_.any_seat();
+  const auto on_answer = [this, &seat, request = command->request](std::string_view bytes, bool) {
+    const wire::ReplyBody answer = wire::decode_reply(bytes).value().body;
+    check_answer(request, answer);
+    // One whose lease has lapsed early shows an older state for the rest of its term.
+    if (const auto* page = std::get_if<JobPage>(&answer); page != nullptr && &seat == &controllers_.last_leader())
+      check_listing(*page);
     return false;
   };
   Result<wire::FrameStream> stream = controllers_.call(seat, command->request.uid, {.process = process_},
@@ -114,15 +117,22 @@ void Users::receive(Position command, std::string_view bytes) {
     world_.trace("hears that {} is job {}", sent.spec.name, submitted->job);
     if (submitted->repeated) world_.count(Event::kRepeatAnswered);
     accepted_.push_back({.id = submitted->job, .owner = request.uid, .script = sent.payload.script});
-  } else if (error != nullptr && std::holds_alternative<Submit>(request.body)) {
+  } else if (error != nullptr && std::holds_alternative<Submit>(request.body) && !request.is_bad) {
     world_.breach(Promise::kResumes, "a good submission is refused: " + describe(*error));
   }
   commands_.erase(command);
 }
 
 void Users::check_answer(const Request& request, const wire::ReplyBody& answer) {
-  if (const auto* submitted = std::get_if<Submitted>(&answer))
+  if (const auto* error = std::get_if<Error>(&answer)) check_refusal(*error);
+  if (const auto* outcome = std::get_if<JobsChanged>(&answer)) {
+    for (const JobFailure& failure : outcome->failures) check_refusal(failure.error);
+  }
+  if (request.is_bad) world_.count(Event::kBadRequest);
+  if (const auto* submitted = std::get_if<Submitted>(&answer)) {
+    if (request.is_bad) world_.breach(Promise::kRefusals, fmt::format("a bad request is job {}", submitted->job));
     check_submission(std::get<Submit>(request.body), submitted->job);
+  }
   if (!request.subject) return;
   const Accepted& job = *request.subject;
   if (request.uid != job.owner) {
@@ -149,6 +159,24 @@ void Users::check_submission(const Submit& request, JobId id) {
   if (tasks == (request.array.empty() ? 1 : kTasksPerArray)) return;
   world_.breach(Promise::kStored, fmt::format("{} is acknowledged as job {}, of which the store has {} tasks",
                                               request.spec.name, id, tasks));
+}
+
+void Users::check_listing(const JobPage& page) {
+  world_.count(Event::kListing);
+  for (const JobView& view : page.jobs) {
+    const Job& shown = view.job;
+    const auto stored = referee_.jobs().find(shown.id);
+    if (stored != referee_.jobs().end() && stored->second.key() == shown.key() && stored->second.state == shown.state)
+      continue;
+    world_.breach(Promise::kStored,
+                  fmt::format("{} is listed as {}, and not stored so", label(shown.key()), name_of(shown.state)));
+  }
+}
+
+// The passing ones are worded by the simulated store.
+void Users::check_refusal(const Error& error) {
+  if (!is_passing(error) && (error.cause.empty() || error.remedy.empty()))
+    world_.breach(Promise::kRefusals, "an error lacks its cause or remedy: " + describe(error));
 }
 
 void Users::check_cancellation(JobId id) {

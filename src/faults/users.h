@@ -17,7 +17,7 @@ class Users {
   // Submits a job, or does something to an earlier one, which may be another user's.
   void act();
 
-  void submit(Submit request);
+  void submit(Submit request, bool is_bad = false);
   void resume_hosts();
 
   [[nodiscard]] bool are_waiting() const { return !commands_.empty(); }
@@ -33,6 +33,7 @@ class Users {
     Uid uid{};
     wire::RequestBody body;
     std::optional<Accepted> subject;
+    bool is_bad{};
   };
   struct Command {
     Command(wire::EventLoop& loop, Request sent) : request(std::move(sent)), timer(loop) {}
@@ -52,6 +53,8 @@ class Users {
   void check_answer(const Request& request, const wire::ReplyBody& answer);
   void check_submission(const Submit& request, JobId id);
   void check_cancellation(JobId id);
+  void check_listing(const JobPage& page);
+  void check_refusal(const Error& error);
 
   World& world_;
   Referee& referee_;

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.h"
 #include "model/config_file.h"
 
 namespace muster::faults {
@@ -70,6 +71,24 @@ Submit random_job(Dice& dice, std::optional<JobId> earlier) {
   spec.survive_host_loss = dice.one_in(4);
   if (dice.one_in(6)) request.array = fmt::format("1-{}%{}", kTasksPerArray, 1 + dice.below(4));
   if (earlier && dice.one_in(5)) request.dependency = fmt::format("{}:{}", dice.pick(kConditions), *earlier);
+  return request;
+}
+
+Submit random_allocation(Dice& dice) {
+  return {.spec = {.kind = JobKind::kInteractive,
+                   .resources = Resources{.min_nodes = 1 + dice.below(2)},
+                   .time_limit = Seconds{600},
+                   .work_dir = "/"}};
+}
+
+Submit random_bad_job(Dice& dice) {
+  Submit request;
+  switch (dice.below(4)) {
+    case 0: request.array = fmt::format("0-{}", limits::kArrayTasks); break;
+    case 1: request.spec.account.assign(limits::kLabelBytes + 1, 'a'); break;
+    case 2: request.spec.resources.edit().devices = gpus(kGpusPerHost + 1, DeviceScope::kPerNode); break;
+    default: request.spec.resources.edit().partitions = {"nowhere"};
+  }
   return request;
 }
 

@@ -25,9 +25,12 @@ constexpr auto kPlanted = std::to_array<std::pair<Bug, Promise>>({
     {Bug::kSilenceUnnoticed, Promise::kLossNoticed},
     {Bug::kNoWaitForHost, Promise::kPatience},
     {Bug::kStaleLeftAlive, Promise::kStaleFirst},
+    {Bug::kNoTakeOver, Promise::kOwnerAwaited},
     {Bug::kCommitWithNoEpoch, Promise::kDeposed},
+    {Bug::kEpochForgotten, Promise::kDeposed},
     {Bug::kGpusNotLoaded, Promise::kRoom},
     {Bug::kEveryoneIsRoot, Promise::kPrivate},
+    {Bug::kPartitionIgnored, Promise::kRefusals},
     {Bug::kReportsNotRepeated, Promise::kResumes},
 });
 static_assert(kPlanted.size() + 1 == kBugNames.size());
