@@ -22,6 +22,8 @@ enum class Promise : std::uint8_t {
   kDeposed,
   kRoom,
   kPrivate,
+  kRights,
+  kText,
   kRefusals,
   kResumes,
 };
@@ -40,6 +42,8 @@ inline constexpr auto kPromiseNames = std::to_array<std::string_view>({
     "a deposed leader neither commits nor is obeyed",
     "nothing is oversubscribed",
     "jobs are private",
+    "a user cannot pass for an admin or an agent",
+    "text stays text",
     "a bad request is refused, with its cause and remedy",
     "work resumes when faults stop",
 });
@@ -73,6 +77,7 @@ enum class Event : std::uint8_t {
   kStaleKilled,
   kOwnerDeath,
   kIntrusion,
+  kImposture,
   kBadRequest,
   kListing,
   kLaunch,
@@ -117,6 +122,7 @@ inline constexpr auto kEventNames = std::to_array<std::string_view>({
     "stale attempts killed",
     "deaths of an salloc",
     "requests about another user's job",
+    "requests of an admin or agent from a user",
     "bad submissions",
     "listings held against the store",
     "attempts launched",
@@ -152,7 +158,9 @@ enum class Bug : std::uint8_t {
   kCommitWithNoEpoch,
   kEpochForgotten,
   kGpusNotLoaded,
+  kOwnerUnchecked,
   kEveryoneIsRoot,
+  kQuoteEndsText,
   kPartitionIgnored,
   kReportsNotRepeated,
 };
@@ -174,7 +182,9 @@ inline constexpr auto kBugNames = std::to_array<std::string_view>({
     "commit-with-no-epoch",
     "epoch-forgotten",
     "gpus-not-loaded",
+    "owner-unchecked",
     "everyone-is-root",
+    "quote-ends-text",
     "partition-ignored",
     "reports-not-repeated",
 });

@@ -16,6 +16,11 @@ void plant_bugs(const World& world, Snapshot& snapshot) {
   if (world.has(Bug::kLastIdNotStored)) snapshot.last_job_id = {};
   for (Job& job : snapshot.jobs) {
     snapshot.last_job_id = std::max(snapshot.last_job_id, job.id);
+    if (world.has(Bug::kQuoteEndsText)) {
+      JobSpec spec = *job.spec;
+      spec.comment.resize(std::min(spec.comment.size(), spec.comment.find('\'')));
+      job.spec = std::make_shared<JobSpec>(std::move(spec));
+    }
     for (HostShare& share : job.allocation) {
       if (world.has(Bug::kGpusNotLoaded)) share.devices.clear();
     }

@@ -8,6 +8,7 @@ namespace muster::faults {
 namespace {
 
 constexpr Seconds kAnswerWait{6};
+constexpr std::string_view kAwkwardText = "it's \"; DROP TABLE jobs; -- {} %s $(id) \\ \x1b[2J\n\xff";
 
 bool is_refusal(const wire::ReplyBody& answer) {
   const auto* outcome = std::get_if<JobsChanged>(&answer);
@@ -27,6 +28,7 @@ void Users::act() {
   Dice& dice = world_.dice;
   if (dice.one_in(4)) run({.uid = kBob, .body = ListJobs{}});
   if (dice.one_in(20)) submit(random_bad_job(dice), true);
+  if (dice.one_in(15)) run({.uid = kBob, .body = random_privileged_request(dice), .is_forbidden = true});
   if (accepted_.empty() || dice.one_in(2)) {
     submit(random_job(dice, accepted_.empty() ? std::nullopt : std::optional(dice.pick(accepted_).id)));
     return;
@@ -61,6 +63,7 @@ void Users::submit(Submit request, bool is_bad) {
   request.token = ++last_token_;
   request.spec.name = fmt::format("work-{}", request.token);
   request.spec.work_dir = "/";
+  request.spec.comment = kAwkwardText;
   request.payload.script = script_of(request.spec);
   if (controllers_.seats().size() == 1 || world_.dice.one_in(3)) request.key = request.spec.name;
   run({.uid = world_.dice.one_in(2) ? kAlice : kBob, .body = std::move(request), .is_bad = is_bad});
@@ -72,7 +75,8 @@ void Users::run(Request request) { send(commands_.emplace(commands_.end(), proce
 
 void Users::send(Position command) {
   Controllers::Seat& seat = controllers_.any_seat();
-  const auto on_answer = [this, &seat, request = command->request](std::string_view bytes, bool) {
+  const auto on_answer = [this, &seat, request = command->request](std::string_view bytes, bool is_first) {
+    if (!is_first) return false;
     const wire::ReplyBody answer = wire::decode_reply(bytes).value().body;
     check_answer(request, answer);
     // One whose lease has lapsed early shows an older state for the rest of its term.
@@ -80,8 +84,10 @@ void Users::send(Position command) {
       check_listing(*page);
     return false;
   };
-  Result<wire::FrameStream> stream = controllers_.call(seat, command->request.uid, {.process = process_},
-                                                       {.process = seat.process, .on_send = on_answer});
+  const std::optional<Accepted>& subject = command->request.subject;
+  const Uid uid = world_.has(Bug::kOwnerUnchecked) && subject ? subject->owner : command->request.uid;
+  Result<wire::FrameStream> stream =
+      controllers_.call(seat, uid, {.process = process_}, {.process = seat.process, .on_send = on_answer});
   if (!stream) {
     retry(command, false);
     return;
@@ -133,7 +139,15 @@ void Users::check_answer(const Request& request, const wire::ReplyBody& answer) 
     if (request.is_bad) world_.breach(Promise::kRefusals, fmt::format("a bad request is job {}", submitted->job));
     check_submission(std::get<Submit>(request.body), submitted->job);
   }
-  if (!request.subject) return;
+  if (request.is_forbidden) {
+    world_.count(Event::kImposture);
+    if (!is_refusal(answer))
+      world_.breach(Promise::kRights, fmt::format("user {} may drain a host or be its agent", request.uid));
+  }
+  if (request.subject) check_answer_about_job(request, answer);
+}
+
+void Users::check_answer_about_job(const Request& request, const wire::ReplyBody& answer) {
   const Accepted& job = *request.subject;
   if (request.uid != job.owner) {
     world_.count(Event::kIntrusion);
@@ -165,6 +179,8 @@ void Users::check_listing(const JobPage& page) {
   world_.count(Event::kListing);
   for (const JobView& view : page.jobs) {
     const Job& shown = view.job;
+    if (shown.spec->kind == JobKind::kBatch && shown.spec->comment != kAwkwardText)
+      world_.breach(Promise::kText, fmt::format("job {} is listed with another comment than it was given", shown.id));
     const auto stored = referee_.jobs().find(shown.id);
     if (stored != referee_.jobs().end() && stored->second.key() == shown.key() && stored->second.state == shown.state)
       continue;

@@ -34,6 +34,7 @@ class Users {
     wire::RequestBody body;
     std::optional<Accepted> subject;
     bool is_bad{};
+    bool is_forbidden{};
   };
   struct Command {
     Command(wire::EventLoop& loop, Request sent) : request(std::move(sent)), timer(loop) {}
@@ -51,6 +52,7 @@ class Users {
   void retry(Position command, bool may_have_arrived);
   void receive(Position command, std::string_view bytes);
   void check_answer(const Request& request, const wire::ReplyBody& answer);
+  void check_answer_about_job(const Request& request, const wire::ReplyBody& answer);
   void check_submission(const Submit& request, JobId id);
   void check_cancellation(JobId id);
   void check_listing(const JobPage& page);

@@ -92,6 +92,11 @@ Submit random_bad_job(Dice& dice) {
   return request;
 }
 
+wire::RequestBody random_privileged_request(Dice& dice) {
+  if (dice.one_in(2)) return AgentHello{.host = "n1"};
+  return SetHostService{.hosts = "n1", .service = Service::kDrain, .reason = "mine"};
+}
+
 Submit job_for_whole_cluster(const Config& config) {
   return {.spec = {.resources = Resources{.min_nodes = static_cast<std::uint32_t>(config.hosts.size()),
                                           .devices = gpus(kGpusPerHost, DeviceScope::kPerNode),

@@ -29,7 +29,9 @@ constexpr auto kPlanted = std::to_array<std::pair<Bug, Promise>>({
     {Bug::kCommitWithNoEpoch, Promise::kDeposed},
     {Bug::kEpochForgotten, Promise::kDeposed},
     {Bug::kGpusNotLoaded, Promise::kRoom},
-    {Bug::kEveryoneIsRoot, Promise::kPrivate},
+    {Bug::kOwnerUnchecked, Promise::kPrivate},
+    {Bug::kEveryoneIsRoot, Promise::kRights},
+    {Bug::kQuoteEndsText, Promise::kText},
     {Bug::kPartitionIgnored, Promise::kRefusals},
     {Bug::kReportsNotRepeated, Promise::kResumes},
 });
