@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "cluster/access.h"
+#include "cluster/hosts.h"
 #include "cluster/lifecycle.h"
 #include "cluster/spec_check.h"
 #include "model/config_entry.h"
@@ -203,7 +204,7 @@ void forget(HostDevices& known, std::size_t place) {
 
 void devices_found(Core& core, const std::string& host, const DevicesFound& found) {
   HostDevices known = core.devices_of(host) != nullptr ? *core.devices_of(host) : HostDevices{.host = host};
-  const std::string& instance = core.inventory().find_host(host)->status.instance;
+  const std::string instance = instance_of(core.inventory().find_host(host)->status);
   if (std::exchange(known.instance, instance) != instance) {
     for (DeviceRecord& record : known.records) record.info.fault_time.reset();  // A reboot resets the devices.
   }

@@ -19,6 +19,19 @@
 namespace muster::cluster {
 namespace {
 
+// Follows a host's stored instance until all that it had before its reboot has ended. Any of those records may have
+// been set back to say that nothing ran, and be dropped by a later agent: that must not read as a launch that never
+// arrived.
+constexpr std::string_view kUnsettled = " (unsettled)";
+
+void note_agent(Core& core, const std::string& host, std::string instance, std::string address) {
+  HostStatus status = core.inventory().find_host(host)->status;
+  if (status.instance == instance && status.address == address) return;
+  status.instance = std::move(instance);
+  status.address = std::move(address);
+  core.set_host_status(std::move(status));
+}
+
 bool is_expected(const Core& core, const std::string& host, AttemptKey attempt) {
   return core.inventory().find_host(host)->jobs.contains(attempt.job) && core.job(attempt.job).key() == attempt;
 }
@@ -49,6 +62,8 @@ void attempt_ended(Core& core, const std::string& host, const AttemptEnded& repo
   }
   if (core.links().at(host).stale.contains(report.attempt)) {
     core.change_link(host, [&](AgentLink& link) { link.stale.erase(report.attempt); });
+    const HostStatus& status = core.inventory().find_host(host)->status;
+    if (core.links().at(host).stale.empty()) note_agent(core, host, instance_of(status), status.address);
   }
   core.send(host, Forget{report.attempt});
 }
@@ -94,6 +109,10 @@ Result<> check_resume(Core& core, const std::vector<HostIndex>& chosen) {
 
 }  // namespace
 
+std::string instance_of(const HostStatus& status) {
+  return status.instance.substr(0, status.instance.find(kUnsettled));
+}
+
 Result<> agent_connected(Core& core, const AgentHello& hello) {
   const Host* host = core.inventory().find_host(hello.host);
   if (host == nullptr) {
@@ -103,12 +122,9 @@ Result<> agent_connected(Core& core, const AgentHello& hello) {
   agent_lost(core, hello.host);
   core.host_alarms.set(hello.host, std::nullopt);
   const bool records_may_be_lost = host->status.instance != hello.instance;
-  if (records_may_be_lost || host->status.address != hello.address) {
-    HostStatus status = host->status;
-    status.instance = hello.instance;
-    status.address = hello.address;
-    core.set_host_status(std::move(status));
-  }
+  // A restore leaves no instance, and attempts that may well be running.
+  const bool is_unsettled = records_may_be_lost && !host->status.instance.empty() && !hello.attempts.empty();
+  note_agent(core, hello.host, hello.instance + std::string(is_unsettled ? kUnsettled : ""), hello.address);
 
   // Settled while the link is still down, so that no order goes out for what the agent does not have.
   const std::set<AttemptKey> recorded(hello.attempts.begin(), hello.attempts.end());
@@ -120,8 +136,9 @@ Result<> agent_connected(Core& core, const AgentHello& hello) {
 
   std::set<AttemptKey> stale = recorded;
   std::erase_if(stale, [&](AttemptKey attempt) { return is_expected(core, hello.host, attempt); });
-  core.change_link(hello.host,
-                   [&](AgentLink& link) { link = {.connected = true, .unchecked = hello.unchecked, .stale = stale}; });
+  core.change_link(hello.host, [&](AgentLink& link) {
+    link = {.connected = true, .unchecked = hello.unchecked, .stale = is_unsettled ? recorded : stale};
+  });
   for (const AttemptKey attempt : stale) core.send(hello.host, Stop{.attempt = attempt, .cause = StopCause::kStale});
   for (const JobId id : host->jobs) remind_host(core, core.job(id), hello.host, !recorded.contains(core.job(id).key()));
   return {};

@@ -5,6 +5,9 @@
 // Events about hosts: from their agents, from the clock and from admins.
 namespace muster::cluster {
 
+// As the host's agent last gave it.
+[[nodiscard]] std::string instance_of(const HostStatus& status);
+
 // Compares the agent's attempts with the core's, and orders whatever makes them agree.
 [[nodiscard]] Result<> agent_connected(Core& core, const AgentHello& hello);
 void agent_reported(Core& core, const std::string& host, const Report& report);

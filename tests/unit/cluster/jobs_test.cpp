@@ -287,6 +287,37 @@ TEST(LostHosts, JobsAreGivenUpAfterTheWaitAndTheirOldAttemptsKilledFirst) {
   EXPECT_EQ(world.stored(again).attempt, 1);
 }
 
+TEST(LostHosts, ARecordThatOutlastsARebootAndIsThenDroppedIsNotLaunchedAgain) {
+  World world;
+  const JobId job = world.submit(asking({.required_hosts = "n1"}));
+  world.reboot("n1");
+  world.agent("n1").running.insert(world.stored(job).key());
+  world.connect("n1");
+  const JobId later = world.submit(asking({.required_hosts = "n1"}));
+  EXPECT_THAT(world.status(later), StartsWith("PENDING"));
+  world.agent("n1").running.clear();
+  world.restart_controller();
+  world.connect("n1");
+  EXPECT_EQ(world.repeated_launches(), 0);
+  EXPECT_EQ(world.stored(job).attempt, 1);
+  EXPECT_EQ(world.status(later), "RUNNING");
+}
+
+TEST(LostHosts, OnceTheAttemptsFromBeforeARebootHaveEndedALaunchThatWentAstrayIsSentAgain) {
+  World world;
+  const JobId before = world.submit(asking({.required_hosts = "n1"}));
+  world.reboot("n1");
+  world.end_attempt("n1", world.stored(before).key(), AttemptFate::kEnded, {.code = 3});
+  world.connect("n1");
+  EXPECT_EQ(world.stored(before).exit.code, 3);
+  const JobId after_it = world.submit(asking({.required_hosts = "n1"}));
+  world.disconnect("n1");
+  world.agent("n1").running.clear();
+  world.connect("n1");
+  EXPECT_EQ(world.status(after_it), "RUNNING");
+  EXPECT_EQ(world.stored(after_it).attempt, 0);
+}
+
 TEST(Listings, ComeInPagesThatTogetherHoldEveryJobOnce) {
   World world;
   for (int i = 0; i < 2000; ++i) world.submit({.hold = true});
