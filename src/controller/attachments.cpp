@@ -34,6 +34,18 @@ std::vector<Call> ParkedCalls::wake(const Changes& changes) {
   return woken;
 }
 
+std::vector<Call> ParkedCalls::wake_all() {
+  std::vector<Call> woken;
+  woken.reserve(calls_.size());
+  for (auto& [client, parked] : std::exchange(calls_, {})) woken.push_back(std::move(parked.second));
+  by_job_.clear();
+  return woken;
+}
+
+void Owners::take_over(JobId job, ClientId client) {
+  if (!has_owner(job) || owner_of(job) < client) assign(job, client);
+}
+
 void Owners::assign(JobId job, ClientId client) {
   if (const auto old = owners_.find(job); old != owners_.end()) by_client_.erase({old->second, job});
   owners_[job] = client;

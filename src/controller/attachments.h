@@ -18,6 +18,7 @@ class ParkedCalls {
   // Takes out those that the changes may concern, oldest client first.
   [[nodiscard]] std::vector<Call> wake(const Changes& changes);
   [[nodiscard]] std::vector<Call> wake(JobId job);
+  [[nodiscard]] std::vector<Call> wake_all();
 
  private:
   std::map<ClientId, std::pair<JobId, Call>> calls_;
@@ -28,6 +29,10 @@ class ParkedCalls {
 class Owners {
  public:
   void assign(JobId job, ClientId client);
+
+  // Not from a later connection: a request can still arrive on one that its command has given up.
+  void take_over(JobId job, ClientId client);
+
   [[nodiscard]] bool has_owner(JobId job) const { return owners_.contains(job); }
 
   [[nodiscard]] ClientId owner_of(JobId job) const { return owners_.at(job); }

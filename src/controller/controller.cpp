@@ -285,7 +285,8 @@ class Service final : public Leader {
     return outcome;
   }
 
-  [[nodiscard]] Result<> accept_agent(const Visitor& visitor, const AgentHello& hello) {
+  [[nodiscard]] Result<> accept_agent(const Call& call, const AgentHello& hello) {
+    const Visitor& visitor = call.visitor;
     const Member* member = core().find_member(hello.host);
     if (visitor.host.empty() && visitor.uid != identity_.owner) {
       return fail(Errc::kDenied, "Access/permission denied", "an agent runs as the controller's user");
@@ -295,14 +296,19 @@ class Service final : public Leader {
                            "it claims to be the agent of " + in_quotes(hello.host));
       return fail(Errc::kDenied, "Access/permission denied", "only a host's own musterd can be its agent");
     }
+    // It would speak of a time before the launches that have followed the later one.
+    if (const auto latest = latest_hellos_.find(hello.host);
+        latest != latest_hellos_.end() && call.client < latest->second)
+      return fail(Errc::kBusy, "this host has connected again since", "the agent tries again by itself");
     return member != nullptr && member->role == Role::kLogin ? Result<>() : agent_connected(core(), hello);
   }
 
   void greet_agent(const Call& call, const AgentHello& hello) {
-    if (const Result<> accepted = accept_agent(call.visitor, hello); !accepted) {
+    if (const Result<> accepted = accept_agent(call, hello); !accepted) {
       clients_.answer(call.client, {.serial = call.request.serial, .body = accepted.error()});
       return;
     }
+    latest_hellos_[hello.host] = call.client;
     agents_.attach(hello.host, clients_.detach(call.client));
     if (term_ != nullptr) agents_.send(hello.host, identity_.leadership);
     note_agents_machine(core(), hello.host, identity_.leadership.find(call.visitor.controller));
@@ -456,6 +462,8 @@ class Service final : public Leader {
     }
     store_retry_.start(kStoreRetryWait, [this] {
       store_failure_.reset();
+      // What they changed before they began to wait may have been in that batch.
+      for (Call& call : parked_.wake_all()) clients_.retry(std::move(call));
       request_turn();
     });
     orphans_.await_all();
@@ -489,7 +497,8 @@ class Service final : public Leader {
   ParkedCalls parked_;
   Newsroom newsroom_;
   Owners owners_;
-  std::vector<HeldReply> held_;  // Until the commit.
+  std::map<std::string, ClientId> latest_hellos_;  // By host. Ids rise in the order of connection.
+  std::vector<HeldReply> held_;                    // Until the commit.
   bool turn_requested_ = false;
   std::chrono::microseconds least_slice_{};
   bool admins_reloaded_ = false;

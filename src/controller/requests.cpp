@@ -93,7 +93,7 @@ Result<Submitted> accept(RequestContext& context, Submit request) {
   const bool owned = request.spec.kind != JobKind::kBatch;
   if (repeat) {
     if (owned && context.ledger.core().state().find(repeat->job) != nullptr)
-      context.owners.assign(repeat->job, context.client);
+      context.owners.take_over(repeat->job, context.client);
     return *repeat;
   }
   MUSTER_TRY(prepare(context, request));
@@ -228,7 +228,7 @@ Outcome handle(RequestContext& context, const AwaitJob& query) {
   auto view = reached(core, query);
   if (!view) return view.error();
   if (query.take_over && check_owner(context.caller, core.job(query.job))) {
-    context.owners.assign(query.job, context.client);
+    context.owners.take_over(query.job, context.client);
   }
   if (!*view) return Await{query.job};
   return **std::move(view);
