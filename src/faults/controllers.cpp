@@ -18,6 +18,7 @@ Controllers::Controllers(World& world, Referee& referee, Network& network, Datab
     };
     seat.process.on_freeze = [this, &seat, &referee] {
       world_.count(Event::kControllerFreeze);
+      if (world_.has(Bug::kLeaseClockStops)) seat.lost_time += seat.process.awake_at() - world_.now();
       referee.controller_frozen(seat.process.awake_at());
     };
     if (world_.has(Bug::kSilenceUnnoticed))
@@ -55,8 +56,8 @@ controller::Provisions Controllers::provisions_for(Seat& seat) {
   const auto open_lease = [this, &seat](const Config&, const std::string&) -> Result<std::unique_ptr<store::Lease>> {
     return database_.open_lease(seat.process);
   };
-  return {.open_store = open_store, .open_lease = open_lease, .simulated_clock = [this] {
-            return world_.now().time_since_epoch();
+  return {.open_store = open_store, .open_lease = open_lease, .simulated_clock = [this, &seat] {
+            return world_.now().time_since_epoch() - seat.lost_time;
           }};
 }
 

@@ -21,7 +21,8 @@ class Controllers {
     Seat(World& world, const std::string& name) : process(world, name, name) {}
 
     Process process;
-    store::Epoch epoch{};  // With which it last opened the store.
+    store::Epoch epoch{};      // With which it last opened the store.
+    Milliseconds lost_time{};  // By which its clock is behind, if a bug is planted there.
     std::unique_ptr<controller::Controller> daemon;
   };
 

@@ -117,7 +117,7 @@ class Database::Session final : public store::Store {
   }
 
   Result<> fail_commit(const Changes& changes) {
-    if (epoch_ == 0) {
+    if (epoch_ == 0 || world_.dice.one_in(3)) {
       world_.count(Event::kFailedCommit);
       return fail(Errc::kSystem, "FAULT: the disk refuses the commit");
     }
@@ -185,6 +185,7 @@ class Database::LeaseSession final : public store::Lease {
     database_.holder_ = this;
     database_.term_ = term;
     database_.lease_ends_ = world_.now() + term;
+    database_.referee_.lease_held(controller_.name(), database_.lease_ends_);
   }
 
   Database& database_;

@@ -28,10 +28,16 @@ ComputeHost::ComputeHost(World& world, Referee& referee, Network& network, Contr
     world_.count(Event::kAgentCrash);
     link_.reset();
     attempts_.reset();
-    world_.after(world_.dice.up_to(Seconds{50}), [this] { start_agent(); });
+    const Milliseconds longest = std::exchange(is_restarting_, false) ? Milliseconds{50} : Seconds{50};
+    world_.after(world_.dice.up_to(longest), [this] { start_agent(); });
   };
   agent_.on_freeze = [this] { world_.count(Event::kAgentFreeze); };
   world_.after({}, [this] { start_agent(); });
+}
+
+void ComputeHost::restart_agent() {
+  is_restarting_ = agent_.alive();
+  agent_.kill();
 }
 
 void ComputeHost::shut_down() {
@@ -71,12 +77,15 @@ Result<wire::FrameStream> ComputeHost::dial() {
     if (is_welcome) *leader = seat.epoch;
     return !is_welcome && see_order(bytes);
   };
+  const auto on_write = [this, &seat](bool is_welcome) {
+    if (!is_welcome) referee_.gives_orders(seat.process.name());
+  };
   const auto on_read = [this, &seat](bool only_hello) {
     referee_.heard(seat.process.name(), machine_.name(), only_hello);
   };
   return controllers_.call(seat, 0,
                            {.process = agent_, .on_send = [](std::string_view, bool is_hello) { return !is_hello; }},
-                           {.process = seat.process, .on_send = on_send, .on_read = on_read});
+                           {.process = seat.process, .on_write = on_write, .on_send = on_send, .on_read = on_read});
 }
 
 // Returns whether it may be repeated.

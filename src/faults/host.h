@@ -15,6 +15,7 @@ class ComputeHost {
 
   [[nodiscard]] Machine& machine() { return machine_; }
   [[nodiscard]] Process& agent() { return agent_; }
+  void restart_agent();  // At once, as for an upgrade.
   void shut_down();
 
  private:
@@ -31,6 +32,7 @@ class ComputeHost {
   std::string epoch_file_;
   Machine machine_;
   Process agent_;
+  bool is_restarting_ = false;
   std::shared_ptr<store::Epoch> leader_;  // Of the latest connection, once it has been welcomed.
   std::optional<agent::Attempts> attempts_;
   std::optional<agent::ControllerLink> link_;

@@ -41,6 +41,7 @@ class Network::Connection : public std::enable_shared_from_this<Connection> {
   // A FrameStream that has never had to wait writes whole messages.
   void write(int side, std::string_view bytes) {
     End& end = ends_.at(side);
+    if (end.party.on_write && end.party.process.alive()) end.party.on_write(end.sent == 0);
     while (!bytes.empty() && end.party.process.step()) {
       std::uint32_t length = 0;
       std::memcpy(&length, bytes.data(), sizeof length);

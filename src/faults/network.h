@@ -11,6 +11,7 @@ namespace muster::faults {
 // One end of a connection, and what the simulation wants to know of it. The handlers are optional.
 struct Party {
   Process& process;
+  std::function<void(bool is_first)> on_write;                           // As it decides to, before any freeze.
   std::function<bool(std::string_view message, bool is_first)> on_send;  // True if it may arrive twice.
   std::function<void(bool only_first)> on_read;
   wire::Handler on_close;  // By this end.

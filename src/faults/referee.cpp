@@ -178,6 +178,12 @@ bool Referee::holds(AttemptKey key, const std::string& host) const {
   return found != attempts_.end() && holds_share(found->second.stored, host);
 }
 
+// Within its term, one whose lease has lapsed early cannot know.
+void Referee::gives_orders(const std::string& controller) {
+  if (!leader_.empty() && lease_ends_[controller] <= world_.now())
+    world_.breach(Promise::kDeposed, controller + " gives orders after its term has ended");
+}
+
 void Referee::order_sent(const std::string& host, const Order& order) {
   if (const auto* launch = std::get_if<Launch>(&order)) {
     const AttemptKey key = launch->job.key();

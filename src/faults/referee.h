@@ -16,8 +16,10 @@ class Referee {
   Referee(World& world, const Config& config) : world_(world), config_(config) {}
 
   void lease_taken(const std::string& controller) { leader_ = controller; }
+  void lease_held(const std::string& controller, TimePoint until) { lease_ends_[controller] = until; }
   void store_loaded(const std::string& controller) { loaded_[controller] = world_.now(); }
   void committed(const std::string& controller, const Changes& changes);
+  void gives_orders(const std::string& controller);
   void order_sent(const std::string& host, const Order& order);
   void heard(const std::string& controller, const std::string& host, bool only_hello);
   void controller_frozen(TimePoint until) { last_thaw_ = std::max(last_thaw_, until); }
@@ -82,6 +84,7 @@ class Referee {
   std::set<std::pair<AttemptKey, StepId>> running_steps_;
   std::map<std::string, HostFacts> hosts_;
   std::map<std::string, TimePoint> loaded_;
+  std::map<std::string, TimePoint> lease_ends_;
   std::string leader_;  // Empty where there is no lease.
   TimePoint last_thaw_;
   TimePoint last_progress_;

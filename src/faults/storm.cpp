@@ -84,13 +84,16 @@ void Storm::cut_off_leader() {
 // The leader goes on by its own clock for the rest of its term, beside the next. Agents that restart meet both.
 void Storm::split_brain() {
   if (controllers_.seats().size() == 1) return;
-  network_.sever(controllers_.last_leader().process.machine(), Database::kMachine, Seconds{4});
+  // With no users it has less to commit, and so goes on for longer.
+  for (const char* other : {Database::kMachine, kLoginMachine})
+    network_.sever(controllers_.last_leader().process.machine(), other, Seconds{4});
   database_.end_lease();
   for (ComputeHost& host : hosts_) {
-    if (world_.dice.one_in(2)) continue;
-    world_.after(world_.dice.between({}, Seconds{2}), [this, &host] {
-      if (world_.stormy) host.agent().kill();
-    });
+    for (std::uint32_t restarts = world_.dice.below(4); restarts > 0; --restarts) {
+      world_.after(world_.dice.between({}, Seconds{2}), [this, &host] {
+        if (world_.stormy) host.restart_agent();
+      });
+    }
   }
 }
 

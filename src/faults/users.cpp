@@ -105,7 +105,10 @@ void Users::retry(Position command, bool may_have_arrived) {
   if (may_have_arrived) world_.count(Event::kRetry);
   if (auto* request = std::get_if<Submit>(&command->request.body); request != nullptr && may_have_arrived) {
     request->again = true;
-    if (world_.has(Bug::kRetryWithNoKey)) *request = {.spec = request->spec, .payload = request->payload};
+    if (world_.has(Bug::kRetryWithNoKey)) {
+      request->key.clear();
+      request->token = 0;
+    }
   }
   command->timer.start(world_.dice.up_to(Seconds{8}), [this, command] { send(command); });
 }
