@@ -27,13 +27,16 @@ class HostAgent final : public Agent {
  public:
   HostAgent(wire::EventLoop& loop, const wire::Home& home, HostFolder folder, Fd listener, network::Uplink* uplink)
       : folder_(std::move(folder)),
+        supervisors_(loop, folder_.supervisor_program()),
         monitor_(loop, folder_.host(),
                  {.report = [this](const Report& news) { take_from_monitor(news); },
                   .jobs = [this] { return running_jobs(); }}),
         allotments_(monitor_.found()),
-        attempts_(loop, folder_.host(),
-                  {.make_berth = [this](AttemptKey key) { return make_berth(folder_, identities_, allotments_, key); },
-                   .on_report = [this](AttemptKey key, const Report& news) { pass_on(key, news); }}),
+        attempts_(
+            loop, folder_.host(),
+            {.make_berth =
+                 [this](AttemptKey key) { return make_berth(folder_, supervisors_, identities_, allotments_, key); },
+             .on_report = [this](AttemptKey key, const Report& news) { pass_on(key, news); }}),
         steps_(
             loop, std::move(listener), [this](AttemptKey key) { return attempts_.find(key); },
             [this](Uid uid) { return jobs_of(uid); }),
@@ -134,6 +137,7 @@ class HostAgent final : public Agent {
   }
 
   HostFolder folder_;
+  SupervisorPool supervisors_;
   HostMonitor monitor_;
   Allotments allotments_;
   IdentityCache identities_;

@@ -8,8 +8,14 @@ namespace {
 
 class HostBerth final : public Berth {
  public:
-  HostBerth(const HostFolder& folder, IdentityCache& identities, Allotments& allotments, AttemptKey key)
-      : folder_(folder), identities_(identities), allotments_(allotments), key_(key), tracking_(folder.tracking(key)) {}
+  HostBerth(const HostFolder& folder, SupervisorPool& supervisors, IdentityCache& identities, Allotments& allotments,
+            AttemptKey key)
+      : folder_(folder),
+        supervisors_(supervisors),
+        identities_(identities),
+        allotments_(allotments),
+        key_(key),
+        tracking_(folder.tracking(key)) {}
 
   [[nodiscard]] Result<> check_owner(Uid owner) const override { return launch::check_may_become(owner); }
 
@@ -26,7 +32,7 @@ class HostBerth final : public Berth {
 
   Result<> launch(const Launch& order) override {
     return folder_.launch(order, std::exchange(allotment_, {}), tracking_,
-                          identities_.find(order.job.uid, order.job.gid, IdentityCache::Clock::now()));
+                          identities_.find(order.job.uid, order.job.gid, IdentityCache::Clock::now()), supervisors_);
   }
 
   std::optional<launch::Assignment> restore() override {
@@ -60,7 +66,7 @@ class HostBerth final : public Berth {
     return wire::FrameStream(std::move(socket));
   }
 
-  Result<> send_heir() override { return folder_.send_heir(key_); }
+  Result<> send_heir() override { return folder_.send_heir(key_, supervisors_); }
 
   bool sweep() override {
     const bool job_gone = launch::sweep_orphans(tracking_);
@@ -75,6 +81,7 @@ class HostBerth final : public Berth {
 
  private:
   const HostFolder& folder_;
+  SupervisorPool& supervisors_;
   IdentityCache& identities_;
   Allotments& allotments_;
   AttemptKey key_;
@@ -84,9 +91,9 @@ class HostBerth final : public Berth {
 
 }  // namespace
 
-std::unique_ptr<Berth> make_berth(const HostFolder& folder, IdentityCache& identities, Allotments& allotments,
-                                  AttemptKey key) {
-  return std::make_unique<HostBerth>(folder, identities, allotments, key);
+std::unique_ptr<Berth> make_berth(const HostFolder& folder, SupervisorPool& supervisors, IdentityCache& identities,
+                                  Allotments& allotments, AttemptKey key) {
+  return std::make_unique<HostBerth>(folder, supervisors, identities, allotments, key);
 }
 
 }  // namespace muster::agent

@@ -10,7 +10,7 @@
 namespace muster::agent {
 
 // An attempt's berth on this machine.
-[[nodiscard]] std::unique_ptr<Berth> make_berth(const HostFolder& folder, IdentityCache& identities,
-                                                Allotments& allotments, AttemptKey key);
+[[nodiscard]] std::unique_ptr<Berth> make_berth(const HostFolder& folder, SupervisorPool& supervisors,
+                                                IdentityCache& identities, Allotments& allotments, AttemptKey key);
 
 }  // namespace muster::agent

@@ -1,13 +1,7 @@
 #include "agent/host_folder.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
-
-#include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstring>
 
 #include <fmt/core.h>
 
@@ -45,34 +39,6 @@ Result<> write_script(const std::string& path, std::string_view text, Uid owner)
   if (::fchown(file.get(), owner, static_cast<gid_t>(-1)) != 0)
     return fail_errno("cannot give the script to its owner");
   return {};
-}
-
-Result<> spawn_supervisor(std::string program, std::string title, int record, int listener) {
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_adddup2(&files, record, launch::kRecordFd);
-  ::posix_spawn_file_actions_adddup2(&files, listener, launch::kListenerFd);
-  // A job must not keep the daemon's log or terminal open.
-  ::posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-
-  sigset_t none;
-  sigset_t all;
-  sigemptyset(&none);
-  std::memset(&all, 0xff, sizeof all);  // sigfillset leaves out glibc's own two, which jobs would find ignored.
-  posix_spawnattr_t attributes;
-  ::posix_spawnattr_init(&attributes);
-  ::posix_spawnattr_setsigmask(&attributes, &none);
-  ::posix_spawnattr_setsigdefault(&attributes, &all);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  const std::array<char*, 3> arguments{program.data(), title.data(), nullptr};
-  const int failure = ::posix_spawn(nullptr, program.c_str(), &files, &attributes, arguments.data(), environ);
-  ::posix_spawnattr_destroy(&attributes);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (failure == 0) return {};
-  errno = failure;
-  return fail_errno(fmt::format("cannot start {}", in_quotes(program)));
 }
 
 }  // namespace
@@ -126,7 +92,7 @@ std::vector<AttemptKey> HostFolder::recorded_attempts() const {
 }
 
 Result<> HostFolder::launch(const Launch& order, const launch::Allotment& allotment, const launch::Tracking& tracking,
-                            std::optional<launch::Identity> identity) const {
+                            std::optional<launch::Identity> identity, SupervisorPool& supervisors) const {
   const AttemptKey attempt = order.job.key();
   launch::Assignment assignment{.launch = order,
                                 .host = host_,
@@ -139,26 +105,29 @@ Result<> HostFolder::launch(const Launch& order, const launch::Allotment& allotm
                                 .stop_path = stop_file(attempt),
                                 .takes_visits = true};
   if (order.payload) assignment.launch.payload->script.clear();
-  Result<> launched = record_and_spawn(order, assignment);
+  Result<> launched = record_and_assign(order, assignment, supervisors);
   if (!launched) remove(attempt);
   return launched;
 }
 
-Result<> HostFolder::record_and_spawn(const Launch& order, const launch::Assignment& assignment) const {
+Result<> HostFolder::record_and_assign(const Launch& order, const launch::Assignment& assignment,
+                                       SupervisorPool& supervisors) const {
   const AttemptKey attempt = order.job.key();
-  MUSTER_ASSIGN(const launch::Record created, launch::Record::create(record(attempt), assignment));
+  MUSTER_ASSIGN(launch::Record created, launch::Record::create(record(attempt), assignment));
   if (order.payload) MUSTER_TRY(write_script(assignment.script_path, order.payload->script, order.job.uid));
-  return spawn(attempt, created);
+  return assign(order.job, std::move(created), supervisors);
 }
 
-Result<> HostFolder::send_heir(AttemptKey attempt) const {
-  MUSTER_ASSIGN(const launch::Record taken, launch::Record::take_over(record(attempt)));
-  return spawn(attempt, taken);
+Result<> HostFolder::send_heir(AttemptKey attempt, SupervisorPool& supervisors) const {
+  MUSTER_ASSIGN(launch::Record taken, launch::Record::take_over(record(attempt)));
+  MUSTER_ASSIGN(const launch::Assignment assignment, taken.assignment());
+  return assign(assignment.launch.job, std::move(taken), supervisors);
 }
 
-Result<> HostFolder::spawn(AttemptKey attempt, const launch::Record& locked) const {
-  MUSTER_ASSIGN(const Fd listener, wire::listen_at(socket(attempt), 0600));
-  return spawn_supervisor(tools_folder_ + "/muster-supervisor", name_of(attempt), locked.fd(), listener.get());
+Result<> HostFolder::assign(const Job& job, launch::Record locked, SupervisorPool& supervisors) const {
+  MUSTER_ASSIGN(Fd listener, wire::listen_at(socket(job.key()), 0600));
+  return supervisors.assign(
+      job.uid, {.title = name_of(job.key()), .record = std::move(locked).file(), .listener = std::move(listener)});
 }
 
 void HostFolder::remove(AttemptKey attempt) const {

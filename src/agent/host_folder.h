@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/supervisor_pool.h"
 #include "launch/record.h"
 #include "wire/home.h"
 
@@ -18,18 +19,20 @@ class HostFolder {
   [[nodiscard]] const std::string& host() const { return host_; }
   [[nodiscard]] const std::string& instance() const { return instance_; }
   [[nodiscard]] std::string agent_socket() const { return wire::Home{home_}.agent_socket(host_); }
+  [[nodiscard]] std::string supervisor_program() const { return tools_folder_ + "/muster-supervisor"; }
   [[nodiscard]] std::string record(AttemptKey attempt) const;
   [[nodiscard]] std::string socket(AttemptKey attempt) const { return record(attempt) + ".sock"; }
   [[nodiscard]] launch::Tracking tracking(AttemptKey attempt, const launch::Controllers& parents = {}) const;
 
   [[nodiscard]] std::vector<AttemptKey> recorded_attempts() const;
 
-  // Records the attempt, and only then starts its supervisor. After a failure nothing of it is left.
+  // Records the attempt, and only then gives it to a supervisor. After a failure nothing of it is left.
   [[nodiscard]] Result<> launch(const Launch& order, const launch::Allotment& allotment,
-                                const launch::Tracking& tracking, std::optional<launch::Identity> identity) const;
+                                const launch::Tracking& tracking, std::optional<launch::Identity> identity,
+                                SupervisorPool& supervisors) const;
 
   // Starts a supervisor that runs the epilog and removes the scratch folder, in place of one that died.
-  [[nodiscard]] Result<> send_heir(AttemptKey attempt) const;
+  [[nodiscard]] Result<> send_heir(AttemptKey attempt, SupervisorPool& supervisors) const;
 
   void remove(AttemptKey attempt) const;
 
@@ -43,8 +46,9 @@ class HostFolder {
   [[nodiscard]] std::string script(AttemptKey attempt) const { return record(attempt) + ".slurm_script"; }
   [[nodiscard]] std::string stop_file(AttemptKey attempt) const;
   [[nodiscard]] std::string choice_file(Uid uid) const;
-  [[nodiscard]] Result<> record_and_spawn(const Launch& order, const launch::Assignment& assignment) const;
-  [[nodiscard]] Result<> spawn(AttemptKey attempt, const launch::Record& locked) const;
+  [[nodiscard]] Result<> record_and_assign(const Launch& order, const launch::Assignment& assignment,
+                                           SupervisorPool& supervisors) const;
+  [[nodiscard]] Result<> assign(const Job& job, launch::Record locked, SupervisorPool& supervisors) const;
 
   std::string home_;
   std::string host_;

@@ -15,10 +15,6 @@
 // What passes between an agent and a supervisor: a record on disk, which outlives both, and messages.
 namespace muster::launch {
 
-// A supervisor starts with its attempt's record, locked, and a socket on which agents will call.
-inline constexpr int kRecordFd = 0;
-inline constexpr int kListenerFd = 3;
-
 struct Assignment {
   Launch launch;  // Its script is in the file at script_path instead.
   std::string host;
@@ -49,7 +45,7 @@ enum class Progress : std::uint8_t {
 };
 
 // One byte of Progress, and then the Assignment, which the AttemptEnded replaces. The byte is written last, so a
-// crash at any moment leaves a record that tells the truth. The file is locked for as long as its supervisor lives.
+// crash at any moment leaves a record that tells the truth. The file is locked for as long as a supervisor has it.
 // While kCleaning, the job's own end follows the Assignment.
 class Record {
  public:
@@ -63,6 +59,7 @@ class Record {
   [[nodiscard]] static Result<Record> take_over(const std::string& path);
 
   [[nodiscard]] int fd() const { return file_.get(); }
+  [[nodiscard]] Fd file() && { return std::move(file_); }
   [[nodiscard]] bool locked_by_another() const;
 
   [[nodiscard]] Progress progress() const;

@@ -1,21 +1,20 @@
-#include "supervisor/supervisor.h"
-
 #include <malloc.h>
 #include <unistd.h>
+
+#include <cstring>
 
 #include <fmt/core.h>
 
 #include "base/files.h"
 #include "base/limits.h"
 #include "base/version.h"
-#include "launch/record.h"
-#include "wire/socket.h"
+#include "supervisor/service.h"
 
-// The agent starts one for each job on its host. The argument, JOB.ATTEMPT, is only for `ps` to show.
-int main() {
+// Each job has one on each of its hosts. The argument, JOB.ATTEMPT, is only for `ps` to show.
+int main(int argc, char** argv) {
   using namespace muster;
-  if (!wire::peer_of(launch::kListenerFd)) {
-    (void)write_all(STDERR_FILENO, fmt::format("muster-supervisor {}: musterd starts this program, once for each job; "
+  if (argc != 2 || std::string_view(argv[1]).starts_with('-') || !supervisor::was_started_by_agent()) {
+    (void)write_all(STDERR_FILENO, fmt::format("muster-supervisor {}: musterd starts this program to run jobs; "
                                                "to start a cluster, run `muster up`\n",
                                                version()));
     return 2;
@@ -23,5 +22,5 @@ int main() {
   // Each piece of a step's output would otherwise get its memory from the kernel afresh.
   ::mallopt(M_MMAP_THRESHOLD, limits::kMebibyte);
   ::mallopt(M_TRIM_THRESHOLD, 4 * limits::kMebibyte);
-  return supervisor::supervise() ? 0 : 1;
+  return supervisor::serve_agent({argv[1], std::strlen(argv[1])}) ? 0 : 1;
 }

@@ -1,7 +1,5 @@
 #include "supervisor/supervisor.h"
 
-#include <sys/prctl.h>
-
 #include <algorithm>
 #include <csignal>
 #include <map>
@@ -24,7 +22,7 @@ constexpr Milliseconds kFreezeDelay{500};
 
 class Supervisor {
  public:
-  Supervisor(wire::EventLoop& loop, launch::Record record, launch::Assignment assignment);
+  Supervisor(wire::EventLoop& loop, launch::Record record, launch::Assignment assignment, int listener);
 
  private:
   enum class Stage : std::uint8_t {
@@ -41,7 +39,7 @@ class Supervisor {
   void start_job();
   void start_script();
   [[nodiscard]] Result<BatchScript> try_script();
-  void answer_agent();
+  void answer_agent(int listener);
   void receive(std::string_view bytes);
   void attach(const wire::AttachStep& call, Fd connection);
   void expect(ExpectStep order);
@@ -88,7 +86,7 @@ class Supervisor {
   wire::Timer freeze_timer_;
 };
 
-Supervisor::Supervisor(wire::EventLoop& loop, launch::Record record, launch::Assignment assignment)
+Supervisor::Supervisor(wire::EventLoop& loop, launch::Record record, launch::Assignment assignment, int listener)
     : record_(std::move(record)),
       context_(loop, std::move(assignment)),
       end_{.attempt = context_.job().key()},
@@ -96,7 +94,7 @@ Supervisor::Supervisor(wire::EventLoop& loop, launch::Record record, launch::Ass
       visits_(context_, [this] { advance(); }),
       // The other two are only kept from ending this process: a failed write says as much.
       signals_(loop, {SIGCHLD, SIGPIPE, SIGXFSZ}, [this](int) { reap(); }),
-      listener_(loop, launch::kListenerFd),
+      listener_(loop, listener),
       retries_(loop, Milliseconds(1), Seconds(1)),
       kill_timer_(loop),
       freeze_timer_(loop) {
@@ -105,7 +103,7 @@ Supervisor::Supervisor(wire::EventLoop& loop, launch::Record record, launch::Ass
   } else {
     inherit();
   }
-  listener_.on_readable([this] { answer_agent(); });
+  listener_.on_readable([this, listener] { answer_agent(listener); });
 }
 
 void Supervisor::begin() {
@@ -179,8 +177,8 @@ Result<BatchScript> Supervisor::try_script() {
   return BatchScript::start(context_);
 }
 
-void Supervisor::answer_agent() {
-  Fd connection = wire::accept_from(launch::kListenerFd);
+void Supervisor::answer_agent(int listener) {
+  Fd connection = wire::accept_from(listener);
   if (!connection) return;
   wire::FrameStream stream(std::move(connection));
   stream.accept_descriptors();
@@ -438,13 +436,11 @@ void Supervisor::report(const launch::News& news) {
 
 }  // namespace
 
-Result<> supervise() {
-  launch::close_all_except({launch::kListenerFd});
-  launch::Record record{Fd(launch::kRecordFd)};
+Result<> supervise(launch::Handover attempt) {
+  launch::Record record(std::move(attempt.record));
   MUSTER_ASSIGN(launch::Assignment assignment, record.assignment());
-  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || ::chdir("/") != 0) return fail_errno("cannot set the process up");
   wire::EventLoop loop;
-  Supervisor supervisor(loop, std::move(record), std::move(assignment));
+  Supervisor supervisor(loop, std::move(record), std::move(assignment), attempt.listener.get());
   loop.run();
   return {};
 }

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "base/result.h"
+#include "launch/handover.h"
 
 namespace muster::supervisor {
 
-// Runs the attempt whose record and socket this process was started with (see launch/record.h), and returns once
-// nothing of it is left and its end is in the record.
-[[nodiscard]] Result<> supervise();
+// Runs the attempt, and returns once nothing of it is left and its end is in the record.
+[[nodiscard]] Result<> supervise(launch::Handover attempt);
 
 }  // namespace muster::supervisor
