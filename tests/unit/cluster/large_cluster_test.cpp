@@ -166,6 +166,23 @@ TEST(LargeCluster, ABurstStartsOverSeveralTurnsThatAreDueAtOnce) {
   EXPECT_EQ(core.state().started().size(), 300U);
 }
 
+TEST(LargeCluster, TheOldestEndedJobsRetireEarlyOnceTooManyAreKept) {
+  World world;
+  cluster::Core& core = world.core();
+  const JobId oldest = world.submit();
+  const JobId next = world.submit();
+  world.exit_script(oldest);
+  world.exit_script(next);
+  core.lately_ended.resize(cluster::kMostEndedKept, next);  // In place of that many other jobs.
+  world.settle();
+  EXPECT_NE(core.state().find(oldest), nullptr);
+
+  world.exit_script(world.submit());
+  EXPECT_EQ(core.state().find(oldest), nullptr);
+  EXPECT_EQ(world.stored(oldest).state, JobState::kCompleted);
+  EXPECT_NE(core.state().find(next), nullptr);
+}
+
 TEST(LargeCluster, JobsThatAskForTheSameShareOneCopyOfIt) {
   World world;
   const JobId first = world.submit({.spec = {.name = "a"}});
