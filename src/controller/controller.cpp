@@ -34,6 +34,7 @@ namespace {
 
 constexpr Seconds kStoreRetryWait{1};
 constexpr Seconds kLongestSleep{60};
+constexpr Milliseconds kLongestUnhurriedWait{3};
 
 // How long a turn may spend on each kind of work. What follows from it, in the commit, takes several times as long.
 constexpr Milliseconds kLongestListening{8};
@@ -82,6 +83,7 @@ class Service final : public Leader {
         telemetry_(ledger_, agents_),
         access_(home.access_list(), agents_),
         config_(loop, home, ledger_, agents_, gateway_handlers(), std::move(on_reload)),
+        late_turn_(loop),
         alarm_(loop),
         orphans_(loop, ledger_, owners_,
                  [this](JobId job) {
@@ -141,6 +143,21 @@ class Service final : public Leader {
     core().set_time(current_time());
     request_turn();
     return core();
+  }
+
+  // For an event that can share the commit of the one which is about to follow it.
+  cluster::Core& begin_unhurried_event() {
+    core().set_time(current_time());
+    if (!late_turn_.running()) late_turn_.start(kLongestUnhurriedWait, [this] { request_turn(); });
+    return core();
+  }
+
+  // Its srun then ends the job.
+  [[nodiscard]] bool ends_only_step(const Report& report) {
+    const auto* ended = std::get_if<StepEnded>(&report);
+    if (ended == nullptr || !owners_.has_owner(ended->attempt.job)) return false;
+    return std::ranges::any_of(core().steps_of(ended->attempt.job),
+                               [&](const Step* step) { return step->id == ended->step && step->spec.is_only_step; });
   }
 
   void request_turn() {
@@ -334,7 +351,7 @@ class Service final : public Leader {
     }
     if (std::holds_alternative<Checkup>(report)) newsroom_.note_hosts();  // The host may have been waiting for it.
     if (const auto* found = std::get_if<DevicesFound>(&report)) log_faults(host, *found);
-    agent_reported(begin_event(), host, report);
+    agent_reported(ends_only_step(report) ? begin_unhurried_event() : begin_event(), host, report);
     if (const auto* sample = std::get_if<Sample>(&report)) telemetry_.take(host, *sample);
   }
 
@@ -368,15 +385,10 @@ class Service final : public Leader {
     }
     if (has_resigned()) return;
     follow_credentials(output->changes);
+    // Orders go first, so that a job starts while its sbatch exits.
+    const std::vector<Notify> for_owners = send_orders(std::move(output->orders));
     for (HeldReply& held : std::exchange(held_, {})) release(std::move(held));
-    for (auto& [host, order] : output->orders) {
-      if (auto* expect = std::get_if<ExpectStep>(&order); expect != nullptr && gateway() != nullptr)
-        expect->pass = gateway()->pass_for(expect->step);
-      if (const auto* notice = std::get_if<Notify>(&order)) tell_owner(*notice);
-      if (const auto* stop = std::get_if<ForetellStop>(&order)) warn_owner(host, *stop);
-      agents_.queue(host, std::move(order));
-    }
-    agents_.flush();
+    for (const Notify& notice : for_owners) tell_owner(notice);
     for (Call& call : parked_.wake(output->changes)) clients_.retry(std::move(call));
     spread_news(output->changes);
     if (telemetry_.follow(output->changes)) request_turn();
@@ -386,6 +398,20 @@ class Service final : public Leader {
     for (const Member& member : output->changes.members) {
       if (member.removed) cut_off(member.name);
     }
+  }
+
+  // Returns what the jobs' salloc commands should hear too.
+  [[nodiscard]] std::vector<Notify> send_orders(decltype(cluster::Output::orders) orders) {
+    std::vector<Notify> for_owners;
+    for (auto& [host, order] : orders) {
+      if (auto* expect = std::get_if<ExpectStep>(&order); expect != nullptr && gateway() != nullptr)
+        expect->pass = gateway()->pass_for(expect->step);
+      if (const auto* notice = std::get_if<Notify>(&order)) for_owners.push_back(*notice);
+      if (const auto* stop = std::get_if<ForetellStop>(&order)) add_warning(host, *stop, for_owners);
+      agents_.queue(host, std::move(order));
+    }
+    agents_.flush();
+    return for_owners;
   }
 
   void spread_news(const Changes& changes) {
@@ -411,13 +437,13 @@ class Service final : public Leader {
     clients_.answer(owners_.owner_of(job), {.body = Error{.code = Errc::kBusy, .cause = notice.text}});
   }
 
-  void warn_owner(const std::string& host, const ForetellStop& stop) {
+  void add_warning(const std::string& host, const ForetellStop& stop, std::vector<Notify>& for_owners) {
     if (stop.cause != StopCause::kPreempted || !owners_.has_owner(stop.attempt.job)) return;
     const Job* job = core().state().find(stop.attempt.job);
     if (job == nullptr || job->state != JobState::kRunning || job->allocation.front().host != host) return;
-    tell_owner({.attempt = stop.attempt,
-                .text = fmt::format("job {} will be stopped in {} s DUE TO PREEMPTION: {}", job->id, stop.left.count(),
-                                    stop.detail)});
+    for_owners.push_back({.attempt = stop.attempt,
+                          .text = fmt::format("job {} will be stopped in {} s DUE TO PREEMPTION: {}", job->id,
+                                              stop.left.count(), stop.detail)});
   }
 
   void cut_off(const std::string& host) {
@@ -503,6 +529,7 @@ class Service final : public Leader {
   std::chrono::microseconds least_slice_{};
   bool admins_reloaded_ = false;
   bool resigned_ = false;
+  wire::Timer late_turn_;
   wire::Timer alarm_;
   TimePoint alarm_time_;
   Orphans orphans_;

@@ -1,5 +1,6 @@
 #include "launch/cgroup.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -38,14 +39,16 @@ struct CloneArguments {
 
 std::string text_of(const std::string& path) { return read_file(path, 64 * limits::kMebibyte).value_or(""); }
 
+// By the entries' types: a look at each of a cgroup's dozens of files would cost more than making it.
 std::vector<std::string> children_of(const std::string& path) {
   std::vector<std::string> children;
-  for (const std::string& name : list_folder(path)) {
-    std::string child = absolute_path(name, path);
-    if (struct stat about{}; ::stat(child.c_str(), &about) == 0 && S_ISDIR(about.st_mode)) {
-      children.push_back(std::move(child));
-    }
+  DIR* folder = ::opendir(path.c_str());
+  if (folder == nullptr) return children;
+  while (const dirent* entry = ::readdir(folder)) {
+    const std::string_view name = &entry->d_name[0];
+    if (entry->d_type == DT_DIR && name != "." && name != "..") children.push_back(absolute_path(name, path));
   }
+  ::closedir(folder);
   return children;
 }
 

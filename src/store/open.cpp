@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "store/log_room.h"
 #include "store/postgres/leader_session.h"
 #include "store/postgres/lease.h"
 #include "store/schema.h"
@@ -85,7 +86,9 @@ Result<std::unique_ptr<Lease>> open_lease(const Config& config, const std::strin
 Result<std::unique_ptr<Store>> open_store(const Config& config, const std::string& folder, Epoch epoch) {
   if (!config.postgresql.empty()) return open_postgres(config, folder, epoch);
   MUSTER_ASSIGN(const Whereabouts place, locate_as_configured(config, folder));
-  return open_sqlite(place.file());
+  MUSTER_ASSIGN(std::unique_ptr<Store> store, open_sqlite(place.file()));
+  make_room_in_log(place.file());
+  return store;
 }
 
 }  // namespace muster::store

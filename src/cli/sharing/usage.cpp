@@ -173,8 +173,13 @@ void print_table(const UsageTally& tally) {
   print_lines(format_table(rows));
 }
 
+// To six places. Not by std::round, for which every command would have to load libm.
+double rounded(double hours) {
+  const std::int64_t millionths = (static_cast<std::int64_t>(hours * 2e6) + 1) / 2;
+  return static_cast<double>(millionths) / 1e6;
+}
+
 Json with_figures(Json json, const UsageSum& sum) {
-  const auto rounded = [](double hours) { return std::round(hours * 1e6) / 1e6; };
   json["jobs"] = sum.jobs;
   json["cpu_hours"] = rounded(sum.cpu_hours);
   json["gpu_hours"] = rounded(sum.hours_of(kGpu));

@@ -1,5 +1,6 @@
 #include "cli/submit/job_keeper.h"
 
+#include <malloc.h>
 #include <sys/eventfd.h>
 
 #include <csignal>
@@ -7,7 +8,8 @@
 namespace muster::cli {
 
 JobKeeper::JobKeeper(JobWatch& watch) : stop_(::eventfd(0, EFD_CLOEXEC)) {
-  if (!stop_) return;  // With no descriptor to spare, the step cannot start either.
+  if (!stop_) return;         // With no descriptor to spare, the step cannot start either.
+  ::mallopt(M_ARENA_MAX, 1);  // Making the thread an arena would take longer than all that it does.
   // The thread is born with every signal blocked, which leaves them all to the step.
   sigset_t all;
   sigset_t earlier;

@@ -342,6 +342,8 @@ std::string_view prefix_of(Submitter submitter) {
 
 CommandOptions options_of(Submitter submitter) {
   CommandOptions taken;
+  taken.rows.reserve(std::size(kOptions) + std::size(kOldSpellings));
+  taken.flags.reserve(taken.rows.capacity());
   for (const JobOption& option : kOptions) {
     if ((option.takers & takers_of(submitter)) == 0) continue;
     taken.rows.push_back(&option);

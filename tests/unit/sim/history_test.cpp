@@ -67,7 +67,7 @@ TEST(History, KeepsAnArraysThrottle) {
   std::vector jobs{ran(2, 0, 0, 10), ran(1, 0, 10, 30)};
   for (std::uint32_t task = 7; Job & job : jobs) {
     job.spec = std::make_shared<const JobSpec>(JobSpec{.work_dir = "/"});
-    job.array = {.array_id = JobId{1}, .tasks = IndexSet(task++), .throttle = 1};
+    job.array = ArrayTasks{.array_id = JobId{1}, .tasks = IndexSet(task++), .throttle = 1};
   }
   EXPECT_THAT(show(replay(history_of(jobs, at(100)).workload, test::two_hosts())), ElementsAre("0: 0-10", "1: 10-30"));
 }
