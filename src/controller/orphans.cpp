@@ -6,6 +6,7 @@ namespace muster::controller {
 namespace {
 
 constexpr Seconds kLeastWaitAfterRestart{60};
+constexpr Seconds kCatchingUp{5};
 
 }  // namespace
 
@@ -37,8 +38,12 @@ void Orphans::await_owner(JobId id, Seconds patience) {
 }
 
 void Orphans::take_due() {
-  while (const std::optional<JobId> job = deadlines_.take_due(current_time())) {
-    if (!owners_.has_owner(*job)) abandon_(*job);
+  const TimePoint now = current_time();
+  // A controller that was itself held up first hears those who have called meanwhile.
+  const bool was_held_up = deadlines_.next().value_or(now) + kCatchingUp < now;
+  while (const std::optional<JobId> job = deadlines_.take_due(now)) {
+    if (owners_.has_owner(*job)) continue;
+    was_held_up ? deadlines_.set(*job, now + kCatchingUp) : abandon_(*job);
   }
   if (const auto next = deadlines_.next()) timer_.start(*next - current_time(), [this] { take_due(); });
 }

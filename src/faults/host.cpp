@@ -75,7 +75,7 @@ Result<wire::FrameStream> ComputeHost::dial() {
   leader_ = std::make_shared<store::Epoch>();
   const auto on_send = [this, &seat, leader = leader_](std::string_view bytes, bool is_welcome) {
     if (is_welcome) *leader = seat.epoch;
-    return !is_welcome && see_order(bytes);
+    return !is_welcome && see_order(seat.process.name(), bytes);
   };
   const auto on_write = [this, &seat](bool is_welcome) {
     if (!is_welcome) referee_.gives_orders(seat.process.name());
@@ -89,17 +89,17 @@ Result<wire::FrameStream> ComputeHost::dial() {
 }
 
 // Returns whether it may be repeated.
-bool ComputeHost::see_order(std::string_view bytes) {
+bool ComputeHost::see_order(const std::string& controller, std::string_view bytes) {
   const Order order = wire::decode_order(bytes).value();
   if (const auto key = agent::subject_of(order))
     world_.trace("tells {} to {} {}", machine_.name(), kind_of(order), label(*key));
-  referee_.order_sent(machine_.name(), order);
+  referee_.order_sent(controller, machine_.name(), order);
   return !std::holds_alternative<SendSignal>(order) && !std::holds_alternative<Notify>(order);
 }
 
 void ComputeHost::obey(Order order) {
   if (!agent_.alive()) return;
-  referee_.obeyed(machine_.name(), *leader_);
+  referee_.obeyed(machine_.name(), *leader_, order);
   if (const auto key = agent::subject_of(order)) world_.trace("is told to {} {}", kind_of(order), label(*key));
   if (world_.has(Bug::kStaleLeftAlive) && only_pretend_to_kill(order)) return;
   attempts_->obey(std::move(order));

@@ -21,7 +21,7 @@ class ComputeHost {
  private:
   void start_agent();
   [[nodiscard]] Result<wire::FrameStream> dial();
-  [[nodiscard]] bool see_order(std::string_view bytes);
+  [[nodiscard]] bool see_order(const std::string& controller, std::string_view bytes);
   void obey(Order order);
   [[nodiscard]] bool only_pretend_to_kill(const Order& order);
   void report(AttemptKey key, const Report& news);

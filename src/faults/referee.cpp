@@ -184,7 +184,7 @@ void Referee::gives_orders(const std::string& controller) {
     world_.breach(Promise::kDeposed, controller + " gives orders after its term has ended");
 }
 
-void Referee::order_sent(const std::string& host, const Order& order) {
+void Referee::order_sent(const std::string& controller, const std::string& host, const Order& order) {
   if (const auto* launch = std::get_if<Launch>(&order)) {
     const AttemptKey key = launch->job.key();
     if (share_on(attempts_[key].stored.allocation, host) == nullptr)
@@ -192,6 +192,11 @@ void Referee::order_sent(const std::string& host, const Order& order) {
     if (launch->payload && launch->payload->script != script_of(*launch->job.spec))
       world_.breach(Promise::kStored, label(key) + " is launched without the script that was submitted");
   }
+  // One that has been deposed may say anything, so long as it is not obeyed.
+  if (leader_.empty() || leader_ == controller) check_forget(host, order);
+}
+
+void Referee::check_forget(const std::string& host, const Order& order) {
   if (const auto* forget = std::get_if<Forget>(&order); forget != nullptr && holds(forget->attempt, host)) {
     world_.breach(Promise::kCommitFirst,
                   fmt::format("{} is to forget {} before its end is stored", host, label(forget->attempt)));
@@ -204,10 +209,11 @@ void Referee::heard(const std::string& controller, const std::string& host, bool
   if (!only_hello) contact.last_report = world_.now();
 }
 
-void Referee::obeyed(const std::string& host, store::Epoch epoch) {
+void Referee::obeyed(const std::string& host, store::Epoch epoch, const Order& order) {
   if (const store::Epoch earlier = std::exchange(hosts_[host].obeyed, epoch); epoch < earlier)
     world_.breach(Promise::kDeposed,
                   fmt::format("{} obeys the leader of epoch {} after that of {}", host, epoch, earlier));
+  check_forget(host, order);
 }
 
 void Referee::launched(const std::string& host, const Launch& order) {

@@ -20,11 +20,11 @@ class Referee {
   void store_loaded(const std::string& controller) { loaded_[controller] = world_.now(); }
   void committed(const std::string& controller, const Changes& changes);
   void gives_orders(const std::string& controller);
-  void order_sent(const std::string& host, const Order& order);
+  void order_sent(const std::string& controller, const std::string& host, const Order& order);
   void heard(const std::string& controller, const std::string& host, bool only_hello);
   void controller_frozen(TimePoint until) { last_thaw_ = std::max(last_thaw_, until); }
 
-  void obeyed(const std::string& host, store::Epoch epoch);
+  void obeyed(const std::string& host, store::Epoch epoch, const Order& order);
   void launched(const std::string& host, const Launch& order);
   void script_ended(AttemptKey key, ExitStatus exit, bool by_itself);
   void processes_gone(const std::string& host, AttemptKey key) { hosts_[host].running.erase(key); }
@@ -70,6 +70,7 @@ class Referee {
   void check_release(const std::string& controller, const std::string& host, AttemptKey key);
   void check_end(const Job& job, const AttemptFacts& facts);
   void follow(const Step& step);
+  void check_forget(const std::string& host, const Order& order);
   void check_room(const HostConfig& host);
   void check_not_awaited_too_long(const std::string& controller, const std::string& host);
   [[nodiscard]] Milliseconds silence_of(const std::string& host, const std::string& controller);

@@ -15,6 +15,7 @@ namespace {
 using ::testing::IsEmpty;
 
 constexpr Milliseconds kMoment{500};
+constexpr Seconds kPatience{60};
 
 class Races : public ::testing::Test {
  protected:
@@ -42,13 +43,15 @@ class Races : public ::testing::Test {
   static Config one_controller(Dice& dice) {
     Config config = random_cluster(dice).value();
     config.postgresql.clear();
+    config.settings.host_lost_wait = kPatience;
     return config;
   }
 
   Line& connect(Uid uid) {
     Controllers::Seat& seat = controllers_.last_leader();
+    Process& caller = uid == 0 ? agent_ : user_;
     Line& line = lines_.emplace_back();
-    line.channel.emplace(caller_, controllers_.call(seat, uid, {.process = caller_}, {.process = seat.process}).value(),
+    line.channel.emplace(caller, controllers_.call(seat, uid, {.process = caller}, {.process = seat.process}).value(),
                          wire::Channel::Handlers{.on_message = [&line](auto bytes) { line.heard.emplace_back(bytes); },
                                                  .on_close = [](const Error&) {}});
     world_.run_for(kMoment);
@@ -79,7 +82,8 @@ class Races : public ::testing::Test {
   Network network_{world_};
   Database database_{world_, referee_, network_, store::open_sqlite(":memory:").value()};
   Controllers controllers_{world_, referee_, network_, database_, config_, folder_.path()};
-  Process caller_{world_, "caller", kLoginMachine};
+  Process agent_{world_, "agent", "n1"};
+  Process user_{world_, "user", kLoginMachine};
   std::deque<Line> lines_;
 };
 
@@ -114,6 +118,18 @@ TEST_F(Races, AnAllocationStaysWithTheLatestConnectionOfItsSalloc) {
   later.channel.reset();
   world_.run_for(kMoment);
   EXPECT_EQ(stored().outcome, JobState::kCancelled);
+}
+
+TEST_F(Races, AControllerThatWakesHearsAnSallocBeforeItGivesUpOnIt) {
+  ask(connect(kAlice), Submit{.spec = {.kind = JobKind::kInteractive, .work_dir = "/"}});
+  network_.cut_between(kLoginMachine, "c1");
+  world_.run_for(kPatience / 2);
+  controllers_.last_leader().process.freeze(kPatience);
+  world_.run_for(kPatience);
+  Line& salloc = ask(connect(kAlice), AwaitJob{.job = kJob, .milestone = Milestone::kStarted, .take_over = true});
+  world_.run_for(2 * kPatience);
+  EXPECT_EQ(stored().state, JobState::kPending);
+  EXPECT_THAT(salloc.heard, IsEmpty());
 }
 
 }  // namespace
