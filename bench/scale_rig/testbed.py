@@ -91,10 +91,11 @@ def add_users(count: int) -> None:
 
 
 class Testbed:
-    def __init__(self, size: Size, keep: Path | None, tls: bool, profiler: str | None) -> None:
+    def __init__(self, size: Size, keep: Path | None, tls: bool, postgres: bool, profiler: str | None) -> None:
         self.size, self.kept, self.tls, self.profiler = size, keep is not None, tls, profiler
         folder = keep.resolve() if keep else Path(os.environ["CONTAINED_DIR"])
-        self.home = folder / f"{size.hosts}-{size.history}{'-tls' if tls else ''}"
+        self.home = folder / f"{size.hosts}-{size.history}{'-tls' * tls}{'-postgres' * postgres}"
+        self.database = self.home / "postgres" if postgres else None
         self.earlier_peak_mib = 0.0
 
     def __enter__(self) -> Self:
@@ -104,6 +105,8 @@ class Testbed:
             self.say("preparing")
             self.configure()
             subprocess.run([RIG, "prepare", *shape, str(self.size.history)], check=True)
+        if self.database:
+            self.move_to_postgresql()
         with open(self.home / "rig.log", "w") as log:
             self.rig = subprocess.Popen(
                 [RIG, "run", *shape], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
@@ -115,6 +118,8 @@ class Testbed:
         for process in self.rig, self.controller:
             process.kill()
             process.wait()
+        if self.database:
+            self.tell_database("stop")
         if not self.kept:
             shutil.rmtree(self.home)
 
@@ -125,6 +130,17 @@ class Testbed:
         if self.tls:
             init = ["muster", "init", "--address=127.0.0.1", "--no-jobs", "--no-start"]
             subprocess.run(init, stdout=subprocess.DEVNULL, check=True)
+
+    def tell_database(self, verb: str) -> str:
+        return subprocess.check_output([ROOT / "tests/support/postgres", verb, str(self.database)], text=True).strip()
+
+    def move_to_postgresql(self) -> None:
+        target = self.tell_database("start")
+        if (self.home / "state/muster.db").exists():
+            self.say("moving")
+            with open(self.home / "muster.toml", "a") as file:
+                file.write(f'\n[store]\npostgresql = "{target}"\n')
+            subprocess.run(["muster", "store", "migrate"], stdout=subprocess.DEVNULL, check=True)
 
     def say(self, doing: str) -> None:
         print(f"{time.strftime('%T')} {self.home.name}: {doing}", file=sys.stderr, flush=True)
@@ -203,4 +219,5 @@ class Testbed:
         return max(self.earlier_peak_mib, *(int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")))
 
     def store_mib(self) -> float:
-        return sum(file.stat().st_size for file in (self.home / "state").glob("muster.db*")) / 2**20
+        files = self.database.glob("data/base/*/*") if self.database else self.home.glob("state/muster.db*")
+        return sum(file.stat().st_size for file in files) / 2**20
