@@ -135,8 +135,10 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
   if (share == nullptr) return;
   auto recording = recordings_.find(job.key());
   if (recording == recordings_.end()) {
-    const Result<JobUsage> stored = ledger_.store().usage(job.key());  // From before a restart.
-    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})), .start = *job.start_time, .store_time = sample.time + kSweepInterval};
+    const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.store().usage(job.key());
+    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})),
+                    .start = *job.start_time,
+                    .store_time = sample.time + kSweepInterval};
     reminders_.emplace(fresh.store_time, job.key());
     recording = recordings_.emplace(job.key(), std::move(fresh)).first;
   }

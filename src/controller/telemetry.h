@@ -13,7 +13,7 @@ namespace muster::controller {
 // The hosts' latest samples, and each running job's usage so far.
 class Telemetry {
  public:
-  Telemetry(Ledger& ledger, Agents& agents) : ledger_(ledger), agents_(agents) {}
+  Telemetry(Ledger& ledger, Agents& agents) : ledger_(ledger), agents_(agents), begun_(ledger.core().now()) {}
 
   void take(const std::string& host, const Sample& sample);
 
@@ -34,7 +34,7 @@ class Telemetry {
     UsageSeries series;
     TimePoint start;
     TimePoint store_time;  // The next.
-    bool ended{};  // It is kept until its last state has been committed.
+    bool ended{};          // It is kept until its last state has been committed.
   };
   struct ByJob {
     std::size_t operator()(AttemptKey key) const noexcept { return std::to_underlying(key.job); }
@@ -49,6 +49,7 @@ class Telemetry {
 
   Ledger& ledger_;
   Agents& agents_;
+  TimePoint begun_;  // Only a job that started before then can have usage that is stored and not in memory.
   std::unordered_map<std::string, Watched> hosts_;
   std::unordered_map<AttemptKey, Recording, ByJob> recordings_;
   std::priority_queue<Reminder, std::vector<Reminder>, std::greater<>> reminders_;

@@ -82,14 +82,19 @@ class SqlStore final : public Store {
   }
 
   Result<Payload> payload(JobId submission) override {
-    std::vector<Payload> found;
-    std::vector<Inheritance> inherited;
-    MUSTER_TRY(db_.run("SELECT record FROM submissions WHERE id = ?", {number(submission)}, collect_into(found)));
-    MUSTER_TRY(
-        db_.run("SELECT record FROM live_submissions WHERE id = ?", {number(submission)}, collect_into(inherited)));
-    if (found.empty()) return fail(Errc::kNotFound, fmt::format("the store has no script for job {}", submission));
-    if (!inherited.empty()) found.front().inheritance = std::move(inherited.front());
-    return std::move(found.front());
+    std::optional<Payload> found;
+    const auto on_row = [&](const Row& row) -> Result<bool> {
+      MUSTER_ASSIGN(found, Stored<Payload>::decode(row.bytes(0)));
+      if (row.integer(1) == 0) return false;
+      MUSTER_ASSIGN(found->inheritance, Stored<Inheritance>::decode(row.bytes(2)));
+      return false;
+    };
+    // One query, since every launch waits for it.
+    MUSTER_TRY(db_.run(
+        "SELECT s.record, l.id, l.record FROM submissions s LEFT JOIN live_submissions l ON l.id = ?1 WHERE s.id = ?1",
+        {number(submission)}, on_row));
+    if (!found) return fail(Errc::kNotFound, fmt::format("the store has no script for job {}", submission));
+    return *std::move(found);
   }
 
   Result<std::vector<Job>> submission_of(JobId id) override {
