@@ -236,7 +236,9 @@ class SqlStore final : public Store {
   Result<> retire(JobId submission) {
     MUSTER_TRY(db_.run("DELETE FROM live_submissions WHERE id = ?", {number(submission)}));
     return db_.run(R"(INSERT INTO retired_submissions
-                      SELECT last, ?1 FROM (SELECT max(end_time + 0) AS last FROM jobs WHERE id = ?1 OR array_id = ?1) AS j
+                      SELECT last, ?1 FROM (SELECT max(end_time) AS last FROM (
+                        SELECT end_time FROM jobs WHERE id = ?1
+                        UNION ALL SELECT end_time FROM jobs WHERE array_id = ?1) AS j) AS ends
                       WHERE last IS NOT NULL ON CONFLICT DO NOTHING)",
                    {number(submission)});
   }

@@ -28,7 +28,8 @@ SELECT count(set_config(name, value, false)) FROM (VALUES
   ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0'),
   ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'),
   ('plan_cache_mode', 'force_generic_plan'), ('jit', 'off'), ('max_parallel_workers_per_gather', '0'),
-  ('enable_seqscan', 'off'), ('enable_hashjoin', 'off'), ('enable_mergejoin', 'off'), ('enable_sort', 'off')
+  ('enable_seqscan', 'off'), ('enable_bitmapscan', 'off'),
+  ('enable_hashjoin', 'off'), ('enable_mergejoin', 'off'), ('enable_sort', 'off')
 ) AS settings (name, value))sql";
 
 // The server may not have noticed that we left. What that connection was doing must be over before this one begins.
