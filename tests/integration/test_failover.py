@@ -131,7 +131,7 @@ def test_no_job_is_lost_doubled_or_run_twice_when_the_databases_replica_is_promo
         server.tell("crash")
         pair.kill_daemons("second")
         pair.start_daemons("second")  # It finds only a replica, and waits.
-        assert "none of its servers takes writes" in pair.read("daemons/second.log")
+        until(lambda: "none of its servers takes writes" in pair.read("daemons/second.log"), "it to say why")
         server.tell("promote")
     await_standby(pair)
 
@@ -278,7 +278,7 @@ def test_a_controller_on_sqlite_takes_no_repeat_and_no_standby(cluster: Cluster)
 
 def test_an_agent_remembers_the_highest_epoch_and_refuses_an_older_leader(pair):
     epoch, file = status(pair)["epoch"], pair.home / "hosts/n1/epoch"
-    assert int(file.read_text()) == epoch
+    until_equal(lambda: file.exists() and int(file.read_text()), epoch)
     pair.kill_daemons("n1")
     job = pair.submit("touch ran", "--nodelist=n1")
     file.write_text(f"{epoch + 1}\n")  # As if a later leader had spoken to it.

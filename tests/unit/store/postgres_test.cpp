@@ -327,6 +327,7 @@ TEST_F(PostgresTest, NoLookUpOrCommitReadsTheHistory) {
       INSERT INTO submissions SELECT id, '' FROM jobs;
       INSERT INTO submission_keys SELECT 0, int8send(id), id, '' FROM jobs;
       INSERT INTO retired_submissions SELECT end_time, id FROM jobs;)"));
+  ASSERT_TRUE(admin_.run("SELECT pg_stat_force_next_flush()"));  // Or its reads would be counted at some later time.
   EXPECT_LT(rows_read_by_a_jobs_life(JobId{6000}), 200);
   ASSERT_TRUE(server_.session().run("ANALYZE"));
   EXPECT_LT(rows_read_by_a_jobs_life(JobId{6001}), 200);
