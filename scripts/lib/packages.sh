@@ -5,7 +5,8 @@
 {
   BUILD_PACKAGES=(g++ cmake ninja-build ccache libfmt-dev libprotozero-dev libsqlite3-dev libtomlplusplus-dev
     nlohmann-json3-dev libboost-dev libssl-dev libhwloc-dev zlib1g-dev libcurl4-openssl-dev libpmix-dev
-    libpam0g-dev liblua5.4-dev tcl8.6-dev libcadical-dev libarchive-dev libmd-dev libpq-dev python3-yaml)
+    libpam0g-dev liblua5.4-dev tcl8.6-dev libcadical-dev libarchive-dev libmd-dev libpq-dev
+    libmimalloc-dev python3-yaml)
   UNIT_TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev postgresql)
   SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev)
   CLUSTER_TEST_PACKAGES=(python3 python3-pytest python3-jsonschema python3-prometheus-client python3-websocket

@@ -40,10 +40,9 @@ struct Pilot {
   PilotSize size;  // As asked for, and once it runs, as given.
   std::string node;
   std::optional<TimePoint> ends;  // Once it runs.
-  bool closed{};                  // It takes no more jobs.
   std::string folder;             // Which the site's nodes can read too.
   bool operator==(const Pilot&) const = default;
-  MUSTER_FIELDS(partition, name, id, state, size, node, ends, closed, folder)
+  MUSTER_FIELDS(partition, name, id, state, size, node, ends, folder)
 };
 
 // Why a partition's jobs wait for pilots of one kind.

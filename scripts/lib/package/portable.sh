@@ -7,7 +7,7 @@ readonly PORTABLE_BUILD=build-portable
 readonly PORTABLE_TOOLS=$PWD/$PORTABLE_BUILD/env
 # Those that are only headers have the versions of Debian 12, or the nearest.
 readonly PORTABLE_LIBRARIES=(fmt=9.1 tomlplusplus=3.3 nlohmann_json=3.11 libboost-headers=1.82 openssl=3 libsqlite=3
-  libhwloc=2 zlib=1 libcurl=8 libarchive=3)
+  libhwloc=2 zlib=1 libcurl=8 libarchive=3 mimalloc=2)
 # shellcheck disable=SC2034
 readonly BUILT_IN_FROM_CONDA=(fmt tomlplusplus nlohmann_json libboost-headers libstdcxx)
 
