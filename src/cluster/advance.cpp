@@ -167,7 +167,9 @@ void make_passes(Core& core, std::size_t most_starts) {
   for (int idle = 0; core.needs_scheduling && most_starts > 0 && idle < kMostPassesWithNoStart; ++idle) {
     Plan plan = schedule(core.state(), core.now(), most_starts);
     if (!plan.starts.empty()) idle = 0;
-    most_starts -= std::min(most_starts, plan.starts.size());
+    // On a large cluster the pass itself takes as long as many starts.
+    const std::size_t overhead = plan.starts.empty() ? 0 : core.inventory().hosts().size() / 64;
+    most_starts -= std::min(most_starts, plan.starts.size() + overhead);
     carry_out(core, plan, unsized);
     core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.
     settle(core);

@@ -76,7 +76,7 @@ class Core {
   [[nodiscard]] const Settings& settings() const { return inventory().settings(); }
   [[nodiscard]] const Policy& policy() const { return inventory().policy(); }
   [[nodiscard]] const Relations& relations() const { return relations_; }
-  [[nodiscard]] const Job& job(JobId id) const { return state_.jobs().at(id); }
+  [[nodiscard]] const Job& job(JobId id) const { return state_.job(id); }
 
   [[nodiscard]] JobId next_job_id() const { return JobId{std::to_underlying(last_job_id_) + 1}; }
   [[nodiscard]] JobId new_job_id() { return last_job_id_ = next_job_id(); }

@@ -74,6 +74,8 @@ void judge(Core& core, const Job& job, Idleness& idleness, const IdlePolicy& pol
 }  // namespace
 
 void mind_idle_gpus(Core& core, const std::string& host, const Sample& sample) {
+  const auto minds = [](const Partition& partition) { return partition.config.idle_gpus.has_value(); };
+  if (core.idleness.empty() && std::ranges::none_of(core.inventory().partitions(), minds)) return;
   for (const JobId id : std::set(core.inventory().find_host(host)->jobs)) {
     const Job& job = core.job(id);
     const Partition* partition = core.inventory().find_partition(job.partition);

@@ -1,14 +1,21 @@
 #include "cluster/indexes.h"
 
+#include <algorithm>
+
 namespace muster::cluster {
 namespace {
 
 bool is_waiting(const Job& job) { return job.state == JobState::kPending; }
 
+std::uint32_t digest_of(std::string_view name) {
+  return static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
+}
+
 }  // namespace
 
 Relations::Turn Relations::Turn::of(const Job& job) {
   return {.uid = job.uid,
+          .digest = digest_of(job.spec->name),
           .name = job.spec->name,
           .is_waiting = job.state == JobState::kPending,
           .submission = job.submission(),
@@ -59,22 +66,29 @@ std::vector<JobId> Relations::singletons_of(JobId submission) const {
 }
 
 std::optional<JobId> Relations::first_namesake(const Job& job) const {
-  const auto first = namesakes_.lower_bound({.uid = job.uid, .name = job.spec->name});
+  const auto first =
+      namesakes_.lower_bound({.uid = job.uid, .digest = digest_of(job.spec->name), .name = job.spec->name});
   if (first == namesakes_.end() || first->uid != job.uid || first->name != job.spec->name) return std::nullopt;
   return first->job;
 }
 
 std::vector<JobId> Relations::records_of(Uid uid, Which which) const {
-  std::vector<JobId> found;
+  std::vector<const Turn*> turns;
   auto turn = namesakes_.lower_bound({.uid = uid});
   while (turn != namesakes_.end() && turn->uid == uid) {
     if (turn->is_waiting && which == Which::kStarted) {
-      turn =
-          namesakes_.upper_bound({.uid = uid, .name = turn->name, .is_waiting = true, .submission = JobId{UINT64_MAX}});
+      turn = namesakes_.upper_bound({.uid = uid,
+                                     .digest = turn->digest,
+                                     .name = turn->name,
+                                     .is_waiting = true,
+                                     .submission = JobId{UINT64_MAX}});
     } else {
-      found.push_back((turn++)->job);
+      turns.push_back(&*turn++);
     }
   }
+  std::ranges::stable_sort(turns, {}, &Turn::name);
+  std::vector<JobId> found(turns.size());
+  std::ranges::transform(turns, found.begin(), &Turn::job);
   return found;
 }
 

@@ -55,7 +55,7 @@ class Relations {
   [[nodiscard]] std::optional<JobId> first_namesake(const Job& job) const;
 
   enum class Which : bool { kStarted, kUnfinished };
-  [[nodiscard]] std::vector<JobId> records_of(Uid uid, Which which) const;
+  [[nodiscard]] std::vector<JobId> records_of(Uid uid, Which which) const;  // In order of name.
 
   // Array tasks each count.
   [[nodiscard]] std::size_t unfinished_jobs_of(Uid uid) const;
@@ -73,7 +73,8 @@ class Relations {
 
   struct Turn {
     Uid uid{};
-    std::string_view name;  // In the job's spec.
+    std::uint32_t digest{};  // Of the name, so that a search seldom has to fetch other jobs' names.
+    std::string_view name;   // In the job's spec.
     bool is_waiting{};
     JobId submission{};
     JobId job{};

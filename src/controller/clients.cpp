@@ -115,22 +115,21 @@ Clients::Lines& Clients::lines_for(const wire::Request& request) {
 void Clients::serve(Kind kind, std::chrono::microseconds slice, const std::function<void(Call)>& handle) {
   Lines& lines = kind == Kind::kQuery ? queries_ : changes_;
   const Clock::time_point end = Clock::now() + slice;
-  for (std::size_t left = lines.order.size(); left > 0; --left) {
+  // Users who may make no call now are passed over, so a whole round of those ends it.
+  for (std::size_t idle = 0; idle < lines.order.size();) {
     const Uid uid = lines.order.front();
     lines.order.pop_front();
     std::deque<ClientId>& line = lines.by_user.at(uid);
     const Clock::time_point end_of_turn = Clock::now() + kTurn;
-    while (take_turn(uid, line, handle)) {
-      if (Clock::now() < end_of_turn) continue;
-      if (!line.empty()) handlers_.on_calls();
-      break;
-    }
+    bool served = false;
+    while ((!served || Clock::now() < end_of_turn) && take_turn(uid, line, handle)) served = true;
     if (line.empty()) {
       lines.by_user.erase(uid);
     } else {
       lines.order.push_back(uid);
+      idle = served ? 0 : idle + 1;
     }
-    if (left == 1 || Clock::now() < end) continue;
+    if (lines.order.empty() || Clock::now() < end) continue;
     handlers_.on_calls();
     return;
   }

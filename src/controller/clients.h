@@ -42,8 +42,8 @@ class Clients {
 
   enum class Kind : bool { kChange, kQuery };
 
-  // Gives each user with such calls a short turn, until `slice` has passed; the others are then the first next time.
-  // A client is not read again until its call is answered or parked.
+  // Gives users with such calls short turns in rotation, until `slice` has passed; the others are then the first next
+  // time. A client is not read again until its call is answered or parked.
   void serve(Kind kind, std::chrono::microseconds slice, const std::function<void(Call)>& handle);
 
   // These do nothing if the client has gone.

@@ -177,7 +177,7 @@ class Service final : public Leader {
     const auto start = std::chrono::steady_clock::now();
     commit();
     // Where even a small commit is slow, short slices would only let the work pile up.
-    least_slice_ = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start) / 16;
+    least_slice_ = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start) / 6;
     clients_.serve(Clients::Kind::kQuery, std::max(kQuerySlice, least_slice_), [&](Call call) {
       take(std::move(call));
       if (!core().unsettled.empty()) commit();  // It has recalled a job, which no other query is to see.

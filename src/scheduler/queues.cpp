@@ -51,7 +51,7 @@ Queues::Queues(const Queues& original) : queues_(original.queues_) {
   others_ = pointing_here(original.others_);
 }
 
-void Queues::add(const Job& job, const std::map<JobId, Job>& jobs, const Inventory& inventory, Studies& studies) {
+void Queues::add(const Job& job, const JobTable& jobs, const Inventory& inventory, Studies& studies) {
   const auto [entry, added] = queues_.try_emplace(job.spec->resources);
   Queue& queue = entry->second;
   if (added) queue = {.resources = job.spec->resources, .demand = studies.demand_of(job.spec->resources, inventory)};
@@ -64,7 +64,7 @@ void Queues::add(const Job& job, const std::map<JobId, Job>& jobs, const Invento
   list(job, queue, line, owner, inventory.policy());
 }
 
-void Queues::remove(const Job& job, const std::map<JobId, Job>& jobs, const Policy& policy) {
+void Queues::remove(const Job& job, const JobTable& jobs, const Policy& policy) {
   const auto queue = queues_.find(job.spec->resources);
   const auto entry = queue->second.lines.find(Terms::of(job));
   const auto owner = owners_.find(Payer::of(job, policy));

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "scheduler/job_table.h"
 #include "scheduler/studies.h"
 #include "scheduler/usage_book.h"
 
@@ -82,8 +83,8 @@ class Queues {
   [[nodiscard]] const LineHeads& other_lines() const { return others_; }
 
   // `jobs` has every job that is in a line, and none changes while it is.
-  void add(const Job& job, const std::map<JobId, Job>& jobs, const Inventory& inventory, Studies& studies);
-  void remove(const Job& job, const std::map<JobId, Job>& jobs, const Policy& policy);
+  void add(const Job& job, const JobTable& jobs, const Inventory& inventory, Studies& studies);
+  void remove(const Job& job, const JobTable& jobs, const Policy& policy);
 
   // When the hosts have changed.
   void renew_demands(const Inventory& inventory, Studies& studies);

@@ -38,31 +38,38 @@ class Pass {
 
   Plan run() {
     if (!can_preempt_) start_due_jobs({});
-    if (!plan_.unfinished) line_up();
-    while (!plan_.unfinished && !at_standstill_ && has_next_turn()) {
+    if (!is_over()) line_up();
+    while (!is_over() && !at_standstill_ && has_next_turn()) {
       start_due_jobs(level_in(turns_.top().rank));
-      if (!plan_.unfinished) take_next_turn();
-      if (plan_.starts.size() >= most_starts_) plan_.unfinished = true;
+      if (!is_over()) take_next_turn();
+      call_for_another_if(plan_.starts.size() >= most_starts_);
     }
-    if (!plan_.unfinished) start_due_jobs({});
+    if (!is_over()) start_due_jobs({});
     // A booked job may stand behind a twin that could not start.
     for (const JobId id : cluster_.booked()) {
-      if (const Diary::Entry* entry = diary_.find(id); entry != nullptr && !plan_.unfinished && !served_.contains(id)) {
+      if (const Diary::Entry* entry = diary_.find(id); entry != nullptr && !is_over() && !served_.contains(id)) {
         serve(*cluster_.find(id), {entry->applicant});
       }
     }
     const auto has_victims = [](const auto& takeover) { return !takeover.second.victims.empty(); };
-    plan_.unfinished = plan_.unfinished || !diary_.all_hold() || std::ranges::any_of(plan_.takeovers, has_victims);
+    call_for_another_if(!diary_.all_hold() || std::ranges::any_of(plan_.takeovers, has_victims));
     note_bookings();
     // No alarm is set for the very next moment, and the job may need to wait for nothing.
     const auto is_due = [&](const auto& change) {
       return change.second && change.second->time <= planner_.timeline().soon();
     };
-    plan_.unfinished = plan_.unfinished || std::ranges::any_of(plan_.bookings, is_due);
+    call_for_another_if(std::ranges::any_of(plan_.bookings, is_due));
     return std::move(plan_);
   }
 
  private:
+  // For when a booking has gone or moved, so that jobs which were passed over may now start or be booked.
+  void call_for_another_if(bool needed) { plan_.unfinished = plan_.unfinished || needed; }
+
+  // The next pass usually begins at once, so that those jobs keep their places exactly. On a large cluster that would
+  // happen every few starts, and a pass costs as much as fifty, so there it goes on to its end first.
+  [[nodiscard]] bool is_over() const { return plan_.unfinished && (!goes_on_ || plan_.starts.size() >= most_starts_); }
+
   // Those of a lower level wait until the higher ones have had their turns, or they might be preempted as they start.
   void start_due_jobs(Level down_to) {
     if (due_started_down_to_ && *due_started_down_to_ <= down_to) return;
@@ -80,7 +87,7 @@ class Pass {
         const bool stays = applicant.job->elastic.last_gpus != 0;
         if ((!placed || stays) && planner_.holds(applicant, at_once, true)) placed = at_once.allocation;
         if (placed) start(applicant, *std::move(placed));
-        plan_.unfinished = !plan_.starts.empty();
+        call_for_another_if(!plan_.starts.empty());
       }
     }
   }
@@ -347,8 +354,7 @@ class Pass {
     Placed placed = planner_.place_at(applicant, now_, {.no_bookings = true, .hosts = hosts});
     if (placed && diary_.make_way_for(applicant, *placed)) {
       const bool started = start(applicant, *std::move(placed));
-      plan_.unfinished =
-          plan_.unfinished || prospects_.rules_out_any();  // The booking may have stood in their way too.
+      call_for_another_if(prospects_.rules_out_any());  // The booking may have stood in their way too.
       return started;
     }
 
@@ -457,7 +463,7 @@ class Pass {
     std::optional<Booking> sooner = planner_.earliest_booking(applicant, entry.booking.time);
     if (sooner && (sooner->firm || !entry.booking.firm)) {
       diary_.put(applicant, *std::move(sooner));
-      plan_.unfinished = passed_over_;
+      call_for_another_if(passed_over_);
     }
   }
 
@@ -465,7 +471,7 @@ class Pass {
     ++used_up_[job.id];
     if (diary_.find(job.id) == nullptr) return;
     diary_.erase(job.id);
-    plan_.unfinished = passed_over_ || (job.array && job.array->throttle != 0);
+    call_for_another_if(passed_over_ || (job.array && job.array->throttle != 0));
   }
 
   [[nodiscard]] std::uint32_t tasks_left(const Job& job) const {
@@ -509,6 +515,7 @@ class Pass {
   TakeoverSearch takeovers_{planner_};
   bool can_preempt_ = takeovers_.can_preempt();
   bool can_take_over_ = can_preempt_ || takeovers_.can_shrink();
+  bool goes_on_ = cluster_.inventory.hosts().size() >= kLargeCluster && rules_.backfill && !can_take_over_;
   Plan plan_;
 
   Prospects prospects_{cluster_.waiting(), std::bind_front(&Pass::has_a_chance, this)};

@@ -7,6 +7,9 @@
 
 namespace muster {
 
+// Hosts. From here on, a pass may start some jobs before one that has just come first in line is booked.
+inline constexpr std::size_t kLargeCluster = 512;
+
 // For a record of several array tasks, each start and each takeover is for the first that is left.
 struct Start {
   JobId job{};

@@ -83,7 +83,7 @@ ClusterState::ClusterState(const ClusterState& original, std::span<const Job* co
       mix_(original.mix_) {
   inventory.vacate();
   vacancies_ = Vacancies(inventory);
-  for (const Job* job : jobs) jobs_.emplace(job->id, *job);
+  for (const Job* job : jobs) jobs_.insert(*job);
   index_all();
 }
 
@@ -94,11 +94,6 @@ std::vector<const Job*> ClusterState::gpu_jobs_of(Uid uid) const {
     jobs.push_back(find(std::get<JobId>(*at)));
   }
   return jobs;
-}
-
-const Job* ClusterState::find(JobId id) const {
-  const auto found = jobs_.find(id);
-  return found == jobs_.end() ? nullptr : &found->second;
 }
 
 const ArrayTally* ClusterState::find_array(JobId id) const {
@@ -151,7 +146,7 @@ void ClusterState::index_all() {
   arrays_.clear();
   limits_ = {};
   usage.forget_running();
-  for (const auto& [id, job] : jobs_) index(job);
+  for (const auto& [id, job] : jobs()) index(job);
 }
 
 // A booking is for the request as it was made.
@@ -163,9 +158,8 @@ void ClusterState::mind_booking(Job& job, const std::shared_ptr<const JobSpec>& 
 }
 
 void ClusterState::insert(Job job) {
-  const JobId id = job.id;
   mix_.note(job, inventory);
-  index(jobs_.emplace_hint(jobs_.end(), id, std::move(job))->second);
+  index(jobs_.insert(std::move(job)));
 }
 
 void ClusterState::erase(JobId id) {

@@ -40,7 +40,7 @@ class ClusterState {
   std::map<std::pair<Uid, std::uint64_t>, Petition> quota_grants;  // By user and id.
 
   [[nodiscard]] const Policy& policy() const { return inventory.policy(); }
-  [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_; }
+  [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_.in_order(); }
   [[nodiscard]] const std::map<Resources, Queue>& queues() const { return waiting_.by_resources(); }
   [[nodiscard]] const Queues& waiting() const { return waiting_; }
   [[nodiscard]] const std::set<JobId>& started() const { return started_; }  // And not yet ended.
@@ -53,12 +53,15 @@ class ClusterState {
   // As admit() has it, but remembered.
   [[nodiscard]] Result<Totals> admit(const Resources& resources) const { return studies_.admit(resources, inventory); }
   // A copy that other jobs share.
-  [[nodiscard]] Shared<Resources> shared(const Resources& resources) const { return studies_.shared(resources); }
+  [[nodiscard]] Shared<Resources> shared(const Shared<Resources>& resources) const {
+    return studies_.shared(resources);
+  }
 
   // The user's jobs that hold GPUs or are being resized, the earliest started first.
   [[nodiscard]] std::vector<const Job*> gpu_jobs_of(Uid uid) const;
 
-  [[nodiscard]] const Job* find(JobId id) const;
+  [[nodiscard]] const Job* find(JobId id) const { return jobs_.find(id); }
+  [[nodiscard]] const Job& job(JobId id) const { return jobs_.at(id); }
   [[nodiscard]] const ArrayTally* find_array(JobId id) const;
   [[nodiscard]] const Job* find_task(JobId array, std::uint32_t index) const;
 
@@ -89,7 +92,7 @@ class ClusterState {
   void replace_inventory(const Config& config);
   static void mind_booking(Job& job, const std::shared_ptr<const JobSpec>& spec_before);
 
-  std::map<JobId, Job> jobs_;
+  JobTable jobs_;
   Queues waiting_;
   std::set<JobId> started_;
   Vacancies vacancies_;

@@ -13,7 +13,13 @@ Studies::Study& Studies::study(const Resources& resources) {
                             resources.excluded_hosts.size() + resources.task_hosts.size();
   if (bytes_ > kMostBytes) *this = {};
   bytes_ += sizeof(Study) + (2 * (sizeof resources + texts));
-  return studies_.emplace(resources, Study{.resources = resources}).first->second;
+  return studies_.emplace(resources, Study{}).first->second;
+}
+
+Shared<Resources> Studies::shared(const Shared<Resources>& resources) {
+  std::optional<Shared<Resources>>& first = study(resources).resources;
+  if (!first) first = resources;
+  return *first;
 }
 
 Result<Demand> Studies::demand_of(const Resources& resources, const Inventory& inventory) {

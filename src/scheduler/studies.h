@@ -12,7 +12,7 @@ namespace muster {
 class Studies {
  public:
   // A copy that equal requests share.
-  [[nodiscard]] Shared<Resources> shared(const Resources& resources) { return study(resources).resources; }
+  [[nodiscard]] Shared<Resources> shared(const Shared<Resources>& resources);
 
   // As make_demand() and admit() give them. The demand has its capable hosts.
   [[nodiscard]] Result<Demand> demand_of(const Resources& resources, const Inventory& inventory);
@@ -20,7 +20,7 @@ class Studies {
 
  private:
   struct Study {
-    Shared<Resources> resources;
+    std::optional<Shared<Resources>> resources;
     std::optional<Result<Demand>> demand;
     std::optional<Result<Totals>> admitted;
   };

@@ -20,6 +20,20 @@ std::int64_t number(TimePoint time) { return time.time_since_epoch().count(); }
 std::int64_t number(CredentialKind kind) { return std::to_underlying(kind); }
 std::int64_t number(std::uint32_t value) { return value; }
 
+// With a copy each, a million jobs would take half as much memory again while they load.
+Database::RowHandler collect_sharing_resources(std::deque<Job>& jobs) {
+  return [&jobs, seen = std::set<Shared<Resources>, std::less<Resources>>()](const Row& row) mutable -> Result<bool> {
+    MUSTER_ASSIGN(Job job, Stored<Job>::decode(row.bytes(0)));
+    if (const auto [first, is_new] = seen.insert(job.spec->resources); !is_new) {
+      const auto spec = std::make_shared<JobSpec>(*job.spec);
+      spec->resources = *first;
+      job.spec = spec;
+    }
+    jobs.push_back(std::move(job));
+    return true;
+  };
+}
+
 // Each row has its own copy of the spec; in memory, an array's records share one again.
 void share_specs(std::deque<Job>& jobs) {
   std::map<JobId, const Job*> first_records;
@@ -54,7 +68,7 @@ class SqlStore final : public Store {
     Snapshot snapshot;
     MUSTER_ASSIGN(const std::int64_t last, db_.integer("SELECT last_job_id FROM counters"));
     snapshot.last_job_id = static_cast<JobId>(last);
-    MUSTER_TRY(db_.run(live_jobs_query(db_.dialect()), {}, collect_into(snapshot.jobs)));
+    MUSTER_TRY(db_.run(live_jobs_query(db_.dialect()), {}, collect_sharing_resources(snapshot.jobs)));
     share_specs(snapshot.jobs);
     std::vector<Database::Key> started;
     for (const Job& job : snapshot.jobs) {
