@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-TINY = ["--built", "--hosts=4", "--pace=40", "--seconds=1"]
+TINY = ["--built", "--hosts=4", "--pace=40", "--busy-pace=20", "--seconds=1"]
 
 
 def figures_of(*arguments):

@@ -15,12 +15,11 @@ using namespace std::chrono_literals;
 
 constexpr std::uint32_t kManyHosts = 70;
 
-Config many_hosts() {
+Config many_hosts(std::uint32_t count = kManyHosts) {
   Config config = two_hosts();
   const std::vector<HostConfig> builds = std::exchange(config.hosts, {});
   config.partitions = {{.name = "general", .is_default = true, .max_time = 48h}};
-  for (std::uint32_t i = 0; i < kManyHosts; ++i)
-    config.hosts.emplace_back(builds[i % 2]).name = "n" + std::to_string(i + 1);
+  for (std::uint32_t i = 0; i < count; ++i) config.hosts.emplace_back(builds[i % 2]).name = "n" + std::to_string(i + 1);
   return config;
 }
 
@@ -69,7 +68,7 @@ class Crowd {
 };
 
 bool fits_on_any_hosts(const Planner& planner, const Applicant& applicant, TimePoint start) {
-  std::vector<Room> rooms(kManyHosts);
+  std::vector<Room> rooms(planner.cluster().inventory.hosts().size());
   const auto room_of = [&](HostIndex host, const Host&) {
     return &planner.timeline().room(host, planner.span_from(applicant, start), {.level = applicant.level}, rooms[host]);
   };
@@ -94,6 +93,29 @@ TEST(LargeCluster, NoJobThatFitsIsLeftWaiting) {
       EXPECT_FALSE(fits_on_any_hosts(planner, first_in(planner, queue, queue.lines.begin()->second), planner.now()));
     }
   }
+}
+
+TEST(LargeCluster, APassThatGoesOnAfterABookedJobHasStartedStillBooksTheNext) {
+  Config config = many_hosts(kLargeCluster);
+  config.policy.scheduling.order = QueueOrder::kArrival;
+  World world(config);
+  const auto add = [&](std::uint32_t hosts, Seconds limit) {
+    return world.submit({.spec = {.resources = Resources{.min_nodes = hosts, .max_nodes = hosts, .exclusive = true},
+                                  .time_limit = limit}});
+  };
+  const JobId running = add(kLargeCluster, 1h);
+  const JobId booked = add(kLargeCluster - 2, 1h);
+  const JobId next = add(kLargeCluster, 1h);
+  const JobId brief = add(1, 1h);
+  const JobId too_long = add(1, 24h);
+  ASSERT_TRUE(world.core().job(booked).booking);
+
+  world.exit_script(running);
+  world.finish_stopping();
+  EXPECT_EQ(world.status(booked), "RUNNING");
+  EXPECT_EQ(world.status(brief), "RUNNING");
+  EXPECT_EQ(world.core().job(too_long).state, JobState::kPending);
+  EXPECT_TRUE(world.core().job(next).booking);
 }
 
 TEST(LargeCluster, ABookingIsTheEarliestOnAnyHosts) {
