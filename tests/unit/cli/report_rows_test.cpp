@@ -32,7 +32,7 @@ JobView waiting_job(std::uint64_t id,
 JobView waiting_tasks(std::uint64_t id, std::uint64_t array, std::string_view tasks,
                       Reason reason = Reason::kPriority) {
   JobView view = waiting_job(id);
-  view.job.array = {.array_id = JobId{array}, .tasks = IndexSet::parse(tasks).value()};
+  view.job.array = ArrayTasks{.array_id = JobId{array}, .tasks = IndexSet::parse(tasks).value()};
   view.reason = reason;
   return view;
 }

@@ -57,7 +57,7 @@ TEST(Phrases, AShellReadsAWordBackAsItWas) {
 
 TEST(Why, AChangeIsOfferedOnlyForTheWaitingTasks) {
   Facts facts = facts_of({.name = "\x1b[2J"});
-  facts.diagnosis.job.array = {.array_id = JobId{12}, .tasks = IndexSet::parse("3-5").value(), .throttle = 2};
+  facts.diagnosis.job.array = ArrayTasks{.array_id = JobId{12}, .tasks = IndexSet::parse("3-5").value(), .throttle = 2};
   facts.diagnosis.cause = "all GPUs are in use";
   facts.diagnosis.suggestions = {
       {.change = "2 hours instead of 2 days", .edits = {{"TimeLimit", "2:00:00"}}, .start = kAsked},
@@ -73,7 +73,7 @@ TEST(Why, AChangeIsOfferedOnlyForTheWaitingTasks) {
 TEST(Why, OnlyAFirmBookingIsCalledBooked) {
   Facts facts = facts_of();
   facts.diagnosis.estimate = {.time = kAsked + 1h};
-  facts.diagnosis.job.booking = {.time = kAsked + 1h};
+  facts.diagnosis.job.booking = Booking{.time = kAsked + 1h};
   EXPECT_THAT(told(facts), Not(HasSubstr("booked")));
   facts.diagnosis.job.booking->firm = true;
   EXPECT_THAT(told(facts), HasSubstr("booked"));
@@ -108,7 +108,8 @@ TEST(Why, AFaultOfTheClusterIsNamedWithWhyTheJobDidNotReturn) {
 
 TEST(Why, APreemptedJobLearnsForWhomHowLongAndWhatFollows) {
   Facts facts = after_an_hour(JobState::kRunning, Reason::kNone, {.warning = Warning{.signal = SIGUSR1}});
-  facts.diagnosis.job.eviction = {.for_job = JobId{17}, .cause = EvictionCause::kBeyondQuota, .deadline = kAsked + 90s};
+  facts.diagnosis.job.eviction =
+      Eviction{.for_job = JobId{17}, .cause = EvictionCause::kBeyondQuota, .deadline = kAsked + 90s};
   facts.rivals[JobId{17}] = {.id = JobId{17}, .uid = 0};
   EXPECT_THAT(told(facts), AllOf(HasSubstr("for job 17 of root, because it ran beyond"), HasSubstr("SIGUSR1"),
                                  HasSubstr("(in 1 minute 30 seconds)"), HasSubstr("back into the queue")));
