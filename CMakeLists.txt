@@ -9,6 +9,7 @@ endif()
 project(muster VERSION 0.1.0 LANGUAGES CXX)
 
 option(MUSTER_SANITIZE "Build with ASan and UBSan, and with the libFuzzer targets (needs clang)" OFF)
+option(MUSTER_MIMALLOC "Link musterd with mimalloc" ON)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)

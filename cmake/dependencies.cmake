@@ -8,8 +8,6 @@ find_package(ZLIB REQUIRED)
 find_package(LibArchive 3.6 REQUIRED) # Only muster-files loads it.
 find_package(CURL 7.66 REQUIRED) # Only muster-courier loads it.
 
-find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
-
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
 add_library(Hwloc::hwloc UNKNOWN IMPORTED)

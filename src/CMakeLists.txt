@@ -97,7 +97,8 @@ if(NOT MUSTER_SANITIZE)
 endif()
 
 # With glibc's malloc, a busy controller takes 40% longer over each job.
-if(NOT MUSTER_SANITIZE)
+if(MUSTER_MIMALLOC AND NOT MUSTER_SANITIZE)
+  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
   target_link_libraries(musterd PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
 endif()
 

@@ -1,6 +1,7 @@
 // The daemon: the controller, hosts' agents, or both; or the agent and relays of a host that has joined.
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -74,6 +75,9 @@ constexpr auto kOptions = std::to_array<cli::Option<Roles>>({
 
 void prepare_process() {
   ::umask(022);
+  // In a build without mimalloc, each page of a listing would otherwise get its memory from the kernel afresh.
+  ::mallopt(M_MMAP_THRESHOLD, 2 * limits::kMebibyte);
+  ::mallopt(M_TRIM_THRESHOLD, 4 * limits::kMebibyte);
   (void)std::signal(SIGPIPE, SIG_IGN);
   (void)std::signal(SIGCHLD, SIG_IGN);
   (void)std::signal(SIGXFSZ, SIG_IGN);

@@ -7,7 +7,7 @@ readonly PORTABLE_BUILD=build-portable
 readonly PORTABLE_TOOLS=$PWD/$PORTABLE_BUILD/env
 # Those that are only headers have the versions of Debian 12, or the nearest.
 readonly PORTABLE_LIBRARIES=(fmt=9.1 tomlplusplus=3.3 nlohmann_json=3.11 libboost-headers=1.82 openssl=3 libsqlite=3
-  libhwloc=2 zlib=1 libcurl=8 libarchive=3 mimalloc=2)
+  libhwloc=2 zlib=1 libcurl=8 libarchive=3)
 # shellcheck disable=SC2034
 readonly BUILT_IN_FROM_CONDA=(fmt tomlplusplus nlohmann_json libboost-headers libstdcxx)
 
@@ -46,8 +46,10 @@ build_portable() {
   borrow_static_libraries
   local compilers=("$PORTABLE_TOOLS"/bin/*-conda-linux-gnu-g++)
   # Warnings are for the ordinary build to judge: this compiler has false ones of its own.
+  # conda-forge's mimalloc does not take malloc's place.
   cmake -S . -B "$PORTABLE_BUILD" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="${compilers[0]}" \
-    -DCMAKE_CXX_FLAGS=-w -DCMAKE_FIND_ROOT_PATH="$PORTABLE_TOOLS" -DCMAKE_PREFIX_PATH="$PORTABLE_TOOLS" \
+    -DCMAKE_CXX_FLAGS=-w -DMUSTER_MIMALLOC=OFF \
+    -DCMAKE_FIND_ROOT_PATH="$PORTABLE_TOOLS" -DCMAKE_PREFIX_PATH="$PORTABLE_TOOLS" \
     -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY >/dev/null
   ninja -C "$PORTABLE_BUILD" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 }
