@@ -41,8 +41,9 @@ bool Crowd::connect(User& user) {
   if (::setegid(user.account.gid) != 0 || ::seteuid(user.account.uid) != 0) std::abort();
   Result<Fd> socket = wire::connect_to(home_.socket());
   if (::seteuid(0) != 0 || ::setegid(0) != 0) std::abort();
-  if (socket) user.conversation.emplace(loop_, wire::FrameStream(*std::move(socket)));
-  return socket.has_value();
+  if (!socket) return false;
+  user.conversation.emplace(loop_, wire::FrameStream(*std::move(socket)));
+  return true;
 }
 
 void Crowd::hear(std::uint32_t user, const wire::ReplyBody& reply) {

@@ -16,6 +16,7 @@ EventLoop::EventLoop() = default;
 EventLoop::~EventLoop() = default;
 
 // The world runs every loop. Only a pilot makes one of its own, and a run has no pilots.
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): it stands in for a member.
 void EventLoop::run() { std::abort(); }
 
 void EventLoop::stop() { process_of(*this).kill(); }

@@ -122,7 +122,7 @@ void Users::receive(Position command, std::string_view bytes) {
     return;
   }
   if (const auto* submitted = std::get_if<Submitted>(&answer)) {
-    const Submit& sent = std::get<Submit>(request.body);
+    const auto& sent = std::get<Submit>(request.body);
     world_.trace("hears that {} is job {}", sent.spec.name, submitted->job);
     if (submitted->repeated) world_.count(Event::kRepeatAnswered);
     accepted_.push_back({.id = submitted->job, .owner = request.uid, .script = sent.payload.script});
