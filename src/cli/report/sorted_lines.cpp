@@ -23,6 +23,11 @@ void OrderKey::invert_from(std::size_t start) {
 }
 
 void SortedLines::add(const OrderKey& key, std::string_view line) {
+  // Memory costs only once it is touched, and each growth touches as much again as there is.
+  constexpr std::size_t kGrowth = 8;
+  if (const std::size_t needed = bytes_.size() + key.bytes().size() + line.size(); needed > bytes_.capacity()) {
+    bytes_.reserve(needed * kGrowth);
+  }
   entries_.push_back(
       {bytes_.size(), static_cast<std::uint32_t>(key.bytes().size()), static_cast<std::uint32_t>(line.size())});
   bytes_ += key.bytes();
