@@ -18,7 +18,6 @@ from test_terminal import CTRL_C, Terminal
 pytestmark = pytest.mark.root
 on_both = pytest.mark.parametrize("runtime", ["podman", "apptainer"])
 HASH_OF_SECRET = "$2b$04$DNSly3Y.589S1ttrrAW7HOvLNMnhMIVeDhS/qOTyvMv/FmKEfFjcW"  # bcrypt("secret")
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples/ipu"
 
 
 @dataclass(frozen=True)
@@ -341,24 +340,6 @@ def test_what_is_missing_or_wrong_is_named(site, image):
     alice = site("apptainer")
     refusal = alice.refused("srun", image, "--container-mounts=/tmp:/data:noexec", "true")
     assert "apptainer cannot mount '/data' with noexec" in refusal
-
-
-def test_the_ipu_example_compiles_and_runs_a_model_with_a_stand_in_for_poprt(site):
-    machine = Sysroot(new_folder() / "machine")
-    machine.add_ipus(2)
-    alice = site(confine=True, env=machine.env)
-    until(lambda: "ipu" in alice.run("sinfo", "-h", "-n", "n1", "-o", "%G"), "the IPUs")
-    poprt = '#!/bin/sh\necho "$*" $(ls /dev | grep -c ipu) nodes; [ -s "$2" ] && touch out/executable.popef'
-    stand_in = build_image(alice.folder / "poprt.tar", {"bin/poprt": poprt})
-    subprocess.run(["cp", "-r", f"{EXAMPLE}/.", alice.folder], check=True)
-    alice.folder.chmod(0o1777)
-    alice.run("/usr/bin/python3", "make_model.py", "model.onnx")
-    for script, nodes in [("compile.sbatch", "0 nodes"), ("run.sbatch", "3 nodes")]:
-        flags = ["--parsable", "--output=%j.out", "--mem=500M", f"--container-image={stand_in}"]
-        job = alice.run("sbatch", *flags, script, "model.onnx")
-        assert alice.finish(job) == "COMPLETED|0:0", alice.output(job)
-        assert "--input_model model.onnx" in alice.output(job) and nodes in alice.output(job)
-    assert (alice.folder / "out/executable.popef").owner() == "alice"
 
 
 @on_both
