@@ -170,9 +170,17 @@ std::string in_largest_unit(Seconds span) {
   return fmt::format("{}s", span.count());
 }
 
-Idea larger_quota(const Core& core, const Job& job) {
+// The tasks of an array start in order, so those before the first that is asked about need room too.
+std::int64_t tasks_up_to(const Job& job, const IndexSet& tasks) {
+  if (!job.array || tasks.empty()) return 1;
+  const auto is_earlier = [last = tasks.front()](std::uint32_t task) { return task < last; };
+  return 1 + std::ranges::count_if(job.array->tasks.indices(), is_earlier);
+}
+
+Idea larger_quota(const Core& core, const Job& job, const IndexSet& tasks) {
   const QuotaUse use = quota_use(core.state(), job.uid, core.now());
-  const auto gpus = static_cast<std::uint32_t>(count_of(use.within + use.beyond + least_gpus_of(job)));
+  const Milli wanted{least_gpus_of(job).value * tasks_up_to(job, tasks)};
+  const auto gpus = static_cast<std::uint32_t>(count_of(use.within + use.beyond + wanted));
   Seconds span = std::chrono::ceil<std::chrono::days>(job.time_limit == kUnlimited ? Seconds{1} : job.time_limit) +
                  std::chrono::days{1};
   // What a rule grants at once is better than what waits for an admin.
@@ -188,7 +196,7 @@ Idea larger_quota(const Core& core, const Job& job) {
           .act = [grant](Core& copy) { copy.put_petition(grant); }};
 }
 
-std::vector<Ladder> ideas_for(const Core& core, const Job& job, Reason reason) {
+std::vector<Ladder> ideas_for(const Core& core, const Job& job, const IndexSet& tasks, Reason reason) {
   switch (reason) {
     case Reason::kHeldByUser: {
       const auto release = [id = job.id](Core& copy) {
@@ -205,11 +213,12 @@ std::vector<Ladder> ideas_for(const Core& core, const Job& job, Reason reason) {
     default: break;
   }
   std::vector<Ladder> ladders{shorter_times(job)};
+  // Early, since only the first few are run ahead, and a grant takes effect when others have left.
+  if (reason == Reason::kBeyondQuota) ladders.push_back({larger_quota(core, job, tasks)});
   add_other_places(core, *job.spec, job.uid, ladders);
   add_other_gpus(job.spec->resources, ladders);
   add_smaller_shapes(job.spec->resources, ladders);
   ladders.push_back(less_memory(job.spec->resources->memory));
-  if (reason == Reason::kBeyondQuota) ladders.push_back({larger_quota(core, job)});
   std::erase_if(ladders, [](const Ladder& ladder) { return ladder.empty(); });
   return ladders;
 }
@@ -265,7 +274,7 @@ std::vector<Suggestion> suggest(const Core& core, const Job& job, const IndexSet
   const Trials trials(core, job, tasks);
   std::vector<Suggestion> found;
   std::size_t tried = 0;
-  for (const Ladder& ladder : ideas_for(core, job, reason)) {
+  for (const Ladder& ladder : ideas_for(core, job, tasks, reason)) {
     const bool run_ahead = tried++ < kMostRunAhead && last > core.now();
     if (auto suggestion = trials.best_of(ladder, run_ahead ? std::optional(last) : std::nullopt))
       found.push_back(*std::move(suggestion));

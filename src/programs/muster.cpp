@@ -121,7 +121,7 @@ int refuse(std::string_view word) {
   names.reserve(kOwnCommands.size() + kSlurmCommands.size());
   for (const Command& command : kOwnCommands) names.push_back(command.name);
   for (const Command& command : kSlurmCommands) names.push_back(command.name);
-  const auto near = nearest(word, names);
+  const auto near = word == "sreport" ? "usage" : nearest(word, names);
   return report({.code = Errc::kBadValue,
                  .cause = fmt::format("there is no command {}", in_quotes(word)),
                  .remedy = near ? fmt::format("did you mean {}?", *near) : "`muster --help` lists them"},

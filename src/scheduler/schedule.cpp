@@ -415,10 +415,28 @@ class Pass {
     std::optional<Takeover> takeover =
         takeovers_.by_preempting(applicant, entry != nullptr ? &entry->booking : nullptr);
     if (!takeover || (entry != nullptr && is_less_safe(applicant, takeover->booking, *entry))) return false;
+    if (!takeover->victims.empty() && !stays_within_quota(applicant, takeover->booking)) return false;
     if (!takeover->victims.empty() && try_other_partitions(applicant)) return true;
     for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
     take_over(applicant, *std::move(takeover));
     return true;
+  }
+
+  // Counts the room that others are leaving for its owner too. Beyond the quota, its victims would preempt it in turn.
+  [[nodiscard]] bool stays_within_quota(const Applicant& applicant, const Booking& wanted) const {
+    const Job& job = *applicant.job;
+    Milli gpus = gpus_in(wanted.allocation);
+    const auto count = [&](const Job& other, const Booking& booking) {
+      if (other.uid == job.uid &&
+          quota_for(cluster_, other, cluster_.inventory.find_partition(booking.partition), now_))
+        gpus += gpus_in(booking.allocation);
+    };
+    for (const auto& [id, takeover] : plan_.takeovers) count(*cluster_.find(id), takeover.booking);
+    for (const JobId id : cluster_.booked()) {
+      const Job& other = *cluster_.find(id);
+      if (id != job.id && !used_up_.contains(id) && awaits_victims(cluster_, other)) count(other, *other.booking);
+    }
+    return gpus_in(wanted.allocation) == Milli{} || planner_.is_within_quota(job, applicant.partition, gpus);
   }
 
   // Whether jobs that could not delay the present booking could delay the other.

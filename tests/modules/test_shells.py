@@ -58,6 +58,14 @@ def test_a_pushed_value_comes_back_unchanged(site: Site, shell: str) -> None:
     assert variables(outcome.out)["KEPT"] == value
 
 
+def test_a_profile_may_name_its_folder_by_module_use(site: Site) -> None:
+    site.write("StdEnv/1.lua", "")
+    profile = 'folder=$MODULEPATH; unset MODULEPATH; module use "$folder"; module --initial_load restore'
+    outcome = site.run(f"{profile}\nmodule reset\nenv -0", "bash", LMOD_SYSTEM_DEFAULT_MODULES="StdEnv")
+    assert outcome.err == ""
+    assert variables(outcome.out)["LOADEDMODULES"] == b"StdEnv/1"
+
+
 @every_shell
 def test_redirected_reports_are_text(site: Site, shell: str) -> None:
     text = "it's $(touch ran) `touch ran` 100% \\n! $HOME"

@@ -24,7 +24,7 @@ constexpr auto kClusterKeys = std::to_array<std::string_view>(
 
 constexpr auto kControllerKeys =
     std::to_array<std::string_view>({"SlurmctldAddr", "ControlAddr", "SlurmctldHost", "ControlMachine"});
-constexpr std::string_view kOneController = "Muster has one controller, the first; jobs run on while it is away";
+constexpr std::string_view kOneController = "only the first is imported; docs/failover.md says how to add standbys";
 
 Result<Seconds> seconds_in(const Setting& setting) {
   if (equals_ignoring_case(setting.value, "infinite") || equals_ignoring_case(setting.value, "unlimited"))

@@ -28,7 +28,7 @@ constexpr std::string_view kNeedsAccounting =
 constexpr std::string_view kNoBudgets = "there are no budgets of time, and no limits for each node or on ageing";
 constexpr std::string_view kNoBilling = "usage is weighed only by [scheduling] gpu_cost and gpu_costs";
 constexpr std::string_view kNoPowerSaving = "Muster does not start, stop or reboot hosts";
-constexpr std::string_view kNoBinding = "Muster does not bind tasks to cores or set frequencies";
+constexpr std::string_view kNoBinding = "jobs choose their binding with srun --cpu-bind, and no frequency is set";
 constexpr std::string_view kNoOverTime = "a job is stopped at its time limit";
 
 // The first rule that names a key decides.
@@ -72,7 +72,7 @@ constexpr auto kClusterRules = std::to_array<Rule>({
      "Muster's limits are fixed; docs/limits.md lists them"},
     {"FirstJobId", kNoEquivalent, "job ids start from 1", "1"},
     {"BackupController BackupAddr SlurmctldPrimary*", kNoEquivalent,
-     "Muster has one controller; jobs run on while it is away"},
+     "a standby controller needs PostgreSQL; docs/failover.md has the steps"},
     {"Scheduler*", kNotNeeded, "the scheduler runs when something changes, and needs no tuning"},
     {"Priority* FairShareDampeningFactor", kNoEquivalent, "Muster has weights of its own, under [scheduling]", "0"},
     {"Preempt*", kNoEquivalent, "the victims are those that lose the least work, however briefly they have run", "0"},
@@ -85,10 +85,13 @@ constexpr auto kClusterRules = std::to_array<Rule>({
     {"RequeueExit*", kNoEquivalent, "an exit code never requeues a job"},
     {"JobFileAppend", kNoEquivalent, "there is no such default for the cluster; jobs take --open-mode", "0"},
     {"Suspend* Resume* RebootProgram Power*", kNoEquivalent, kNoPowerSaving, "none -1 infinite"},
-    {"Mpi* Switch*", kNoEquivalent, "Muster has no MPI or switch plugins; start MPI programs with mpirun", "none"},
-    {"Topology*", kNoEquivalent, "placement does not consider the network", "none topology/default topology/flat"},
+    {"Mpi* Switch*", kNoEquivalent, "Muster has no MPI or switch plugins; srun serves PMIx, and mpirun works too",
+     "none"},
+    {"Topology*", kNoEquivalent, "describe the network under [[switches]], as in docs/training.md",
+     "none topology/default topology/flat"},
     {"TaskPluginParam CpuFreq* GpuFreqDef AllowSpecResourcesUsage", kNoEquivalent, kNoBinding, "none no 0"},
-    {"AcctGather* ExtSensors* Metrics*", kNoEquivalent, "Muster does not gather energy use or profiles", "none 0"},
+    {"AcctGather* ExtSensors* Metrics*", kNoEquivalent, "the energy of GPUs is always counted; there are no profiles",
+     "none 0"},
     {"Mail*", kNoEquivalent, "mail goes through sendmail: set sendmail and mail_domain in [notices]"},
     {"Licenses LicenseParameters", kNoEquivalent, "licences are not counted, so jobs do not wait for them", "", true},
     {"TmpFS JobContainerType Namespace*", kNoEquivalent, "to give each job a folder of its own, set [jobs] scratch",
@@ -135,8 +138,8 @@ constexpr auto kPartitionRules = std::to_array<Rule>({
 });
 
 constexpr auto kGresRules = std::to_array<Rule>({
-    {"AutoDetect", kChanged, "Muster does not detect GPUs: their number and types were taken from these files", "off"},
-    {"Cores CPUs Links", kNoEquivalent, "GPUs are given out without regard to the cores or the GPUs near them"},
+    {"AutoDetect", kChanged, "the GPUs were taken from these files; a host without `gpus` finds its own", "off"},
+    {"Cores CPUs Links", kNoEquivalent, "each host finds which cores and GPUs are near one another"},
     {"Flags", kNoEquivalent, "jobs are told their GPUs in the variables of every maker"},
 });
 

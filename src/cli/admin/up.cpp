@@ -94,9 +94,11 @@ Result<> report_cluster(wire::Client& client, const wire::Home& home, bool was_u
   print(fmt::format("Muster is {}up in {}: {}.\n", was_up ? "already " : "", printable(home.path),
                     has_only_pilots ? "pilots start when jobs wait" : summarise(hosts)));
   if (!absent.empty()) {
-    warn(fmt::format(
-        "no agent has connected for {}; start Muster there, or if it is this machine, set local = true in muster.toml",
-        compress_hostlist(absent)));
+    warn(
+        fmt::format("no agent has connected for {} yet, which takes a few seconds; if `sinfo` still shows none, start "
+                    "Muster there, "
+                    "or if it is this machine, set local = true in muster.toml",
+                    compress_hostlist(absent)));
   }
   return {};
 }

@@ -213,7 +213,7 @@ constexpr auto kVerbs = std::to_array<Verb>({
     {"fsdampeningfactor", 3, nullptr, "set fair_share_weight in muster.toml, and run `muster reload`"},
     {"shutdown", 8, nullptr, "use `muster down`"},
     {"abort", 5, nullptr, "use `muster down --cancel`"},
-    {"takeover", 8, nullptr, "there is one controller; start it with `muster up`"},
+    {"takeover", 8, nullptr, "stop the leader, and a standby takes over; `muster status` lists them"},
     {"reboot", 3, nullptr, kDrainFirst},
     {"reboot_nodes", 7, nullptr, kDrainFirst},
     {"cancel_reboot", 8, nullptr, "no reboot can be pending; to cancel a job, use scancel"},

@@ -46,7 +46,12 @@ Result<> save(Context& context) {
 
 Result<> restore(Context& context) {
   MUSTER_ASSIGN(const std::string name, collection_named(context));
-  if (context.options.initial_load) context.session.be_quiet();
+  if (context.options.initial_load) {
+    context.session.be_quiet();
+    // The site's profile may have got here by `module use`.
+    if (context.session.modules().empty())
+      context.session.state().first_module_path = context.environment().value("MODULEPATH");
+  }
   const std::vector<std::string> files = collection_files(context.environment(), name);
   if (files.empty() && !context.arguments.empty() && find_recipe(context.environment(), name)) {
     return restore_named_recipe(context, name);

@@ -279,6 +279,42 @@ TEST(Quota, BeyondItJobsGetOnlyIdleGpusAndGoFirst) {
   EXPECT_EQ(world.status(beyond), "PENDING BeyondQuota");
 }
 
+Config owned_hosts_with_quota() {
+  Config config = two_hosts_with([](Policy& policy) { policy.quota = 4; });
+  config.partitions = {
+      {.name = "general", .hosts = {"n1", "n2"}, .is_default = true, .policy = {.outside_quota = true}},
+      {.name = "lab", .hosts = {"n1", "n2"}, .policy = {.tier = 2}}};
+  return config;
+}
+
+TEST(Quota, RoomThatIsBeingVacatedCountsTowardsIt) {
+  for (const bool as_array : {false, true}) {
+    World world(owned_hosts_with_quota());
+    const JobId older = world.submit(gpu_job(4, 24h), kBob);
+    world.pass(1min);
+    const JobId newer = world.submit(gpu_job(4, 24h), kBob);
+    Submit request = gpu_job(4, 1h, "lab");
+    if (as_array) request.array = "1-2";
+    for (int i = 0; i < (as_array ? 1 : 2); ++i) world.submit(request);
+    EXPECT_TRUE(world.core().job(newer).eviction) << as_array;
+    EXPECT_FALSE(world.core().job(older).eviction) << as_array;
+    world.finish_stopping();
+    EXPECT_EQ(world.status(older), "RUNNING");
+    EXPECT_EQ(world.core().job(older).attempt, 0);
+  }
+}
+
+TEST(Quota, ATaskIsOfferedAGrantThatHasRoomForThoseBeforeIt) {
+  World world(owned_hosts_with_quota());
+  world.submit(gpu_job(4, 24h), kBob);
+  world.submit(gpu_job(4, 24h, "lab"));
+  Submit request = gpu_job(2, 24h, "lab");
+  request.array = "1-2";
+  const JobRef last{.id = world.submit(request), .tasks = IndexSet(2)};
+  EXPECT_THAT(suggestions_of(diagnose(world.core(), last, cluster::Effort::kSuggestions).value()),
+              Contains(HasSubstr("a quota of 8 GPUs")));
+}
+
 TEST(Quota, JobsBeyondItGiveWayUnderASharedLimitToo) {
   World world(two_hosts_with([](Policy& policy) {
     policy.quota = 2;
