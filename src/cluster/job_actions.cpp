@@ -213,11 +213,14 @@ class Actions {
   static constexpr std::ptrdiff_t kMostWarnings = 20;
 
   void apply_to_matching() {
-    std::vector<const Job*> chosen;
-    for (const auto& [id, job] : core_.state().jobs()) {
-      if (check_unfinished(job) && (caller_.admin || job.uid == caller_.uid)) chosen.push_back(&job);
+    const std::map<JobId, Job>& jobs = core_.state().jobs();
+    // A task that is cancelled splits its aftercorr partners off into new records, which must be cancelled too.
+    const bool cancels = std::holds_alternative<CancelJob>(request_.action);
+    const JobId first_new = core_.next_job_id();
+    for (auto entry = jobs.begin(); entry != jobs.end() && (cancels || entry->first < first_new); ++entry) {
+      const Job& job = entry->second;
+      if (check_unfinished(job) && (caller_.admin || job.uid == caller_.uid)) apply(job, {});
     }
-    for (const Job* job : chosen) apply(*job, {});
   }
 
   void apply_to_named(const JobRef& ref) {

@@ -318,6 +318,17 @@ TEST(LostHosts, OnceTheAttemptsFromBeforeARebootHaveEndedALaunchThatWentAstrayIs
   EXPECT_EQ(world.stored(after_it).attempt, 0);
 }
 
+TEST(Cancelling, EverythingLeavesNoTaskThatWaitedForAPartner) {
+  World world;
+  const JobId first = world.submit({.array = "0-4", .hold = true});
+  ASSERT_TRUE(world.act({.id = first, .tasks = IndexSet(4)}, EditJob{{{"Name", "apart"}}}));
+  world.submit({.array = "0-4", .dependency = "aftercorr:" + format_job_ref({first})});
+  ASSERT_TRUE(change_jobs(world.core(), kAdmin, {.action = CancelJob{}}));
+  world.settle();
+  for (const auto& [id, job] : world.core().state().jobs())
+    EXPECT_EQ(job.state, JobState::kCancelled) << display_id(job);
+}
+
 TEST(Listings, ComeInPagesThatTogetherHoldEveryJobOnce) {
   World world;
   for (int i = 0; i < 2000; ++i) world.submit({.hold = true});
