@@ -20,6 +20,7 @@
   PACKAGING_PACKAGES=(python3 binutils dpkg-dev patchelf)
   PACKAGING_TEST_PACKAGES=(debootstrap busybox-static man-db mandoc zsh fish tcsh)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-19 clang-tools-19 shellcheck python3 flake8 mypy)
+  SITE_TEST_PACKAGES=(r-base-core python3-sklearn python3-venv jq zip unzip)
 }
 
 # Installs those of the named packages that are missing, through sudo unless this is root.

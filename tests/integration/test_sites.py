@@ -1,9 +1,12 @@
 """The routines in examples/sites. With -s, each prints its commands and what they answer."""
 
+from pathlib import Path
+
 import pytest
 from images import build_image
 from openssh import give_laptop_home, start_sshd
 from sites import Site
+from test_logins import PASSWORD, accounts, replaced
 
 pytestmark = pytest.mark.root
 
@@ -56,3 +59,22 @@ def test_lab(site):
         if name.startswith("babel-11-"):
             site.hardware[name].add_nvidia(8, "NVIDIA RTX A6000", 49140)
     site.run("lab", busy="asr_train")
+
+
+def test_campus(site, monkeypatch):
+    for module, program in ("R/4.2", "Rscript"), ("Python/3.11", "python3"):
+        link = site.shared / f"software/{module}/bin/{program}"
+        link.parent.mkdir(parents=True)
+        link.symlink_to(f"/usr/bin/{program}")
+    monkeypatch.setenv("PASSWORD", PASSWORD)
+    portal_account = "muster-web:*:61200:61200::/nonexistent:/usr/sbin/nologin\n"  # As the package makes it.
+    with replaced("/etc/passwd", Path("/etc/passwd").read_text() + portal_account), accounts():
+        for name in "head", "login", "cpu1", "gpu1", "research1", "research2", "laptop":
+            site.add(name)
+        start_sshd(site.machines["login"])
+        site.machines["login"].inside.run("mount -t tmpfs -o mode=700 keys /etc/ssl/private")
+        give_laptop_home(site.machines["laptop"], "alice")
+        site.hardware["gpu1"].add_nvidia(4)
+        for name in "research1", "research2":
+            site.hardware[name].add_nvidia(2, "NVIDIA L40S", 46068)
+        site.run("campus", busy="python")

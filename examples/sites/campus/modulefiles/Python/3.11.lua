@@ -1,0 +1,2 @@
+whatis("Python, with NumPy and scikit-learn")
+prepend_path("PATH", "/cluster/software/Python/3.11/bin")

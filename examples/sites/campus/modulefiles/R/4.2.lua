@@ -1,0 +1,2 @@
+whatis("R, for statistics")
+prepend_path("PATH", "/cluster/software/R/4.2/bin")

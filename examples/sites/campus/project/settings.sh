@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+
+export TREES=100
+export NEURONS=8
