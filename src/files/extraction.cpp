@@ -36,16 +36,17 @@ Archive new_reader() {
   return reader;
 }
 
-// The first few entries that were left out for one reason.
-class Omissions {
+// Entries that a note is about: how many, and the names of the first few.
+class Mentions {
  public:
   void add(const Parts& entry) {
     if (++count_ <= 3) examples_.push_back(in_quotes(join(entry, "/")));
   }
 
-  void report(std::string_view noun, std::string_view why, std::vector<std::string>& notes) const {
+  void report(std::string_view verb, std::string_view noun, std::string_view why,
+              std::vector<std::string>& notes) const {
     if (count_ == 0) return;
-    notes.push_back(fmt::format("Left out {} {}: {}{}", counted(count_, noun), why, join(examples_, ", "),
+    notes.push_back(fmt::format("{} {} {}: {}{}", verb, counted(count_, noun), why, join(examples_, ", "),
                                 count_ > examples_.size() ? "..." : "."));
   }
 
@@ -53,6 +54,13 @@ class Omissions {
   std::size_t count_ = 0;
   std::vector<std::string> examples_;
 };
+
+// A script for sbatch is none: that takes any line ends.
+bool is_windows_shell_script(std::string_view name, std::string_view start) {
+  const std::string_view line = cut(start, '\n').first;
+  const bool is_for_shell = name.ends_with(".sh") || (line.starts_with("#!") && line.ends_with("sh\r"));
+  return is_for_shell && line.ends_with('\r') && !start.contains("\n#SBATCH");
+}
 
 class Extractor {
  public:
@@ -141,11 +149,15 @@ class Extractor {
     const mode_t mode = (archive_entry_perm(entry) & 0777) | 0600;
     Fd file = open_in(place.folder, place.name, O_WRONLY | O_CREAT | O_EXCL, mode);
     if (!file) return fail_on("create", place.path);
+    const std::uint64_t bytes_before = summary_.bytes;
     while (const la_ssize_t count = archive_read_data(reader_.get(), piece_.data(), piece_.size())) {
       if (count < 0) return fail_within(in_quotes(place.path), damaged().error());
       MUSTER_TRY(check_room(count));  // The size that it gave may have been false.
+      const std::string_view piece(piece_.data(), count);
+      if (summary_.bytes == bytes_before && is_windows_shell_script(place.name, piece))
+        windows_scripts_.add({place.path});
       summary_.bytes += count;
-      if (!write_all(file.get(), std::string_view(piece_.data(), count))) return fail_on("write", place.path);
+      if (!write_all(file.get(), piece)) return fail_on("write", place.path);
     }
     const std::array times{timespec{.tv_nsec = UTIME_OMIT}, timespec{.tv_sec = archive_entry_mtime(entry)}};
     if (archive_entry_mtime_is_set(entry) != 0) ::futimens(file.get(), times.data());
@@ -175,7 +187,7 @@ class Extractor {
 
   Result<Extracted> finish() {
     const bool hoists = has_one_top_ && !first_top_.empty();
-    Omissions outward;
+    Mentions outward;
     for (const auto& [parts, target] : links_) {
       MUSTER_ASSIGN(const Place place, place_of(parts));
       if (const auto climb = climb_of(target); !climb || *climb + (hoists ? 1 : 0) >= parts.size()) {
@@ -184,8 +196,10 @@ class Extractor {
         return fail_on("create", place.path);
       }
     }
-    outward.report("link", "that could lead outside the folder", summary_.notes);
-    special_.report("special file", "(a device or pipe)", summary_.notes);
+    outward.report("Left out", "link", "that could lead outside the folder", summary_.notes);
+    special_.report("Left out", "special file", "(a device or pipe)", summary_.notes);
+    windows_scripts_.report("Found", "shell script", "that bash cannot read until you choose Convert to Unix text",
+                            summary_.notes);
     if (!guessed_name_.empty()) {
       summary_.notes.push_back(
           fmt::format("The zip does not say how its names are encoded, so they were read as {}. "
@@ -218,7 +232,8 @@ class Extractor {
   bool has_one_top_ = true;
   std::vector<std::pair<Parts, std::string>> links_;
   std::size_t link_bytes_ = 0;
-  Omissions special_;
+  Mentions special_;
+  Mentions windows_scripts_;
   std::string guessed_name_;
 };
 

@@ -430,6 +430,13 @@ def test_an_archive_makes_one_new_folder(files):
     assert len(os.listdir(files.folder)) == 6
 
 
+def test_shell_scripts_with_windows_line_ends_are_named(files):
+    entries = {b"env.sh": b"A=1\r\n", b"go": b"#!/bin/bash\r\nls\r\n", b"unix.sh": b"A=1\n", b"a.py": b"a = 1\r\n",
+               b"job.sh": b"#!/bin/bash\r\n#SBATCH -n1\r\n"}
+    (note,) = files.unpack("job.zip", zip_of(entries))["notes"]
+    assert note.startswith("Found 2 shell scripts") and note.endswith(": 'env.sh', 'go'.")
+
+
 def test_a_zip_from_windows(files):
     names = ["job\\", "job\\empty\\", "job\\Größe\\é.txt", "job\\README", "job\\readme"]
     entries = {name.encode("cp437"): b"" if name.endswith("\\") else name.encode() + b"\r\n" for name in names}

@@ -44,7 +44,7 @@ gather_contents() {
   install -m 644 -D packaging/systemd/system.service "$tree/lib/systemd/system/musterd.service"
   install -m 644 -D packaging/systemd/user.service "$tree/share/systemd/user/musterd.service"
   install -m 644 -t "$tree/share/doc/muster" README.md LICENSE
-  install -m 644 -Dt "$tree/share/doc/muster/docs" docs/*.{md,svg}
+  install -m 644 -Dt "$tree/share/doc/muster/docs" docs/*.{md,png,svg}
   chmod -R u=rwX,go=rX "$tree"
 }
 

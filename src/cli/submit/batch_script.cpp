@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/saved_text.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "cli/common/words.h"
 #include "model/option_values.h"
@@ -126,6 +127,13 @@ Result<> check_is_script(std::string_view text) {
   return {};
 }
 
+bool may_call_module(std::string_view command) {
+  std::string spaced(command);
+  std::ranges::replace_if(spaced, [](char c) { return std::string_view(";&|(\n\t").contains(c); }, ' ');
+  return std::ranges::any_of(split(spaced, ' '),
+                             [](std::string_view word) { return word == "module" || word == "ml"; });
+}
+
 }  // namespace
 
 Result<BatchScript> parse_batch_script(std::string bytes) {
@@ -141,7 +149,13 @@ Result<BatchScript> parse_batch_script(std::string bytes) {
 }
 
 BatchScript wrap_command(std::string_view command) {
-  return {.text = fmt::format("#!/bin/sh\n# This script was created by sbatch --wrap.\n\n{}\n", command)};
+  // Only bash reads $BASH_ENV and inherits functions, and Debian's sh is not bash.
+  constexpr std::string_view kDefineModule =
+      R"([ ! -r "${BASH_ENV%/*}/functions.sh" ] || . "${BASH_ENV%/*}/functions.sh")";
+  const bool has_module = environment_value("BASH_ENV").value_or("").ends_with("/share/muster/module/scripts.bash") &&
+                          (environment_value("MUSTER_MODULE") == "yes" || !environment_value("LMOD_CMD"));
+  return {.text = fmt::format("#!/bin/sh\n# This script was created by sbatch --wrap.\n{}\n{}\n",
+                              has_module && may_call_module(command) ? kDefineModule : "", command)};
 }
 
 }  // namespace muster::cli

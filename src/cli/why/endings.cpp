@@ -92,8 +92,10 @@ void add_failed_step(Lines& lines, const Facts& facts) {
 
 void add_meaning_of_exit(Lines& lines, const Job& job) {
   const int signal = signal_behind(job.exit);
-  if (job.exit.code == 127)
+  if (job.exit.code == 127) {
     lines.emplace_back("Code 127 means that a command was not found: check its name, and PATH.");
+    lines.emplace_back("If it is a script, it may have been saved with Windows line ends.");
+  }
   if (job.exit.code == 126) lines.emplace_back("Code 126 means that a file could not be run: try `chmod +x` on it.");
   if (job.exit.code != 0 && signal != 0) {
     lines.push_back(
