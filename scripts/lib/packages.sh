@@ -10,7 +10,8 @@
   UNIT_TEST_PACKAGES=(libgtest-dev libgmock-dev librapidcheck-dev postgresql)
   SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev)
   CLUSTER_TEST_PACKAGES=(python3 python3-pytest python3-jsonschema python3-prometheus-client python3-websocket
-    util-linux mount procps iproute2 nftables openssl strace bindfs curl openssh-server rsync tmux postgresql)
+    util-linux mount procps iproute2 nftables openssl strace bindfs curl openssh-server rsync tmux postgresql
+    binutils patchelf tcsh)
   CONTAINER_TEST_PACKAGES=(podman runc uidmap busybox-static squashfs-tools docker-registry)
   BROWSER_TEST_PACKAGES=(chromium fonts-liberation openssh-client)
   SLURM_PACKAGES=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins munge)

@@ -1,0 +1,2 @@
+whatis("The site's conda")
+prepend_path("PATH", "/cluster/conda/bin")

@@ -1,0 +1,2 @@
+source /opt/muster/share/muster/init/csh
+module use /cluster/modulefiles
