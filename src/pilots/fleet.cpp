@@ -49,21 +49,23 @@ void Fleet::look_again() {
   review();
 }
 
+// A short job may come and go between two reviews.
+void Fleet::note_use(const cluster::Core& core, const Job& job) {
+  for (const HostShare& share : job.allocation) {
+    const Pilot* pilot = logs_.contains(share.host) ? pilot_on(core, share.host) : nullptr;
+    if (pilot == nullptr || pilot->state != PilotState::kRunning) continue;
+    Log& known = logs_.at(share.host);
+    known.unneeded_since.reset();
+    if (!std::exchange(known.used, true)) troubles_.forget(kind_of(*pilot));
+  }
+}
+
 void Fleet::follow(const cluster::Core& core, const Changes& changes) {
   if (!backs_partitions_ && logs_.empty()) return;
   for (const Member& member : changes.members) {
     if (submission_ && !submission_->call && member.pilot && member.pilot->name == submission_->name) submit();
   }
-  // A short job may come and go between two reviews.
-  for (const Job& job : changes.jobs) {
-    for (const HostShare& share : job.allocation) {
-      const Pilot* pilot = logs_.contains(share.host) ? pilot_on(core, share.host) : nullptr;
-      if (pilot == nullptr || pilot->state != PilotState::kRunning) continue;
-      Log& known = logs_.at(share.host);
-      known.unneeded_since.reset();
-      if (!std::exchange(known.used, true)) troubles_.forget(kind_of(*pilot));
-    }
-  }
+  for (const Job& job : changes.jobs) note_use(core, job);
   for (auto& [host, known] : logs_) {
     if (known.connected == core.is_connected(host)) continue;
     known.connected = !known.connected;

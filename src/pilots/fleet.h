@@ -67,6 +67,7 @@ class Fleet {
   void review_by(TimePoint time);
   void review();
   void open_logs(const cluster::Core& core);
+  void note_use(const cluster::Core& core, const Job& job);
   void hand_back_reports(TimePoint now);
   void tend(cluster::Core& core, const PilotTerms& terms);
   [[nodiscard]] std::vector<Berth> berths_of(const cluster::Core& core, const PilotTerms& terms) const;

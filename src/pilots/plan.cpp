@@ -97,7 +97,10 @@ class PilotPlanner {
       for (std::uint32_t left = std::min(job.task_count(), tasks_allowed(cluster_, job, seated)); left > 0; --left) {
         if (planner_.full_counter(*applicant) != nullptr) return;
         // The seats of the job before mostly have room for another.
-        if (!seat_job(*applicant, choices) && !seat_job(*applicant, choices = choices_for(*applicant))) return;
+        if (!seat_job(*applicant, choices)) {
+          choices = choices_for(*applicant);
+          if (!seat_job(*applicant, choices)) return;
+        }
         ++seated;
       }
     }
