@@ -20,6 +20,20 @@ Reason why_not_eligible(const Job& job) {
   return Reason::kBeginTime;
 }
 
+// Returns one of the reservations that are in the way: for maintenance, if there is such.
+const ReservedHosts* take_out_reserved(const Planner& planner, const Applicant& applicant, HostSet& hosts) {
+  if (planner.cluster().inventory.reservations().empty()) return nullptr;
+  const Span span = planner.span_from(applicant, planner.now());
+  const ReservedHosts* in_way = nullptr;
+  for (const HostIndex host : hosts.list()) {
+    const ReservedHosts* reserved = planner.reservation_in_way(applicant, host, span);
+    if (reserved == nullptr) continue;
+    hosts.set(host, false);
+    if (in_way == nullptr || reserved->config.maintenance) in_way = reserved;
+  }
+  return in_way;
+}
+
 // What would keep the queue's jobs waiting even in an idle cluster.
 Explanation find_obstacle(const Resources& resources, const Queue& queue, const Planner& planner) {
   const Inventory& inventory = planner.cluster().inventory;
@@ -146,13 +160,7 @@ Explanation Explainer::examine(const Applicant& applicant) {
   if (inventory.reservations().empty() && applicant.counters.empty() && !has_levels(inventory))
     return {.reason = Reason::kPriority, .applicant = applicant};
 
-  const ReservedHosts* in_way = nullptr;
-  for (const HostIndex host : inventory.reservations().empty() ? std::vector<HostIndex>() : hosts.list()) {
-    const ReservedHosts* reserved = plan.reservation_in_way(applicant, host, plan.span_from(applicant, now_));
-    if (reserved == nullptr) continue;
-    hosts.set(host, false);
-    if (in_way == nullptr || reserved->config.maintenance) in_way = reserved;
-  }
+  const ReservedHosts* in_way = take_out_reserved(plan, applicant, hosts);
   const Placed placed = plan.place_at(applicant, now_, {.no_bookings = true});
   if (!placed && placed.error() != nullptr) return for_limit(applicant, *placed.error(), cluster_.policy());
   if (!placed && in_way != nullptr &&

@@ -85,7 +85,8 @@ TimePoint Vacancy::time_with(const Bulk& need) const {
   Bulk room = free;
   if (room.covers(need)) return TimePoint::min();
   for (const Release& release : releases) {
-    if ((room += release.amount).covers(need)) return release.time;
+    room += release.amount;
+    if (room.covers(need)) return release.time;
   }
   return TimePoint::max();
 }
