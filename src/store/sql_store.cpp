@@ -22,6 +22,7 @@ std::int64_t number(std::uint32_t value) { return value; }
 
 // With a copy each, a million jobs would take half as much memory again while they load.
 Database::RowHandler collect_sharing_resources(std::deque<Job>& jobs) {
+  // NOLINTNEXTLINE(modernize-use-transparent-functors): it compares what the handles hold.
   return [&jobs, seen = std::set<Shared<Resources>, std::less<Resources>>()](const Row& row) mutable -> Result<bool> {
     MUSTER_ASSIGN(Job job, Stored<Job>::decode(row.bytes(0)));
     if (const auto [first, is_new] = seen.insert(job.spec->resources); !is_new) {

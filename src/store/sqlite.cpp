@@ -96,12 +96,10 @@ void Sqlite::suit_size() {
 Result<sqlite3_stmt*> Sqlite::prepare(std::string_view sql) {
   if (const auto known = statements_.find(sql); known != statements_.end()) return known->second.get();
   sqlite3_stmt* statement = nullptr;
-  const int size = static_cast<int>(sql.size());
-  if (sqlite3_prepare_v3(handle_.get(), sql.data(), size, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) !=
-      SQLITE_OK) {
+  std::string text(sql);
+  if (sqlite3_prepare_v3(handle_.get(), text.c_str(), -1, SQLITE_PREPARE_PERSISTENT, &statement, nullptr) != SQLITE_OK)
     return last_error();
-  }
-  statements_[std::string(sql)].reset(statement);
+  statements_[std::move(text)].reset(statement);
   return statement;
 }
 

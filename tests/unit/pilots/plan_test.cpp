@@ -56,7 +56,7 @@ class Plan : public testing::Test {
     advance(core);
   }
 
-  PilotPlan plan(const std::set<std::string>& overstayed = {}, bool may_ask_for_gpus = true) {
+  [[nodiscard]] PilotPlan plan(const std::set<std::string>& overstayed = {}, bool may_ask_for_gpus = true) const {
     std::vector<Berth> berths;
     for (const bool with_gpus : {true, false}) {
       for (const std::string& host : terms().hosts(with_gpus)) {

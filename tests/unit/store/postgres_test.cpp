@@ -129,6 +129,7 @@ TEST_F(PostgresTest, OfControllersThatStartTogetherOnAnEmptyDatabaseOneLeads) {
     return {};
   };
   std::vector<std::jthread> controllers;
+  controllers.reserve(leases.size());
   for (std::size_t i = 0; i < leases.size(); ++i) {
     controllers.emplace_back([&, i] {
       wait_until([&] {
