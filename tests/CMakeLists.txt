@@ -53,6 +53,16 @@ foreach(folder ${folders})
   target_compile_options(${folder}_test PRIVATE -O0 -U_FORTIFY_SOURCE) # Optimising tests only slows the build.
   target_link_libraries(${folder}_test PRIVATE muster_${folder} GTest::gmock_main ${RAPIDCHECK_LIBRARY})
   add_dependencies(unit_tests ${folder}_test)
-  add_test(NAME ${folder} COMMAND ${folder}_test)
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC")
+  set(environment RC_PARAMS=seed=1 TZ=UTC)
+  if(folder STREQUAL cluster)
+    # Under the sanitizers it takes longer than all the others together.
+    foreach(shard RANGE 3)
+      add_test(NAME cluster-${shard} COMMAND cluster_test)
+      set_tests_properties(cluster-${shard} PROPERTIES COST 100
+        ENVIRONMENT "${environment};GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+    endforeach()
+  else()
+    add_test(NAME ${folder} COMMAND ${folder}_test)
+    set_tests_properties(${folder} PROPERTIES ENVIRONMENT "${environment}")
+  endif()
 endforeach()
