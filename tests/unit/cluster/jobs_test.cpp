@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "cluster/hosts.h"
+#include "cluster/job_actions.h"
 #include "cluster/steps.h"
 #include "cluster/views.h"
 #include "cluster/world.h"
