@@ -8,6 +8,7 @@ from database import Server  # noqa: E402
 from harness import Cluster, Shell, new_folder  # noqa: E402
 from lab import Lab  # noqa: E402
 from portal import WEB_SETTINGS, Portal  # noqa: E402
+from sites import Site  # noqa: E402
 
 
 def pytest_configure(config):
@@ -77,3 +78,10 @@ def portal():
     with Portal(cluster) as made:
         yield made
     cluster.shut_down()
+
+
+@pytest.fixture
+def site():
+    made = Site()
+    yield made
+    made.lab.end()

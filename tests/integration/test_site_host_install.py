@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 from harness import until
-from sites import Site
 
 pytestmark = pytest.mark.root
 
@@ -45,13 +44,6 @@ echo 'setenv MUSTER_HOME {home}' >/etc/csh/cshrc.d/machine.csh
 """
 MOUNT_NFS4 = 'exec bindfs -o subtype=nfs4,attr_timeout=0 "{exports}${{1#files:}}" "$2"'
 IFUP = "cd {port} && echo '5: LinkUp' >phys_state && echo '4: ACTIVE' >draft && mv draft state"
-
-
-@pytest.fixture
-def site():
-    made = Site()
-    yield made
-    made.lab.end()
 
 
 def fill_file_server(exports):

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 from images import build_image
 from openssh import give_laptop_home, start_sshd
-from sites import Site
 from test_logins import PASSWORD, accounts, replaced
 
 pytestmark = pytest.mark.root
@@ -19,13 +18,6 @@ case $* in
   *--run*) mkfifo /tmp/never && read -r line </tmp/never ;;
 esac
 """
-
-
-@pytest.fixture
-def site():
-    made = Site()
-    yield made
-    made.lab.end()
 
 
 def test_ipu(site):
