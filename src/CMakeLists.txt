@@ -75,7 +75,7 @@ muster_program(muster-supervisor supervisor.cpp muster_supervisor)
 muster_program(muster-web web.cpp muster_web)
 muster_program(muster-worker worker.cpp muster_web)
 
-# sshd loads these two, and has PAM's functions for the first.
+# sshd loads these, and has PAM's functions for the first.
 function(muster_plugin name source)
   add_library(${name} MODULE programs/${source})
   target_include_directories(${name} PRIVATE . ${PAM_INCLUDE_DIR})
@@ -84,6 +84,7 @@ function(muster_plugin name source)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endfunction()
 muster_plugin(muster-pam pam.cpp)
+muster_plugin(muster-ports port_guard.cpp)
 muster_plugin(muster-tty tty_group.cpp)
 
 # The commands hold no privilege and start thousands of times, so they skip relocation and bind symbols on first use.

@@ -47,6 +47,12 @@ std::vector<Uid> owners_of(std::uint16_t port, std::uint16_t far_port) {
 
 bool is_someone_else(Uid owner) { return owner != ::geteuid(); }
 
+std::unexpected<Error> refuse_port(std::uint16_t port) {
+  return fail(Errc::kDenied,
+              fmt::format("Access/permission denied: port {} on {} is another user's", port, this_host_name()),
+              "start your server on another port");
+}
+
 }  // namespace
 
 Result<std::vector<Fd>> listen_on_loopback(std::uint16_t port) {
@@ -88,11 +94,7 @@ Result<Fd> connect_to_own(std::uint16_t port) {
     return fail(Errc::kNotFound, fmt::format("nothing listens on localhost:{} on {}", port, this_host_name()),
                 "start the server in the job, on 127.0.0.1 or on all addresses");
   }
-  if (std::ranges::any_of(owners, is_someone_else)) {
-    return fail(Errc::kDenied,
-                fmt::format("Access/permission denied: port {} on {} is another user's", port, this_host_name()),
-                "start your server on another port");
-  }
+  if (std::ranges::any_of(owners, is_someone_else)) return refuse_port(port);
   for (const int family : {AF_INET, AF_INET6}) {
     Fd socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const InetAddress address = loopback_address(family, port);
@@ -101,6 +103,13 @@ Result<Fd> connect_to_own(std::uint16_t port) {
     return socket;
   }
   return fail_errno(fmt::format("cannot connect to localhost:{} on {}", port, this_host_name()));
+}
+
+Result<> check_port_is_not_anothers(std::uint16_t port) {
+  constexpr Uid kFirstPerson = 1000;
+  const auto is_another_person = [](Uid owner) { return owner >= kFirstPerson && is_someone_else(owner); };
+  if (std::ranges::any_of(owners_of(port, 0), is_another_person)) return refuse_port(port);
+  return {};
 }
 
 }  // namespace muster::launch

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "launch/loopback.h"
 #include "ssh/connection.h"
 #include "ssh/gate.h"
 #include "ssh/server.h"
@@ -36,6 +37,8 @@ Result<int> run_helper(const std::vector<std::string>& words) {
   if (is("serve", 0)) return serve_connection();
   if (is("connect", 1)) {
     MUSTER_TRY(carry_connection(words[1]));
+  } else if (const auto port = is("check-port", 1) ? parse_unsigned(words[1], UINT16_MAX) : std::nullopt) {
+    MUSTER_TRY(launch::check_port_is_not_anothers(static_cast<std::uint16_t>(*port)));
   } else if (is("keys", 2)) {
     MUSTER_ASSIGN(const std::string keys, registered_keys({words[1]}, words[2]));
     MUSTER_TRY(write_all(STDOUT_FILENO, keys));

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "launch/descriptors.h"
 #include "launch/user_programs.h"
+#include "ssh/server_variables.h"
 
 namespace muster::ssh {
 namespace {
@@ -58,17 +59,25 @@ class LentFiles {
   std::vector<Fd> files_;
 };
 
-// See programs/tty_group.cpp.
-Result<Environment> server_environment(LentFiles& files) {
-  Environment environment;
+bool makes_terminals_outside_tty_group() {
   const group* tty = ::getgrnam("tty");
   const Result<launch::Terminal> terminal = launch::make_terminal(::geteuid(), false);
-  if (struct stat about{};
-      tty == nullptr || !terminal || ::fstat(terminal->slave.get(), &about) != 0 || about.st_gid == tty->gr_gid)
-    return environment;
+  struct stat about{};
+  return tty != nullptr && terminal && ::fstat(terminal->slave.get(), &about) == 0 && about.st_gid != tty->gr_gid;
+}
+
+// See port_guard.cpp and tty_group.cpp in programs/.
+Result<Environment> server_environment(LentFiles& files) {
   MUSTER_ASSIGN(const std::string programs, program_folder());
-  MUSTER_ASSIGN(Fd library, open_file(programs + "/muster-tty.so", O_RDONLY));
-  environment.set("LD_PRELOAD", files.lend(std::move(library)));
+  std::vector<std::string> libraries{"muster-ports.so"};
+  if (makes_terminals_outside_tty_group()) libraries.emplace_back("muster-tty.so");
+  for (std::string& library : libraries) {
+    MUSTER_ASSIGN(Fd file, open_file(fmt::format("{}/{}", programs, library), O_RDONLY));
+    library = files.lend(std::move(file));
+  }
+  Environment environment;
+  environment.set("LD_PRELOAD", join(libraries, ":"));
+  environment.set(kHelperVariable, programs + "/muster-ssh");
   return environment;
 }
 

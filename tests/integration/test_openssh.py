@@ -298,6 +298,25 @@ def test_nobody_reaches_anothers_job_from_a_laptop(site):
     assert tunnel.returncode == 255 and "SSH-" not in tunnel.stdout
 
 
+@pytest.mark.parametrize("bound, target", [("127.0.0.1", "localhost"), ("0.0.0.0", "192.0.2.3"), ("::", "127.0.0.2")])
+def test_a_forward_through_ones_own_job_does_not_lead_into_anothers(site, bound, target):
+    def forward(user, address):
+        with site.on_laptop(user).start(*SSH, "-W", address, "dev.lab", stdin=subprocess.PIPE) as tunnel:
+            return "".join(tunnel.communicate("GET / HTTP/1.0\r\n\r\n", timeout=30))
+
+    alice = site.login.as_user("alice")
+    job = alice.submit(f"exec python3 -u -m http.server --bind {bound} 8303", "--job-name=dev", "--nodelist=n1")
+    site.job("--job-name=dev", "--nodelist=n1", user="bob")
+    alice.await_file(f"{job}.out")
+    until(lambda: "Serving" in alice.output(job), "the server")
+
+    assert "200 OK" in forward("alice", f"{target}:8303")
+    refusal = forward("bob", f"{target}:8303")
+    assert "port 8303 on n1 is another user's" in refusal and "200 OK" not in refusal
+    assert "Connection refused" in forward("bob", "192.0.2.4:8303"), "the same port of another host is tried"
+    assert "SSH-2.0" in forward("bob", f"{target}:22"), "the host's own services stay open"
+
+
 @pytest.mark.parametrize("where", ["dev.lab", "192.0.2.3"], ids=["by name", "by host"])
 def test_a_connection_outlives_restarts_of_every_daemon(site, where):
     site.job("--job-name=dev", "--nodelist=n1")
