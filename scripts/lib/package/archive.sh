@@ -30,7 +30,7 @@ carry_libraries() {
 write_archive() {
   local name=${1##*/}
   tar --create --directory "$1/.." --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner \
-    "$name" | gzip --no-name >"$WORK/$name.tar.gz"
+    "$name" | gzip "-$GZIP_LEVEL" --no-name >"$WORK/$name.tar.gz"
   mv "$WORK/$name.tar.gz" "$DIST/"
   echo "$DIST/$name.tar.gz"
 }

@@ -54,7 +54,7 @@ write_deb() {
   mv "$WORK/md5sums" "$control"
   chmod -R u=rwX,go=rX "$root"
 
-  dpkg-deb --root-owner-group --build "$root" "$DIST" >/dev/null
+  dpkg-deb -Z"$DEB_COMPRESSION" --root-owner-group --build "$root" "$DIST" >/dev/null
   echo "$DIST/${package}_${VERSION}_$(sed -n 's/^Architecture: //p' <<<"$text").deb"
 }
 
