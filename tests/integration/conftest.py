@@ -8,7 +8,7 @@ from database import Server  # noqa: E402
 from harness import Cluster, Shell, new_folder  # noqa: E402
 from lab import Lab  # noqa: E402
 from portal import WEB_SETTINGS, Portal  # noqa: E402
-from sites import Site  # noqa: E402
+from sites import Site, make_packages  # noqa: E402
 
 
 def pytest_configure(config):
@@ -80,8 +80,14 @@ def portal():
     cluster.shut_down()
 
 
+@pytest.fixture(scope="session")
+def packages():
+    """A folder with both .deb files and the archive."""
+    return make_packages()
+
+
 @pytest.fixture
-def site():
-    made = Site()
+def site(packages):
+    made = Site(packages)
     yield made
     made.lab.end()

@@ -10,61 +10,82 @@ from contextlib import suppress
 from pathlib import Path
 
 from hardware import Sysroot
-from harness import until
+from harness import new_folder, until
 from lab import Lab
 
-EXAMPLES = Path(__file__).resolve().parents[2] / "examples/sites"
+PROJECT = Path(__file__).resolve().parents[2]
+EXAMPLES = PROJECT / "examples/sites"
 USERS = ["alice", "bob", "carol"]
 PATIENCE = 300  # Seconds for a whole script.
 
-# A root folder of the machine's own with all that the real one has, so that /data and the like can be added to it.
+# A root folder of the machine's own, in memory, with all that the real one has. What is written to the system's folders
+# stays in it, and the real systemd is out of reach. /etc is a copy, since an overlay would lack the test users' mounts.
 OWN_ROOT = """
 mount -t tmpfs -o mode=755 root {new}
-for entry in /*; do
-  case $entry in /cluster | /data | /muster) continue ;; esac
-  if [ -L "$entry" ]; then cp -P "$entry" {new}; continue; fi
-  if [ -d "$entry" ]; then mkdir "{new}$entry"; mount --rbind "$entry" "{new}$entry"; fi
-done
 cd {new}
+for entry in /*; do
+  case $entry in /cluster | /data | /etc) continue ;; esac
+  if [ -L "$entry" ]; then cp -P "$entry" .; continue; fi
+  if [ -d "$entry" ]; then mkdir ".$entry"; mount --rbind "$entry" ".$entry"; fi
+done
+cp -a /etc .
+rm -rf etc/profile.d/* etc/csh/cshrc.d/* etc/pam.d/muster
+for folder in /usr /var/lib/dpkg; do
+  mkdir -p .changes$folder .work$folder
+  mount -t overlay -o lowerdir=$folder,upperdir=.changes$folder,workdir=.work$folder own .$folder
+done
+for folder in opt var/log run/systemd; do
+  [ ! -d $folder ] || mount -t tmpfs -o mode=755 own $folder
+done
 pivot_root . .
 umount --lazy .
-"""
-INSTALL = """
-mount --mkdir --bind {prefix}/bin /muster/bin
-mount --mkdir --bind {prefix}/share /muster/share
 mount --mkdir --bind {folder}/cluster /cluster
 mount --bind {folder}/hosts /etc/hosts
-mount -t tmpfs -o mode=755 profiles /etc/profile.d
-cat >/etc/profile.d/muster.sh
 """
+# The real system may have Slurm's commands, which muster-slurm conflicts with. Triggers would write to /var/cache.
+INSTALL = """
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin
+if [ -e /var/lib/dpkg/info/slurm-client.list ]; then dpkg --no-triggers --force-depends --remove slurm-client; fi
+dpkg --no-triggers --force-confmiss --install {packages}/*.deb
+"""
+
+
+def make_packages():
+    folder = new_folder()
+    subprocess.run([PROJECT / "scripts/package", "--quick", folder], stdout=subprocess.DEVNULL, check=True)
+    return folder
 
 
 class Site:
     """Its machines share /cluster, which is `shared` from outside, and the users' homes, which start empty."""
 
-    def __init__(self):
-        self.lab = Lab()
+    def __init__(self, packages):
+        self.lab, self.packages = Lab(), packages
         self.folder, self.shared = self.lab.folder, self.lab.folder / "cluster"
         self.machines, self.hardware = self.lab.network.machines, {}
         for name in "cluster", "new-root", "root", *USERS:
             (self.folder / name).mkdir()
         for user in USERS:
-            (self.folder / user / ".bashrc").write_text(". /etc/profile.d/muster.sh\n")  # For `ssh HOST COMMAND`.
+            (self.folder / user / ".bashrc").write_text(". /etc/profile.d/machine.sh\n")  # For `ssh HOST COMMAND`.
             shutil.chown(self.folder / user, user, user)
         (self.folder / "hosts").write_text("127.0.0.1 localhost\n")
 
-    def add(self, name, path="/usr/bin"):
-        """A machine with no devices yet; they are added to `hardware[name]`. `path` goes on its users' PATH."""
+    def add(self, name, path=None):
+        """A machine on which dpkg has installed muster and muster-slurm."""
+        machine = self.add_bare(name, path)
+        machine.inside.run("exec >/dev/null" + INSTALL.format(packages=self.packages))
+        return machine
+
+    def add_bare(self, name, path=None):
+        """A machine with no Muster, and no devices until `hardware[name]` gets some. `path` ends its users' PATH."""
         machine = self.lab.network.add(name)
         self.hardware[name] = Sysroot(self.folder / f"{name}.hardware")
         with open(self.folder / "hosts", "a") as hosts:
             print(machine.address, name, file=hosts)
-        prefix = shlex.quote(str(Path(shutil.which("muster")).resolve().parents[1]))
         homes = [f"mount --bind {self.folder / user} {pwd.getpwnam(user).pw_dir}" for user in USERS]
-        profile = f"export MUSTER_HOME={machine.home} MUSTER_SYSROOT={self.hardware[name].folder} PATH=$PATH:{path}\n"
-        machine.inside.run(OWN_ROOT.format(new=self.folder / "new-root"))
-        script = INSTALL.format(prefix=prefix, folder=self.folder) + "\n".join(homes)
-        machine.inside.run(script, profile + ". /muster/share/muster/init/sh\n")
+        machine.inside.run(OWN_ROOT.format(new=self.folder / "new-root", folder=self.folder) + "\n".join(homes))
+        profile = f"export MUSTER_HOME={machine.home} MUSTER_SYSROOT={self.hardware[name].folder}\n"
+        machine.inside.run("cat >/etc/profile.d/machine.sh", profile + (f"PATH=$PATH:{path}\n" if path else ""))
         return machine
 
     def run(self, name, busy=None):

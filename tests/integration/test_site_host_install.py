@@ -1,45 +1,18 @@
 """examples/sites/host-install. With -s, it prints its commands and what they answer."""
 
 import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from harness import until
 
 pytestmark = pytest.mark.root
 
-PROJECT = Path(__file__).resolve().parents[2]
 MARKER = ".muster-filesystem"
 
-# The steps of scripts/package that make the archive, with less compression and without the libraries' licences.
-PACKAGE = """
-set -euo pipefail
-die() { echo "$1" >&2; exit 1; }
-gzip() { command gzip --fast "$@"; }
-source scripts/lib/package/contents.sh
-source scripts/lib/package/archive.sh
-export LC_ALL=C PYTHONDONTWRITEBYTECODE=1 SOURCE_DATE_EPOCH=0
-DIST=$1 WORK=$(mktemp -d -p "$CONTAINED_DIR")
-trap 'rm -r "$WORK"' EXIT
-archive=$WORK/muster-$(build/bin/muster --version | cut -d ' ' -f 2)-linux-$(uname -m)
-gather_contents build/bin "$archive" strip
-carry_libraries "$archive" true
-write_archive "$archive"
-"""
-
-# Takes away the rig's Muster, and gives the machine its own of each folder that the routine writes in.
-# /sbin, where `mount` looks for its helpers, is only a link in the machine's own root folder.
-BARE = """
-umount /muster/bin /muster/share
-rm -r /muster/bin /muster/share /sbin
-mkdir /sbin
-for folder in /opt /etc/csh/cshrc.d; do mount -t tmpfs -o mode=755 own $folder; done
-[ ! -d /run/systemd ] || mount -t tmpfs own /run/systemd
+STAND_INS = """
 mount --bind {hardware}/sys/class /sys/class
-rm /etc/profile.d/muster.sh
-echo 'export MUSTER_HOME={home} MUSTER_SYSROOT={hardware} PATH=/sbin:$PATH' >/etc/profile.d/machine.sh
+echo 'PATH=/sbin:$PATH' >>/etc/profile.d/machine.sh
 echo 'setenv MUSTER_HOME {home}' >/etc/csh/cshrc.d/machine.csh
 """
 MOUNT_NFS4 = 'exec bindfs -o subtype=nfs4,attr_timeout=0 "{exports}${{1#files:}}" "$2"'
@@ -61,20 +34,21 @@ def fill_file_server(exports):
     until(copied_later, "a copy that is newer than the data")
 
 
-def add_bare_host(site, name, exports):
+def add_host(site, name, exports):
     """Returns its RDMA port."""
-    machine, hardware = site.add(name), site.hardware[name]
+    machine, hardware = site.add_bare(name), site.hardware[name]
     hardware.add_nvidia(4)
     (port,) = hardware.add_rdma()
-    machine.inside.run(BARE.format(home=machine.home, hardware=hardware.folder))
+    machine.inside.run(STAND_INS.format(home=machine.home, hardware=hardware.folder))
     for program, text in {"mount.nfs4": MOUNT_NFS4, "ifup": IFUP}.items():
         script = "#!/bin/sh\n" + text.format(exports=exports, port=port.folder / "ports/1")
-        machine.inside.run(f"cat >/sbin/{program}; chmod 755 /sbin/{program}", script)
+        machine.inside.run(f"rm -f /sbin/{program}; cat >/sbin/{program}; chmod 755 /sbin/{program}", script)
     return port
 
 
 def test_host_install(site):
-    subprocess.run(["bash", "-c", PACKAGE, "package", site.shared], cwd=PROJECT, check=True)
+    (archive,) = site.packages.glob("*.tar.gz")
+    shutil.copy(archive, site.shared)
     shutil.chown(site.shared, "carol")
     conda = site.shared / "conda/bin"
     conda.mkdir(parents=True)
@@ -82,6 +56,6 @@ def test_host_install(site):
     (conda / "python").symlink_to(sys.executable)
     exports = site.folder / "exports"
     fill_file_server(exports)
-    add_bare_host(site, "gpu1", exports)
-    add_bare_host(site, "gpu2", exports).fail()
+    add_host(site, "gpu1", exports)
+    add_host(site, "gpu2", exports).fail()
     site.run("host-install")

@@ -1,11 +1,9 @@
 """The routines in examples/sites. With -s, each prints its commands and what they answer."""
 
-from pathlib import Path
-
 import pytest
 from images import build_image
 from openssh import give_laptop_home, start_sshd
-from test_logins import PASSWORD, accounts, replaced
+from test_logins import PASSWORD, accounts
 
 pytestmark = pytest.mark.root
 
@@ -43,7 +41,7 @@ def test_modules(site):
 def test_lab(site):
     site.add("head")
     start_sshd(site.add("login"))
-    give_laptop_home(site.add("laptop"), "alice")
+    give_laptop_home(site.add_bare("laptop"), "alice")
     data = site.folder / "data"
     data.mkdir()
     for name in "babel-1-7", "babel-11-5", "babel-11-9", "babel-11-13", "babel-11-29":
@@ -59,13 +57,12 @@ def test_campus(site, monkeypatch):
         link.parent.mkdir(parents=True)
         link.symlink_to(f"/usr/bin/{program}")
     monkeypatch.setenv("PASSWORD", PASSWORD)
-    portal_account = "muster-web:*:61200:61200::/nonexistent:/usr/sbin/nologin\n"  # As the package makes it.
-    with replaced("/etc/passwd", Path("/etc/passwd").read_text() + portal_account), accounts():
-        for name in "head", "login", "cpu1", "gpu1", "research1", "research2", "laptop":
+    with accounts():
+        for name in "head", "login", "cpu1", "gpu1", "research1", "research2":
             site.add(name)
         start_sshd(site.machines["login"])
         site.machines["login"].inside.run("mount -t tmpfs -o mode=700 keys /etc/ssl/private")
-        give_laptop_home(site.machines["laptop"], "alice")
+        give_laptop_home(site.add_bare("laptop"), "alice")
         site.hardware["gpu1"].add_nvidia(4)
         for name in "research1", "research2":
             site.hardware[name].add_nvidia(2, "NVIDIA L40S", 46068)
