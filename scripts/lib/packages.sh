@@ -20,6 +20,7 @@
   GUEST_PACKAGES=(qemu-system-x86 cpio kmod systemd ibverbs-utils ibverbs-providers)
   PACKAGING_PACKAGES=(python3 binutils dpkg-dev patchelf)
   PACKAGING_TEST_PACKAGES=(debootstrap busybox-static man-db mandoc zsh fish tcsh)
+  FRESH_CLONE_PACKAGES=(debootstrap git python3)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-19 clang-tools-19 shellcheck python3 flake8 mypy)
   SITE_TEST_PACKAGES=(r-base-core python3-sklearn python3-venv jq zip unzip)
 }

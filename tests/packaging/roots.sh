@@ -34,20 +34,24 @@ furnish_root() {
   install -d -o $ADA -g $ADA "$ROOT/home/ada"
 }
 
-# This machine's release, from the mirror that its apt uses.
-make_debian_root() {
+# Fills $ROOT with the least of this machine's release, from the mirror that its apt uses.
+bootstrap_debian() {
   local release mirror start=$SECONDS log=$CONTAINED_DIR/debootstrap.log
   release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
   # shellcheck disable=SC2016 # apt's own variable.
   mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" 'Origin: Debian' | sed -n 1p)
   [[ -n $mirror ]] || { echo "packaging: apt knows no mirror of Debian $release; run apt-get update" >&2; exit 1; }
-  # In memory, since dpkg syncs each file. Mounted here, it also allows the devices that /tmp may forbid.
-  mount --mkdir --types tmpfs --options mode=755 debian "$ROOT"
   debootstrap --variant=minbase "$release" "$ROOT" "$mirror" >"$log" 2>&1 || { tail "$log" >&2; exit 1; }
   cp /etc/hosts "$ROOT/etc/"
   apt-config dump Acquire::http Acquire::https >"$ROOT/etc/apt/apt.conf.d/host"
-  furnish_root
   echo "made a Debian $release root ($((SECONDS - start)) s)"
+}
+
+make_debian_root() {
+  # In memory, since dpkg syncs each file. Mounted here, it also allows the devices that /tmp may forbid.
+  mount --mkdir --types tmpfs --options mode=755 debian "$ROOT"
+  bootstrap_debian
+  furnish_root
 }
 
 # Nothing but the C library that --portable builds against, and a static shell.
