@@ -87,7 +87,8 @@ PageBuilder::PageBuilder(const Core& core, const JobFilter& filter)
 }
 
 bool PageBuilder::has_room_for(JobId id) {
-  if (id != last_ && weight_ >= kPageWeight) {
+  const bool full = weight_ >= kPageWeight || (most_jobs && page_.jobs.size() >= *most_jobs);
+  if (id != last_ && full) {
     page_.more_after = last_;
     return false;
   }
@@ -155,12 +156,9 @@ bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::
 JobPage list_jobs(const Core& core, const ListJobs& query) {
   PageBuilder page(core, query.filter);
   page.with_priorities = query.with_priorities;
-  std::size_t listed = 0;
   const auto consider = [&](const Job& job) {
     if (!page.has_room_for(job.id)) return false;
-    if (!query.filter.admits(job) || page.add(job) == nullptr) return true;
-    ++listed;
-    if (!query.with_steps) return true;
+    if (!query.filter.admits(job) || page.add(job) == nullptr || !query.with_steps) return true;
     for (const Step* step : core.steps_of(job.id)) {
       if (!page.add_step(*step)) break;
     }
@@ -170,12 +168,10 @@ JobPage list_jobs(const Core& core, const ListJobs& query) {
   const std::map<JobId, Job>& jobs = core.state().jobs();
   if (query.filter.jobs.empty()) {
     // A small page stays in the processor's cache at both ends. But each waits a turn, so a long queue has large ones.
-    const std::size_t most = std::max(kSmallPageJobs, jobs.size() / kSmallPages);
+    page.most_jobs = std::max(kSmallPageJobs, jobs.size() / kSmallPages);
     auto entry = jobs.upper_bound(query.after);
-    while (entry != jobs.end() && listed < most && consider(entry->second)) ++entry;
-    JobPage finished = page.finish();
-    if (entry != jobs.end()) finished.more_after = std::prev(entry)->first;
-    return finished;
+    while (entry != jobs.end() && consider(entry->second)) ++entry;
+    return page.finish();
   }
   const std::set<JobId> named = named_records(core.state(), query.filter.jobs);
   for (auto id = named.upper_bound(query.after); id != named.end() && consider(jobs.at(*id)); ++id) {

@@ -24,6 +24,7 @@ class PageBuilder {
   bool add_step(Step step);  // False once the page is full.
 
   bool with_priorities = false;
+  std::optional<std::size_t> most_jobs;  // Ends the page sooner than its size would.
 
   [[nodiscard]] JobPage finish() { return std::move(page_); }
 
