@@ -8,11 +8,10 @@
 #include "base/text.h"
 #include "devices/devices.h"
 #include "launch/cgroup.h"
+#include "launch/cpu_binding.h"
 
 namespace muster::agent {
 namespace {
-
-Cpus cpus_in(std::string_view list) { return IndexSet::parse(list).value_or(IndexSet()).indices(); }
 
 bool is_active_port(const DeviceInfo& device) { return device.kind == kRdma && device.health == Health::kWell; }
 
@@ -101,7 +100,8 @@ Cpus Allotments::choose_for(const HostShare& share, const launch::Allotment& all
     cores_ = cores_of(usable_);
   }
   CpuRequest request{.count = static_cast<std::size_t>(count_of(share.cpus))};
-  for (const launch::HeldDevice& device : allotment.devices) request.near.push_back(cpus_in(device.info.cpus));
+  for (const launch::HeldDevice& device : allotment.devices)
+    request.near.push_back(launch::cpus_listed(device.info.cpus));
   for (const auto& [attempt, holding] : holdings_) {
     // A suspended job lends its CPUs, but comes back to them: they go after free ones and before busy ones.
     for (int weight = holding.suspended ? 1 : 2; weight > 0; --weight)
@@ -112,7 +112,7 @@ Cpus Allotments::choose_for(const HostShare& share, const launch::Allotment& all
 
 void Allotments::restore(AttemptKey attempt, const launch::Allotment& allotment) {
   if (!allotment.limits) return;
-  holdings_[attempt] = {.cpus = cpus_in(allotment.limits->cpus)};
+  holdings_[attempt] = {.cpus = launch::cpus_listed(allotment.limits->cpus)};
   // Its supervisor restores any limits that a restart has lifted, and needs the controllers for that.
   if (const auto ready = ready_controllers(false); !ready) {
     log("job {} may have lost its limits: {}", attempt.job, describe(ready.error()));

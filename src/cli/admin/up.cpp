@@ -96,8 +96,7 @@ Result<> report_cluster(wire::Client& client, const wire::Home& home, bool was_u
   if (!absent.empty()) {
     warn(
         fmt::format("no agent has connected for {} yet, which takes a few seconds; if `sinfo` still shows none, start "
-                    "Muster there, "
-                    "or if it is this machine, set local = true in muster.toml",
+                    "Muster there, or if it is this machine, set local = true in muster.toml",
                     compress_hostlist(absent)));
   }
   return {};

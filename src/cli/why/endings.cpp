@@ -8,6 +8,7 @@
 #include "base/in_words.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "cli/follow/named_jobs.h"
 #include "cli/watch/figures.h"
 #include "cli/why/phrases.h"
 #include "model/elastic.h"
@@ -79,7 +80,7 @@ void add_failed_step(Lines& lines, const Facts& facts) {
   const auto step = std::ranges::find_if(facts.steps, has_failed);
   if (step == facts.steps.end() || (!is_batch(job) && facts.steps.size() == 1)) return;
   const std::string what =
-      fmt::format("step {}.{} ({}) {}", argument_for(job), step_name(step->id), step->spec.name,
+      fmt::format("step {}.{} ({}) {}", typed_id(job), step_name(step->id), step->spec.name,
                   exit_phrase(step->state == JobState::kOutOfMemory ? kOutOfMemoryExit : step->exit));
   if (job.state != JobState::kCompleted) {
     lines.push_back(fmt::format("Its {}.", what));
@@ -103,7 +104,7 @@ void add_meaning_of_exit(Lines& lines, const Job& job) {
   }
   if (signal == SIGKILL) {
     lines.push_back(fmt::format("If nobody sent that, memory may have run out: `muster report {}` shows what it used.",
-                                argument_for(job)));
+                                typed_id(job)));
   }
   if (signal == SIGILL) lines.emplace_back("The program may have been built for another kind of CPU than that host's.");
   if (job.warned && signal == job.spec->warning->signal)

@@ -8,7 +8,6 @@
 #include "base/in_words.h"
 #include "base/text.h"
 #include "containers/tools.h"
-#include "model/job_filter.h"
 
 namespace muster::cli {
 
@@ -34,10 +33,6 @@ std::string signal_phrase(int signal) {
   const char* name = ::sigabbrev_np(signal);
   if (name == nullptr) return fmt::format("signal {}", signal);
   return fmt::format("SIG{} ({})", name, to_lower(::sigdescr_np(signal)));
-}
-
-std::string argument_for(const Job& job) {
-  return format_job_ref({.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()});
 }
 
 std::string shell_word(std::string_view word) {

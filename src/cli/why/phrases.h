@@ -1,11 +1,11 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/time.h"
-#include "model/job.h"
 
-// Times, signals and jobs as a sentence has them.
+// Times, signals and shell words as a sentence has them.
 namespace muster::cli {
 
 // "14:30 today", "09:00 tomorrow", "08:00 on Tuesday 5 January"
@@ -16,9 +16,6 @@ namespace muster::cli {
 
 // "SIGSEGV (segmentation fault)"
 [[nodiscard]] std::string signal_phrase(int signal);
-
-// The tasks that a record stands for, as commands take them: "12", "12_3" or "12_[4-9]".
-[[nodiscard]] std::string argument_for(const Job& job);
 
 // In quotes, if a shell would make something else of it.
 [[nodiscard]] std::string shell_word(std::string_view word);

@@ -8,6 +8,7 @@
 
 #include "base/in_words.h"
 #include "base/text.h"
+#include "cli/follow/named_jobs.h"
 #include "cli/why/endings.h"
 #include "cli/why/phrases.h"
 #include "model/elastic.h"
@@ -18,7 +19,7 @@ namespace {
 std::string subject_of(const Facts& facts) {
   const Job& job = facts.diagnosis.job;
   if (facts.unsubmitted) return job.array ? "The first task of this array" : "This job";
-  return fmt::format("Job {} ({})", argument_for(job), job.spec->name);
+  return fmt::format("Job {} ({})", typed_id(job), job.spec->name);
 }
 
 // "now", or "at 14:30 today (in 2 hours)"
@@ -132,7 +133,7 @@ void tell_running(Story& story, const Facts& facts) {
   if (job.state == JobState::kSuspended) {
     story.answer = fmt::format("{} was suspended on {} at {}.", subject_of(facts), hosts,
                                moment_phrase(job.suspended_since.value_or(now), now));
-    story.details.push_back(fmt::format("An admin can let it go on with `scontrol resume {}`.", argument_for(job)));
+    story.details.push_back(fmt::format("An admin can let it go on with `scontrol resume {}`.", typed_id(job)));
     return;
   }
   const std::optional<TimePoint> limit = job.limit_time();
@@ -180,7 +181,7 @@ std::string command_for(const Suggestion& suggestion, const Facts& facts) {
   // The command that releases a job names it, and a script has no id yet.
   if (facts.unsubmitted) return job.hold == Hold::kNone ? suggestion.command : "";
   if (suggestion.edits.empty()) return suggestion.command;
-  std::string command = "scontrol update JobId=" + shell_word(argument_for(job));
+  std::string command = "scontrol update JobId=" + shell_word(typed_id(job));
   for (const JobEdit& edit : suggestion.edits)
     command += fmt::format(" {}={}", edit.key, edit.value.empty() ? "" : shell_word(edit.value));
   return command;

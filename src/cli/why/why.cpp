@@ -18,7 +18,6 @@
 #include "cli/submit/option_reader.h"
 #include "cli/submit/submission.h"
 #include "cli/why/inquiry.h"
-#include "cli/why/phrases.h"
 
 namespace muster::cli {
 namespace {
@@ -154,7 +153,7 @@ Json facts_json(const Facts& facts) {
   const Diagnosis& diagnosis = facts.diagnosis;
   const Job& job = diagnosis.job;
   const Story story = story_of(facts);
-  Json json{{"id", facts.unsubmitted ? Json() : Json(argument_for(job))},
+  Json json{{"id", facts.unsubmitted ? Json() : Json(typed_id(job))},
             {"name", job.spec->name},
             {"user", user_name(job.uid)},
             {"state", facts.unsubmitted ? "UNSUBMITTED" : name_of(job.state)},
