@@ -1,4 +1,4 @@
-import { Button, Group, Modal, Stack } from "@mantine/core";
+import { Button, Group, Modal, Stack, type GroupProps } from "@mantine/core";
 import type { FormEvent, ReactNode } from "react";
 import { useAction } from "../api/queries";
 import { Failure } from "./states";
@@ -12,6 +12,26 @@ export function fieldsOf(event: FormEvent<HTMLFormElement>): Fields {
     const value = data.get(name);
     return typeof value === "string" ? value.trim() : "";
   };
+}
+
+interface ButtonsProps extends Pick<GroupProps, "mt"> {
+  verb: string;
+  pending: boolean;
+  onClose: () => void;
+}
+
+/** The last row of a form in a dialog. */
+export function FormButtons({ verb, pending, onClose, mt }: ButtonsProps) {
+  return (
+    <Group justify="flex-end" gap="xs" mt={mt}>
+      <Button variant="default" onClick={onClose}>
+        Go back
+      </Button>
+      <Button type="submit" loading={pending}>
+        {verb}
+      </Button>
+    </Group>
+  );
 }
 
 interface Props {
@@ -38,14 +58,7 @@ export function FormDialog({ title, verb, send, refreshes, onClose, children }: 
         <Stack gap="sm">
           {children}
           <Failure error={action.error} />
-          <Group justify="flex-end" gap="xs" mt="xs">
-            <Button variant="default" onClick={onClose}>
-              Go back
-            </Button>
-            <Button type="submit" loading={action.isPending}>
-              {verb}
-            </Button>
-          </Group>
+          <FormButtons verb={verb} pending={action.isPending} onClose={onClose} mt="xs" />
         </Stack>
       </form>
     </Modal>

@@ -1,9 +1,10 @@
-import { Button, Group, Modal, NativeSelect, Stack, TextInput } from "@mantine/core";
+import { Modal, NativeSelect, Stack, TextInput } from "@mantine/core";
 import { useState, type ReactNode } from "react";
 import { useLocation } from "wouter";
 import { call } from "../../api/client";
 import { useAction } from "../../api/queries";
 import type { Reply } from "../../api/types";
+import { FormButtons } from "../../components/FormDialog";
 import { notifyDone } from "../../components/notify";
 import { Failure } from "../../components/states";
 import { formatCount } from "../../format";
@@ -52,14 +53,7 @@ function NameDialog({ place, onClose, title, verb, act, optional, initialName = 
           />
           {field.children}
           <Failure error={action.error} />
-          <Group justify="flex-end" gap="xs">
-            <Button variant="default" onClick={onClose}>
-              Go back
-            </Button>
-            <Button type="submit" loading={action.isPending}>
-              {verb}
-            </Button>
-          </Group>
+          <FormButtons verb={verb} pending={action.isPending} onClose={onClose} />
         </Stack>
       </form>
     </Modal>
