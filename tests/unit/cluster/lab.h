@@ -1,8 +1,9 @@
 #pragma once
 
+#include "cluster/diagnosis.h"
 #include "cluster/world.h"
 
-// Short ways to write the requests and policies of the tests about sharing.
+// Short ways to write the requests, policies and questions of the tests about sharing.
 namespace muster::test {
 
 inline Submit gpu_job(std::uint32_t count, Seconds limit, std::string partition = "general") {
@@ -35,6 +36,24 @@ inline Config owned_host(PartitionPolicy guests = {}) {
   config.partitions = {{.name = "general", .hosts = {"n1"}, .is_default = true, .policy = std::move(guests)},
                        {.name = "lab", .hosts = {"n1"}, .policy = {.tier = 2, .outside_quota = true}}};
   return config;
+}
+
+inline void restart(World& world) {
+  world.restart_controller();
+  for (const HostConfig& host : world.core().config().hosts) world.connect(host.name);
+}
+
+inline Diagnosis why(World& world, JobId job) {
+  return diagnose(world.core(), {.id = job}, cluster::Effort::kSuggestions).value();
+}
+
+// "2 hours instead of 2 days: 0s"
+inline std::vector<std::string> suggestions_of(const Diagnosis& diagnosis) {
+  std::vector<std::string> lines;
+  lines.reserve(diagnosis.suggestions.size());
+  for (const Suggestion& each : diagnosis.suggestions)
+    lines.push_back(each.change + ": " + std::to_string((each.start - diagnosis.time) / Seconds(1)) + "s");
+  return lines;
 }
 
 }  // namespace muster::test
