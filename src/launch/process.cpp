@@ -4,13 +4,16 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/shipped_file.h"
 #include "base/text.h"
 #include "launch/user_programs.h"
 
@@ -84,6 +87,40 @@ void enter_work_dir(const std::string& folder, Environment& environment) {
   environment.set("PWD", ::chdir("/tmp") == 0 ? "/tmp" : "/");
 }
 
+bool is_on_path(std::string_view program, std::string_view path) {
+  return std::ranges::any_of(split(path, ':'), [&](std::string_view folder) {
+    return ::access(fmt::format("{}/{}", folder.empty() ? "." : folder, program).c_str(), X_OK) == 0;
+  });
+}
+
+// Beside Slurm, users put PREFIX/lib/muster/bin before Slurm's commands, so this host's folder takes that place.
+std::string with_tools(std::string_view path, std::string_view tools_folder) {
+  std::string own(path);
+  const std::vector<std::string_view> folders = split(path, ':');
+  if (std::ranges::count(folders, tools_folder) > 0) return own;
+  for (const std::string_view folder : folders) {
+    if (!folder.ends_with("/lib/muster/bin")) continue;
+    if (is_on_path("muster", folder)) return own;
+    return own.replace(folder.data() - path.data(), folder.size(), tools_folder);
+  }
+  return is_on_path("srun", path) && is_on_path("muster", path) ? own : fmt::format("{}:{}", path, tools_folder);
+}
+
+// The submitter's variables say where Muster is on the submitter's host, which may be another prefix than here. This
+// runs as the user, in the child: root may not see the user's folders, and a mount may hang.
+void find_own_installation(const std::string& tools_folder, Environment& environment) {
+  if (const auto path = environment.get("PATH")) environment.set("PATH", with_tools(*path, tools_folder));
+
+  const auto is_lost = [&](std::string_view variable, std::string_view ending) {
+    const std::string file(environment.get(variable).value_or(""));
+    return file.ends_with(ending) && !path_exists(file);
+  };
+  if (is_lost("MUSTER_MODULE_CMD", "/bin/muster-module"))
+    environment.set("MUSTER_MODULE_CMD", tools_folder + "/muster-module");
+  if (!is_lost("BASH_ENV", "/share/muster/module/scripts.bash")) return;
+  if (const Result<std::string> own = shipped_file("module/scripts.bash")) environment.set("BASH_ENV", *own);
+}
+
 void complete_environment(ProcessSpec& spec, const Identity& identity) {
   Environment& environment = spec.environment;
   if (spec.load_login_environment) {
@@ -97,6 +134,7 @@ void complete_environment(ProcessSpec& spec, const Identity& identity) {
   }
   environment.set("SLURM_TASK_PID", fmt::format("{}", ::getpid()));
   enter_work_dir(spec.work_dir, environment);
+  if (!spec.tools_folder.empty()) find_own_installation(spec.tools_folder, environment);
 }
 
 [[noreturn]] void run_child(ProcessSpec& spec, const Identity& identity, const ProcessSet& set,

@@ -1,6 +1,8 @@
 """Modules in jobs: sbatch --modules, and the record of what each job started with."""
 
 import json
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -47,6 +49,32 @@ def test_a_job_gets_its_recipe_as_it_was_at_submission(cluster, export):
     assert "LOADEDMODULES=CUDA/12.4.0:trainer/1" in lines and "TOOLKIT=/opt/cuda-12.4" in lines
     assert not [line for line in lines if line.startswith(("EDITOR=", "MUSTER_RECIPE_TEXT="))]
     assert cluster.record(job, "modules") == "CUDA/12.4.0:trainer/1"
+
+
+@pytest.mark.parametrize(
+    "script, folder, mended",
+    [("job.sh", "bin", "{path}:{own}"), ("--wrap='module purge; . ./job.sh'", "lib/muster/bin", "{own}:{system}")],
+)
+def test_a_job_has_srun_and_module_where_the_submitters_prefix_is_not(cluster, script, folder, mended):
+    env = write_tree(cluster)
+    (cluster.folder / "job.sh").write_text("#!/bin/bash\nmodule load editor\nsrun printenv EDITOR PATH\n")
+    own, prefix = Path(shutil.which("muster")).resolve().parent, cluster.folder / "prefix"
+    shutil.copytree(INIT.parents[1], prefix / "share/muster")
+    (prefix / folder).parent.mkdir(parents=True, exist_ok=True)
+    (prefix / folder).symlink_to(own)
+    system = cluster.folder / "system"  # /usr/bin may have Slurm's srun.
+    system.mkdir()
+    (system / "printenv").symlink_to(shutil.which("printenv"))
+    path = f"{prefix}/{folder}:{system}"
+    submit = f". {prefix}/share/muster/init/bash; sbatch --parsable --hold -o %j.out {script}"
+    job = cluster.run("/bin/bash", "-c", submit, env=env | {"PATH": path})
+    assert cluster.batch("printenv PATH", env={"PATH": path}) == path
+    assert cluster.batch("printenv PATH") == os.environ["PATH"]
+
+    prefix.rename(cluster.folder / "elsewhere")
+    cluster.run("scontrol", "release", job)
+    assert cluster.finish(job) == "COMPLETED|0:0", cluster.output(job)
+    assert cluster.output(job) == "nine\n" + mended.format(path=path, own=own, system=system)
 
 
 def test_a_recipe_that_cannot_be_restored_is_refused_or_stops_the_job_before_its_script(cluster):
