@@ -141,6 +141,12 @@ Result<> check_usage(const DevicesSettings& settings, const std::vector<std::str
 
 }  // namespace
 
+DevicesFound find_own_devices() {
+  const Seconds time_limit = DevicesSettings().timeout;
+  const Result<DeviceListing> listing = ask(devices::Devices::open, time_limit);
+  return listing ? listing->found : list_from_files(listing.error(), time_limit).found;
+}
+
 int list_devices(cli::Arguments arguments) {
   DevicesSettings settings;
   const Result<std::vector<std::string>> operands = cli::apply_options(arguments, kDevicesOptions, settings);

@@ -1,11 +1,13 @@
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 
 #include <fmt/core.h>
 
 #include "admin/commands.h"
+#include "admin/devices_report.h"
 #include "admin/join_standby.h"
 #include "admin/network_options.h"
 #include "base/files.h"
@@ -17,6 +19,7 @@
 #include "cli/admin/invocation.h"
 #include "cli/admin/up.h"
 #include "fitness/hardware.h"
+#include "model/device.h"
 #include "network/tcp.h"
 #include "network/token.h"
 #include "network/uplink.h"
@@ -146,6 +149,17 @@ Result<Membership> plan_membership(const network::Token& token, const JoinSettin
   return membership;
 }
 
+// "4 GPUs, 1 RDMA port, ", or nothing.
+std::string count_own_devices() {
+  const DevicesFound found = find_own_devices();
+  std::string text;
+  for (const auto& [kind, noun] : {std::pair{kGpu, "GPU"}, {kIpu, "IPU"}, {kRdma, "RDMA port"}}) {
+    if (const auto count = std::ranges::count(found.devices, kind, &DeviceInfo::kind); count > 0)
+      text += counted(count, noun) + ", ";
+  }
+  return text;
+}
+
 Result<> enrol(const wire::Home& home, const network::Token& token, const JoinSettings& settings) {
   if (path_exists(home.membership())) MUSTER_TRY(cli::stop_daemon(home));
   MUSTER_ASSIGN(Membership membership, plan_membership(token, settings));
@@ -166,8 +180,9 @@ Result<> enrol(const wire::Home& home, const network::Token& token, const JoinSe
   MUSTER_TRY(trust::Credentials{.key = key, .certificate = certificate, .authority = authority}.save(home.trust()));
   MUSTER_TRY(replace_file(home.membership(), format_membership(membership), 0644));
   ::unlink(pending_key_file(home).c_str());
-  cli::print(fmt::format("{} has joined {}, with {}, {} and {:.1f} GiB.\n", membership.name, membership.cluster,
-                         counted(count_of(hardware.cpus), "CPU"), counted(hardware.numa_nodes.size(), "NUMA node"),
+  cli::print(fmt::format("{} has joined {}, with {}{}, {} and {:.1f} GiB.\n", membership.name, membership.cluster,
+                         count_own_devices(), counted(count_of(hardware.cpus), "CPU"),
+                         counted(hardware.numa_nodes.size(), "NUMA node"),
                          static_cast<double>(hardware.memory.value) / 1024));
   return {};
 }

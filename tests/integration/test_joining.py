@@ -1,12 +1,14 @@
 """`muster init`, `invite`, `join` and `hosts`, between machines."""
 
 import os
+import re
 import stat
 import subprocess
 import time
 from datetime import datetime
 
 import pytest
+from hardware import Sysroot
 from harness import GATE, PATIENCE, until, until_equal
 
 pytestmark = pytest.mark.root
@@ -24,6 +26,17 @@ def test_a_pasted_line_adds_a_host_with_its_own_hardware(lab):
     assert sockets * cores * threads == entry["cpus"]
     assert head.as_user("alice").run("srun", "sh", "-c", "hostname; whoami") == "n1\nalice"
     assert not (n1.machine.disk / "muster.toml").exists()
+
+
+def test_join_counts_the_hosts_devices(lab):
+    token = lab.init().invite("--uses=2")
+    bare, fitted = Sysroot(lab.folder / "bare"), Sysroot(lab.folder / "fitted")
+    fitted.add_nvidia(4)
+    fitted.add_ipus(2)
+    fitted.add_rdma()
+    for name, hardware, devices in ("n1", bare, ""), ("n2", fitted, "4 GPUs, 2 IPUs, 1 RDMA port, "):
+        said = lab.machine(name).run("muster", "join", "--no-start", token, env=hardware.env)
+        assert re.fullmatch(rf"{name} has joined \S+, with {devices}\d+ CPUs?, \d+ NUMA nodes? and \S+ GiB\.", said)
 
 
 def test_keys_are_private_and_the_store_holds_no_token(lab):
