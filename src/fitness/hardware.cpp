@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/limits.h"
+#include "base/system.h"
 
 namespace muster::fitness {
 namespace {
@@ -38,6 +39,10 @@ Result<Hardware> detect_hardware() {
     hardware.memory += memory;
   }
   return hardware;
+}
+
+std::string in_sysroot(std::string_view path) {
+  return std::string(environment_value("MUSTER_SYSROOT").value_or("")).append(path);
 }
 
 }  // namespace muster::fitness

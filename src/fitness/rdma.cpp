@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "fitness/accounts.h"
 #include "fitness/findings.h"
+#include "fitness/hardware.h"
 
 namespace muster::fitness {
 namespace {
@@ -20,7 +21,7 @@ namespace {
 constexpr const char* kDevices = "/sys/class/infiniband";
 
 Check check_port(const std::string& device, std::uint32_t port) {
-  const std::string ports = fmt::format("{}/{}/ports", kDevices, device);
+  const std::string ports = fmt::format("{}/{}/ports", in_sysroot(kDevices), device);
   const std::string text = system_text(fmt::format("{}/{}/state", ports, port));  // "4: ACTIVE"
   if (text.empty()) {
     std::vector<std::string> numbers = list_folder(ports);
@@ -39,7 +40,7 @@ Check check_port(const std::string& device, std::uint32_t port) {
 }  // namespace
 
 Check check_rdma_port(const RdmaRule& rule) {
-  std::vector<std::string> devices = list_folder(kDevices);
+  std::vector<std::string> devices = list_folder(in_sysroot(kDevices));
   std::ranges::sort(devices);
   if (devices.empty())
     return failure("rdma", "the host has no RDMA device",

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "fitness/accounts.h"
 #include "fitness/findings.h"
+#include "fitness/hardware.h"
 #include "fitness/program.h"
 
 namespace muster::fitness {
@@ -47,8 +49,9 @@ Result<std::string> program_version(const VersionRule& rule) {
 }
 
 Result<std::string> driver_version(const VersionRule& rule) {
-  std::string folder = "/sys/module/" + to_lower(rule.name);
-  std::ranges::replace(folder, '-', '_');
+  std::string name = to_lower(rule.name);
+  std::ranges::replace(name, '-', '_');
+  const std::string folder = in_sysroot("/sys/module/" + name);
   if (path_exists(folder)) return system_text(folder + "/version");
   return fail(Errc::kNotFound, "the kernel module is not loaded",
               fmt::format("install {}, and run `modprobe {}`", rule.text, rule.name));
@@ -59,23 +62,44 @@ std::string home_of(const char* variable, std::string_view usual) {
   return std::string(chosen.empty() ? usual : chosen);
 }
 
-Result<std::string> cuda_version(const VersionRule& rule) {
-  const std::string home = home_of("CUDA_HOME", "/usr/local/cuda");
+// Nothing if the folder is not CUDA's.
+std::optional<Result<std::string>> cuda_version_in(const std::string& home) {
   const std::string manifest = system_text(home + "/version.json");
   if (const std::size_t entry = manifest.find("\"cuda\""); entry != std::string::npos)
     return find_version(std::string_view(manifest).substr(entry));
   if (const std::string text = system_text(home + "/version.txt"); !text.empty()) return find_version(text);
-  const std::string own = home + "/bin/nvcc";
-  const std::optional<std::string> compiler = path_exists(own) ? own : find_program("nvcc");
+  if (const std::string compiler = home + "/bin/nvcc"; path_exists(compiler)) return ask_version(compiler);
+  return std::nullopt;
+}
+
+Result<std::string> cuda_version(const VersionRule& rule) {
+  const std::string home = home_of("CUDA_HOME", "/usr/local/cuda");
+  if (auto version = cuda_version_in(home)) return *std::move(version);
+  const std::optional<std::string> compiler = find_program("nvcc");
   return compiler ? ask_version(*compiler)
                   : missing(rule, fmt::format("not in {}, and there is no nvcc in PATH", home));
 }
 
+std::optional<std::string> rocm_version_in(const std::string& home) {
+  const std::string text = system_text(home + "/.info/version");
+  if (text.empty()) return std::nullopt;
+  return find_version(text);
+}
+
 Result<std::string> rocm_version(const VersionRule& rule) {
   const std::string home = home_of("ROCM_PATH", "/opt/rocm");
-  const std::string text = system_text(home + "/.info/version");
-  if (text.empty()) return missing(rule, "not in " + home);
-  return find_version(text);
+  if (auto version = rocm_version_in(home)) return *std::move(version);
+  return missing(rule, "not in " + home);
+}
+
+Result<std::string> version_at(const std::string& path) {
+  if (!path_exists(path))
+    return fail(Errc::kNotFound, "there is no such file or folder", "install it there, or mount it, or correct sdk");
+  if (!path_exists(path + "/.")) return ask_version(path);
+  if (auto version = cuda_version_in(path)) return *std::move(version);
+  if (auto version = rocm_version_in(path)) return *std::move(version);
+  return fail(Errc::kNotFound, "the folder holds neither CUDA nor ROCm",
+              "give sdk the path of a program in it that answers --version");
 }
 
 struct Installed {
@@ -145,6 +169,7 @@ Checkup check_container_runtime(const VersionRule& rule) {
 Checkup check_driver(const VersionRule& rule) { return judge("driver", rule, driver_version(rule)); }
 
 Checkup check_sdk(const VersionRule& rule) {
+  if (rule.name.starts_with('/')) return judge("sdk", rule, version_at(rule.name));
   if (equals_ignoring_case(rule.name, "cuda")) return judge("sdk", rule, cuda_version(rule));
   if (equals_ignoring_case(rule.name, "rocm")) return judge("sdk", rule, rocm_version(rule));
   return judge("sdk", rule, program_version(rule));

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "base/limits.h"
 #include "base/text.h"
 
 namespace muster {
@@ -57,6 +58,22 @@ void add_up(std::vector<T>& sum, std::vector<T> more, std::string T::* name) {
 Result<VersionRule> as_rule(const Entry& entry) {
   Result<VersionRule> rule = VersionRule::parse(entry.text);
   if (!rule) return entry.mistake(fmt::format("{}: {}", entry.key, rule.error().cause), rule.error().remedy);
+  return rule;
+}
+
+// A full path may stand for the name.
+Result<VersionRule> as_sdk(const Entry& entry) {
+  const std::string_view text = trim(entry.text);
+  const auto ends_name = [](unsigned char c) { return c <= ' ' || c == '<' || c == '>' || c == '=' || c == '!'; };
+  const std::string_view path(text.begin(), std::ranges::find_if(text, ends_name));
+  if (!path.contains('/')) return as_rule(entry);
+  Result<VersionRule> rule = VersionRule::parse(fmt::format("sdk{}", text.substr(path.size())));
+  if (!rule || !path.starts_with('/') || text.size() > limits::kLabelBytes) {
+    return entry.mistake(fmt::format("sdk: {} is not a full path with or without a version", in_quotes(text)),
+                         R"(write one such as "/opt/cuda >= 12.2", with no space in the path)");
+  }
+  rule->name = path;
+  rule->text = text;
   return rule;
 }
 
@@ -159,7 +176,7 @@ class RequirementReader {
     MUSTER_TRY(table.read("conda_home", &Entry::as_path, sum.conda_home));
     MUSTER_TRY(read_list(table, "container_runtime", as_rule, sum.container_runtimes));
     MUSTER_TRY(read_list(table, "driver", as_rule, sum.drivers));
-    MUSTER_TRY(read_list(table, "sdk", as_rule, sum.sdks));
+    MUSTER_TRY(read_list(table, "sdk", as_sdk, sum.sdks));
     MUSTER_TRY(table.read("cgroups", &Entry::as_boolean, sum.cgroups));
     if (const Entry* rdma = table.find("rdma")) {
       MUSTER_ASSIGN(sum.rdma, read_rdma(*rdma));

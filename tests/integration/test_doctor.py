@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from hardware import Sysroot
 from harness import GATE, alive, process_status, until, until_equal
 from hung_mount import hung_mount
 
@@ -138,6 +139,19 @@ def test_runtime_sdk_and_conda(shell):
     script(shell.folder / "conda/bin/conda", "")
     assert examine(shell, site, env=environment)["conda home"].startswith("pass")
 
+    write(shell.folder / "rocm/.info/version", "6.1.2-119\n")
+    script(shell.folder / "poplar/bin/popc", "echo POPLAR version 3.0.0")
+    popc = f"{shell.folder}/poplar/bin/popc"
+    by_path = {
+        ("cuda", " 12"): "pass: 12.10.1",
+        ("rocm", ">=6, <7"): "pass: 6.1.2-119",
+        ("poplar/bin/popc", " >= 3.1"): f"fail: 3.0.0, but {popc} >= 3.1 is required",
+        ("poplar", ""): "fail: the folder holds neither CUDA nor ROCm",
+        ("absent", ""): "fail: there is no such file or folder",
+    }
+    checks = examine(shell, "sdk = " + json.dumps([f"{shell.folder}/{path}{bound}" for path, bound in by_path]))
+    assert [checks[f"sdk {shell.folder}/{path}"] for path, _ in by_path] == list(by_path.values())
+
 
 @pytest.mark.root
 def test_driver_and_rdma_port(shell):
@@ -156,6 +170,15 @@ def test_driver_and_rdma_port(shell):
         ', device = "mlx4_0"': "fail: there is no device mlx4_0",
     }.items():
         assert examine(shell, f'rdma = {{ buffer = "1M"{keys} }}', before=sysfs)["rdma"] == result
+
+
+def test_drivers_and_ports_are_sought_where_devices_are(shell):
+    machine = Sysroot(shell.folder / "stand-in")
+    machine.add_nvidia(1)
+    machine.add_rdma()
+    checks = examine(shell, 'driver = "nvidia"\nrdma = { buffer = "1M" }', env=machine.env)
+    assert checks["driver nvidia"] == "pass: 550.54.15"
+    assert checks["rdma"] == "pass: port 1 of mlx5_0 is ACTIVE"
 
 
 @pytest.mark.skipif(0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < 2 << 20, reason="2 MiB cannot be locked here")

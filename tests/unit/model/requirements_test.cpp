@@ -74,6 +74,8 @@ TEST(Requirements, AMistakeIsNamedWithItsLine) {
            {"packages = ['--root=/x']", "not a name"},
            {"packages = ['a', 'a >= 2']", "names 'a' twice"},
            {"sdk = 12", "not a name"},
+           {"sdk = 'bin/popc'", "not a full path"},
+           {"sdk = '/opt/my sdk >= 3'", "no space in the path"},
            {"admin_uid = 5", "belongs to no admin"},
            {"rdma = { buffer = 'lots' }", "buffer"},
            {"rdma = 'mlx5_0'", "must be a table"},
