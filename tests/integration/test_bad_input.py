@@ -41,6 +41,13 @@ def test_large_real_input_is_taken(cluster):
     assert cluster.queue() == [f"{array}_[1-100000]"]
 
 
+def test_the_note_on_line_ends_names_the_script(cluster):
+    (cluster.folder / "dos.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    for operand, name in ("dos.sh", "'dos.sh'"), ("<dos.sh", "the script"):
+        said = cluster.attempt("sh", "-c", f"sbatch --test-only {operand}").stderr
+        assert f"note: running a copy of {name} without Windows line ends" in said
+
+
 def test_control_characters_never_reach_a_terminal(cluster):
     text = "a\x1b[2J\x07\u009b\rb\nc"
     job = cluster.submit("true", "--hold", f"--job-name={text}", f"--comment={text}")

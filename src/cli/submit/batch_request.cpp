@@ -35,7 +35,7 @@ std::string locate_script(const std::string& name) {
 Result<BatchScript> read_script(const std::string& path) {
   Result<std::string> bytes =
       path.empty() ? read_all(STDIN_FILENO, limits::kScriptBytes, "the script") : read_file(path, limits::kScriptBytes);
-  if (bytes) return parse_batch_script(*std::move(bytes));
+  if (bytes) return parse_batch_script(*std::move(bytes), path);
   Error error = std::move(bytes).error();
   if (error.code == Errc::kTooLarge) {
     return fail(error.code, std::move(error.cause), "keep data in a file of its own, and read it from the script");

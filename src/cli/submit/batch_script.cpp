@@ -136,13 +136,13 @@ bool may_call_module(std::string_view command) {
 
 }  // namespace
 
-Result<BatchScript> parse_batch_script(std::string bytes) {
+Result<BatchScript> parse_batch_script(std::string bytes, std::string_view path) {
   CleanText clean = clean_saved_text(std::move(bytes));
   MUSTER_TRY(check_is_script(clean.text));
   BatchScript script{.text = std::move(clean.text)};
   if (!clean.removed.empty()) {
-    script.remarks.push_back(
-        fmt::format("note: running a copy of the script without {}", join(clean.removed, " and ")));
+    script.remarks.push_back(fmt::format("note: running a copy of {} without {}",
+                                         path.empty() ? "the script" : in_quotes(path), join(clean.removed, " and ")));
   }
   MUSTER_TRY(Scanner().scan(script));
   return script;

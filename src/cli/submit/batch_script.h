@@ -15,8 +15,8 @@ struct BatchScript {
   std::string foreign_directive;  // A warning of lines meant for another scheduler, if there are any.
 };
 
-// Checks a script as it was saved, and finds its #SBATCH lines.
-[[nodiscard]] Result<BatchScript> parse_batch_script(std::string bytes);
+// Checks a script as it was saved, and finds its #SBATCH lines. `path` is empty if it came from no file.
+[[nodiscard]] Result<BatchScript> parse_batch_script(std::string bytes, std::string_view path = {});
 
 // The script that runs the command of --wrap.
 [[nodiscard]] BatchScript wrap_command(std::string_view command);
