@@ -7,6 +7,7 @@
 #include "cluster/announcements.h"
 #include "cluster/dependencies.h"
 #include "cluster/hosts.h"
+#include "cluster/notice_text.h"
 #include "cluster/resizing.h"
 #include "cluster/review.h"
 #include "cluster/steps.h"
@@ -36,12 +37,12 @@ Launch launch_order(const Core& core, const Job& job, std::string_view host) {
   return launch;
 }
 
-std::string detail_of(const Job& job, StopCause cause) {
+std::string detail_of(const Core& core, const Job& job, StopCause cause) {
   if (cause == StopCause::kResized) return "the job is being resized, " + purpose_of(*job.elastic.resize);
-  return cause == StopCause::kPreempted ? cause_of(*job.eviction) : "";
+  return cause == StopCause::kPreempted ? eviction_text(core, *job.eviction) : "";
 }
 
-Stop stop_order(const Job& job, TimePoint now) {
+Stop stop_order(const Core& core, const Job& job) {
   const auto cause = [&] {
     if (job.end_reason == Reason::kNodeDown) return StopCause::kHostFailure;
     if (job.end_reason == Reason::kDeviceFailure) return StopCause::kDeviceFailure;
@@ -53,9 +54,9 @@ Stop stop_order(const Job& job, TimePoint now) {
     return job.outcome == JobState::kCancelled ? StopCause::kCancelled : StopCause::kFinished;
   };
   Stop order{.attempt = job.key(), .cause = cause()};
-  order.detail = detail_of(job, order.cause);
+  order.detail = detail_of(core, job, order.cause);
   const auto until = [&](TimePoint deadline) {
-    return std::max(std::chrono::ceil<Seconds>(deadline - now), Seconds{0});
+    return std::max(std::chrono::ceil<Seconds>(deadline - core.now()), Seconds{0});
   };
   // One with a --signal of its own has had its grace period already.
   if (order.cause == StopCause::kPreempted && !job.spec->warning) order.wait = until(job.eviction->deadline);
@@ -63,11 +64,11 @@ Stop stop_order(const Job& job, TimePoint now) {
   return order;
 }
 
-ForetellStop foretelling(const Job& job, StopCause cause, Milliseconds left) {
+ForetellStop foretelling(const Core& core, const Job& job, StopCause cause, Milliseconds left) {
   return {.attempt = job.key(),
           .cause = cause,
           .left = std::max(std::chrono::ceil<Seconds>(left), Seconds{0}),
-          .detail = detail_of(job, cause)};
+          .detail = detail_of(core, job, cause)};
 }
 
 JobState outcome_of_preemption(const Core& core, const Job& job) {
@@ -209,7 +210,7 @@ std::string cause_of(const Eviction& eviction) {
 
 void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_time) {
   const Warning& warning = *job.spec->warning;
-  send_to_hosts(core, job.allocation, foretelling(job, cause, stop_time - core.now()));
+  send_to_hosts(core, job.allocation, foretelling(core, job, cause, stop_time - core.now()));
   const SignalTarget target = warning.batch_only ? SignalTarget::kBatchShell : SignalTarget::kSteps;
   send_to_hosts(core, job.allocation, SendSignal{.attempt = job.key(), .signal = warning.signal, .target = target});
   core.change_job(job.id, [](Job& changed) { changed.warned = true; });
@@ -246,7 +247,7 @@ void end_job(Core& core, JobId id, const Ending& given) {
     record_ending(changed, ending, core.now());
   });
   if (was_active) core.charge_for(job);
-  if (!already_stopping) send_to_hosts(core, job.allocation, stop_order(job, core.now()));
+  if (!already_stopping) send_to_hosts(core, job.allocation, stop_order(core, job));
   finish_if_released(core, id);
 }
 
@@ -353,10 +354,10 @@ void remind_host(Core& core, const Job& job, const std::string& host, bool launc
   core.send(host, SetSuspended{.attempt = job.key(), .suspended = job.state == JobState::kSuspended});
   remind_host_of_steps(core, job, host);
   if (job.eviction && is_active(job.state))
-    core.send(host, foretelling(job, StopCause::kPreempted, job.eviction->deadline - core.now()));
+    core.send(host, foretelling(core, job, StopCause::kPreempted, job.eviction->deadline - core.now()));
   if (job.elastic.resize && is_active(job.state))
-    core.send(host, foretelling(job, StopCause::kResized, job.elastic.resize->deadline - core.now()));
-  if (job.state == JobState::kCompleting) core.send(host, stop_order(job, core.now()));
+    core.send(host, foretelling(core, job, StopCause::kResized, job.elastic.resize->deadline - core.now()));
+  if (job.state == JobState::kCompleting) core.send(host, stop_order(core, job));
 }
 
 }  // namespace muster::cluster

@@ -115,7 +115,7 @@ std::string predicate_of(const Core& core, const JobNews& news) {
     case JobEvent::kPreempted:
       return fmt::format("is being preempted{}, and has {} s to stop: {}", after,
                          std::chrono::ceil<Seconds>(job.eviction->deadline - job.eviction->time).count(),
-                         cause_of(*job.eviction));
+                         eviction_text(core, *job.eviction));
     case JobEvent::kInvalidDependency: return "cannot start, since its dependency can never be met";
     case JobEvent::kTimeUsed:
       return fmt::format("has used {}% of its time limit of {}", job.percent_noticed,
@@ -150,6 +150,14 @@ std::string_view verdict_of(const Petition& petition) {
 
 }  // namespace
 
+std::string eviction_text(const Core& core, const Eviction& eviction) {
+  std::string text = cause_of(eviction);
+  const std::string raw_id = fmt::format("{}", eviction.for_job);
+  if (const Job* rival = core.state().find(eviction.for_job))
+    text.replace(text.find(raw_id), raw_id.size(), id_of(*rival));
+  return text;
+}
+
 std::string subject_of(const JobNews& news, TimePoint now) {
   const Job& job = news.job;
   std::string which = fmt::format("Job_id={}", job.id);
@@ -183,7 +191,7 @@ std::string letter_of(const Core& core, const JobNews& news) {
     add("Started", format_time(*job.start_time, kMomentPattern));
     if (job.end_time) add("Ended", format_time(*job.end_time, kMomentPattern));
     if (job.spec->kind == JobKind::kBatch) add("Output", batch_stream_paths(job, core.look_up(job.uid).name).output);
-    if (job.eviction) add("Preempted", cause_of(*job.eviction));
+    if (job.eviction) add("Preempted", eviction_text(core, *job.eviction));
     add("Problem", job.problem);
   }
   const bool several = news.of_whole_array || job.task_count() > 1;

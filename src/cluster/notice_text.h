@@ -38,6 +38,9 @@ struct JobNews {
          state != JobState::kRequeued;
 }
 
+// With an array's task named as users know it: "job 17_2 needs the room, and ...".
+[[nodiscard]] std::string eviction_text(const Core& core, const Eviction& eviction);
+
 // As Slurm words it, since people's mail filters look for that.
 [[nodiscard]] std::string subject_of(const JobNews& news, TimePoint now);
 

@@ -1,5 +1,6 @@
 """What a job sees when it is preempted or stopped: its signals, its stop file and its output."""
 
+import re
 import time
 import tomllib
 
@@ -41,9 +42,9 @@ def site(new_cluster):
     return boot
 
 
-def claim(cluster):
+def claim(cluster, *flags):
     """Submits an owner's job that needs both hosts."""
-    return cluster.submit("true", "--partition=owners", "--nodes=2", "--exclusive")
+    return cluster.submit("true", "--partition=owners", "--nodes=2", "--exclusive", *flags)
 
 
 def attempts(cluster, job):
@@ -152,7 +153,8 @@ def test_the_grace_period_outlasts_a_restart_of_every_daemon(site):
     assert (stop["stop_cause"], stop["stop_signal"], stop["stop_seconds"]) == ("preempted", "KILL", 1)
 
 
-def test_srun_and_salloc_say_that_they_are_preempted(site):
+@pytest.mark.parametrize("flags, task", [([], ""), (["--array=7"], "_7"), (["--array=7-8%1"], "_7")])
+def test_srun_and_salloc_say_that_they_are_preempted(site, flags, task):
     cluster = site(grace="1s")
     srun = cluster.start("srun", "--partition=guests", "sh", "-c", "touch up; exec sleep 600")
     waiter = ["sh", "-c", "touch $0; exec sleep 600"]
@@ -160,11 +162,12 @@ def test_srun_and_salloc_say_that_they_are_preempted(site):
     warned = cluster.start("salloc", "--partition=guests", "--kill-command=TERM", "--signal=USR1", *waiter, "warned")
     for name in "up", "plain", "warned":
         cluster.await_file(name)
-    owner = claim(cluster)
-    assert cluster.finish(owner) == "COMPLETED|0:0"
+    owner = claim(cluster, *flags) + task
+    until_equal(lambda: cluster.record(owner), "COMPLETED|0:0")
     said = [command.communicate(timeout=30)[1] for command in (srun, salloc, warned)]
     for text in said:
         assert "DUE TO PREEMPTION" in text and f"job {owner} needs the room" in text, text
+        assert set(re.findall(r"job (\S+) needs the room", text)) == {owner}
     assert "will be stopped in 1 s" in said[2]
 
 

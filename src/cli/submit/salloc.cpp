@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/follow/named_jobs.h"
 #include "cli/submit/container_options.h"
 #include "cli/submit/grant.h"
 #include "cli/submit/inheritance.h"
@@ -17,7 +18,9 @@
 #include "cli/submit/option_reader.h"
 #include "cli/submit/signal_queue.h"
 #include "cli/submit/submission.h"
+#include "model/queries.h"
 #include "model/training_environment.h"
+#include "wire/client.h"
 
 namespace muster::cli {
 namespace {
@@ -69,6 +72,17 @@ class TerminalGuard {
   bool in_foreground_ = ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
 };
 
+// "17", or "15_2" for an array's task. The command's grace period is running, so the controller gets little time.
+std::string name_of_rival(JobId id) {
+  if (Result<wire::Client> client = wire::Client::connect(Milliseconds{0})) {
+    const JobPage page = client->call(ListJobs{.filter = {.jobs = {{.id = id}}}}, Seconds{1}).value_or(JobPage{});
+    for (const JobView& view : page.jobs) {
+      if (view.job.id == id) return typed_id(view.job);
+    }
+  }
+  return fmt::format("{}", id);
+}
+
 // Follows the command and its job until the command has ended.
 class CommandRun {
  public:
@@ -108,7 +122,7 @@ class CommandRun {
     }
     if (view && (*view)->job.end_reason == Reason::kPreempted && (*view)->job.eviction) {
       inform(options_, fmt::format("Job {} is stopped DUE TO PREEMPTION: job {} needs the room", watch_.job(),
-                                   (*view)->job.eviction->for_job));
+                                   name_of_rival((*view)->job.eviction->for_job)));
     }
     inform(options_, fmt::format("Job allocation {} has been revoked.", watch_.job()));
     if (options_.kill_signal) command.signal(*options_.kill_signal);
