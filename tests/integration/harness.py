@@ -1,5 +1,6 @@
 """Real daemons and real commands, driven from Python."""
 
+import json
 import os
 import pwd
 import subprocess
@@ -150,6 +151,10 @@ class Shell:
         assert self.finish(job) == "COMPLETED|0:0", self.output(job)
         return self.output(job)
 
+    def audited_verbs(self):
+        entries = json.loads(self.run("muster", "audit", "--json"))["entries"]
+        return [entry["action"].split()[0] for entry in entries]
+
     def host_state(self, host):
         return self.run("sinfo", "--noheader", "--nodes", host, "--format", "%t")
 
@@ -200,6 +205,10 @@ class Cluster(Shell):
     def kill_daemons(self, *names, signal="KILL"):
         for name in names:
             self.run("daemon", "kill", name, signal)
+
+    def restart_daemons(self, *names, signal="KILL"):
+        self.kill_daemons(*names, signal=signal)
+        self.start_daemons(*names)
 
     def pid_of(self, name):
         return int(self.read(f"daemons/{name}.pid"))

@@ -53,8 +53,7 @@ def test_agents_killed_at_any_moment_run_each_task_once_and_leave_no_files(clust
     cluster.submit("srun sh -c 'echo $SLURM_ARRAY_TASK_ID >>ran'", "--array=1-300", "--output=/dev/null")
     cluster.await_file("ran")
     for host in ["n1", "n2"] * 10:
-        cluster.kill_daemons(host)
-        cluster.start_daemons(host)
+        cluster.restart_daemons(host)
     until_equal(cluster.queue, [])
     assert sorted(map(int, cluster.read("ran").split())) == list(range(1, 301))
     until_equal(lambda: job_files(cluster), [])

@@ -208,8 +208,7 @@ def test_a_key_makes_one_job_even_at_once_and_over_a_restart(cluster, alice, bob
         replies = list(pool.map(send, [alice] * 5))
     assert sorted(reply.status for reply in replies) == [200, 200, 200, 200, 201]
     (job,) = {reply.json()["id"] for reply in replies}
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     assert send().json() == {"id": job, "repeated": True, "warnings": []}
     assert send(json=body | {"options": {"wrap": "false"}}).status == 409
     assert ids_of(alice, search="keyed") == [job]

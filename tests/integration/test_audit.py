@@ -31,8 +31,7 @@ def test_changes_to_hosts_and_partitions_are_recorded_durably_and_as_text(cluste
     cluster.run("scontrol", "update", "NodeName=n[1-2]", "State=DRAIN", "Reason=fan\x1b[2J\nforged")
     cluster.run("scontrol", "update", "PartitionName=general", "State=DOWN")
     cluster.refused("scontrol", "update", "NodeName=n9", "State=RESUME")
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     drain, down, resume = entries(cluster)
     assert drain["action"] == "drain 'n[1-2]' with the reason 'fan\\x1b[2J\\nforged'"
     assert (down["action"], down["refusal"], down["uid"]) == ("set the partition 'general' to DOWN", None, os.geteuid())

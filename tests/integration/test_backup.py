@@ -24,10 +24,6 @@ def restore(cluster, *flags):
     return said
 
 
-def actions(cluster):
-    return [entry["action"].split()[0] for entry in json.loads(cluster.run("muster", "audit", "--json"))["entries"]]
-
-
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
 
@@ -73,7 +69,7 @@ def test_a_backup_replaces_only_a_backup_and_only_when_told_to(cluster):
     assert (cluster.folder / "backup").read_bytes() != first
     assert sorted(os.listdir(cluster.folder)) == ["backup", "daemons", "home"]
     cluster.start_daemons("controller")
-    assert actions(cluster) == ["back", "back"]
+    assert cluster.audited_verbs() == ["back", "back"]
 
 
 @pytest.mark.root
@@ -186,7 +182,7 @@ def test_what_is_replaced_is_kept_and_the_audit_log_loses_nothing(new_cluster):
     said = restore(cluster)
     assert all(path.read_bytes() == content for path, content in before.items())
     assert os.listdir(trust) == ["a.key"] and stat.S_IMODE((trust / "a.key").stat().st_mode) == 0o600
-    assert actions(cluster) == ["back", "drain", "restore"]
+    assert cluster.audited_verbs() == ["back", "drain", "restore"]
     (kept,) = (cluster.home / "state").glob("before-restore-*")
     assert str(kept) in said and (kept / "trust/a.key").read_text() == "new\n"
     assert (kept / "muster.toml").read_text().endswith("# new\n")
@@ -270,4 +266,4 @@ def test_an_older_releases_store_is_backed_up_as_it_is_and_restored_in_todays_fo
         assert database.execute("PRAGMA user_version").fetchone() == (1,)
     restore(cluster)
     assert cluster.record(2, "jobname,state") == "shell|COMPLETED"
-    assert actions(cluster) == ["restore"]
+    assert cluster.audited_verbs() == ["restore"]

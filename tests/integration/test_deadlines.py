@@ -43,8 +43,7 @@ def jobs(cluster):
     until(lambda: cluster.queue("-j", jobs.extended, fields="%T") == ["RUNNING"], "the job to start")
     cluster.run("scontrol", "update", f"JobId={jobs.extended}", "TimeLimit=10")
     # Deadlines must not live in a daemon's memory alone.
-    cluster.kill_daemons("controller", "n1", "n2")
-    cluster.start_daemons("controller", "n1", "n2")
+    cluster.restart_daemons("controller", "n1", "n2")
     return jobs
 
 

@@ -262,8 +262,7 @@ def test_a_failing_host_starts_drained_and_returns_by_itself(new_cluster):
     assert reason(cluster, "n1") == r"health: GPU 3 is lost \x1b[31m (exit status 1)"
     assert "n1 fails a check" in cluster.refused("scontrol", "update", "NodeName=n1", "State=RESUME")
 
-    cluster.kill_daemons("controller", "n1")
-    cluster.start_daemons("controller", "n1")
+    cluster.restart_daemons("controller", "n1")
     report = cluster.attempt("muster", "doctor", "--cluster")
     assert report.returncode == 1 and "FAIL  n1: health" in report.stdout and "\033" not in report.stdout
     assert cluster.queue(fields="%T") == ["PENDING"]
@@ -319,8 +318,7 @@ def test_a_hung_mount_fails_a_check_and_hangs_nothing(new_cluster):
         cluster.open_gate()
         assert cluster.finish(job) == "COMPLETED|0:0"
 
-        cluster.kill_daemons("n1")
-        cluster.start_daemons("n1")
+        cluster.restart_daemons("n1")
         before = rounds.stat().st_size
         until(lambda: rounds.stat().st_size >= before + 2, "two more rounds")
         assert stuck_processes() == stuck and len(stuck) == 1
@@ -353,8 +351,7 @@ def test_a_copy_of_a_folder_and_another_uid_are_found_out(new_cluster):
     assert result.returncode == 1 and "only an admin" in result.stderr
     assert {host["host"]: host["fit"] for host in json.loads(result.stdout)["hosts"]} == {"n1": True, "n2": False}
 
-    cluster.kill_daemons("n2")
-    cluster.start_daemons("n2")
+    cluster.restart_daemons("n2")
     until_equal(lambda: cluster.host_state("n2"), "idle")
 
     # A new marker is seen by one host first, and must not leave it drained.

@@ -129,8 +129,7 @@ def test_no_job_is_lost_doubled_or_run_twice_when_the_databases_replica_is_promo
     pair = boot(new_cluster(), server.add_replica())
     with load(pair, may_be_refused=True):
         server.tell("crash")
-        pair.kill_daemons("second")
-        pair.start_daemons("second")  # It finds only a replica, and waits.
+        pair.restart_daemons("second")  # It finds only a replica, and waits.
         until(lambda: "none of its servers takes writes" in pair.read("daemons/second.log"), "it to say why")
         server.tell("promote")
     await_standby(pair)

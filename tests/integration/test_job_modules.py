@@ -102,8 +102,7 @@ def test_the_record_keeps_inherited_modules_through_a_restart(cluster):
     step = with_loaded(cluster, env, "editor", "srun printenv SLURM_JOB_ID")
     bare = with_loaded(cluster, env, "editor", "sbatch --parsable --export=NIL -o /dev/null --wrap=true")
     cluster.finish(bare)
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     assert [cluster.record(each, "modules") for each in (job, step, bare)] == ["CUDA/12.4.0:trainer/1", "editor/9", ""]
     assert json.loads(cluster.run("muster", "report", "--json", job))["modules"] == ["CUDA/12.4.0", "trainer/1"]
     assert "Modules: CUDA/12.4.0 trainer/1" in cluster.run("muster", "report", job)

@@ -81,8 +81,7 @@ def test_a_step_and_its_input_wait_for_the_prolog_across_an_agents_restart(site)
         srun.stdin.flush()
         cluster.await_pid("prolog.pid")
         until(lambda: cluster.queue("--steps"), "the step")
-        cluster.kill_daemons("n1")
-        cluster.start_daemons("n1")
+        cluster.restart_daemons("n1")
         touch(cluster, "prolog.go")
         assert srun.communicate("late\n", timeout=PATIENCE)[0] == "prolog.done\nearly\nlate\n"
     assert srun.returncode == 0
@@ -181,8 +180,7 @@ def test_the_host_stays_held_until_the_epilog_has_ended(site):
     first = cluster.submit("true", "--exclusive")
     second = cluster.submit("cat epilog.done", "--exclusive")
     cluster.await_pid("epilog.pid")
-    cluster.kill_daemons("n1")
-    cluster.start_daemons("n1")
+    cluster.restart_daemons("n1")
     until_equal(lambda: cluster.queue("-j", second, fields="%T %r"), ["PENDING Resources"])
     touch(cluster, "epilog.go")
     assert [cluster.finish(first), cluster.finish(second)] == ["COMPLETED|0:0"] * 2

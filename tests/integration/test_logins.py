@@ -62,18 +62,13 @@ def running_portal():
 def portal(running_portal):
     """With the usual settings, and no failed tries remembered."""
     configure(running_portal)
-    restart_musterd(running_portal.cluster)
+    running_portal.cluster.restart_daemons("controller")
     return running_portal
 
 
 def configure(portal, lines=""):
     portal.cluster.configure(SETTINGS + lines)
     portal.cluster.run("muster", "reload")
-
-
-def restart_musterd(cluster):
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
 
 
 def send_login(portal, **body):
@@ -289,7 +284,7 @@ def test_a_login_expires_with_its_processes(portal):
 def test_a_shell_outlasts_a_restart_of_musterd_and_can_still_be_revoked(portal):
     alice = portal.log_in("alice")
     terminal = Terminal(alice)
-    restart_musterd(portal.cluster)
+    portal.cluster.restart_daemons("controller")
     assert terminal.ask("here") == "here"
     assert "denied" in portal.shell("bob").refused("muster", "token", "revoke", "--all", "--user=alice")
     portal.shell("carol").run("muster", "token", "revoke", "--all", "--user=alice")

@@ -1,6 +1,5 @@
 """muster store migrate, and backups of a store on PostgreSQL."""
 
-import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -22,10 +21,6 @@ def move(cluster, settings):
     said = cluster.run(*MIGRATE)
     cluster.start_daemons("controller")
     return said
-
-
-def actions(cluster):
-    return [entry["action"].split()[0] for entry in json.loads(cluster.run("muster", "audit", "--json"))["entries"]]
 
 
 @pytest.fixture
@@ -154,7 +149,7 @@ def test_a_backup_of_postgresql_is_restored_and_moved_back(new_cluster, database
     cluster.run(*MIGRATE)
     cluster.start_daemons("controller")
     assert cluster.queue() == [kept]
-    assert actions(cluster) == ["back", "back", "restore"]
+    assert cluster.audited_verbs() == ["back", "back", "restore"]
 
 
 def test_a_backup_is_restored_after_the_database_is_lost_but_not_under_another_leader(new_cluster, database):

@@ -123,8 +123,7 @@ def test_a_running_jobs_usage_outlasts_the_controller(cluster):
     job = cluster.submit(GATE)
     until_equal(lambda: host(cluster) and stored_usage(cluster), [job])
     first = load(cluster, job)[0]
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     await_seconds_of_load(cluster, job, 1)
     assert load(cluster, job)[0] == first
 

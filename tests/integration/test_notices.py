@@ -138,8 +138,7 @@ def test_mail_is_retried_and_survives_a_crash(site):
     cluster.start_daemons("controller")
     assert [" Began," in mail["Subject"] for mail in mails(cluster, 2)] == [True, False]
 
-    cluster.kill_daemons("controller", signal="TERM")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller", signal="TERM")
     assert cluster.run("muster", "notices") == "No notice waits or has failed."
     mails(cluster, 2)
 

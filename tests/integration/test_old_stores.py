@@ -81,8 +81,7 @@ def test_grants_reservations_shares_and_notices_read_as_they_did(old):
     cluster, _ = old
     with (cluster.home / "muster.toml").open("a") as file:
         file.write('[quota]\ngpus = 2\n[[accounts]]\nname = "lab"\nmembers = ["root"]\n')
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     (account,) = json.loads(cluster.run("muster", "quota", "--user=nobody", "--json"))["accounts"]
     assert (account["account"], account["quota_gpus"]) == ("lab", 6)
     assert "ReservationName=upgrade StartTime=2099-01-05T" in cluster.run("scontrol", "show", "reservation")

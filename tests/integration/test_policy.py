@@ -135,8 +135,7 @@ def test_no_change_of_policy_loses_a_waiting_job(site):
     write(site, POLICY.replace('groups = ["research"]', ""))
     assert f"waiting job {job} " in site.attempt("muster", "reload").stderr
     assert "alice is not a member of lab" in site.attempt("scontrol", "release", job).stderr
-    site.kill_daemons("controller")
-    site.start_daemons("controller")
+    site.restart_daemons("controller")
     assert site.queue(fields="%a %r") == ["lab AccountingPolicy"]
     why = site.run("muster", "why", job)
     assert "alice is not a member of lab" in why and "or use general" in why

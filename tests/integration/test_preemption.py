@@ -143,8 +143,7 @@ def test_the_grace_period_outlasts_a_restart_of_every_daemon(site):
     claimed = int(time.time())
     owner = claim(cluster)
     cluster.await_file("signals")
-    cluster.kill_daemons("controller", "n1", "n2")
-    cluster.start_daemons("controller", "n1", "n2")
+    cluster.restart_daemons("controller", "n1", "n2")
     assert cluster.finish(owner) == "COMPLETED|0:0"
     assert attempts(cluster, guest) == ["PREEMPTED"]
     assert cluster.read("signals") == "warned" and cluster.output(guest).count("WILL BE STOPPED") == 1

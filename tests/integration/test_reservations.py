@@ -17,8 +17,7 @@ def standing(cluster, job):
 def test_only_jobs_that_end_in_time_start_before_maintenance(cluster):
     reserve(cluster, "upgrade", "StartTime=now+1hour", "Duration=2:00:00", "Nodes=ALL", "Flags=MAINT")
     end = cluster.run("sinfo", "-T", "-h").split()[3]
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     long, short = cluster.submit(GATE, "--time=90"), cluster.submit(GATE, "--time=30")
     until_equal(lambda: standing(cluster, short), "RUNNING None")
     assert standing(cluster, long) == "PENDING ReqNodeNotAvail, Reserved for maintenance"

@@ -22,8 +22,7 @@ def test_old_jobs_go_whole_and_an_array_stays_until_its_last_task_is_old(new_clu
     assert "there is no job 3" in cluster.refused("sbatch", "--dependency=afterok:3", "--wrap", "true")
     cluster.open_gate()
     until_equal(lambda: stored(cluster), [[], [], []])
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     assert cluster.submit("true") == "4"
 
 

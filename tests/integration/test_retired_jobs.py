@@ -38,8 +38,7 @@ def test_sbatch_wait_gets_its_exit_code_after_a_long_absence(cluster):
     with cluster.start("sbatch", "--wait", "--output=/dev/null", "--wrap", f"{GATE}; exit 7") as waiting:
         job = waiting.stdout.readline().split()[-1]
         waiting.send_signal(signal.SIGSTOP)
-        cluster.kill_daemons("controller")
-        cluster.start_daemons("controller")
+        cluster.restart_daemons("controller")
         cluster.open_gate()
         await_retirement(cluster, job)
         waiting.send_signal(signal.SIGCONT)

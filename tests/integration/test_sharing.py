@@ -83,11 +83,6 @@ def rows(shell, command):
     return shell.run(*command.split()).splitlines()
 
 
-def restart(cluster):
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
-
-
 def running(shell, *flags):
     job = shell.submit(GATE, *flags)
     until_equal(lambda: shell.queue("-j", job, fields="%T"), ["RUNNING"])
@@ -107,7 +102,7 @@ def test_a_grant_brings_jobs_within_the_quota_and_survives_a_restart(cluster, al
     assert "was granted by a rule" in alice.run("muster", "quota", "request", "4", "--for=2d", "--why=a deadline")
     waiting = ask(bob, "quota request --gpus=4 --until=now+1day", "--why=\x1b[2Jmine")
     assert waiting["state"] == "open"
-    restart(cluster)
+    cluster.restart_daemons("controller")
 
     standing = ask(bob, "quota --user=alice")
     assert (standing["gpus_within"], standing["jobs_beyond"], standing["accounts"][0]["quota_gpus"]) == (3, [], 4)
@@ -136,7 +131,7 @@ def test_a_sponsor_lets_someone_in(cluster, alice, bob):
     assert [each["id"] for each in ask(alice, "access")["requests"]] == [request]
     assert "a sponsor" in bob.refused("muster", "access", "approve", request)
     assert "was granted by alice" in alice.run("muster", "access", "approve", request)
-    restart(cluster)
+    cluster.restart_daemons("controller")
 
     assert "vision|carol" in rows(bob, "sacctmgr -nP show assoc format=account,user")
     held = carol.submit("true", "--hold", "--account=vision")
@@ -164,7 +159,7 @@ def test_usage_counts_every_attempt_and_survives_a_restart(cluster, alice, bob):
     until_equal(lambda: alice.queue(fields="%T"), ["PENDING"])
     bob.batch("true")
     before = ask(bob, "usage")["usage"], raw_usage()
-    restart(cluster)
+    cluster.restart_daemons("controller")
     assert (ask(bob, "usage")["usage"], pytest.approx(raw_usage(), abs=1)) == before
 
     first, second = before[0]

@@ -97,8 +97,7 @@ def test_a_submission_damaged_in_any_byte_does_no_harm(cluster, shell):
     for index in range(4, len(request)):
         for bits in (0x01, 0x40, 0x80):
             send_and_await_close(cluster, request[:index] + bytes([request[index] ^ bits]) + request[index + 1 :])
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     cluster.run("scancel", "--state=PENDING")
     assert cluster.queue() == []
 

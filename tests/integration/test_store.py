@@ -91,8 +91,7 @@ def test_a_full_disk_refuses_new_jobs_keeps_old_ones_and_recovers(small_disk):
 
     free_disk(cluster)
     later = until(lambda: cluster.attempt("sbatch", "--parsable", "--hold", "--wrap=true").stdout, "a job to be taken")
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     assert sorted(cluster.queue()) == sorted([*acknowledged, later.strip()])
     cluster.run("scontrol", "release", acknowledged[0])
     assert cluster.finish(acknowledged[0]) == "COMPLETED|0:0"

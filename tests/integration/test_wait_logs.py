@@ -83,8 +83,7 @@ def test_both_sleep_and_outlast_a_requeue_and_a_restart(cluster):
         assert_sleeps(wait)
         cluster.run("scontrol", "requeue", job)
         await_text("attempt 1")
-        cluster.kill_daemons("controller")
-        cluster.start_daemons("controller")
+        cluster.restart_daemons("controller")
         assert wait.poll() is None and logs.poll() is None
         cluster.open_gate()
         assert (logs.wait(PATIENCE), wait.wait(PATIENCE)) == (0, 0)

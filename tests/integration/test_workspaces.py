@@ -93,8 +93,7 @@ def test_keys_have_opensshs_fingerprints_and_outlast_a_restart(cluster):
     terminal = Terminal(cluster, "muster", "keys", "add", "--label=c")
     terminal.type(cluster.read("c.putty") + "\n")
     assert terminal.status() == 0
-    cluster.kill_daemons("controller")
-    cluster.start_daemons("controller")
+    cluster.restart_daemons("controller")
     assert {key["label"]: key["fingerprint"] for key in keys_of(cluster)} == fingerprints
     assert keys_of(cluster, env={"TZ": "CET-1"})[0]["added"].endswith("+0100")  # As every command's JSON has it.
     cluster.run("muster", "keys", "remove", fingerprints["a"])
