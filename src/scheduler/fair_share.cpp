@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace muster {
 namespace {
@@ -47,12 +48,14 @@ FairShare::FairShare(const ClusterState& cluster, TimePoint now) : cluster_(clus
   for (const AccountConfig& account : policy.accounts) {
     accounts_.push_back({.parent = account_index(account.parent), .shares = static_cast<double>(account.shares)});
   }
+  active_.reserve(cluster.usage.entries().size());
+  std::vector<Node*> running;
   for (const auto& [payer, entry] : cluster.usage.entries()) {
     const Node node{.parent = account_index(payer.account), .usage = usage_of(entry, now, policy), .rate = entry.rate};
     add_usage(node.parent, node.usage, node.rate, false);
-    if (entry.rate != Milli{}) active_.emplace_hint(active_.end(), payer, node);
+    if (entry.rate != Milli{}) running.push_back(&active_.emplace(payer, node).first->second);
   }
-  for (auto& [payer, node] : active_) activate(node);
+  for (Node* node : running) activate(*node);
   for (const auto& [payer, owner] : cluster.waiting().by_owner()) {
     // In order of arrival, a backlog makes no difference.
     activate(payer).has_backlog = policy.scheduling.order != QueueOrder::kArrival && is_backlog_of(owner, cluster);

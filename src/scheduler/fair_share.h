@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "model/policy_requests.h"
@@ -46,6 +46,9 @@ class FairShare {
     double active_shares{};  // This and the next are sums over its active children.
     double active_usage{};
   };
+  struct ByUser {
+    std::size_t operator()(const Payer& payer) const noexcept { return payer.uid; }
+  };
   struct Place {
     double entitlement = 1;
     double inherited{};  // Usage of idle relatives.
@@ -62,8 +65,8 @@ class FairShare {
   const ClusterState& cluster_;
   TimePoint now_;
   std::vector<Node> accounts_;  // The top, and then the policy's.
-  std::map<std::string_view, std::size_t> account_indices_;
-  std::map<Payer, Node> active_;
+  std::unordered_map<std::string_view, std::size_t> account_indices_;
+  std::unordered_map<Payer, Node, ByUser> active_;
 };
 
 }  // namespace muster

@@ -2,29 +2,15 @@
 
 #include <algorithm>
 #include <limits>
-#include <queue>
 
 #include "scheduler/diary.h"
-#include "scheduler/lineup.h"
-#include "scheduler/priority.h"
 #include "scheduler/takeover_search.h"
+#include "scheduler/turns.h"
 
 namespace muster {
 namespace {
 
 Level level_in(const Rank& rank) { return {.firm = !rank.soft, .tier = static_cast<std::uint32_t>(-rank.depth)}; }
-
-// A line's next job, in its partitions of one tier.
-struct Turn {
-  Rank rank;
-  const Queue* queue{};
-  const Line* line{};
-  std::span<const Partition* const> partitions;
-  bool overdue{};
-  bool beyond_quota{};  // It has had a turn as a job within its quota, but the room that is free would take it beyond.
-
-  friend bool operator>(const Turn& a, const Turn& b) { return a.rank > b.rank; }
-};
 
 class Pass {
  public:
@@ -40,7 +26,7 @@ class Pass {
     if (!can_preempt_) start_due_jobs({});
     if (!is_over()) line_up();
     while (!is_over() && !at_standstill_ && has_next_turn()) {
-      start_due_jobs(level_in(turns_.top().rank));
+      start_due_jobs(level_in(*turns_.first()));
       if (!is_over()) take_next_turn();
       call_for_another_if(plan_.starts.size() >= most_starts_);
     }
@@ -95,41 +81,24 @@ class Pass {
   void line_up() {
     if (rules_.backfill && !can_preempt_) {
       lineup_.emplace(cluster_, now_, fair_share_, prospects_,
-                      Lineup::Handlers{.enter = std::bind_front(&Pass::enter_line, this),
+                      Lineup::Handlers{.enter = std::bind_front(&TurnOrder::enter_line, &turns_),
                                        .is_open_to_bookings = std::bind_front(&Pass::is_open_to_bookings, this),
                                        .revision = [this] { return revision(); }});
       return;
     }
     for (const auto& [resources, queue] : cluster_.queues()) {
-      for (const auto& [terms, line] : queue.lines) enter_line(queue, line, Lineup::Turns::kBoth);
+      for (const auto& [terms, line] : queue.lines) turns_.enter_line(queue, line, Lineup::Turns::kBoth);
     }
   }
 
   bool has_next_turn() {
-    while (lineup_ && lineup_->enter_ahead_of(turns_.empty() ? nullptr : &turns_.top().rank)) {
+    while (lineup_ && lineup_->enter_ahead_of(turns_.first())) {
     }
-    return !turns_.empty();
+    return turns_.first() != nullptr;
   }
 
   [[nodiscard]] std::uint64_t revision() const {
     return plan_.starts.size() + plan_.takeovers.size() + diary_.revision();
-  }
-
-  const std::vector<const Partition*>& partitions_of(const Queue& queue) {
-    const auto [entry, added] = partitions_.try_emplace(&queue);
-    if (added && queue.demand) entry->second = open_partitions(queue.resources, cluster_.inventory);
-    return entry->second;
-  }
-
-  void enter_line(const Queue& queue, const Line& line, Lineup::Turns turns) {
-    const auto tier = [](const Partition* partition) { return partition->config.policy.tier; };
-    const auto& open = partitions_of(queue);
-    for (auto first = open.begin(); first != open.end();) {
-      const auto last = std::ranges::upper_bound(open, tier(*first), std::greater(), tier);
-      enter({.queue = &queue, .line = &line, .partitions = {first, last}, .overdue = turns == Lineup::Turns::kOverdue},
-            line.begin(), turns != Lineup::Turns::kUsual);
-      first = last;
-    }
   }
 
   // A plain job of the queue with this line's time limit, whoever might own it.
@@ -143,7 +112,7 @@ class Pass {
   }
 
   bool is_open_to_bookings(const Queue& queue) {
-    const bool is_open = std::ranges::any_of(partitions_of(queue), [&](const Partition* partition) {
+    const bool is_open = std::ranges::any_of(turns_.partitions_of(queue), [&](const Partition* partition) {
       return diary_.is_open_to(typical_of(queue, queue.lines.begin()->second, *partition));
     });
     passed_over_ = passed_over_ || !is_open;
@@ -152,7 +121,7 @@ class Pass {
 
   bool has_a_chance(const Queue& queue, const Line& line) {
     if (is_open_to_bookings(queue)) return true;
-    return std::ranges::any_of(partitions_of(queue), [&](const Partition* partition) {
+    return std::ranges::any_of(turns_.partitions_of(queue), [&](const Partition* partition) {
       const Applicant applicant = typical_of(queue, line, *partition);
       if (applicant.job->spec->deadline || takeovers_.by_shrinking(applicant)) return true;
       if (without_room_.contains({applicant.demand, partition, nullptr})) return false;
@@ -162,85 +131,35 @@ class Pass {
     });
   }
 
-  // Gives a turn to the first job from `next` on that may start.
-  void enter(const Turn& turn, Line::const_iterator next, bool mind_overdue) {
-    for (; next != turn.line->end(); ++next) {
-      const Job& job = *cluster_.find(next->job);
-      if (tasks_left(job) == 0) continue;
-      enter(turn, job, mind_overdue);
-      return;
-    }
-  }
-
-  void enter(Turn turn, const Job& job, bool mind_overdue) {
-    const auto push = [&](bool overdue) {
-      turn.overdue = overdue;
-      turn.rank = rank_of(job, turn);
-      turns_.push(turn);
-    };
-    // Without backfill a job has one turn, since nothing passes it once that has come.
-    if (!rules_.backfill) {
-      push(is_overdue(job));
-      return;
-    }
-    if (!turn.overdue) push(false);
-    if (mind_overdue && is_overdue(job)) push(true);
-  }
-
-  // A backlog would otherwise put its owner ahead of everyone, whatever the shares.
-  [[nodiscard]] bool is_overdue(const Job& job) const {
-    if (now_ - *job.eligible_time < rules_.overdue_after || job.spec->nice > 0 || job.spec->priority) return false;
-    const Payer payer = Payer::of(job, cluster_.policy());
-    return rules_.order == QueueOrder::kArrival || !fair_share_.has_backlog(payer) ||
-           !fair_share_.holds_too_much(payer);
-  }
-
-  [[nodiscard]] std::uint32_t priority_of(const Job& job) const {
-    return sum_of(priority_parts(job, fair_share_, cluster_.policy(), now_));
-  }
-
-  [[nodiscard]] Rank rank_of(const Job& job, const Turn& turn) const {
-    Level level;
-    for (const Partition* partition : turn.partitions) level = std::max(level, planner_.level_of(job, partition));
-    return {.soft = !level.firm || turn.beyond_quota,
-            .depth = -std::int64_t{level.tier},
-            .ordinary = !turn.overdue && !is_expedited(*job.spec),
-            .lag = turn.overdue ? job.eligible_time->time_since_epoch().count() : -std::int64_t{priority_of(job)},
-            .arrival = Arrival::of(job)};
-  }
-
   void take_next_turn() {
-    Turn turn = turns_.top();
-    turns_.pop();
+    const Turn turn = turns_.take_first();
+    // It was entered while it still had a chance.
+    if (!turn.overdue && turn.is_plain && prospects_.rules_out(*turn.queue, turn.time_limit)) return;
     const Job& job = *cluster_.find(turn.rank.arrival.job);
     // Its owner's starts in this pass may have cost it its place.
-    if (const Rank rank = plan_.starts.empty() ? turn.rank : rank_of(job, turn); rank > turn.rank) {
-      turn.rank = rank;
-      turns_.push(turn);
+    if (!plan_.starts.empty() && turns_.rank_of(job, turn) > turn.rank) {
+      turns_.put_back(turn, job);
       return;
     }
     current_ = turn;
     const bool done = tasks_left(job) == 0;
     if (turn.overdue && rules_.backfill) {
       const std::size_t starts = plan_.starts.size();
-      if (!done && diary_.find(job.id) == nullptr && is_overdue(job)) serve_overdue(applicants_for(job, turn));
+      if (!done && diary_.find(job.id) == nullptr && turns_.is_overdue(job)) serve_overdue(applicants_for(job, turn));
       // Its twin may be the next to have arrived.
       if (rules_.order == QueueOrder::kArrival && plan_.starts.size() > starts)
-        enter(turn, turn.line->find(turn.rank.arrival), true);
+        turns_.enter(turn, turn.line->find(turn.rank.arrival), true);
     } else if (done || serve(job, applicants_for(job, turn))) {
-      enter(turn, turn.line->find(turn.rank.arrival), false);
+      turns_.enter(turn, turn.line->find(turn.rank.arrival), false);
     } else if (const Diary::Entry* entry = diary_.find(job.id); entry != nullptr && can_take_over_) {
       // While it waits for its victims to leave, its twins may choose theirs.
-      enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
+      turns_.enter(turn, turn.line->upper_bound(turn.rank.arrival), false);
     } else if (entry == nullptr && turn.overdue) {
       serve_overdue(applicants_for(job, turn));  // It may be waiting under a limit.
     } else if (lineup_) {
       prospects_.survey(*turn.queue, revision());
     }
-    if (is_put_off()) {
-      current_->rank = rank_of(job, *current_);
-      turns_.push(*current_);
-    }
+    if (is_put_off()) turns_.put_back(*current_, job);
     current_.reset();
   }
 
@@ -396,7 +315,7 @@ class Pass {
     if (invites_preemption(applicant, allocation)) return false;
     const Job& job = *applicant.job;
     const auto length = std::chrono::ceil<Seconds>(planner_.span_from(applicant, now_).until - now_);
-    const std::uint32_t priority = priority_of(job);
+    const std::uint32_t priority = turns_.priority_of(job);
     use_up_task(job);
     ++starting_[job.submission()];
     planner_.start(applicant, allocation);
@@ -538,8 +457,7 @@ class Pass {
 
   Prospects prospects_{cluster_.waiting(), std::bind_front(&Pass::has_a_chance, this)};
   std::optional<Lineup> lineup_;  // Without one, every line is entered at the start.
-  std::unordered_map<const Queue*, std::vector<const Partition*>> partitions_;  // For the turns to point into.
-  std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns_;
+  TurnOrder turns_{planner_, fair_share_, [this](const Job& job) { return tasks_left(job) > 0; }};
   std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
   std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
   std::set<JobId> served_;
