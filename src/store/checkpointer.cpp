@@ -12,11 +12,20 @@ int copy_log(sqlite3* connection) {
   return copied;
 }
 
+// SQLite flushes the file only once it has copied the whole log, which would leave all of that to a commit.
+void flush_file(sqlite3* connection) {
+  sqlite3_file* file = nullptr;
+  sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
+  if (file != nullptr && file->pMethods != nullptr)
+    file->pMethods->xSync(file, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
+}
+
 int copy_log_of(const std::string& path) {
   sqlite3* own = nullptr;
   const bool ready = sqlite3_open_v2(path.c_str(), &own, SQLITE_OPEN_READWRITE, nullptr) == SQLITE_OK &&
                      sqlite3_exec(own, "PRAGMA synchronous = FULL", nullptr, nullptr, nullptr) == SQLITE_OK;
   const int copied = ready ? copy_log(own) : 0;
+  if (ready) flush_file(own);
   sqlite3_close(own);
   return copied;
 }
@@ -46,7 +55,9 @@ void Checkpointer::follow_commit(int log_pages) {
     return;
   const int copied = copying_.valid() ? copying_.get() : 0;
   if (!is_overdue && log_pages < limits_.large_log) return;
-  if (is_overdue || log_pages - copied <= limits_.small_log) {
+  // A smaller rest is worth waiting for, but large commits never leave one.
+  const int small_rest = log_pages < 2 * limits_.large_log ? limits_.small_log / 8 : limits_.small_log;
+  if (is_overdue || log_pages - copied <= small_rest) {
     copy_log(connection_);
   } else {
     copying_ = std::async(copy_log_of, path_);  // If there is no thread to be had, get() does the work.
