@@ -204,8 +204,8 @@ class Testbed:
         with self.stage("connecting"):
             self.ask("connect")
             until(lambda: (counts := self.ask()).fewest_welcomes > 0 and counts.busy_gpus > self.size.gpus / 2)
-            before = -1
-            while (now := self.ask().starts) > before:
+            before = -self.size.hosts
+            while (now := self.ask().starts) > before + self.size.hosts // 1000:
                 before = now
                 self.top_up()
                 time.sleep(0.5)

@@ -168,7 +168,8 @@ void make_passes(Core& core, std::size_t most_starts) {
     Plan plan = schedule(core.state(), core.now(), most_starts);
     if (!plan.starts.empty()) idle = 0;
     // On a large cluster the pass itself takes as long as many starts.
-    const std::size_t overhead = plan.starts.empty() ? 0 : core.inventory().hosts().size() / 64;
+    const std::size_t hosts = core.inventory().hosts().size();
+    const std::size_t overhead = plan.starts.empty() && hosts < kLargeCluster ? 0 : hosts / 64;
     most_starts -= std::min(most_starts, plan.starts.size() + overhead);
     carry_out(core, plan, unsized);
     core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.
@@ -197,7 +198,6 @@ void advance(Core& core, Starts starts) {
     core.needs_scheduling = true;
   }
   if (core.needs_scheduling) ++core.revision;
-  constexpr std::size_t kSomeStarts = 128;
   if (starts != Starts::kWithheld && core.needs_scheduling)
     make_passes(core, starts == Starts::kSome ? kSomeStarts : SIZE_MAX);
 }

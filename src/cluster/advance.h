@@ -10,6 +10,7 @@ inline constexpr std::size_t kMostEndedKept = 50'000;
 // With kSome it leaves the rest of a burst for the next call, which is then due at once, so that a controller answers
 // commands in between.
 enum class Starts : std::uint8_t { kWithheld, kAllowed, kSome };
+inline constexpr std::size_t kSomeStarts = 128;
 
 // Works out what follows from the events so far and from the time: jobs become eligible, run out of time, are
 // retired, and start. Call it after a batch of events, and at next_alarm().

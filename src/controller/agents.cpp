@@ -118,9 +118,9 @@ void Agents::allow_reports(std::chrono::microseconds slice) {
 
 void Agents::hand_over(const std::string& host, std::string_view bytes) {
   const Clock::time_point start = Clock::now();
-  const Result<Report> report = wire::decode_report(bytes);
+  Result<Report> report = wire::decode_report(bytes);
   if (report) {
-    handlers_.on_report(host, *report);
+    handlers_.on_report(host, *std::move(report));
   } else {
     drop(host, report.error().cause);
   }

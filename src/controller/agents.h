@@ -17,8 +17,7 @@ namespace muster::controller {
 class Agents {
  public:
   struct Handlers {
-    std::function<void(const std::string& host, const Report&)>
-        on_report;  // This and on_lost must lead to allow_reports().
+    std::function<void(const std::string& host, Report)> on_report;  // This and on_lost must lead to allow_reports().
     std::function<Result<Payload>(JobId submission)> load_payload;
     std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
     std::function<bool()> may_send;  // Never again once the lease has ended, as when a frozen leader wakes.

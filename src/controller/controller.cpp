@@ -5,9 +5,7 @@
 
 #include "base/log.h"
 #include "base/system.h"
-#include "base/text.h"
 #include "base/version.h"
-#include "cluster/advance.h"
 #include "cluster/hosts.h"
 #include "cluster/job_actions.h"
 #include "cluster/members.h"
@@ -16,7 +14,9 @@
 #include "controller/live_config.h"
 #include "controller/newsroom.h"
 #include "controller/orphans.h"
+#include "controller/owner_remarks.h"
 #include "controller/postroom.h"
+#include "controller/report_log.h"
 #include "controller/requests.h"
 #include "controller/retention.h"
 #include "controller/rights.h"
@@ -25,7 +25,6 @@
 #include "controller/telemetry.h"
 #include "controller/term.h"
 #include "controller/vouching.h"
-#include "network/refusals.h"
 #include "network/tcp.h"
 #include "pilots/fleet.h"
 
@@ -41,13 +40,6 @@ constexpr Milliseconds kLongestListening{8};
 constexpr std::chrono::microseconds kReportSlice{3000};
 constexpr std::chrono::microseconds kChangeSlice{2000};
 constexpr std::chrono::microseconds kQuerySlice{5000};
-
-void log_faults(const std::string& host, const DevicesFound& found) {
-  for (const VendorProblem& problem : found.problems) log("host {}: {}; {}", host, problem.cause, problem.remedy);
-  for (const DeviceInfo& device : found.devices) {
-    if (!device.fault.empty()) log("host {}: the {} {}: {}", host, device.kind, device.id, device.fault);
-  }
-}
 
 // Works in turns: take in the calls and reports that have come, commit once, and only then answer and launch.
 class Service final : public Leader {
@@ -69,8 +61,8 @@ class Service final : public Leader {
                         if (gateway() != nullptr) gateway()->take_back(std::move(stream));
                       }}),
         agents_(loop, {.on_report =
-                           [this](const std::string& host, const Report& report) {
-                             if (!pilots_.holds_back(core(), host, report)) take_report(host, report);
+                           [this](const std::string& host, Report report) {
+                             if (!pilots_.holds_back(core(), host, report)) take_report(host, std::move(report));
                            },
                        .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },
                        .on_lost =
@@ -162,7 +154,8 @@ class Service final : public Leader {
 
   void request_turn() {
     if (std::exchange(turn_requested_, true)) return;
-    loop_.post_when_quiet(kLongestListening, [this, alive = std::weak_ptr(alive_)] {
+    const auto patience = std::max(kLongestListening, std::chrono::floor<Milliseconds>(least_slice_));
+    loop_.post_when_quiet(patience, [this, alive = std::weak_ptr(alive_)] {
       if (!alive.expired()) take_turn();
     });
   }
@@ -303,20 +296,12 @@ class Service final : public Leader {
   }
 
   [[nodiscard]] Result<> accept_agent(const Call& call, const AgentHello& hello) {
-    const Visitor& visitor = call.visitor;
-    const Member* member = core().find_member(hello.host);
-    if (visitor.host.empty() && visitor.uid != identity_.owner) {
-      return fail(Errc::kDenied, "Access/permission denied", "an agent runs as the controller's user");
-    }
-    if (member != nullptr ? !visitor.is_agent || visitor.host != hello.host : !visitor.host.empty()) {
-      network::log_refusal(visitor.host.empty() ? "a local agent" : visitor.host,
-                           "it claims to be the agent of " + in_quotes(hello.host));
-      return fail(Errc::kDenied, "Access/permission denied", "only a host's own musterd can be its agent");
-    }
+    MUSTER_TRY(check_agent(core(), call.visitor, hello.host, identity_.owner));
     // It would speak of a time before the launches that have followed the later one.
     if (const auto latest = latest_hellos_.find(hello.host);
         latest != latest_hellos_.end() && call.client < latest->second)
       return fail(Errc::kBusy, "this host has connected again since", "the agent tries again by itself");
+    const Member* member = core().find_member(hello.host);
     return member != nullptr && member->role == Role::kLogin ? Result<>() : agent_connected(core(), hello);
   }
 
@@ -338,11 +323,10 @@ class Service final : public Leader {
       agents_.send(hello.host, Forget{attempt});  // From its days as a compute host.
   }
 
-  void take_report(const std::string& host, const Report& report) {
-    if (const auto* ended = std::get_if<AttemptEnded>(&report)) {
-      if (!ended->problem.empty()) log("job {} on {}: {}", ended->attempt.job, host, ended->problem);
-      if (!core().is_connected(host)) agents_.send(host, Forget{ended->attempt});
-    }
+  void take_report(const std::string& host, Report report) {
+    log_report(core(), host, report);
+    if (const auto* ended = std::get_if<AttemptEnded>(&report); ended != nullptr && !core().is_connected(host))
+      agents_.send(host, Forget{ended->attempt});
     if (const auto* checkup = std::get_if<Checkup>(&report);
         checkup != nullptr && core().find_member(host) != nullptr) {
       if (checkup->hardware) note_hardware(begin_event(), host, *checkup->hardware);
@@ -350,9 +334,8 @@ class Service final : public Leader {
         gateway()->ports().check(*core().find_member(host));
     }
     if (std::holds_alternative<Checkup>(report)) newsroom_.note_hosts();  // The host may have been waiting for it.
-    if (const auto* found = std::get_if<DevicesFound>(&report)) log_faults(host, *found);
     agent_reported(ends_only_step(report) ? begin_unhurried_event() : begin_event(), host, report);
-    if (const auto* sample = std::get_if<Sample>(&report)) telemetry_.take(host, *sample);
+    if (auto* sample = std::get_if<Sample>(&report)) telemetry_.take(host, std::move(*sample));
   }
 
   void client_gone(ClientId client, bool was_cut) {
@@ -385,10 +368,12 @@ class Service final : public Leader {
     }
     if (has_resigned()) return;
     follow_credentials(output->changes);
+    const std::vector<OwnerRemark> remarks = remarks_for_owners(core(), owners_, output->orders);
     // Orders go first, so that a job starts while its sbatch exits.
-    const std::vector<Notify> for_owners = send_orders(std::move(output->orders));
+    send_orders(std::move(output->orders));
     for (HeldReply& held : std::exchange(held_, {})) release(std::move(held));
-    for (const Notify& notice : for_owners) tell_owner(notice);
+    for (const auto& [client, text] : remarks)
+      clients_.answer(client, {.body = Error{.code = Errc::kBusy, .cause = text}});
     for (Call& call : parked_.wake(output->changes)) clients_.retry(std::move(call));
     spread_news(output->changes);
     if (telemetry_.follow(output->changes)) request_turn();
@@ -400,18 +385,13 @@ class Service final : public Leader {
     }
   }
 
-  // Returns what the jobs' salloc commands should hear too.
-  [[nodiscard]] std::vector<Notify> send_orders(decltype(cluster::Output::orders) orders) {
-    std::vector<Notify> for_owners;
+  void send_orders(std::vector<cluster::AddressedOrder> orders) {
     for (auto& [host, order] : orders) {
       if (auto* expect = std::get_if<ExpectStep>(&order); expect != nullptr && gateway() != nullptr)
         expect->pass = gateway()->pass_for(expect->step);
-      if (const auto* notice = std::get_if<Notify>(&order)) for_owners.push_back(*notice);
-      if (const auto* stop = std::get_if<ForetellStop>(&order)) add_warning(host, *stop, for_owners);
       agents_.queue(host, std::move(order));
     }
     agents_.flush();
-    return for_owners;
   }
 
   void spread_news(const Changes& changes) {
@@ -428,22 +408,6 @@ class Service final : public Leader {
     }
     if (changes.forgotten_credentials.empty()) return;
     for (Call& call : parked_.wake(Await::kRevocation)) clients_.retry(std::move(call));
-  }
-
-  // An allocation with no step has no output for its host to write to, but its salloc waits for news.
-  void tell_owner(const Notify& notice) {
-    const JobId job = notice.attempt.job;
-    if (!owners_.has_owner(job) || !core().steps_of(job).empty() || core().job(job).state != JobState::kRunning) return;
-    clients_.answer(owners_.owner_of(job), {.body = Error{.code = Errc::kBusy, .cause = notice.text}});
-  }
-
-  void add_warning(const std::string& host, const ForetellStop& stop, std::vector<Notify>& for_owners) {
-    if (stop.cause != StopCause::kPreempted || !owners_.has_owner(stop.attempt.job)) return;
-    const Job* job = core().state().find(stop.attempt.job);
-    if (job == nullptr || job->state != JobState::kRunning || job->allocation.front().host != host) return;
-    for_owners.push_back({.attempt = stop.attempt,
-                          .text = fmt::format("job {} will be stopped in {} s DUE TO PREEMPTION: {}", job->id,
-                                              stop.left.count(), stop.detail)});
   }
 
   void cut_off(const std::string& host) {
@@ -496,7 +460,7 @@ class Service final : public Leader {
   }
 
   void set_alarm() {
-    std::optional<TimePoint> next = store_failure_ ? std::nullopt : next_alarm(core());
+    std::optional<TimePoint> next = store_failure_ ? std::nullopt : ledger_.next_alarm();
     if (ledger_.is_short_of_space()) next = earliest(next, core().now() + kStoreRetryWait);
     // Age and fading usage reorder the queue with no event.
     if (!core().state().queues().empty()) next = earliest(next, core().now() + kLongestSleep);

@@ -22,7 +22,11 @@ Result<Ledger> Ledger::open(std::unique_ptr<store::Store> store, const std::stri
 }
 
 Result<cluster::Output> Ledger::commit() {
-  advance(*core_, is_short_of_space() ? cluster::Starts::kWithheld : cluster::Starts::kSome);
+  if (is_short_of_space()) {
+    advance(*core_, cluster::Starts::kWithheld);
+  } else {
+    pace_.advance(*core_);
+  }
   cluster::Output output = core_->take_output();
   if (screen_notices && !output.changes.notices.empty()) screen_notices(output.changes.notices);
   if (output.changes.empty()) return output;
@@ -34,6 +38,10 @@ Result<cluster::Output> Ledger::commit() {
   }
   MUSTER_TRY(std::move(stored));
   return output;
+}
+
+std::optional<TimePoint> Ledger::next_alarm() const {
+  return earliest(cluster::next_alarm(*core_), is_short_of_space() ? std::nullopt : pace_.next_pass(*core_));
 }
 
 Result<> Ledger::roll_back() { return load(core_->config()); }

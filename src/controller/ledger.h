@@ -5,6 +5,7 @@
 
 #include "cluster/core.h"
 #include "controller/outlook.h"
+#include "controller/pass_pace.h"
 #include "controller/space_reserve.h"
 #include "store/store.h"
 
@@ -25,6 +26,9 @@ class Ledger {
 
   // Advances the core and stores what has changed. If that fails, the core is ahead of the store: roll back.
   [[nodiscard]] Result<cluster::Output> commit();
+
+  // When to commit again if nothing happens.
+  [[nodiscard]] std::optional<TimePoint> next_alarm() const;
 
   // Replaces the core with one made from the store, as at a start.
   [[nodiscard]] Result<> roll_back();
@@ -48,6 +52,7 @@ class Ledger {
   std::unique_ptr<cluster::Core> core_;
   std::optional<SpaceReserve> reserve_;  // Only where the store is on this machine's disk.
   Outlook outlook_;
+  PassPace pace_;
 };
 
 }  // namespace muster::controller

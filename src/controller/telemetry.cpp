@@ -21,6 +21,7 @@ constexpr Seconds kSweepInterval{5};
 constexpr Milliseconds kLongestUnstored = Seconds{180};
 constexpr Seconds kFirstStepsWait{3};
 constexpr int kMostStoredAtOnce = 100;
+constexpr std::int64_t kRunningStoredPerSecond = 100;
 
 // For intervals that must not wait for a wall clock that has been set back.
 bool has_passed(Seconds span, TimePoint since, TimePoint now) { return now < since || now - since >= span; }
@@ -45,7 +46,7 @@ bool is_running(const cluster::Core& core, AttemptKey attempt) {
   return job != nullptr && job->attempt == attempt.attempt && is_active(job->state);
 }
 
-DeviceReading vet_reading(const cluster::Core& core, const Host& host, DeviceReading reading, std::size_t& room) {
+void vet_reading(const cluster::Core& core, const Host& host, DeviceReading& reading, std::size_t& room) {
   if (reading.load_percent > 100U) reading.load_percent.reset();
   vet(reading.memory_used);
   vet(reading.link);
@@ -59,7 +60,6 @@ DeviceReading vet_reading(const cluster::Core& core, const Host& host, DeviceRea
     process.attempt.reset();
     process.step.reset();
   }
-  return reading;
 }
 
 // More than it takes in a message.
@@ -90,35 +90,38 @@ Result<std::vector<const Host*>> hosts_for(const cluster::Core& core, const GetL
 
 }  // namespace
 
-Sample vet_sample(const cluster::Core& core, const Host& host, const Sample& sample) {
-  Sample vetted{.time = core.now(), .cpu_load = sample.cpu_load, .memory_used = sample.memory_used};
-  vet(vetted.cpu_load);
-  vet(vetted.memory_used);
+Sample vet_sample(const cluster::Core& core, const Host& host, Sample sample) {
+  sample.time = core.now();
+  vet(sample.cpu_load);
+  vet(sample.memory_used);
+
+  std::vector<std::string_view> unread;
   if (const HostDevices* found = core.devices_of(host.config.name)) {
-    std::vector<std::string_view> unread;
     unread.reserve(found->records.size());
     for (const DeviceRecord& record : found->records) unread.push_back(record.info.id);
-    vetted.devices.reserve(std::min(unread.size(), sample.devices.size()));
-    std::size_t room = kMostProcesses;
-    for (const DeviceReading& reading : sample.devices) {
-      if (std::erase(unread, reading.id) > 0) vetted.devices.push_back(vet_reading(core, host, reading, room));
-    }
   }
-  for (const StepReading& step : sample.steps) {
-    if (vetted.steps.size() == kMostSteps) break;
-    if (!is_on(core, host, step.attempt) || step.memory_kib / 1024 > limits::kMemoryMebibytes) continue;
-    StepReading& kept = vetted.steps.emplace_back(step);
-    vet(kept.cpu_load);
-    vet(kept.usage.peak_gpu_memory);
+  std::erase_if(sample.devices, [&](const DeviceReading& reading) { return std::erase(unread, reading.id) == 0; });
+  sample.devices.shrink_to_fit();
+  std::size_t room = kMostProcesses;
+  for (DeviceReading& reading : sample.devices) vet_reading(core, host, reading, room);
+
+  std::erase_if(sample.steps, [&](const StepReading& step) {
+    return !is_on(core, host, step.attempt) || step.memory_kib / 1024 > limits::kMemoryMebibytes;
+  });
+  sample.steps.resize(std::min(sample.steps.size(), kMostSteps));
+  sample.steps.shrink_to_fit();
+  for (StepReading& step : sample.steps) {
+    vet(step.cpu_load);
+    vet(step.usage.peak_gpu_memory);
   }
-  return vetted;
+  return sample;
 }
 
-void Telemetry::take(const std::string& host, const Sample& sample) {
+void Telemetry::take(const std::string& host, Sample sample) {
   const cluster::Core& core = ledger_.core();
   const Host* known = core.inventory().find_host(host);
   if (known == nullptr) return;
-  const Sample& vetted = hosts_[host].sample.emplace(vet_sample(core, *known, sample));
+  const Sample& vetted = hosts_[host].sample.emplace(vet_sample(core, *known, std::move(sample)));
   std::set<JobId> with_steps;
   for (const StepReading& step : vetted.steps) with_steps.insert(step.attempt.job);
   for (const JobId id : known->jobs) {
@@ -138,7 +141,7 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
     const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.store().usage(job.key());
     Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})),
                     .start = *job.start_time,
-                    .store_time = sample.time + kSweepInterval};
+                    .store_time = sample.time + std::max<Milliseconds>(kSweepInterval, least_interval())};
     reminders_.emplace(fresh.store_time, job.key());
     recording = recordings_.emplace(job.key(), std::move(fresh)).first;
   }
@@ -157,12 +160,17 @@ bool Telemetry::follow(const Changes& changes) {
   return more;
 }
 
+// With many running jobs, their usage would be most of what the store writes.
+Milliseconds Telemetry::least_interval() const {
+  return Milliseconds{std::ssize(recordings_) * 1000 / kRunningStoredPerSecond};
+}
+
 // A young job is stored sooner, so that a restart never loses most of one.
 void Telemetry::store(AttemptKey attempt, Recording& recording) {
   cluster::Core& core = ledger_.core();
   core.store_usage(recording.series.usage());
   const Milliseconds age = std::clamp<Milliseconds>(core.now() - recording.start, Seconds{1}, kLongestUnstored);
-  recording.store_time = core.now() + (recording.ended ? kSweepInterval : age);
+  recording.store_time = core.now() + (recording.ended ? kSweepInterval : std::max(age, least_interval()));
   reminders_.emplace(recording.store_time, attempt);
 }
 

@@ -15,7 +15,7 @@ class Telemetry {
  public:
   Telemetry(Ledger& ledger, Agents& agents) : ledger_(ledger), agents_(agents), begun_(ledger.core().now()) {}
 
-  void take(const std::string& host, const Sample& sample);
+  void take(const std::string& host, Sample sample);
 
   void forget(const std::string& host) { hosts_.erase(host); }
 
@@ -42,6 +42,7 @@ class Telemetry {
   using Reminder = std::pair<TimePoint, AttemptKey>;  // Void unless the time is still the recording's store_time.
 
   void record(const Job& job, const std::string& host, const Sample& sample);
+  [[nodiscard]] Milliseconds least_interval() const;
   void store(AttemptKey attempt, Recording& recording);
   [[nodiscard]] bool store_if_ended(AttemptKey attempt);
   [[nodiscard]] bool sweep();
@@ -57,6 +58,6 @@ class Telemetry {
 };
 
 // What can be believed of a host's sample: no more than it may hold, and nothing of jobs that are not there.
-[[nodiscard]] Sample vet_sample(const cluster::Core& core, const Host& host, const Sample& sample);
+[[nodiscard]] Sample vet_sample(const cluster::Core& core, const Host& host, Sample sample);
 
 }  // namespace muster::controller

@@ -43,7 +43,7 @@ UsageSeries::UsageSeries(const Job& job, const JobUsage& stored)
       host_count_(std::ssize(job.allocation)),
       peak_host_memory_(stored.peak_host_memory) {
   for (const DeviceUsage& device : stored.devices) {
-    DeviceState& state = devices_[{device.host, device.id}] = {.usage = device};
+    DeviceState& state = hosts_[device.host].devices.emplace_back(device);
     if (device.mean_load) state.load.add(static_cast<double>(device.mean_load->value), device.measured);
   }
   for (const UsagePoint& point : stored.points) {
@@ -67,8 +67,14 @@ void UsageSeries::add(const HostShare& share, const Sample& sample, const HostDe
   for (const DeviceShare& held : share.devices) {
     const auto reading = std::ranges::find(sample.devices, held.id, &DeviceReading::id);
     if (held.kind == kRdma || reading == sample.devices.end()) continue;
-    add_device(share, held, *reading, sample.time - from, figures);
-    devices_.at({share.host, held.id}).usage.memory = capacity_of(found, held.id);
+    auto device = std::ranges::find_if(host.devices, [&](const DeviceState& one) { return one.usage.id == held.id; });
+    if (device == host.devices.end()) {
+      host.devices.reserve(share.devices.size());
+      device =
+          host.devices.insert(host.devices.end(), {.usage = {.host = share.host, .id = held.id, .index = held.index}});
+    }
+    if (!device->usage.memory) device->usage.memory = capacity_of(found, held.id);
+    add_device(*device, held, *reading, sample.time - from, figures);
   }
   spread(figures, from, sample.time);
 }
@@ -89,10 +95,8 @@ void UsageSeries::add_steps(HostState& host, const Sample& sample, Milliseconds 
   peak_host_memory_ = std::max(peak_host_memory_, std::optional(memory));
 }
 
-void UsageSeries::add_device(const HostShare& share, const DeviceShare& held, const DeviceReading& reading,
+void UsageSeries::add_device(DeviceState& device, const DeviceShare& held, const DeviceReading& reading,
                              Milliseconds span, Figures& figures) {
-  const DeviceState fresh{.usage = {.host = share.host, .id = held.id, .index = held.index}};
-  DeviceState& device = devices_.try_emplace({share.host, held.id}, fresh).first->second;
   if (reading.load_percent) {
     device.load.add(static_cast<double>(*reading.load_percent * kWhole.value) / 100, span);
     figures.device_load.add(*reading.load_percent, span);
@@ -106,10 +110,13 @@ void UsageSeries::spread(const Figures& figures, TimePoint from, TimePoint to) {
   if (from < start_ || to <= from) return;
   end_ = std::max(end_, to);
   while (end_ - start_ > width_ * std::int64_t{kMostPoints}) widen();
+  // Left to itself, the vector would take up to twice the room.
+  const auto count = static_cast<std::size_t>((end_ - start_ - Milliseconds{1}) / width_) + 1;
+  if (count > points_.capacity()) points_.reserve(std::min(count + (count / 4), kMostPoints));
+  points_.resize(count);
   for (TimePoint time = from; time < to;) {
     const std::int64_t place = (time - start_) / width_;
     const Milliseconds part = std::min(to, start_ + width_ * (place + 1)) - time;
-    if (place >= std::ssize(points_)) points_.resize(place + 1);
     Figures piece = figures;
     piece.cpu_load = part_of(figures.cpu_load, part, to - from);
     piece.device_load = part_of(figures.device_load, part, to - from);
@@ -152,6 +159,7 @@ UsageSeries::Figures UsageSeries::Point::figures() const {
 
 JobUsage UsageSeries::usage() const {
   JobUsage usage{.attempt = attempt_, .peak_host_memory = peak_host_memory_};
+  usage.points.reserve(points_.size());
   TimePoint time = start_;
   for (const Point& kept : points_) {
     const Figures figures = kept.figures();
@@ -165,10 +173,12 @@ JobUsage UsageSeries::usage() const {
       usage.points.push_back(point);
     time += width_;
   }
-  for (const auto& [key, device] : devices_) {
-    DeviceUsage& listed = usage.devices.emplace_back(device.usage);
-    listed.measured = device.load.span();
-    listed.mean_load = device.load.value<Milli>();
+  for (const auto& [name, host] : hosts_) {
+    for (const DeviceState& device : host.devices) {
+      DeviceUsage& listed = usage.devices.emplace_back(device.usage);
+      listed.measured = device.load.span();
+      listed.mean_load = device.load.value<Milli>();
+    }
   }
   std::ranges::sort(usage.devices, [](const DeviceUsage& a, const DeviceUsage& b) {
     return a.host == b.host ? a.index < b.index : host_name_less(a.host, b.host);

@@ -45,17 +45,18 @@ class UsageSeries {
     std::int32_t memory_ = -1;  // Negative if absent.
     std::int32_t device_memory_ = -1;
   };
-  struct HostState {
-    std::optional<TimePoint> sampled;
-    Mebibytes memory;
-  };
   struct DeviceState {
     DeviceUsage usage;
     Mean load;
   };
+  struct HostState {
+    std::optional<TimePoint> sampled;
+    Mebibytes memory;
+    std::vector<DeviceState> devices;
+  };
 
   void add_steps(HostState& host, const Sample& sample, Milliseconds span, Figures& figures);
-  void add_device(const HostShare& share, const DeviceShare& held, const DeviceReading& reading, Milliseconds span,
+  void add_device(DeviceState& device, const DeviceShare& held, const DeviceReading& reading, Milliseconds span,
                   Figures& figures);
   void spread(const Figures& figures, TimePoint from, TimePoint to);
   void widen();
@@ -67,8 +68,7 @@ class UsageSeries {
   Milliseconds width_{1000};
   std::vector<Point> points_;
   std::map<std::string, HostState> hosts_;
-  std::map<std::pair<std::string, std::string>, DeviceState> devices_;  // By host and id.
-  Mebibytes memory_;                                                    // The hosts' latest, together.
+  Mebibytes memory_;  // The hosts' latest, together.
   std::optional<Mebibytes> peak_host_memory_;
 };
 

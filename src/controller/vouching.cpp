@@ -5,7 +5,9 @@
 #include <fmt/core.h>
 
 #include "base/system.h"
+#include "base/text.h"
 #include "controller/requests.h"
+#include "network/refusals.h"
 
 namespace muster::controller {
 namespace {
@@ -102,6 +104,15 @@ Result<cluster::Caller> vouch(const cluster::Core& core, const std::set<Uid>& ad
                   "use the controller's host");
   }
   return caller;
+}
+
+Result<> check_agent(const cluster::Core& core, const Visitor& visitor, const std::string& host, Uid owner) {
+  if (visitor.host.empty() && visitor.uid != owner)
+    return fail(Errc::kDenied, "Access/permission denied", "an agent runs as the controller's user");
+  if (core.find_member(host) != nullptr ? visitor.is_agent && visitor.host == host : visitor.host.empty()) return {};
+  network::log_refusal(visitor.host.empty() ? "a local agent" : visitor.host,
+                       "it claims to be the agent of " + in_quotes(host));
+  return fail(Errc::kDenied, "Access/permission denied", "only a host's own musterd can be its agent");
 }
 
 }  // namespace muster::controller

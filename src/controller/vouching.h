@@ -12,4 +12,8 @@ namespace muster::controller {
 [[nodiscard]] Result<cluster::Caller> vouch(const cluster::Core& core, const std::set<Uid>& admins,
                                             const Visitor& visitor, const wire::RequestBody& request);
 
+// Whether the visitor may be that host's agent. `owner` runs the controller.
+[[nodiscard]] Result<> check_agent(const cluster::Core& core, const Visitor& visitor, const std::string& host,
+                                   Uid owner);
+
 }  // namespace muster::controller

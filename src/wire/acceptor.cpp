@@ -7,7 +7,8 @@
 namespace muster::wire {
 namespace {
 
-constexpr int kAcceptsPerTurn = 32;
+// A busy controller may come here only twice a second, while thousands of hosts call each minute.
+constexpr int kAcceptsPerTurn = 256;
 constexpr Milliseconds kRest{100};
 
 }  // namespace

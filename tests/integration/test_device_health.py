@@ -54,6 +54,14 @@ def test_a_failing_gpu_leaves_service_alone_and_its_job_moves(site):
     assert cluster.finish(both) == "COMPLETED|0:0"
 
 
+def test_a_fault_is_logged_once(site):
+    cluster, gpus = site()
+    for gpu, state in zip(gpus, ["gpu:a100:1(IDX:0)", "gpu:a100:2(IDX:0-1)"]):
+        gpu.fail(xid=79)
+        until_equal(lambda: out_of_service(cluster), state)
+    assert [cluster.read("daemons/controller.log").count(f"the gpu {gpu.id}: Xid 79") for gpu in gpus] == [1, 1]
+
+
 def test_a_job_that_dies_of_its_gpu_before_that_is_noticed_is_requeued_too(site):
     cluster, gpus = site()
     job = cluster.submit(TWICE, "--gres=gpu:1")

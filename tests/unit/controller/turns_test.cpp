@@ -117,5 +117,18 @@ TEST_F(TurnTest, UsersWhomASliceDidNotReachComeFirstAndQueriesApart) {
   EXPECT_THAT(events_, ElementsAre("3", "2", "1", "4"));
 }
 
+TEST_F(TurnTest, ACrowdOfCallersIsTakenInAtOneLook) {
+  constexpr int kCallers = 120;
+  const std::string path = folder_.path() + "/crowd";
+  int taken = 0;
+  const wire::Acceptor acceptor(loop_, wire::listen_at(path, 0600).value(), [&](const Fd&) {
+    ++taken;
+    loop_.stop();
+  });
+  for (int i = 0; i < kCallers; ++i) far_ends_.emplace_back(wire::connect_to(path).value());
+  loop_.run();
+  EXPECT_EQ(taken, kCallers);
+}
+
 }  // namespace
 }  // namespace muster::controller
