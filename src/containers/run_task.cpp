@@ -12,6 +12,7 @@
 #include "containers/container.h"
 #include "containers/images.h"
 #include "containers/task.h"
+#include "launch/own_environment.h"
 #include "launch/user_programs.h"
 
 namespace muster::containers {
@@ -30,7 +31,7 @@ Environment environment_inside(const Blueprint& blueprint, const Container& cont
   constexpr std::string_view kJobs =
       "SLURM_ SLURMD_ MUSTER_ IPUOF_ NCCL_IB_HCA= UCX_NET_DEVICES= CUDA_DEVICE_ORDER= "
       "CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=";
-  const Environment host = own_environment();
+  const Environment host = launch::own_environment();
   Environment inside = host;
   for (const char* name : {"LANG", "LANGUAGE", "LC_ALL"}) inside.unset(name);  // The image may lack the locale.
   if (!is_folder(variable("TMPDIR"))) inside.set("TMPDIR", "/tmp");

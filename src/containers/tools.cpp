@@ -57,12 +57,6 @@ Result<> in_child(const std::function<Result<>()>& work) {
 
 }  // namespace
 
-Environment own_environment() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return Environment(entries);
-}
-
 void say(std::string_view text) {
   const std::string_view host = environment_value("SLURMD_NODENAME").value_or("container");
   (void)write_all(STDERR_FILENO, fmt::format("muster-{}: {}\n", host, printable(text)));

@@ -9,19 +9,18 @@
 
 #include "base/fd.h"
 #include "base/result.h"
+#include "launch/own_environment.h"
 #include "model/job_environment.h"
 
 // Other programs, child processes and namespaces, for a process that runs as a job's user. All of these block.
 namespace muster::containers {
-
-[[nodiscard]] Environment own_environment();
 
 // A line of Muster's own on standard error.
 void say(std::string_view text);
 
 struct Command {
   std::vector<std::string> words;
-  Environment environment = own_environment();
+  Environment environment = launch::own_environment();
   std::string input = "/dev/null";  // The standard input is left for the task.
   bool shows_progress{};            // Its errors go straight to the user, and not into the Error.
 };

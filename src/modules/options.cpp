@@ -33,7 +33,7 @@ constexpr std::array kOptions{
     flag("show-hidden", 0, &Options::show_hidden, "", "list hidden modules too"),
     flag("all", 'A', &Options::show_hidden, "", ""),
     flag("default", 'd', &Options::defaults_only, "", "list only default versions"),
-    flag("regexp", 'r', &Options::regexp, "", "search with regular expressions"),
+    flag("regexp", 'r', &Options::regexp, "", "search with Lua patterns"),
     flag("latest", 0, &Options::latest, "", "load the highest version rather than the default"),
     flag("pin-versions", 0, &Options::pin_versions, "", "restore the versions saved rather than today's defaults"),
     flag("initial-load", 0, &Options::initial_load, "", "restore without a word, as at login"),

@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "launch/own_environment.h"
 #include "launch/process_table.h"
 #include "model/pilot_variables.h"
 #include "pilots/node_folder.h"
@@ -44,9 +45,9 @@ std::string allotted_gpus() {
 void set_agents_variables(const NodeFolder& folder) {
   ::setenv(kPilotGpusVariable, allotted_gpus().c_str(), 1);
   ::setenv("MUSTER_HOME", folder.home.path.c_str(), 1);
-  Environment kept = present_environment();
+  Environment kept = launch::own_environment();
   remove_slurm_variables(kept);
-  for (const std::string& entry : present_environment().entries()) {
+  for (const std::string& entry : launch::own_environment().entries()) {
     if (const std::string name(cut(entry, '=').first); !kept.get(name)) ::unsetenv(name.c_str());
   }
 }

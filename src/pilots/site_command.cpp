@@ -35,12 +35,6 @@ std::string as_one_line(std::string_view text) {
 
 }  // namespace
 
-Environment present_environment() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return Environment(entries);
-}
-
 // Its streams go to files in memory: a pipe would have to be drained, and what a wrapper leaves running holds it open.
 Result<std::string> run_site_command(std::vector<std::string> command, const Environment& environment) {
   const Fd output(::memfd_create("output", MFD_CLOEXEC));

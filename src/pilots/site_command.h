@@ -7,8 +7,6 @@
 
 namespace muster::pilots {
 
-[[nodiscard]] Environment present_environment();
-
 // Waits for it, and returns its output. If it fails, the cause is what it said, on one line.
 [[nodiscard]] Result<std::string> run_site_command(std::vector<std::string> command, const Environment& environment);
 

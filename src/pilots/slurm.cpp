@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "launch/own_environment.h"
 #include "launch/user_programs.h"
 #include "pilots/site_command.h"
 
@@ -120,7 +121,7 @@ class Slurm final : public Provider {
       return fail(Errc::kBadValue, fmt::format("the commands in {} are Muster's own", in_quotes(folder)),
                   "give the folder of the site's as commands under [pilots]");
     }
-    Environment environment = present_environment();
+    Environment environment = launch::own_environment();
     remove_slurm_variables(environment);
     environment.unset("MUSTER_HOME");
     if (!cluster_.empty()) environment.set("SLURM_CLUSTERS", cluster_);

@@ -6,8 +6,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <array>
-
 #include <fmt/core.h>
 
 #include "base/files.h"
@@ -15,6 +13,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "launch/descriptors.h"
+#include "launch/own_environment.h"
 #include "launch/user_programs.h"
 #include "ssh/server_variables.h"
 
@@ -108,7 +107,7 @@ void add_system_variables(Environment& environment) {
 Result<Environment> session_environment() {
   Environment environment;
   add_system_variables(environment);
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.merge(std::array<std::string, 1>{*entry});
+  environment.merge(launch::own_environment().entries());
   for (const char* own : {kHostKeyVariable, kKeysVariable, "PWD", "SLURM_TASK_PID"}) environment.unset(own);
   MUSTER_ASSIGN(const std::string programs, program_folder());
   environment.set("PATH", fmt::format("{}:{}", programs, environment.get("PATH").value_or(launch::kDefaultPath)));

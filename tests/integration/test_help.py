@@ -58,6 +58,7 @@ A_WORD_OF_ITS_HELP = {
 def test_help_describes_the_command_and_does_nothing_else(shell, command, word):
     text = shell.run(*command.split(), "--help")
     assert command in text and word in text
+    assert max(map(len, text.splitlines())) <= 130
     assert list(shell.folder.iterdir()) == []
 
 

@@ -51,6 +51,13 @@ def test_a_job_gets_its_recipe_as_it_was_at_submission(cluster, export):
     assert cluster.record(job, "modules") == "CUDA/12.4.0:trainer/1"
 
 
+@pytest.mark.parametrize("rival", ["LMOD_CMD", "MODULESHOME"])
+def test_wrap_leaves_module_to_a_system_that_was_set_up_later(cluster, rival):
+    submit = f". {INIT}; export {rival}=/theirs; sbatch --parsable -o %j.out --wrap 'module list'"
+    job = cluster.run("/bin/bash", "-c", submit, env=write_tree(cluster))
+    assert cluster.finish(job) == "FAILED|127:0"
+
+
 @pytest.mark.parametrize(
     "script, folder, mended",
     [("job.sh", "bin", "{path}:{own}"), ("--wrap='module purge; . ./job.sh'", "lib/muster/bin", "{own}:{system}")],

@@ -152,8 +152,11 @@ BatchScript wrap_command(std::string_view command) {
   // Only bash reads $BASH_ENV and inherits functions, and Debian's sh is not bash.
   constexpr std::string_view kDefineModule =
       R"([ ! -r "${BASH_ENV%/*}/functions.sh" ] || . "${BASH_ENV%/*}/functions.sh")";
+  // As in scripts.bash, another module system may have been set up since.
+  const bool has_rival =
+      !environment_value("LMOD_CMD").value_or("").empty() || !environment_value("MODULESHOME").value_or("").empty();
   const bool has_module = environment_value("BASH_ENV").value_or("").ends_with("/share/muster/module/scripts.bash") &&
-                          (environment_value("MUSTER_MODULE") == "yes" || !environment_value("LMOD_CMD"));
+                          (environment_value("MUSTER_MODULE") == "yes" || !has_rival);
   return {.text = fmt::format("#!/bin/sh\n# This script was created by sbatch --wrap.\n{}\n{}\n",
                               has_module && may_call_module(command) ? kDefineModule : "", command)};
 }

@@ -12,6 +12,7 @@
 #include "cli/submit/batch_request.h"
 #include "cli/submit/inheritance.h"
 #include "cli/submit/submission.h"
+#include "launch/own_environment.h"
 #include "launch/user_programs.h"
 #include "wire/messages.h"
 
@@ -31,7 +32,7 @@ Checked<Submit> request_to_print(Arguments arguments) {
 }  // namespace
 
 int print_login_environment(Arguments /*arguments*/) {
-  Environment environment = own_environment();
+  Environment environment = launch::own_environment();
   if (const std::optional<Account> account = find_account(::geteuid())) {
     if (const Result<> loaded = launch::run_login_shell(*account, environment); !loaded) warn(loaded.error().cause);
   }

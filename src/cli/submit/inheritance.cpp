@@ -12,6 +12,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "launch/own_environment.h"
 #include "model/option_values.h"
 
 namespace muster::cli {
@@ -76,12 +77,6 @@ std::vector<ResourceLimit> capture_limits(const std::vector<int>& resources) {
 
 }  // namespace
 
-Environment own_environment() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return Environment(entries);
-}
-
 Result<Exported> apply_export(std::string_view list, const Environment& caller) {
   bool all = list.empty();
   bool login = true;
@@ -131,7 +126,7 @@ Result<> set_submission_variables(Environment& environment, const JobOptions& op
 
 Result<Inheritance> capture_inheritance(const JobOptions& options) {
   const bool only_file = !options.export_file.empty() && options.exported.empty();
-  MUSTER_ASSIGN(Exported exported, apply_export(only_file ? "NIL" : options.exported, own_environment()));
+  MUSTER_ASSIGN(Exported exported, apply_export(only_file ? "NIL" : options.exported, launch::own_environment()));
   if (!options.export_file.empty()) {
     MUSTER_ASSIGN(const std::vector<std::string> entries, read_export_file(options.export_file));
     exported.environment.merge(entries);

@@ -8,8 +8,6 @@
 // What a job takes over from the shell that asks for it.
 namespace muster::cli {
 
-[[nodiscard]] Environment own_environment();
-
 struct Exported {
   Environment environment;
   bool wants_login{};  // The caller's variables were left behind, and a login's should take their place.

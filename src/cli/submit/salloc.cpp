@@ -18,6 +18,7 @@
 #include "cli/submit/option_reader.h"
 #include "cli/submit/signal_queue.h"
 #include "cli/submit/submission.h"
+#include "launch/own_environment.h"
 #include "model/queries.h"
 #include "model/training_environment.h"
 #include "wire/client.h"
@@ -169,7 +170,7 @@ Checked<int> run_salloc(Arguments arguments) {
                       "give --chdir a folder that exists here");
   }
   put_own_commands_first();
-  Environment environment = own_environment();
+  Environment environment = launch::own_environment();
   MUSTER_TRY(set_submission_variables(environment, options));
   set_container_variables(environment, spec);
   MUSTER_TRY(settle_modules(options, environment.entries()));

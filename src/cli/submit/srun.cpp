@@ -11,6 +11,7 @@
 #include "cli/submit/module_options.h"
 #include "cli/submit/option_reader.h"
 #include "cli/submit/submission.h"
+#include "launch/own_environment.h"
 
 namespace muster::cli {
 namespace {
@@ -64,7 +65,7 @@ void run_hook(const std::string& program, const StepCreated& created, const Step
   if (program.empty() || equals_ignoring_case(program, "none")) return;
   std::vector<std::string> words{program};
   words.insert(words.end(), step.command.begin(), step.command.end());
-  Environment environment = own_environment();
+  Environment environment = launch::own_environment();
   set_job_variables(environment, created.job, created.cluster);
   const Result<LocalCommand> hook = LocalCommand::start(std::move(words), environment, ".");
   if (!hook) {

@@ -193,7 +193,7 @@ std::string ending_phrase(const Job& attempt, const Facts& facts) {
     case Reason::kPreempted:
       return attempt.eviction ? "was preempted " + eviction_phrase(*attempt.eviction, facts) : "was preempted";
     case Reason::kResized:
-      return fmt::format("was resized from {} {}", counted(totals_of(attempt.allocation).gpus, "GPU"),
+      return fmt::format("was stopped on {} {}", counted(totals_of(attempt.allocation).gpus, "GPU"),
                          purpose_of(attempt.elastic.resize ? *attempt.elastic.resize : Resize{}));
     case Reason::kDependency:
       return fmt::format("was cancelled because its dependency {} can never be met",
