@@ -25,7 +25,14 @@ LAYERS = [
     ["programs"],
 ]
 DEPTH = {folder: depth for depth, layer in enumerate(LAYERS) for folder in layer}
+# The pure folders that are not kept from clocks, sockets and databases by their place alone.
+ONLY_USES = {"solver": {"base"}}
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^/"]+)/')
+
+
+def may_use(folder: str, other: str) -> bool:
+    is_earlier = DEPTH.get(other, len(LAYERS)) < DEPTH[folder]
+    return other == folder or (is_earlier and other in ONLY_USES.get(folder, DEPTH))
 
 
 def violations(path: Path) -> Iterator[str]:
@@ -35,7 +42,7 @@ def violations(path: Path) -> Iterator[str]:
         return
     for number, line in enumerate(path.read_text().splitlines(), start=1):
         match = INCLUDE.match(line)
-        if match and match[1] != folder and DEPTH.get(match[1], len(LAYERS)) >= DEPTH[folder]:
+        if match and not may_use(folder, match[1]):
             yield f"{path}:{number}: {folder} may not use {match[1]}; move what they share to an earlier folder"
 
 
