@@ -6,7 +6,7 @@ find_package(SQLite3 REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(LibArchive 3.6 REQUIRED) # Only muster-files loads it.
-find_package(CURL 7.66 REQUIRED) # Only muster-courier loads it.
+find_package(CURL 7.66 REQUIRED) # Only muster-courier and muster-porter load it.
 
 find_path(HWLOC_INCLUDE_DIR hwloc.h REQUIRED)
 find_library(HWLOC_LIBRARY hwloc REQUIRED)
