@@ -289,6 +289,7 @@ class Service final : public Leader {
     const auto* submit = std::get_if<Submit>(&request);
     std::vector<std::string> warnings;
     if (submit != nullptr) warnings = postroom_.warnings_for(submit->spec);
+    if (submit != nullptr && submit->spec.kind != JobKind::kBatch) ledger_.pace().end_pause();
     Outcome outcome = perform(context, request);
     if (auto* submitted = std::get_if<Submitted>(std::get_if<wire::ReplyBody>(&outcome)))
       std::ranges::move(warnings, std::back_inserter(submitted->warnings));

@@ -20,6 +20,7 @@ class Ledger {
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] store::Store& store() { return *store_; }
   [[nodiscard]] Outlook& outlook() { return outlook_; }
+  [[nodiscard]] PassPace& pace() { return pace_; }
 
   // Sees each turn's notices before they are stored, and may change them.
   std::function<void(std::vector<Notice>&)> screen_notices;

@@ -15,6 +15,9 @@ class PassPace {
   // As cluster::advance() with Starts::kSome, but it makes no pass during a pause.
   void advance(cluster::Core& core);
 
+  // For a caller whose answer says whether its job has started.
+  void end_pause() { pause_end_ = {}; }
+
   // When to call again for a pass that is being held back.
   [[nodiscard]] std::optional<TimePoint> next_pass(const cluster::Core& core) const;
 

@@ -31,6 +31,16 @@ def test_the_rigs_hosts_come_back_over_tls():
     assert "restart until all hosts are back, s" in figures_of("--tls", "restart")
 
 
+def test_an_immediate_job_gets_a_free_host_of_a_large_cluster_between_other_passes(cluster):
+    with (cluster.home / "muster.toml").open("a") as file:
+        file.write('[[hosts]]\nnames = "m[1-5000]"\ncpus = 1\nmemory = "1G"\n')
+    cluster.run("muster", "reload")
+    for minutes in range(1, 201):  # Each is a line of its own, which makes a pass and its pause long.
+        cluster.submit("sleep 1000", "--nodelist=n2", "--exclusive", f"--time={minutes}")
+    for _ in range(10):
+        cluster.run("sh", "-c", "sbatch -w n2 --wrap true && srun --immediate -w n1 true")
+
+
 def test_commands_show_every_host_of_a_cluster_that_takes_several_pages(cluster):
     with (cluster.home / "muster.toml").open("a") as file:
         file.write('[[hosts]]\nnames = "m[1-1200]"\ncpus = 1\nmemory = "1G"\n')
