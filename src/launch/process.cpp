@@ -109,7 +109,9 @@ std::string with_tools(std::string_view path, std::string_view tools_folder) {
 // The submitter's variables say where Muster is on the submitter's host, which may be another prefix than here. This
 // runs as the user, in the child: root may not see the user's folders, and a mount may hang.
 void find_own_installation(const std::string& tools_folder, Environment& environment) {
-  if (const auto path = environment.get("PATH")) environment.set("PATH", with_tools(*path, tools_folder));
+  const bool is_spelled_out = fmt::format(",{}", environment.get("SLURM_EXPORT_ENV").value_or("")).contains(",PATH=");
+  if (const auto path = environment.get("PATH"); path && !is_spelled_out)
+    environment.set("PATH", with_tools(*path, tools_folder));
 
   const auto is_lost = [&](std::string_view variable, std::string_view ending) {
     const std::string file(environment.get(variable).value_or(""));

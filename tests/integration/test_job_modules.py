@@ -76,6 +76,7 @@ def test_a_job_has_srun_and_module_where_the_submitters_prefix_is_not(cluster, s
     submit = f". {prefix}/share/muster/init/bash; sbatch --parsable --hold -o %j.out {script}"
     job = cluster.run("/bin/bash", "-c", submit, env=env | {"PATH": path})
     assert cluster.batch("printenv PATH", env={"PATH": path}) == path
+    assert cluster.batch("printenv PATH", f"--export=ALL,PATH={system}") == str(system)
     assert cluster.batch("printenv PATH") == os.environ["PATH"]
 
     prefix.rename(cluster.folder / "elsewhere")
