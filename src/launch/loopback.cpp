@@ -47,6 +47,9 @@ std::vector<Uid> owners_of(std::uint16_t port, std::uint16_t far_port) {
 
 bool is_someone_else(Uid owner) { return owner != ::geteuid(); }
 
+// The second range is systemd's for DynamicUser, up to `nobody`.
+bool is_system_account(Uid uid) { return uid < 1000 || (uid >= 61'184 && uid <= 65'534); }
+
 std::unexpected<Error> refuse_port(std::uint16_t port) {
   return fail(Errc::kDenied,
               fmt::format("Access/permission denied: port {} on {} is another user's", port, this_host_name()),
@@ -105,10 +108,9 @@ Result<Fd> connect_to_own(std::uint16_t port) {
   return fail_errno(fmt::format("cannot connect to localhost:{} on {}", port, this_host_name()));
 }
 
-Result<> check_port_is_not_anothers(std::uint16_t port) {
-  constexpr Uid kFirstPerson = 1000;
-  const auto is_another_person = [](Uid owner) { return owner >= kFirstPerson && is_someone_else(owner); };
-  if (std::ranges::any_of(owners_of(port, 0), is_another_person)) return refuse_port(port);
+Result<> check_port_is_not_anothers(const std::string& address, std::uint16_t port) {
+  const auto is_another_person = [](Uid owner) { return is_someone_else(owner) && !is_system_account(owner); };
+  if (std::ranges::any_of(listeners_at(address, port), is_another_person, &TcpSocket::owner)) return refuse_port(port);
   return {};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "base/fd.h"
@@ -19,6 +20,6 @@ namespace muster::launch {
 [[nodiscard]] Result<Fd> connect_to_own(std::uint16_t port);
 
 // Errc::kDenied if another person listens there. The host's services, under system accounts, are for everyone.
-[[nodiscard]] Result<> check_port_is_not_anothers(std::uint16_t port);
+[[nodiscard]] Result<> check_port_is_not_anothers(const std::string& address, std::uint16_t port);
 
 }  // namespace muster::launch

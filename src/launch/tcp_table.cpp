@@ -1,9 +1,14 @@
 #include "launch/tcp_table.h"
 
+#include <arpa/inet.h>
 #include <netinet/in.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <charconv>
+#include <functional>
+#include <optional>
 
 #include "base/files.h"
 #include "base/limits.h"
@@ -18,30 +23,39 @@ std::uint32_t from_hex(std::string_view digits) {
   return value;
 }
 
-// The kernel prints an address in words of four bytes, each as this machine reads it.
-bool is_loopback_or_any(std::string_view address) {
+// The kernel prints an address in words of four bytes, each as this machine reads it. One of IPv4 is mapped.
+std::optional<in6_addr> parse_address(std::string_view digits) {
   constexpr std::size_t kDigits = 8;
-  if (address.size() < kDigits) return false;
-  const std::string_view front = address.substr(0, address.size() - kDigits);
-  const std::uint32_t last = ntohl(from_hex(address.substr(front.size())));
-  const bool is_ipv4 = front.empty() || (front.starts_with(std::string(2 * kDigits, '0')) &&
-                                         ntohl(from_hex(front.substr(2 * kDigits))) == UINT16_MAX);
-  if (is_ipv4) return last == INADDR_ANY || last >> 24 == IN_LOOPBACKNET;
-  return front.find_first_not_of('0') == std::string_view::npos && last <= 1;
+  std::array<std::uint32_t, 4> words{0, 0, htonl(UINT16_MAX), 0};
+  if (digits.size() != kDigits && digits.size() != words.size() * kDigits) return std::nullopt;
+  for (std::size_t i = words.size() - (digits.size() / kDigits); i < words.size(); ++i, digits.remove_prefix(kDigits))
+    words.at(i) = from_hex(digits.substr(0, kDigits));
+  return std::bit_cast<in6_addr>(words);
 }
 
-}  // namespace
+std::optional<std::uint32_t> ipv4_in(const in6_addr& address) {
+  if (!IN6_IS_ADDR_V4MAPPED(&address)) return std::nullopt;
+  const auto words = std::bit_cast<std::array<std::uint32_t, 4>>(address);
+  return ntohl(words.back());
+}
 
-std::vector<TcpSocket> parse_loopback_sockets(std::string_view table) {
+bool is_any(const in6_addr& address) { return IN6_IS_ADDR_UNSPECIFIED(&address) || ipv4_in(address) == INADDR_ANY; }
+
+bool is_loopback(const in6_addr& address) {
+  return IN6_IS_ADDR_LOOPBACK(&address) || ipv4_in(address).value_or(0) >> 24 == IN_LOOPBACKNET;
+}
+
+std::vector<TcpSocket> sockets_where(std::string_view table, const std::function<bool(const in6_addr&)>& is_wanted) {
   enum Column : std::uint8_t { kLocal = 1, kRemote = 2, kOwner = 7, kInode = 9 };
   std::vector<TcpSocket> sockets;
   for (const std::string_view line : split(table, '\n')) {
     std::vector<std::string_view> cells = split(line, ' ');
     std::erase(cells, "");
     if (cells.size() <= kInode || parse_unsigned(cells[kInode]).value_or(0) == 0) continue;
-    const auto [address, port] = cut(cells[kLocal], ':');
+    const auto [digits, port] = cut(cells[kLocal], ':');
+    const std::optional<in6_addr> address = parse_address(digits);
     const auto owner = parse_unsigned(cells[kOwner], UINT32_MAX);
-    if (!port || !owner || !is_loopback_or_any(address)) continue;
+    if (!port || !owner || !address || !is_wanted(*address)) continue;
     sockets.push_back({.port = static_cast<std::uint16_t>(from_hex(*port)),
                        .far_port = static_cast<std::uint16_t>(from_hex(cut(cells[kRemote], ':').second.value_or(""))),
                        .owner = static_cast<Uid>(*owner)});
@@ -49,10 +63,36 @@ std::vector<TcpSocket> parse_loopback_sockets(std::string_view table) {
   return sockets;
 }
 
-std::vector<TcpSocket> loopback_sockets() {
+std::string read_socket_table() {
   constexpr std::size_t kMostBytes = 256 * limits::kMebibyte;
-  return parse_loopback_sockets(read_file("/proc/net/tcp", kMostBytes).value_or("") +
-                                read_file("/proc/net/tcp6", kMostBytes).value_or(""));
+  return read_file("/proc/net/tcp", kMostBytes).value_or("") + read_file("/proc/net/tcp6", kMostBytes).value_or("");
+}
+
+}  // namespace
+
+std::vector<TcpSocket> parse_loopback_sockets(std::string_view table) {
+  return sockets_where(table, [](const in6_addr& address) { return is_any(address) || is_loopback(address); });
+}
+
+std::vector<TcpSocket> loopback_sockets() { return parse_loopback_sockets(read_socket_table()); }
+
+std::vector<TcpSocket> listeners_at(const std::string& address, std::uint16_t port) {
+  // A call to no address goes to the loopback one.
+  std::string mapped = address.contains(':') ? address : "::ffff:" + address;
+  if (mapped == "::") mapped = "::1";
+  if (mapped == "::ffff:0.0.0.0") mapped = "::ffff:127.0.0.1";
+  in6_addr target{};
+  ::inet_pton(AF_INET6, mapped.c_str(), &target);
+
+  const std::string table = read_socket_table();
+  const auto listening = [&](const std::function<bool(const in6_addr&)>& is_wanted) {
+    std::vector<TcpSocket> sockets = sockets_where(table, is_wanted);
+    std::erase_if(sockets, [&](const TcpSocket& socket) { return socket.port != port || socket.far_port != 0; });
+    return sockets;
+  };
+  std::vector<TcpSocket> exact = listening([&](const in6_addr& bound) { return IN6_ARE_ADDR_EQUAL(&bound, &target); });
+  if (!exact.empty()) return exact;
+  return listening([&](const in6_addr& bound) { return is_any(bound) && (ipv4_in(target) || !ipv4_in(bound)); });
 }
 
 }  // namespace muster::launch

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,5 +22,8 @@ struct TcpSocket {
 
 // The same from the text of /proc/net/tcp or tcp6.
 [[nodiscard]] std::vector<TcpSocket> parse_loopback_sockets(std::string_view table);
+
+// Those that could answer a call to this address of the host, which is in numbers.
+[[nodiscard]] std::vector<TcpSocket> listeners_at(const std::string& address, std::uint16_t port);
 
 }  // namespace muster::launch

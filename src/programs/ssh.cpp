@@ -37,8 +37,8 @@ Result<int> run_helper(const std::vector<std::string>& words) {
   if (is("serve", 0)) return serve_connection();
   if (is("connect", 1)) {
     MUSTER_TRY(carry_connection(words[1]));
-  } else if (const auto port = is("check-port", 1) ? parse_unsigned(words[1], UINT16_MAX) : std::nullopt) {
-    MUSTER_TRY(launch::check_port_is_not_anothers(static_cast<std::uint16_t>(*port)));
+  } else if (const auto port = is("check-port", 2) ? parse_unsigned(words[2], UINT16_MAX) : std::nullopt) {
+    MUSTER_TRY(launch::check_port_is_not_anothers(words[1], static_cast<std::uint16_t>(*port)));
   } else if (is("keys", 2)) {
     MUSTER_ASSIGN(const std::string keys, registered_keys({words[1]}, words[2]));
     MUSTER_TRY(write_all(STDOUT_FILENO, keys));

@@ -298,7 +298,10 @@ def test_nobody_reaches_anothers_job_from_a_laptop(site):
     assert tunnel.returncode == 255 and "SSH-" not in tunnel.stdout
 
 
-@pytest.mark.parametrize("bound, target", [("127.0.0.1", "localhost"), ("0.0.0.0", "192.0.2.3"), ("::", "127.0.0.2")])
+@pytest.mark.parametrize(
+    "bound, target",
+    [("127.0.0.1", "localhost"), ("127.0.0.1", "0.0.0.0"), ("192.0.2.3", "192.0.2.3"), ("::", "127.0.0.2")],
+)
 def test_a_forward_through_ones_own_job_does_not_lead_into_anothers(site, bound, target):
     def forward(user, address):
         with site.on_laptop(user).start(*SSH, "-W", address, "dev.lab", stdin=subprocess.PIPE) as tunnel:
@@ -314,6 +317,7 @@ def test_a_forward_through_ones_own_job_does_not_lead_into_anothers(site, bound,
     refusal = forward("bob", f"{target}:8303")
     assert "port 8303 on n1 is another user's" in refusal and "200 OK" not in refusal
     assert "Connection refused" in forward("bob", "192.0.2.4:8303"), "the same port of another host is tried"
+    assert ("Connection refused" in forward("bob", "127.0.0.3:8303")) == (bound != "::"), "and of another address"
     assert "SSH-2.0" in forward("bob", f"{target}:22"), "the host's own services stay open"
 
 
