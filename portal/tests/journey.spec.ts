@@ -52,6 +52,16 @@ test("alice runs a zip's script and uses a terminal, and bob reaches none of it"
     await expect(section(bob, "Terminal")).not.toContainText("$");
   });
 
+  await test.step("alice sees her files through the job", async () => {
+    const files = await logIn("alice", "/files");
+    await files.getByRole("combobox", { name: "See files from" }).selectOption(job);
+    await expect(files).toHaveURL(new RegExp(`job=${job}`));
+    await files.getByRole("link", { name: "experiment", exact: true }).click();
+    await expect(row(files, "numbers.txt")).toBeVisible();
+    await expect(files).toHaveURL(new RegExp(`job=${job}`));
+    await files.close();
+  });
+
   await test.step("a terminal in the job lets it go on, and the log grows", async () => {
     const log = await alice.context().newPage();
     await log.goto(alice.url());

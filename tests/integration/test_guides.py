@@ -1,4 +1,4 @@
-"""The commands of docs/user-guide.md and docs/admin-guide.md, read from the pages and run in their order.
+"""The commands of the guides in docs/, read from the pages and run in their order.
 
 In a `console` block, a line with a prompt is a command: `$` is alice's, `head#` is root's on that machine, and
 `alice@login$` is hers on that one. It must succeed and print the lines below it, whole and in that order, among any
@@ -134,7 +134,7 @@ class Reader:
             self.invitation = invited[0]
 
 
-@pytest.mark.parametrize("name", ["user-guide.md", "admin-guide.md"])
+@pytest.mark.parametrize("name", ["user-guide.md", "admin-guide.md", "moving.md"])
 def test_each_block_of_a_guide_is_run_or_says_why_not(name):
     """This much needs no root."""
     assert steps_in((DOCS / name).read_text())
@@ -224,6 +224,11 @@ def test_the_user_guide(new_cluster):
         lambda _: env,
     )
     reader.follow("user-guide.md")
+
+
+def test_the_guide_to_moving(cluster):
+    paths = {"/home/alice": cluster.folder}
+    Reader(lambda _: cluster, cluster.folder, cluster.home / "muster.toml", paths, lambda _: {}).follow("moving.md")
 
 
 @pytest.mark.root
