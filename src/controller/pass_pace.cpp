@@ -31,11 +31,11 @@ std::optional<TimePoint> PassPace::next_pass(const cluster::Core& core) const {
 }
 
 std::chrono::microseconds PassPace::pause_after(std::chrono::microseconds spent, std::size_t starts) {
-  constexpr std::int64_t kTimesSpent = 8;
+  constexpr std::int64_t kLengths = 8;
   constexpr std::chrono::microseconds kLongest = Milliseconds{200};
   constexpr auto kFull = static_cast<std::int64_t>(cluster::kSomeStarts);
   const std::int64_t unused = std::max<std::int64_t>(kFull - static_cast<std::int64_t>(starts), 0);
-  return std::min(spent * kTimesSpent, kLongest) * unused / kFull;
+  return std::min(spent * kLengths, kLongest) * unused / kFull;
 }
 
 }  // namespace muster::controller
