@@ -10,6 +10,7 @@ project(muster VERSION 0.1.0 LANGUAGES CXX)
 
 option(MUSTER_SANITIZE "Build with ASan and UBSan, and with the libFuzzer targets (needs clang)" OFF)
 option(MUSTER_MIMALLOC "Link musterd with mimalloc" ON)
+option(MUSTER_WITHOUT_LIBM "Link muster without libm, which some builds of libstdc++ need" ON)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)

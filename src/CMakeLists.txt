@@ -90,11 +90,13 @@ muster_plugin(muster-tty tty_group.cpp)
 # The commands hold no privilege and start thousands of times, so they skip relocation and bind symbols on first use.
 if(NOT MUSTER_SANITIZE)
   target_link_options(muster PRIVATE -no-pie LINKER:-z,lazy)
+  target_link_options(muster-module PRIVATE -no-pie LINKER:-z,lazy)
+endif()
+if(MUSTER_WITHOUT_LIBM AND NOT MUSTER_SANITIZE)
   # Loading libm would take a tenth of a command's time, and only code that the linker drops calls it. g++ always asks
   # for it, so it is given an empty one.
   file(CONFIGURE OUTPUT no-libm/libm.a CONTENT "!<arch>\n")
   target_link_options(muster PRIVATE -L${CMAKE_CURRENT_BINARY_DIR}/no-libm)
-  target_link_options(muster-module PRIVATE -no-pie LINKER:-z,lazy)
 endif()
 
 # With glibc's malloc, a busy controller takes 40% longer over each job.

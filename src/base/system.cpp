@@ -14,26 +14,13 @@
 
 #include <fmt/core.h>
 
+#include "base/signal_names.h"
 #include "base/text.h"
 
 namespace muster {
 namespace {
 
 constexpr std::uint64_t kHighestId = 0xfffffffe;
-
-struct NamedSignal {
-  std::string_view name;
-  int number;
-};
-
-constexpr auto kSignals = std::to_array<NamedSignal>({
-    {"HUP", SIGHUP},   {"INT", SIGINT},       {"QUIT", SIGQUIT}, {"ILL", SIGILL},     {"TRAP", SIGTRAP},
-    {"ABRT", SIGABRT}, {"BUS", SIGBUS},       {"FPE", SIGFPE},   {"KILL", SIGKILL},   {"USR1", SIGUSR1},
-    {"SEGV", SIGSEGV}, {"USR2", SIGUSR2},     {"PIPE", SIGPIPE}, {"ALRM", SIGALRM},   {"TERM", SIGTERM},
-    {"CHLD", SIGCHLD}, {"CONT", SIGCONT},     {"STOP", SIGSTOP}, {"TSTP", SIGTSTP},   {"TTIN", SIGTTIN},
-    {"TTOU", SIGTTOU}, {"URG", SIGURG},       {"XCPU", SIGXCPU}, {"XFSZ", SIGXFSZ},   {"PROF", SIGPROF},
-    {"IO", SIGIO},     {"VTALRM", SIGVTALRM}, {"PWR", SIGPWR},   {"WINCH", SIGWINCH}, {"SYS", SIGSYS},
-});
 
 std::mutex look_up_mutex;  // getpwuid() and its kin answer in memory that all threads share.
 

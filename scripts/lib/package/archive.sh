@@ -10,7 +10,7 @@ carry_libraries() {
   local -a files
   mapfile -t files < <(elf_files "$tree")
   env -u LD_LIBRARY_PATH -u LD_PRELOAD ldd "${files[@]}" | sed -n 's/^\t\(.*\) => /\1 /; s/ (0x.*//; T; p' |
-    sort -u >"$WORK/libraries"
+    sort -u -k 1,1 >"$WORK/libraries"
   while read -r name path; do
     [[ -n $path && ! $name =~ $GLIBC_FILES ]] || continue
     install -m 644 "$path" "$tree/lib/$name"

@@ -32,6 +32,7 @@ install_portable_tools() {
   # Only headers, and the same for every system.
   cp -r /usr/include/{protozero,security} /usr/lib/*/pmix2/include/pmix*.h \
     /usr/include/postgresql/{libpq-fe,postgres_ext,pg_config_ext}.h "$PORTABLE_TOOLS/include/"
+  rm -f "$PORTABLE_TOOLS/include/iconv.h" # GNU libiconv's, which would hide the C library's.
   echo "${wanted[*]}" >"$PORTABLE_TOOLS/wanted"
 }
 
@@ -46,9 +47,9 @@ build_portable() {
   borrow_static_libraries
   local compilers=("$PORTABLE_TOOLS"/bin/*-conda-linux-gnu-g++)
   # Warnings are for the ordinary build to judge: this compiler has false ones of its own.
-  # conda-forge's mimalloc does not take malloc's place.
+  # conda-forge's mimalloc does not take malloc's place, and its libstdc++ calls libm.
   cmake -S . -B "$PORTABLE_BUILD" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER="${compilers[0]}" \
-    -DCMAKE_CXX_FLAGS=-w -DMUSTER_MIMALLOC=OFF \
+    -DCMAKE_CXX_FLAGS=-w -DMUSTER_MIMALLOC=OFF -DMUSTER_WITHOUT_LIBM=OFF \
     -DCMAKE_FIND_ROOT_PATH="$PORTABLE_TOOLS" -DCMAKE_PREFIX_PATH="$PORTABLE_TOOLS" \
     -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY,PACKAGE}=ONLY >/dev/null
   ninja -C "$PORTABLE_BUILD" -j "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
@@ -78,7 +79,7 @@ check_oldest_glibc() {
   local file newest
   while read -r file; do
     # A need with no number, such as GLIBC_ABI_DT_RELR, sorts last.
-    newest=$({ readelf --version-info --wide "$file" | grep -oP 'Name: GLIBC_\K\S+'; echo "$OLDEST_GLIBC"; } |
+    newest=$({ readelf --version-info --wide "$file" | grep -oP 'Name: GLIBC_\K\S+' || true; echo "$OLDEST_GLIBC"; } |
       sort --version-sort | tail -n 1)
     [[ $newest == "$OLDEST_GLIBC" ]] || die "${file#"$1"/} needs GLIBC_$newest, which is newer than $OLDEST_GLIBC" \
       "find the symbol with \`readelf --dyn-syms --wide\`, and do without it"

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/in_words.h"
+#include "base/signal_names.h"
 #include "base/text.h"
 #include "containers/tools.h"
 
@@ -30,9 +31,9 @@ std::string moment_phrase(TimePoint time, TimePoint now) {
 }
 
 std::string signal_phrase(int signal) {
-  const char* name = ::sigabbrev_np(signal);
-  if (name == nullptr) return fmt::format("signal {}", signal);
-  return fmt::format("SIG{} ({})", name, to_lower(::sigdescr_np(signal)));
+  const auto* const named = std::ranges::find(kSignals, signal, &NamedSignal::number);
+  if (named == kSignals.end()) return fmt::format("signal {}", signal);
+  return fmt::format("SIG{} ({})", named->name, to_lower(::strsignal(signal)));
 }
 
 std::string shell_word(std::string_view word) {
