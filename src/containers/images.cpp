@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "launch/user_programs.h"
 #include "model/option_values.h"
 
 namespace muster::containers {
@@ -173,9 +174,9 @@ Result<std::unique_ptr<Runtime>> choose_runtime(std::string_view chosen, const s
   const auto missing = [](std::string what) {
     return fail(Errc::kNotFound, std::move(what), "ask an admin to install it on this host, or put it in your PATH");
   };
-  const bool podman = !find_program("podman").empty();
-  const bool runc = !find_program("runc").empty();
-  const bool apptainer = !find_program("apptainer").empty();
+  const bool podman = launch::find_program("podman").has_value();
+  const bool runc = launch::find_program("runc").has_value();
+  const bool apptainer = launch::find_program("apptainer").has_value();
   const bool sif = image && image->source == Kind::kPath && format_of(image->location) == Format::kSif;
   if (chosen == "apptainer" || (chosen.empty() && (sif || (apptainer && !(podman && runc))))) {
     if (apptainer) return make_apptainer();

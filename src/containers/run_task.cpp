@@ -174,7 +174,7 @@ class TaskRun {
   // This process stays outside, as the command's parent. A step's signals reach the command by themselves, but one
   // for a batch script may come here alone.
   Result<int> run_and_save() {
-    if (find_program("mksquashfs").empty()) {
+    if (!launch::find_program("mksquashfs")) {
       return fail(Errc::kNotFound, "--container-save needs mksquashfs", "ask an admin to install squashfs-tools");
     }
     if (::access(parent_of(request().save).c_str(), W_OK) != 0)

@@ -62,21 +62,12 @@ void say(std::string_view text) {
   (void)write_all(STDERR_FILENO, fmt::format("muster-{}: {}\n", host, printable(text)));
 }
 
-std::string find_program(std::string_view name) {
-  const std::string path = fmt::format("{}:{}:/usr/sbin", environment_value("PATH").value_or(""), launch::kDefaultPath);
-  for (const std::string_view folder : split(path, ':')) {
-    std::string place = absolute_path(name, folder);
-    if (folder.starts_with('/') && ::access(place.c_str(), X_OK) == 0 && !is_folder(place)) return place;
-  }
-  return "";
-}
-
 Result<> become(Command command) {
   std::string& program = command.words.front();
   if (!program.starts_with('/')) {
-    std::string found = find_program(program);
-    if (found.empty()) return fail(Errc::kNotFound, program + " is not installed on this host");
-    program = std::move(found);
+    std::optional<std::string> found = launch::find_program(program);
+    if (!found) return fail(Errc::kNotFound, program + " is not installed on this host");
+    program = *std::move(found);
   }
   const std::string path(command.environment.get("PATH").value_or("/usr/bin"));
   command.environment.set("PATH", fmt::format("{}:{}:/usr/sbin:/sbin", path, launch::kDefaultPath));

@@ -25,9 +25,6 @@ struct Command {
   bool shows_progress{};            // Its errors go straight to the user, and not into the Error.
 };
 
-// In PATH, or in the system's usual folders; empty if it is in neither.
-[[nodiscard]] std::string find_program(std::string_view name);
-
 // Becomes the command, or fails.
 [[nodiscard]] Result<> become(Command command);
 

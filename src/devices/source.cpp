@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "launch/user_programs.h"
 
 namespace muster::devices {
 namespace {
@@ -38,13 +39,8 @@ std::vector<std::string> Machine::nodes(std::initializer_list<std::string_view> 
 
 std::string Machine::program(std::string_view name) const {
   if (files_only) return "";
-  const std::string folders(environment_value("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
-  const std::string own = sysroot + "/bin";
-  for (const std::string_view folder : sysroot.empty() ? split(folders, ':') : std::vector<std::string_view>{own}) {
-    std::string path = fmt::format("{}/{}", folder, name);
-    if (folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0) return path;
-  }
-  return "";
+  if (!sysroot.empty()) return launch::find_program_in(sysroot + "/bin", name).value_or("");
+  return launch::find_program_in(environment_value("PATH").value_or(launch::kDefaultPath), name).value_or("");
 }
 
 bool Pace::is_due() {

@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
-#include "base/system.h"
 #include "base/text.h"
 #include "base/time.h"
 #include "launch/descriptors.h"
@@ -53,16 +52,6 @@ std::string ProgramEnd::complaint() const {
   const std::string_view text = trim(output);
   const std::string_view line = trim(text.substr(text.rfind('\n') + 1)).substr(0, kComplaintBytes);
   return line.empty() ? failure : fmt::format("{} ({})", line, failure);
-}
-
-std::optional<std::string> find_program(std::string_view name) {
-  const std::string folders =
-      fmt::format("{}:{}:/usr/sbin:/sbin", environment_value("PATH").value_or(""), launch::kDefaultPath);
-  for (const std::string_view folder : split(folders, ':')) {
-    std::string path = absolute_path(name, folder);
-    if (folder.starts_with('/') && ::access(path.c_str(), X_OK) == 0) return path;
-  }
-  return std::nullopt;
 }
 
 Result<ProgramEnd> run_program(std::vector<std::string> command) {

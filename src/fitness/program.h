@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -17,9 +15,6 @@ struct ProgramEnd {
   // The failure, with the last line of the output.
   [[nodiscard]] std::string complaint() const;
 };
-
-// In PATH, or in the system's usual folders.
-[[nodiscard]] std::optional<std::string> find_program(std::string_view name);
 
 // The command starts with a full path. It is over when the program exits, whatever that has left running.
 [[nodiscard]] Result<ProgramEnd> run_program(std::vector<std::string> command);

@@ -15,6 +15,7 @@
 #include "fitness/findings.h"
 #include "fitness/hardware.h"
 #include "fitness/program.h"
+#include "launch/user_programs.h"
 
 namespace muster::fitness {
 namespace {
@@ -44,7 +45,7 @@ Result<std::string> ask_version(const std::string& program) {
 }
 
 Result<std::string> program_version(const VersionRule& rule) {
-  const std::optional<std::string> program = find_program(rule.name);
+  const std::optional<std::string> program = launch::find_program(rule.name);
   return program ? ask_version(*program) : missing(rule, "there is no such program in PATH");
 }
 
@@ -75,7 +76,7 @@ std::optional<Result<std::string>> cuda_version_in(const std::string& home) {
 Result<std::string> cuda_version(const VersionRule& rule) {
   const std::string home = home_of("CUDA_HOME", "/usr/local/cuda");
   if (auto version = cuda_version_in(home)) return *std::move(version);
-  const std::optional<std::string> compiler = find_program("nvcc");
+  const std::optional<std::string> compiler = launch::find_program("nvcc");
   return compiler ? ask_version(*compiler)
                   : missing(rule, fmt::format("not in {}, and there is no nvcc in PATH", home));
 }
@@ -109,8 +110,8 @@ struct Installed {
 
 // Each system can have the other's tool too, with nothing in its database.
 Result<Installed> ask_package_manager(const std::vector<VersionRule>& rules, const OsRelease& os) {
-  const std::optional<std::string> dpkg = find_program("dpkg-query");
-  const std::optional<std::string> rpm = os.like_debian && dpkg ? std::nullopt : find_program("rpm");
+  const std::optional<std::string> dpkg = launch::find_program("dpkg-query");
+  const std::optional<std::string> rpm = os.like_debian && dpkg ? std::nullopt : launch::find_program("rpm");
   if (!dpkg && !rpm) {
     return fail(Errc::kNotFound, "the host has neither dpkg nor rpm", "require packages only of hosts that have one");
   }

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "fitness/program.h"
+#include "launch/user_programs.h"
 
 namespace muster::fitness {
 namespace {
@@ -73,7 +74,7 @@ std::string without_gate(std::string_view pam_text) {
 }
 
 Result<SshdView> ask_sshd() {
-  const std::optional<std::string> server = find_program("sshd");
+  const std::optional<std::string> server = launch::find_program("sshd");
   if (!server) return fail(Errc::kNotFound, "OpenSSH's server is not installed", "install openssh-server");
   // Only its settings of interest, since run_program keeps only the end of a long output.
   MUSTER_ASSIGN(

@@ -92,20 +92,22 @@ Result<Fd> accept_own(int listener) {
 }
 
 Result<Fd> connect_to_own(std::uint16_t port) {
-  const std::vector<Uid> owners = owners_of(port, 0);
-  if (owners.empty()) {
-    return fail(Errc::kNotFound, fmt::format("nothing listens on localhost:{} on {}", port, this_host_name()),
-                "start the server in the job, on 127.0.0.1 or on all addresses");
-  }
-  if (std::ranges::any_of(owners, is_someone_else)) return refuse_port(port);
+  Result<Fd> failure =
+      fail(Errc::kNotFound, fmt::format("nothing listens on localhost:{} on {}", port, this_host_name()),
+           "start the server in the job, on 127.0.0.1 or on all addresses");
   for (const int family : {AF_INET, AF_INET6}) {
+    const std::vector<TcpSocket> listeners = listeners_at(family == AF_INET ? "127.0.0.1" : "::1", port);
+    if (listeners.empty()) continue;
+    if (std::ranges::any_of(listeners, is_someone_else, &TcpSocket::owner)) return refuse_port(port);
     Fd socket(::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const InetAddress address = loopback_address(family, port);
-    if (!socket || ::connect(socket.get(), &address.any, sizeof address) != 0) continue;
-    switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
-    return socket;
+    if (socket && ::connect(socket.get(), &address.any, sizeof address) == 0) {
+      switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
+      return socket;
+    }
+    failure = fail_errno(fmt::format("cannot connect to localhost:{} on {}", port, this_host_name()));
   }
-  return fail_errno(fmt::format("cannot connect to localhost:{} on {}", port, this_host_name()));
+  return failure;
 }
 
 Result<> check_port_is_not_anothers(const std::string& address, std::uint16_t port) {

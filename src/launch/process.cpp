@@ -87,12 +87,6 @@ void enter_work_dir(const std::string& folder, Environment& environment) {
   environment.set("PWD", ::chdir("/tmp") == 0 ? "/tmp" : "/");
 }
 
-bool is_on_path(std::string_view program, std::string_view path) {
-  return std::ranges::any_of(split(path, ':'), [&](std::string_view folder) {
-    return ::access(fmt::format("{}/{}", folder.empty() ? "." : folder, program).c_str(), X_OK) == 0;
-  });
-}
-
 // Beside Slurm, users put PREFIX/lib/muster/bin before Slurm's commands, so this host's folder takes that place.
 std::string with_tools(std::string_view path, std::string_view tools_folder) {
   std::string own(path);
@@ -100,10 +94,11 @@ std::string with_tools(std::string_view path, std::string_view tools_folder) {
   if (std::ranges::count(folders, tools_folder) > 0) return own;
   for (const std::string_view folder : folders) {
     if (!folder.ends_with("/lib/muster/bin")) continue;
-    if (is_on_path("muster", folder)) return own;
+    if (find_program_in(folder, "muster")) return own;
     return own.replace(folder.data() - path.data(), folder.size(), tools_folder);
   }
-  return is_on_path("srun", path) && is_on_path("muster", path) ? own : fmt::format("{}:{}", path, tools_folder);
+  const bool has_tools = find_program_in(path, "muster") && find_program_in(path, "srun");
+  return has_tools ? own : fmt::format("{}:{}", path, tools_folder);
 }
 
 // The submitter's variables say where Muster is on the submitter's host, which may be another prefix than here. This

@@ -45,9 +45,8 @@ bool is_loopback(const in6_addr& address) {
   return IN6_IS_ADDR_LOOPBACK(&address) || ipv4_in(address).value_or(0) >> 24 == IN_LOOPBACKNET;
 }
 
-std::vector<TcpSocket> sockets_where(std::string_view table, const std::function<bool(const in6_addr&)>& is_wanted) {
+void for_each_socket(std::string_view table, const std::function<void(const in6_addr&, const TcpSocket&)>& visit) {
   enum Column : std::uint8_t { kLocal = 1, kRemote = 2, kOwner = 7, kInode = 9 };
-  std::vector<TcpSocket> sockets;
   for (const std::string_view line : split(table, '\n')) {
     std::vector<std::string_view> cells = split(line, ' ');
     std::erase(cells, "");
@@ -55,12 +54,11 @@ std::vector<TcpSocket> sockets_where(std::string_view table, const std::function
     const auto [digits, port] = cut(cells[kLocal], ':');
     const std::optional<in6_addr> address = parse_address(digits);
     const auto owner = parse_unsigned(cells[kOwner], UINT32_MAX);
-    if (!port || !owner || !address || !is_wanted(*address)) continue;
-    sockets.push_back({.port = static_cast<std::uint16_t>(from_hex(*port)),
-                       .far_port = static_cast<std::uint16_t>(from_hex(cut(cells[kRemote], ':').second.value_or(""))),
-                       .owner = static_cast<Uid>(*owner)});
+    if (!port || !owner || !address) continue;
+    visit(*address, {.port = static_cast<std::uint16_t>(from_hex(*port)),
+                     .far_port = static_cast<std::uint16_t>(from_hex(cut(cells[kRemote], ':').second.value_or(""))),
+                     .owner = static_cast<Uid>(*owner)});
   }
-  return sockets;
 }
 
 std::string read_socket_table() {
@@ -71,7 +69,11 @@ std::string read_socket_table() {
 }  // namespace
 
 std::vector<TcpSocket> parse_loopback_sockets(std::string_view table) {
-  return sockets_where(table, [](const in6_addr& address) { return is_any(address) || is_loopback(address); });
+  std::vector<TcpSocket> sockets;
+  for_each_socket(table, [&](const in6_addr& bound, const TcpSocket& socket) {
+    if (is_any(bound) || is_loopback(bound)) sockets.push_back(socket);
+  });
+  return sockets;
 }
 
 std::vector<TcpSocket> loopback_sockets() { return parse_loopback_sockets(read_socket_table()); }
@@ -84,15 +86,14 @@ std::vector<TcpSocket> listeners_at(const std::string& address, std::uint16_t po
   in6_addr target{};
   ::inet_pton(AF_INET6, mapped.c_str(), &target);
 
-  const std::string table = read_socket_table();
-  const auto listening = [&](const std::function<bool(const in6_addr&)>& is_wanted) {
-    std::vector<TcpSocket> sockets = sockets_where(table, is_wanted);
-    std::erase_if(sockets, [&](const TcpSocket& socket) { return socket.port != port || socket.far_port != 0; });
-    return sockets;
-  };
-  std::vector<TcpSocket> exact = listening([&](const in6_addr& bound) { return IN6_ARE_ADDR_EQUAL(&bound, &target); });
-  if (!exact.empty()) return exact;
-  return listening([&](const in6_addr& bound) { return is_any(bound) && (ipv4_in(target) || !ipv4_in(bound)); });
+  std::vector<TcpSocket> exact;
+  std::vector<TcpSocket> on_all_addresses;
+  for_each_socket(read_socket_table(), [&](const in6_addr& bound, const TcpSocket& socket) {
+    if (socket.port != port || socket.far_port != 0) return;
+    if (IN6_ARE_ADDR_EQUAL(&bound, &target)) exact.push_back(socket);
+    if (is_any(bound) && (ipv4_in(target) || !ipv4_in(bound))) on_all_addresses.push_back(socket);
+  });
+  return exact.empty() ? on_all_addresses : exact;
 }
 
 }  // namespace muster::launch

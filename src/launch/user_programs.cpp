@@ -95,6 +95,20 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
+std::optional<std::string> find_program_in(std::string_view folders, std::string_view name) {
+  for (const std::string_view folder : split(folders, ':')) {
+    if (!folder.starts_with('/')) continue;
+    std::string path = absolute_path(name, folder);
+    if (::access(path.c_str(), X_OK) == 0 && !path_exists(path + "/.")) return path;  // And no folder.
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> find_program(std::string_view name) {
+  return find_program_in(fmt::format("{}:{}:/usr/sbin:/sbin", environment_value("PATH").value_or(""), kDefaultPath),
+                         name);
+}
+
 int execute(std::vector<std::string> command, const Environment& environment, std::span<const ResourceLimit> limits) {
   std::vector<std::string> entries = environment.entries();
   const std::vector<char*> variables = pointers_to(entries);

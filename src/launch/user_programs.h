@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,6 +16,12 @@ inline constexpr std::string_view kDefaultPath = "/usr/local/bin:/usr/bin:/bin";
 
 // The null-ended list that exec takes; valid while `words` is.
 [[nodiscard]] std::vector<char*> pointers_to(std::vector<std::string>& words);
+
+// In the first of these folders, listed as in PATH, that has it. Relative ones are passed over.
+[[nodiscard]] std::optional<std::string> find_program_in(std::string_view folders, std::string_view name);
+
+// In this process's PATH, or in the system's usual folders.
+[[nodiscard]] std::optional<std::string> find_program(std::string_view name);
 
 // Replaces this process, or returns errno. A bare name is sought in the environment's PATH, then in the current folder.
 [[nodiscard]] int execute(std::vector<std::string> command, const Environment& environment,
