@@ -53,6 +53,22 @@ std::string format_table(std::string_view usage, std::string_view summary, std::
   return text;
 }
 
+// Only long lines are broken, so a summary may lay out its own lists.
+std::string folded(std::string_view summary) {
+  constexpr std::size_t kWidth = 120;
+  std::string text;
+  for (std::string_view line : split(summary, '\n')) {
+    while (line.size() > kWidth) {
+      const std::size_t blank = line.rfind(' ', kWidth);
+      if (blank == std::string_view::npos) break;
+      text.append(line.substr(0, blank)) += '\n';
+      line.remove_prefix(blank + 1);
+    }
+    text.append(line) += '\n';
+  }
+  return text;
+}
+
 class Parser {
  public:
   Parser(Arguments arguments, std::span<const Flag> table) : rest_(arguments), table_(table) {}
@@ -187,7 +203,7 @@ std::string straighten(std::string_view text) {
 std::string format_help(std::string_view usage, std::string_view summary, std::span<const Flag> table) {
   if (environment_value("MUSTER_HELP_FORMAT") == "table") return format_table(usage, summary, table);
   constexpr std::size_t kColumn = 32;
-  std::string text = fmt::format("Usage: {}\n{}\n\nOptions:\n", usage, summary);
+  std::string text = fmt::format("Usage: {}\n{}\nOptions:\n", usage, folded(summary));
   for (const Flag& flag : table) {
     if (flag.help.empty()) continue;
     std::string left = flag.letter != 0 ? fmt::format("  -{}", flag.letter) : "    ";

@@ -66,8 +66,8 @@ int gpus(Arguments arguments) {
   if (settings.help) {
     print(
         format_help(kUsage,
-                    "Counts the free GPUs and IPUs by type and by host, and the held ones by user. For admins: drain\n"
-                    "keeps new jobs off a device, resume returns it to service, and forget drops one that is missing.\n"
+                    "Counts the free GPUs and IPUs by type and by host, and the held ones by user. For admins: drain "
+                    "keeps new jobs off a device, resume returns it to service, and forget drops one that is missing. "
                     "DEVICE is an index or an id, as `muster top HOST` shows them.",
                     flags_of(kGpusOptions)));
     return 0;

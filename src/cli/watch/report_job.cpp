@@ -206,7 +206,7 @@ int report_job(Arguments arguments) {
   if (!words) return report(words.error(), 2);
   if (settings.help) {
     print(format_help("muster report JOB [--json]",
-                      "Compares what a job asked for with what it used, and suggests a request. JOB may be running or\n"
+                      "Compares what a job asked for with what it used, and suggests a request. JOB may be running or "
                       "have ended; 12_3 is one task of an array, and 12 sums up all of them.",
                       flags_of(kReportOptions)));
     return 0;

@@ -71,6 +71,12 @@ TEST(Flags, HelpLeavesOutFlagsWithNoText) {
   EXPECT_THAT(help, Not(HasSubstr("secret")));
 }
 
+TEST(Flags, HelpBreaksOnlyTheLongLinesOfASummary) {
+  const std::string word(70, 'w');
+  EXPECT_THAT(format_help("demo", word + " a " + word + "\n  list  shows", kFlags),
+              HasSubstr("demo\n" + word + " a\n" + word + "\n  list  shows\n\nOptions:"));
+}
+
 RC_GTEST_PROP(Flags, AnyValueArrivesUnchanged, (const std::string& value)) {
   RC_ASSERT(parsed({"--time", value}) == "time=" + value + " ");
   RC_ASSERT(parsed({"--time=" + value}) == "time=" + value + " ");
