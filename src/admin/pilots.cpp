@@ -15,6 +15,7 @@
 #include "cli/admin/json.h"
 #include "cli/report/plain_table.h"
 #include "model/config_file.h"
+#include "network/leader_finder.h"
 #include "pilots/kit.h"
 #include "pilots/site_call.h"
 #include "wire/client.h"
@@ -30,6 +31,7 @@ constexpr std::string_view kPilotsSummary =
 struct PilotOptions : PilotSetup {
   std::map<std::string_view, std::string> keys;  // Of [partitions.pilots], with their values as TOML.
   bool json{};
+  bool if_alone{};
   bool help{};
 };
 
@@ -93,6 +95,8 @@ Result<> add_sbatch_option(PilotOptions& options, std::string_view value) {
 
 constexpr auto kPilotOptions = std::to_array<cli::Option<PilotOptions>>({
     {{"json", 0, "", "print the list as one JSON object"}, cli::turn_on<&PilotOptions::json>},
+    {{"if-alone", 0, "", "with cancel: leave them if the cluster has another controller"},
+     cli::turn_on<&PilotOptions::if_alone>},
     {cli::kHelpFlag, cli::turn_on<&PilotOptions::help>},
     {{"account", 'A', "NAME", "with setup, as are the rest: your account at the site (default: SBATCH_ACCOUNT)"},
      set_pilot_key<pilot_key("account")>},
@@ -216,13 +220,17 @@ Result<pilots::SiteCall::Sightings> cancel_at_site(const wire::Home& home, const
 }
 
 // It needs no controller, which may have crashed.
-Result<> cancel_pilots() {
+Result<> cancel_pilots(bool if_alone) {
   MUSTER_ASSIGN(const wire::Home home, wire::Home::own());
   const Result<Config> config = load_config(home.config());
   if (!config) cli::warn(describe(config.error()));
   const PilotRules rules = config ? *config->pilots : PilotRules{};
   if (!path_exists(pilots::folder_of_kits(home, {}))) {
     cli::print("This cluster has never had a pilot.\n");
+    return {};
+  }
+  if (if_alone && network::load_leadership(home.leadership()).controllers.size() > 1) {
+    cli::print("Pilots are left, since another controller may lead. If none does, run `muster pilots cancel`.\n");
     return {};
   }
   MUSTER_ASSIGN(const trust::Authority authority, trust::Authority::load(home.trust()));
@@ -251,6 +259,11 @@ Result<> take_sites_variables(PilotOptions& options) {
   return {};
 }
 
+std::string_view verb_for(std::string_view option) {
+  if (option == "if-alone") return "cancel";
+  return option == "json" ? "list" : "setup";
+}
+
 Result<std::string> read_pilots_verb(cli::Arguments arguments, PilotOptions& options) {
   MUSTER_ASSIGN(const auto line, parse_command_line(arguments, cli::flags_of(kPilotOptions), cli::Operands::kAnywhere));
   std::string verb = line.operands.empty() ? "list" : line.operands.front();
@@ -260,7 +273,7 @@ Result<std::string> read_pilots_verb(cli::Arguments arguments, PilotOptions& opt
   MUSTER_TRY(take_sites_variables(options));
   for (const cli::FlagUse& use : line.flags) {
     const cli::Option<PilotOptions>& option = kPilotOptions.at(use.index);
-    const std::string_view its_verb = option.flag.name == "json" ? "list" : "setup";
+    const std::string_view its_verb = verb_for(option.flag.name);
     if (option.flag.name != "help" && verb != its_verb) {
       return fail(Errc::kBadValue, fmt::format("--{} is for `muster pilots {}`", option.flag.name, its_verb),
                   "leave it out");
@@ -276,7 +289,7 @@ Result<std::string> read_pilots_verb(cli::Arguments arguments, PilotOptions& opt
 
 Result<> carry_out_for_pilots(std::string_view verb, const PilotOptions& options) {
   if (verb == "setup") return set_up_pilots(options);
-  return verb == "cancel" ? cancel_pilots() : show_pilots(options.json);
+  return verb == "cancel" ? cancel_pilots(options.if_alone) : show_pilots(options.json);
 }
 
 }  // namespace

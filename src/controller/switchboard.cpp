@@ -39,10 +39,22 @@ void Switchboard::receive(network::Caller caller) {
 
 wire::Channel& Switchboard::add_follower(const std::string& name, network::Caller caller) {
   caller.answer(council_.known());
-  const auto drop = [this, name](const auto&) { followers_.erase(name); };  // A follower has nothing to say.
+  const auto drop = [this, name](const auto&) { drop_follower(name); };  // A follower has nothing to say.
   return followers_[name].emplace(
       loop_, std::move(caller.stream),
       wire::Channel::Handlers{.on_message = drop, .on_close = drop, .on_partial = [drop] { drop(0); }});
+}
+
+// `muster down` must not leave the pilots to a standby that has just stopped. One that lives reports again.
+void Switchboard::drop_follower(const std::string& name) {
+  followers_.erase(name);
+  const std::vector<ControllerEntry>& all = council_.known().controllers;
+  const auto found =
+      std::ranges::find(all, name, [](const ControllerEntry& each) { return "controller " + each.seat.name; });
+  if (!council_.leads() || found == all.end() || found->seat.name == council_.own().seat.name) return;
+  ControllerEntry stopped = *found;
+  stopped.up = false;
+  council_.hear(stopped);
 }
 
 void Switchboard::spread_news() {

@@ -28,6 +28,7 @@ class Switchboard {
  private:
   void receive(network::Caller caller);
   wire::Channel& add_follower(const std::string& name, network::Caller caller);
+  void drop_follower(const std::string& name);
   void hear_standby(network::Caller caller, const network::StandBy& standby);
   void report_to_leader();
   void await_access_list(wire::FrameStream stream);

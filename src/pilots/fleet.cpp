@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/files.h"
 #include "base/in_words.h"
 #include "base/log.h"
 #include "cluster/pilots.h"
+#include "pilots/kit.h"
 
 namespace muster::pilots {
 namespace {
@@ -127,6 +129,7 @@ void Fleet::open_logs(const cluster::Core& core) {
   if (submission_ && !submission_->call && !is_stored(submission_->host, submission_->name)) submission_.reset();
   for (const auto& [host, member] : core.members()) {
     if (!member.pilot || member.pilot->state == PilotState::kEnded || logs_.contains(host)) continue;
+    (void)make_folders(folder_of_kits(home_, {}), 0700);  // So that `muster down` looks for it on this machine too.
     // An earlier controller's sbatch may still be under way.
     const TimePoint listed_from = member.pilot->id.empty() ? member.joined + kSitePatience : TimePoint{};
     logs_[host] = {.name = member.pilot->name, .listed_from = listed_from, .used = true};

@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cluster/pilots.h"
+#include "network/leader_finder.h"
 #include "pilots/fleet.h"
 #include "pilots/kit.h"
 
@@ -59,7 +60,8 @@ Result<> Fleet::prepare(cluster::Core& core, const PilotTerms& terms, const Bert
   const std::string& host = berth.fresh.name;
   const PilotRules& rules = *core.config().pilots;
   MUSTER_ASSIGN(const trust::Authority authority, trust::Authority::load(home_.trust()));
-  MUSTER_ASSIGN(const Kit kit, make_kit(core.config(), authority, host, core.now()));
+  MUSTER_ASSIGN(Kit kit, make_kit(core.config(), authority, host, core.now()));
+  kit.leadership = network::load_leadership(home_.leadership());
   MUSTER_ASSIGN(const std::string programs, program_folder());
   MUSTER_TRY(make_folders(folder_of_kits(home_, {}), 0700));  // By which `muster down` knows to look for pilots.
   const std::string name = fmt::format("{}{:08x}", name_prefix(authority), static_cast<std::uint32_t>(random_bits()));

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "network/leader_finder.h"
 
 namespace muster::pilots {
 namespace {
@@ -21,6 +22,7 @@ Result<> Kit::leave_in(const std::string& folder) const {
   MUSTER_TRY(make_folders(place.trust(), 0700));
   MUSTER_TRY(credentials.save(place.trust()));
   MUSTER_TRY(replace_file(place.membership(), format_membership(membership), 0600));
+  if (leadership.epoch != 0) MUSTER_TRY(network::save_leadership(place.leadership(), leadership));
   return replace_file(patience_file(folder), std::to_string(controller_wait.count()), 0600);
 }
 
@@ -32,7 +34,8 @@ Result<Kit> Kit::take_from(const std::string& folder) {
   remove_folder(place.trust());
   return Kit{.membership = std::move(membership),
              .credentials = std::move(credentials),
-             .controller_wait = Seconds(parse_signed(patience).value_or(0))};
+             .controller_wait = Seconds(parse_signed(patience).value_or(0)),
+             .leadership = network::load_leadership(place.leadership())};
 }
 
 std::string folder_of_kits(const wire::Home& home, const PilotRules& rules) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/leadership.h"
 #include "model/membership.h"
 #include "model/pilot_rules.h"
 #include "trust/authority.h"
@@ -15,6 +16,7 @@ struct Kit {
   Membership membership;
   trust::Credentials credentials;
   Seconds controller_wait{};
+  Leadership leadership;  // The controller in `membership` may be gone by the time the pilot starts.
 
   [[nodiscard]] Result<> leave_in(const std::string& folder) const;
 

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "network/leader_finder.h"
 #include "network/tcp.h"
 
 namespace muster::pilots {
@@ -52,6 +53,7 @@ Result<> furnish(NodeFolder& folder, const Kit& kit) {
   Membership membership = kit.membership;
   membership.port = network::port_of(trial.get());
   MUSTER_TRY(replace_file(folder.home.membership(), format_membership(membership), 0600));
+  if (kit.leadership.epoch != 0) MUSTER_TRY(network::save_leadership(folder.home.leadership(), kit.leadership));
   MUSTER_TRY(make_folders(folder.home.trust(), 0700));
   return kit.credentials.save(folder.home.trust());
 }

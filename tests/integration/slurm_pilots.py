@@ -7,12 +7,14 @@ import json
 import os
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
+from database import Server
 from hardware import Sysroot
 from harness import GATE, Shell, alive, new_folder, until, until_equal
+from test_failover import await_standby, leader
 
 pytestmark = pytest.mark.root
 
@@ -90,6 +92,33 @@ def alice():
     user.attempt("muster", "down")
     user.slurm("scancel", "--user=alice")
     until_equal(user.site_queue, [])
+
+
+@pytest.fixture
+def store():
+    """A database of this test's own, since alice cannot reach the socket of the shared one."""
+    server = Server()
+    server.folder.chmod(0o711)
+    yield server.first
+    server.end()
+
+
+@pytest.fixture
+def spare(store, alice):
+    """alice, in the folder of a standby for her cluster."""
+    user = replace(alice, home=alice.folder / "spare")
+    alice.set_up("--address=127.0.0.1", "--most=1", "--idle-time=1s")
+    alice.run("muster", "down")
+    with (alice.home / "muster.toml").open("a") as file:
+        file.write(store.table)
+    alice.run("muster", "store", "migrate")
+    alice.run("muster", "up")
+    user.run(*alice.run("muster", "invite", "--standby").split(), "--name=spare", "--address=127.0.0.1", "--port=0")
+    await_standby(alice)
+    yield user
+    for log in user.home.glob("musterd.log"):
+        print(f"--- {log}", log.read_text(errors="replace"), sep="\n")
+    user.attempt("muster", "down")
 
 
 def test_a_pilot_comes_when_work_waits_and_leaves_nothing_when_it_is_idle(alice):
@@ -341,3 +370,52 @@ def test_a_pilot_whose_controller_stays_away_ends_with_its_jobs(alice):
     until_equal(alice.site_queue, [])
     assert not alive(shell) and not list(alice.folder.glob("node/muster-pilot-*"))
     assert "has not been reached for 4 seconds" in Path(log).read_text()
+
+
+def fail_over(alice, spare):
+    musterd = int((alice.home / "relay.lock").read_text())
+    os.kill(musterd, signal.SIGSTOP)  # Or it would start another controller, which might lead again.
+    try:
+        alice.kill_controller()
+    finally:
+        os.kill(musterd, signal.SIGKILL)
+    until_equal(lambda: leader(spare), "spare")
+
+
+def test_a_standby_takes_over_a_running_pilot_and_releases_it_when_its_job_is_done(alice, spare):
+    job = alice.submit(f"echo started >>ran; {GATE}; srun echo stepped >>ran")
+    alice.await_file("up")
+    (pilot,) = alice.site_queue()
+
+    fail_over(alice, spare)
+    until_equal(spare.pilots, ["running"])
+    assert spare.pilots("site_job") == [pilot] and spare.pilots("jobs") == [1]
+    spare.open_gate()
+    assert spare.finish(job) == "COMPLETED|0:0" and spare.read("ran").split() == ["started", "stepped"]
+
+    until_equal(lambda: spare.pilots() + spare.site_queue() + alice.leftovers(), [])
+    assert len(spare.calls("sbatch")) == 1 and spare.calls("scancel") == [f"scancel --quiet {pilot}"]
+
+
+def test_a_pilot_that_starts_after_a_failover_finds_the_new_leader(alice, spare):
+    fail_over(alice, spare)
+    assert spare.finish(spare.submit("true")) == "COMPLETED|0:0"
+
+
+def test_down_leaves_the_pilots_on_a_dead_leaders_machine_and_cancels_them_on_the_new_leaders(alice, spare):
+    alice.submit(GATE)
+    alice.await_file("up")
+    fail_over(alice, spare)
+    until_equal(spare.pilots, ["running"])
+    assert "another controller may lead" in alice.run("muster", "down")
+    assert alice.calls("scancel") == []
+    assert "Cancelled 1 pilot" in spare.run("muster", "down")
+    until_equal(alice.site_queue, [])
+
+
+def test_down_on_the_standby_and_then_on_the_leader_leaves_no_pilot(alice, spare):
+    alice.submit(GATE)
+    alice.await_file("up")
+    spare.run("muster", "down")
+    assert alice.calls("scancel") == []
+    assert "Cancelled 1 pilot" in alice.run("muster", "down")

@@ -50,10 +50,11 @@ Result<> bring_member_down(const DownSettings& settings, const wire::Home& home)
 }
 
 // In place of this process, since it needs the cluster's keys to know the pilots by.
-Result<> cancel_any_pilots(const wire::Home& home) {
+Result<> cancel_any_pilots(const wire::Home& home, bool another_may_lead = false) {
   if (!path_exists(home.path + "/pilots")) return {};
   MUSTER_ASSIGN(const std::string folder, program_folder());
   std::vector<std::string> words{folder + "/muster-admin", "pilots", "cancel"};
+  if (another_may_lead) words.emplace_back("--if-alone");
   flush_output();
   ::execv(words.front().c_str(), launch::pointers_to(words).data());
   return fail_errno("pilots may be left, for " + in_quotes(words.front()) + " cannot be run");
@@ -103,7 +104,7 @@ Result<> bring_down(const DownSettings& settings) {
   }
   MUSTER_TRY(stop_daemon(home));
   print(message);
-  return cancel_any_pilots(home);
+  return cancel_any_pilots(home, !client);
 }
 
 }  // namespace
