@@ -23,6 +23,10 @@ constexpr Seconds kFirstStepsWait{3};
 constexpr int kMostStoredAtOnce = 100;
 constexpr std::int64_t kRunningStoredPerSecond = 100;
 
+// With all their points, so many jobs' series would take a tenth of the controller's memory.
+constexpr std::size_t kManyRunning = 20'000;
+constexpr std::size_t kPointsOfOneOfMany = 40;
+
 // For intervals that must not wait for a wall clock that has been set back.
 bool has_passed(Seconds span, TimePoint since, TimePoint now) { return now < since || now - since >= span; }
 
@@ -139,7 +143,9 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
   auto recording = recordings_.find(job.key());
   if (recording == recordings_.end()) {
     const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.store().usage(job.key());
-    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{})),
+    const bool is_one_of_many = ledger_.core().state().started().size() > kManyRunning;
+    Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{}),
+                                          is_one_of_many ? kPointsOfOneOfMany : UsageSeries::kMostPoints),
                     .start = *job.start_time,
                     .store_time = sample.time + std::max<Milliseconds>(kSweepInterval, least_interval())};
     reminders_.emplace(fresh.store_time, job.key());

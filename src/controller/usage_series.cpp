@@ -36,11 +36,12 @@ std::optional<Mebibytes> capacity_of(const HostDevices* found, const std::string
 
 }  // namespace
 
-UsageSeries::UsageSeries(const Job& job, const JobUsage& stored)
+UsageSeries::UsageSeries(const Job& job, const JobUsage& stored, std::size_t most_points)
     : attempt_(job.key()),
       start_(job.start_time.value_or(job.submit_time)),
       end_(start_),
       host_count_(std::ssize(job.allocation)),
+      most_points_(most_points),
       peak_host_memory_(stored.peak_host_memory) {
   for (const DeviceUsage& device : stored.devices) {
     DeviceState& state = hosts_[device.host].devices.emplace_back(device);
@@ -109,10 +110,10 @@ void UsageSeries::add_device(DeviceState& device, const DeviceShare& held, const
 void UsageSeries::spread(const Figures& figures, TimePoint from, TimePoint to) {
   if (from < start_ || to <= from) return;
   end_ = std::max(end_, to);
-  while (end_ - start_ > width_ * std::int64_t{kMostPoints}) widen();
+  while (end_ - start_ > width_ * static_cast<std::int64_t>(most_points_)) widen();
   // Left to itself, the vector would take up to twice the room.
   const auto count = static_cast<std::size_t>((end_ - start_ - Milliseconds{1}) / width_) + 1;
-  if (count > points_.capacity()) points_.reserve(std::min(count + (count / 4), kMostPoints));
+  if (count > points_.capacity()) points_.reserve(std::min(count + (count / 4), most_points_));
   points_.resize(count);
   for (TimePoint time = from; time < to;) {
     const std::int64_t place = (time - start_) / width_;

@@ -17,7 +17,7 @@ class UsageSeries {
   static constexpr std::size_t kMostPoints = 120;
 
   // Goes on from `stored`, which may be empty.
-  UsageSeries(const Job& job, const JobUsage& stored);
+  UsageSeries(const Job& job, const JobUsage& stored, std::size_t most_points = kMostPoints);
 
   // The sample stands for the time since that host's last. `found` may be null.
   void add(const HostShare& share, const Sample& sample, const HostDevices* found);
@@ -65,6 +65,7 @@ class UsageSeries {
   TimePoint start_;
   TimePoint end_;  // Of what has been measured.
   std::int64_t host_count_;
+  std::size_t most_points_;
   Milliseconds width_{1000};
   std::vector<Point> points_;
   std::map<std::string, HostState> hosts_;

@@ -31,6 +31,17 @@ Sample sample_at(std::int64_t seconds, std::int64_t cpus, std::uint32_t load, st
           .steps = {{.attempt = {JobId{1}}, .cpu_load = whole(cpus), .memory_kib = mebibytes * 1024}}};
 }
 
+TEST(UsageSeries, AStoredOneCanGoOnInFewerPoints) {
+  const Job job = job_on({"n1"});
+  UsageSeries series(job, {});
+  for (std::int64_t time = 1; time <= 100; ++time)
+    series.add(job.allocation[0], sample_at(time, 2, 50, time == 7 ? 999 : 1), nullptr);
+  const JobUsage usage = UsageSeries(job, series.usage(), 40).usage();
+  ASSERT_THAT(usage.points, SizeIs(25));
+  EXPECT_EQ(usage.points[1].memory, Mebibytes{999});
+  EXPECT_EQ(usage.points.back().device_load_percent, 50);
+}
+
 TEST(UsageSeries, ALongJobKeepsItsShapeAndItsPeakInFewPoints) {
   const Job job = job_on({"n1"});
   UsageSeries series(job, {});
