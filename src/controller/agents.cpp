@@ -1,5 +1,7 @@
 #include "controller/agents.h"
 
+#include <sys/ioctl.h>
+
 #include "base/log.h"
 
 namespace muster::controller {
@@ -9,6 +11,12 @@ namespace {
 constexpr int kMostSilentBeats = 3;
 
 constexpr std::size_t kMostBytesAtOnce = 65'536;
+
+// Under load a host's turn to be read can be many beats away.
+bool has_unread_bytes(int socket) {
+  int count = 0;
+  return ::ioctl(socket, FIONREAD, &count) == 0 && count > 0;
+}
 
 // A script that ends by itself gets its host a Stop too, which the agent would answer by repeating its report.
 void drop_needless_stop(std::deque<Order>& orders, AttemptKey forgotten) {
@@ -28,7 +36,8 @@ void Agents::attach(const std::string& host, wire::FrameStream stream) {
   wire::Channel::Handlers handlers{.on_message = [this, host](std::string_view bytes) { receive(host, bytes); },
                                    .on_close = [this, host](const Error& why) { drop(host, why.cause); },
                                    .on_drained = [this, host] { send_waiting(host); }};
-  links_[host] = {.channel = std::make_unique<wire::Channel>(loop_, std::move(stream), std::move(handlers))};
+  links_[host] = {
+      .channel = std::make_unique<wire::Channel>(loop_, std::move(stream), std::move(handlers), wire::Lane::kShared)};
 }
 
 void Agents::welcome(const std::string& host, const wire::Reply& reply) {
@@ -130,7 +139,12 @@ void Agents::hand_over(const std::string& host, std::string_view bytes) {
 void Agents::count_beat() {
   std::vector<std::string> silent;
   for (auto& [host, link] : links_) {
-    if (!link.held_report && ++link.silent_beats > kMostSilentBeats) silent.push_back(host);
+    if (link.held_report || ++link.silent_beats <= kMostSilentBeats) continue;
+    if (has_unread_bytes(link.channel->stream().fd())) {
+      link.silent_beats = 0;
+    } else {
+      silent.push_back(host);
+    }
   }
   for (const std::string& host : silent) drop(host, "its agent has gone silent");
   beat_.start(kHeartbeatInterval, [this] { count_beat(); });

@@ -39,6 +39,9 @@ class Agents {
   // Reports are handed over as they come, until that has taken this long. The others wait for the next call, in order.
   void allow_reports(std::chrono::microseconds slice);
 
+  // Drops the hosts that have been silent too long. It calls itself every kHeartbeatInterval.
+  void count_beat();
+
   [[nodiscard]] bool has(const std::string& host) const { return links_.contains(host); }
   [[nodiscard]] std::vector<std::string> hosts() const;
   void drop(const std::string& host, std::string_view why);
@@ -60,7 +63,6 @@ class Agents {
   void receive(const std::string& host, std::string_view bytes);
   void hand_over(const std::string& host, std::string_view bytes);
   void send_waiting(const std::string& host);
-  void count_beat();
 
   wire::EventLoop& loop_;
   Handlers handlers_;

@@ -1,6 +1,7 @@
 #include "controller/clients.h"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -67,9 +68,10 @@ void Clients::close_those_from(std::string_view host, const Error& why) {
 Result<> Clients::check_allowance(const Visitor& visitor) const {
   MUSTER_TRY(handlers_.admit(visitor));
   const auto user = users_.find(visitor.uid);
-  if (user == users_.end() || user->second.connections < connections_per_user_) return {};
-  return fail(Errc::kTooLarge,
-              fmt::format("you have {} connections to the controller, the limit", connections_per_user_),
+  const bool is_also_the_hosts = visitor.uid == 0 || visitor.uid == ::geteuid();
+  const std::size_t most = connections_per_user_ + (is_also_the_hosts ? hosts_ : 0);
+  if (user == users_.end() || user->second.connections < most) return {};
+  return fail(Errc::kTooLarge, fmt::format("you have {} connections to the controller, the limit", most),
               "let some of your srun, salloc or other commands end first");
 }
 

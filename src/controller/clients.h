@@ -38,6 +38,9 @@ class Clients {
   // For connections from other hosts.
   void adopt(Visitor visitor, wire::FrameStream stream);
   [[nodiscard]] int socket_of(ClientId id) const { return clients_.at(id).channel->stream().fd(); }
+  // Hosts call as root or as the cluster's owner, and after a restart all at once. Those two get a connection for each.
+  void allow_for_hosts(std::size_t count) { hosts_ = count; }
+
   void close_those_from(std::string_view host, const Error& why);
 
   enum class Kind : bool { kChange, kQuery };
@@ -94,6 +97,7 @@ class Clients {
   std::optional<wire::Acceptor> acceptor_;
   wire::Timer rate_pause_;
   std::size_t connections_per_user_;
+  std::size_t hosts_ = 0;
   std::uint64_t last_id_ = 0;
   std::map<ClientId, Client> clients_;
   std::map<Uid, User> users_;

@@ -57,7 +57,7 @@ struct Watch::State {
   Timer writer;
 };
 
-Watch::Watch(EventLoop& loop, int fd) : state_(std::make_shared<State>(loop, fd)) {}
+Watch::Watch(EventLoop& loop, int fd, Lane /*lane*/) : state_(std::make_shared<State>(loop, fd)) {}
 Watch::~Watch() { on_readable(nullptr); }
 
 void Watch::on_readable(Handler handler) { state_->process.watch(state_->fd, std::move(handler)); }

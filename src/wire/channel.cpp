@@ -2,10 +2,10 @@
 
 namespace muster::wire {
 
-Channel::Channel(EventLoop& loop, FrameStream stream, Handlers handlers)
+Channel::Channel(EventLoop& loop, FrameStream stream, Handlers handlers, Lane lane)
     : loop_(loop),
       stream_(std::move(stream)),
-      watch_(loop, stream_.fd()),
+      watch_(loop, stream_.fd(), lane),
       handlers_(std::make_shared<const Handlers>(std::move(handlers))) {
   resume();
 }

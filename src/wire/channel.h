@@ -21,7 +21,7 @@ class Channel {
     Handler on_partial;                          // Optional: more of an unfinished message has come.
   };
 
-  Channel(EventLoop& loop, FrameStream stream, Handlers handlers);
+  Channel(EventLoop& loop, FrameStream stream, Handlers handlers, Lane lane = Lane::kOwn);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   ~Channel() = default;

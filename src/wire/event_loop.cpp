@@ -11,6 +11,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "wire/shared_lane.h"
+
 namespace muster::wire {
 namespace asio = boost::asio;
 namespace {
@@ -27,7 +29,14 @@ Fd block_into_descriptor(std::initializer_list<int> signals) {
 
 struct EventLoop::Context {
   asio::io_context io{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE};
-  std::uint64_t events = 0;  // Of descriptors.
+  std::uint64_t events = 0;        // Of descriptors.
+  std::optional<SharedLane> lane;  // Few loops need one.
+  std::optional<Watch> lane_watch;
+
+  SharedLane& lane_of(EventLoop& loop) {
+    if (!lane) lane_watch.emplace(loop, lane.emplace().fd()).on_readable([this] { lane->serve_some(); });
+    return *lane;
+  }
 
   // The descriptors that a poll finds are handled after what was posted before it, so only a second look can tell.
   void look_for_quiet(std::chrono::steady_clock::time_point deadline, std::optional<std::uint64_t> events_at_last_look,
@@ -64,7 +73,7 @@ struct Watch::State : std::enable_shared_from_this<State> {
     bool waiting = false;
   };
 
-  State(EventLoop::Context& context, int fd) : descriptor(context.io, fd), events(context.events) {}
+  State(EventLoop::Context& context, int watched) : descriptor(context.io), events(context.events), fd(watched) {}
 
   void wait(Direction& direction) {
     if (!direction.handler || std::exchange(direction.waiting, true)) return;
@@ -79,23 +88,44 @@ struct Watch::State : std::enable_shared_from_this<State> {
 
   asio::posix::stream_descriptor descriptor;
   std::uint64_t& events;
+  int fd;
+  SharedLane* lane = nullptr;  // If it is in that, which then has the handlers.
   Direction reading{.type = asio::posix::descriptor_base::wait_read};
   Direction writing{.type = asio::posix::descriptor_base::wait_write};
 };
 
-Watch::Watch(EventLoop& loop, int fd) : state_(std::make_shared<State>(*loop.context_, fd)) {}
+Watch::Watch(EventLoop& loop, int fd, Lane lane) : state_(std::make_shared<State>(*loop.context_, fd)) {
+  if (lane == Lane::kOwn) {
+    state_->descriptor.assign(fd);
+    return;
+  }
+  state_->lane = &loop.context_->lane_of(loop);
+  state_->lane->add(fd);
+}
 
 Watch::~Watch() {
   state_->reading.handler = state_->writing.handler = nullptr;
-  state_->descriptor.release();
+  if (state_->lane != nullptr) {
+    state_->lane->remove(state_->fd);
+  } else {
+    state_->descriptor.release();
+  }
 }
 
 void Watch::on_readable(Handler handler) {
+  if (state_->lane != nullptr) {
+    state_->lane->on_readable(state_->fd, std::move(handler));
+    return;
+  }
   state_->reading.handler = std::move(handler);
   state_->wait(state_->reading);
 }
 
 void Watch::on_writable(Handler handler) {
+  if (state_->lane != nullptr) {
+    state_->lane->on_writable(state_->fd, std::move(handler));
+    return;
+  }
   state_->writing.handler = std::move(handler);
   state_->wait(state_->writing);
 }

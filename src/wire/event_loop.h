@@ -37,11 +37,15 @@ class EventLoop {
   std::unique_ptr<Context> context_;
 };
 
+// Descriptors that are ready wait their turns. All of the shared lane take one place in that line, so that thousands
+// of busy ones do not hold up the others.
+enum class Lane : bool { kOwn, kShared };
+
 // Calls a handler for as long as a descriptor is ready. It makes the descriptor non-blocking, and does not own it:
 // destroy the Watch before closing it. One Watch for each descriptor.
 class Watch {
  public:
-  Watch(EventLoop& loop, int fd);
+  Watch(EventLoop& loop, int fd, Lane lane = Lane::kOwn);
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
   ~Watch();

@@ -30,9 +30,10 @@ std::string header_for(std::string_view message) {
   return header;
 }
 
-// An idle connection should not keep the memory of its largest message.
-void release_if_large(std::string& buffer) {
-  if (buffer.empty() && buffer.capacity() > 8 * kBlockBytes) buffer.shrink_to_fit();
+// A controller has thousands of connections, and none should keep the memory of its largest message.
+void release_if_large(std::string& buffer, std::size_t needed) {
+  constexpr std::size_t kSmall = 256;
+  if (buffer.empty() && buffer.capacity() > std::max(kSmall, 16 * needed)) buffer.shrink_to_fit();
 }
 
 Result<> await(int fd, short event, std::optional<Milliseconds> patience) {
@@ -54,7 +55,6 @@ FrameStream::Parts FrameStream::take_apart() && {
 
 Result<> FrameStream::read_some() {
   input_.erase(0, std::exchange(consumed_, 0));
-  release_if_large(input_);
 
   std::array<char, kBlockBytes> block;  // NOLINT(*-member-init): it is filled below.
   Result<std::size_t> count = transport_ ? transport_->read(block) : receive_block(block);
@@ -63,6 +63,7 @@ Result<> FrameStream::read_some() {
     if (count.error().code == Errc::kEnded) count.error().code = Errc::kUnreachable;
     return std::unexpected(std::move(count).error());
   }
+  release_if_large(input_, *count);
   input_.append(block.data(), *count);
   return {};
 }
@@ -146,7 +147,7 @@ Result<std::size_t> FrameStream::send_block() {
   const ssize_t count = ::sendmsg(fd(), &header, MSG_NOSIGNAL);
   if (count < 0 && would_block()) return 0;
   if (count < 0) return closed();
-  if (attaching) attachments_.pop_front();
+  if (attaching) attachments_.erase(attachments_.begin());
   return count;
 }
 
@@ -160,7 +161,7 @@ Result<> FrameStream::write_some() {
   if (sent_ >= unsent_bytes()) {
     for (Attachment& attachment : attachments_) attachment.offset -= sent_;
     output_.erase(0, std::exchange(sent_, 0));
-    release_if_large(output_);
+    release_if_large(output_, 0);
   }
   return {};
 }
@@ -174,7 +175,7 @@ void FrameStream::discard_unsent() {
 Fd FrameStream::take_descriptor() {
   if (received_.empty()) return {};
   Fd descriptor = std::move(received_.front());
-  received_.pop_front();
+  received_.erase(received_.begin());
   return descriptor;
 }
 

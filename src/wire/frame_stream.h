@@ -1,10 +1,10 @@
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fd.h"
 #include "base/result.h"
@@ -77,8 +77,8 @@ class FrameStream {
   std::size_t consumed_ = 0;
   std::string output_;
   std::size_t sent_ = 0;
-  std::deque<Attachment> attachments_;
-  std::deque<Fd> received_;
+  std::vector<Attachment> attachments_;
+  std::vector<Fd> received_;
   bool accepts_descriptors_ = false;
   bool cut_ = false;
 };

@@ -1,5 +1,6 @@
 // How the connections of agents and commands keep a turn short.
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -90,6 +91,14 @@ TEST_F(TurnTest, ReportsBeyondASliceWaitInOrderAndComeBeforeTheirHostsLoss) {
   EXPECT_THAT(events_, ElementsAre("n1 1", "n1 2", "n2 4", "n1 3", "n1 lost"));
 }
 
+TEST_F(TurnTest, AHostWhoseBeatHasComeButIsNotYetReadIsNotTakenForSilent) {
+  agents_.attach("n1", connect());
+  agents_.attach("n2", connect());
+  ASSERT_TRUE(far_ends_.back().send(wire::encode(Report(Heartbeat{}))));
+  for (int beat = 0; beat < 10; ++beat) agents_.count_beat();
+  EXPECT_THAT(events_, ElementsAre("n1 lost"));
+}
+
 TEST_F(TurnTest, AnAttemptThatIsToBeForgottenIsNotToldToStop) {
   agents_.attach("n1", connect());
   agents_.welcome("n1", {.body = Done{}});
@@ -115,6 +124,26 @@ TEST_F(TurnTest, UsersWhomASliceDidNotReachComeFirstAndQueriesApart) {
   EXPECT_THAT(events_, ElementsAre("3", "2", "1"));
   serve(Clients::Kind::kQuery, kEverything);
   EXPECT_THAT(events_, ElementsAre("3", "2", "1", "4"));
+}
+
+TEST_F(TurnTest, HostsThatAllCallAtOnceLeaveRootItsOwnConnections) {
+  rlimit files{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &files), 0);
+  const rlimit few{.rlim_cur = 16, .rlim_max = files.rlim_max};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &few), 0);
+  Clients clients(loop_, {}, {.admit = [](const Visitor&) { return Result<>(); }});
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &files), 0);
+  clients.allow_for_hosts(10);
+  const auto taken_from = [&](Uid uid) {
+    int taken = 0;
+    for (int i = 0; i < 20; ++i) {
+      clients.adopt({.uid = uid}, connect());
+      if (!far_ends_.back().receive(Seconds{0})) ++taken;  // Only a refusal comes unasked.
+    }
+    return taken;
+  };
+  EXPECT_EQ(taken_from(0), 14);
+  EXPECT_EQ(taken_from(::geteuid() + 1), 4);
 }
 
 TEST_F(TurnTest, ACrowdOfCallersIsTakenInAtOneLook) {

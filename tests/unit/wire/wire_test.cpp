@@ -2,6 +2,9 @@
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
+#include <deque>
+#include <set>
+
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 #include <rapidcheck/gtest.h>
@@ -130,6 +133,73 @@ TEST(EventLoops, RunWhatWaitsForQuietAfterEveryReadyDescriptorOrElseInTime) {
   loop.post_when_quiet(Milliseconds{1}, [&] { loop.stop(); });
   loop.run();
   watches.clear();
+}
+
+TEST(EventLoops, ServeADescriptorOfItsOwnLaneAheadOfAThrongInTheSharedOneAndThoseInTurn) {
+  constexpr std::size_t kThrong = 500;
+  EventLoop loop;
+  std::deque<Fd> descriptors;
+  std::deque<Watch> watches;
+  const auto always_ready = [&](Lane lane) -> Watch& {
+    return watches.emplace_back(loop, descriptors.emplace_back(::eventfd(1, EFD_CLOEXEC)).get(), lane);
+  };
+  std::vector<std::size_t> served;
+  for (std::size_t i = 0; i < kThrong; ++i) {
+    always_ready(Lane::kShared).on_readable([&, i] {
+      served.push_back(i);
+      if (served.size() == kThrong) loop.stop();
+    });
+  }
+  std::size_t served_before = kThrong;
+  always_ready(Lane::kOwn).on_readable([&] { served_before = std::min(served_before, served.size()); });
+  loop.run();
+  EXPECT_LT(served_before, kThrong / 5);
+  EXPECT_EQ(std::set(served.begin(), served.begin() + kThrong).size(), kThrong);
+}
+
+TEST(EventLoops, CallNoWatchOfTheSharedLaneThatIsPausedOrGone) {
+  EventLoop loop;
+  const auto listen = [&] {
+    loop.post_when_quiet(Seconds{600}, [&] { loop.stop(); });
+    loop.run();
+  };
+  std::array<FrameStream, 3> hung_up{connected_pair().first, connected_pair().first, connected_pair().first};
+  std::array<std::unique_ptr<Watch>, 2> rivals;
+  int calls = 0;
+  for (std::size_t i = 0; i < rivals.size(); ++i) {
+    rivals.at(i) = std::make_unique<Watch>(loop, hung_up.at(i).fd(), Lane::kShared);
+    rivals.at(i)->on_readable([&] {
+      ++calls;
+      rivals = {};
+    });
+  }
+  Watch paused(loop, hung_up.back().fd(), Lane::kShared);
+  const auto once = [&] {
+    ++calls;
+    paused.on_readable(nullptr);
+  };
+  paused.on_readable(once);
+  paused.on_readable(nullptr);
+  listen();
+  EXPECT_EQ(calls, 1);
+  paused.on_readable(once);
+  listen();
+  EXPECT_EQ(calls, 2);
+}
+
+TEST(Channels, OfTheSharedLaneSendWhatHadToWaitForRoom) {
+  EventLoop loop;
+  auto [near, far] = connected_pair();
+  std::size_t size = 0;
+  Channel sender(loop, std::move(near), {}, Lane::kShared);
+  const auto take = [&](std::string_view message) {
+    size = message.size();
+    loop.stop();
+  };
+  const Channel receiver(loop, std::move(far), {.on_message = take}, Lane::kShared);
+  sender.send(std::string(3'000'000, 'x'));
+  loop.run();
+  EXPECT_EQ(size, 3'000'000);
 }
 
 TEST(Timers, ThatAreReplacedOrDestroyedStaySilent) {
