@@ -191,8 +191,7 @@ class Reader {
       spend(sizeof(*field));
       read_field(reader, field.emplace());
     } else if constexpr (kIs<T, Shared>) {
-      spend(sizeof(*field));
-      read_field(reader, field.edit());
+      read_shared(reader, field);
     } else if constexpr (kIs<T, std::shared_ptr>) {
       spend(sizeof(*field));
       auto value = std::make_shared<std::remove_const_t<typename T::element_type>>();
@@ -210,6 +209,21 @@ class Reader {
         read_message(bytes, field);
       }
     }
+  }
+
+  // An empty one stays blank, and so takes no memory.
+  template <class T>
+  void read_shared(protozero::pbf_reader& reader, Shared<T>& field) {
+    if (is_empty_message(reader)) {
+      reader.skip();
+      return;
+    }
+    spend(sizeof(T));
+    read_field(reader, field.edit());
+  }
+
+  static bool is_empty_message(protozero::pbf_reader ahead) {
+    return ahead.wire_type() == protozero::pbf_wire_type::length_delimited && ahead.get_view().empty();
   }
 
   // Two bytes can stand for a large struct, so a message's size alone does not bound its memory.

@@ -60,8 +60,8 @@ std::optional<TimePoint> warn_of_time_limit(Core& core, const Job& job, TimePoin
 
 // For one that has had its --signal.
 std::optional<TimePoint> end_at_deadline(Core& core, const Job& job) {
-  if (!is_active(job.state) || (!job.eviction && !job.elastic.resize)) return std::nullopt;
-  const TimePoint deadline = job.eviction ? job.eviction->deadline : job.elastic.resize->deadline;
+  if (!is_active(job.state) || (!job.eviction && !job.elastic->resize)) return std::nullopt;
+  const TimePoint deadline = job.eviction ? job.eviction->deadline : job.elastic->resize->deadline;
   if (deadline > core.now()) return deadline;
   if (job.eviction) {
     end_preempted_job(core, job.id);
@@ -143,7 +143,7 @@ void settle(Core& core) {
 void carry_out(Core& core, Plan& plan, std::set<JobId>& unsized) {
   for (Start& start : plan.starts) {
     const JobId id = start_job(core, std::move(start));
-    if (core.job(id).elastic.core.empty()) {
+    if (core.job(id).elastic->core.empty()) {
       launch_job(core, id);
     } else {
       unsized.insert(id);
@@ -168,8 +168,8 @@ void make_passes(Core& core, std::size_t most_starts) {
     Plan plan = schedule(core.state(), core.now(), most_starts);
     if (!plan.starts.empty()) idle = 0;
     // On a large cluster the pass itself takes as long as many starts.
-    const std::size_t hosts = core.inventory().hosts().size();
-    const std::size_t overhead = plan.starts.empty() && hosts < kLargeCluster ? 0 : hosts / 64;
+    const bool is_cheap = plan.starts.empty() && !is_large(core.inventory());
+    const std::size_t overhead = is_cheap ? 0 : core.inventory().hosts().size() / 64;
     most_starts -= std::min(most_starts, plan.starts.size() + overhead);
     carry_out(core, plan, unsized);
     core.needs_scheduling = plan.unfinished && !plan.empty();  // Or else only what its starts set off calls for more.

@@ -141,7 +141,7 @@ std::vector<JobId> shrinking_for(const Core& core, const Job& job) {
   std::vector<JobId> shrinking;
   std::ranges::copy_if(core.state().elastic(), std::back_inserter(shrinking), [&](JobId id) {
     const Job& other = core.job(id);
-    return job.booking && other.elastic.resize && job.booking->time <= other.elastic.resize->deadline &&
+    return job.booking && other.elastic->resize && job.booking->time <= other.elastic->resize->deadline &&
            std::ranges::any_of(other.allocation, [&](const HostShare& share) {
              return share_on(job.booking->allocation, share.host) != nullptr;
            });

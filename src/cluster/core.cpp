@@ -28,7 +28,8 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
   rebuild_inventory(Changed::kPolicyToo);
   for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
-  for (; !snapshot.jobs.empty(); snapshot.jobs.pop_front()) hold_in_memory(std::move(snapshot.jobs.front()));
+  for (; !snapshot.jobs.empty(); snapshot.jobs.pop_front()) put_in_state(std::move(snapshot.jobs.front()));
+  relations_ = Relations(state_.jobs());
 }
 
 Core::Core(const Core& original, std::span<const Job* const> jobs)
@@ -245,17 +246,18 @@ Output Core::take_output() {
   return std::exchange(output_, {});
 }
 
-void Core::hold_in_memory(Job job) {
+void Core::hold_in_memory(Job job) { relations_.add(put_in_state(std::move(job))); }
+
+const Job& Core::put_in_state(Job job) {
   if (const Shared<Resources> shared = state_.shared(job.spec->resources);
       !shared.is_shared_with(job.spec->resources)) {
     const auto spec = std::make_shared<JobSpec>(*job.spec);
     spec->resources = shared;
     job.spec = spec;
   }
-  relations_.add(job);
   unsettled.insert(unsettled.end(), job.id);
   needs_scheduling = true;
-  state_.insert(std::move(job));
+  return state_.insert(std::move(job));
 }
 
 void Core::hold_in_memory(const Petition& petition) {

@@ -177,6 +177,7 @@ class Core {
   enum class Changed : bool { kHostsOnly, kPolicyToo };
   void rebuild_inventory(Changed changed = Changed::kHostsOnly);
   void hold_in_memory(Job job);
+  const Job& put_in_state(Job job);
   void hold_in_memory(const Petition& petition);
   void note_change(const Job& job);
   void show_link(const std::string& name);

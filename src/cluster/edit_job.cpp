@@ -69,13 +69,14 @@ void set_throttle(Core& core, const Job& job, std::uint32_t throttle) {
 // `job` still has its old spec.
 void follow_new_terms(const Core& core, Job& job, const JobSpec& spec, bool readmitted) {
   if (readmitted) job.problem.clear();
-  if (spec.resources->devices != job.spec->resources->devices) job.elastic.chosen_gpus.reset();
+  if (job.elastic->chosen_gpus && spec.resources->devices != job.spec->resources->devices)
+    job.elastic.edit().chosen_gpus.reset();
   if (!readmitted && spec.time_limit == job.spec->time_limit) return;
   const Seconds whole = expected_time_limit(core, spec);
-  const Seconds left = whole == kUnlimited ? whole : std::max(whole - job.elastic.time_used, Seconds{1});
+  const Seconds left = whole == kUnlimited ? whole : std::max(whole - job.elastic->time_used, Seconds{1});
   if (left > job.time_limit) job.warned = false;
   job.time_limit = left;
-  if (job.elastic.last_gpus != 0) job.elastic.time_left = left;
+  if (job.elastic->last_gpus != 0) job.elastic.edit().time_left = left;
 }
 
 Result<> check_edits(const Target& target, EditableJob& edited) {

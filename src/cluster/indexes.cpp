@@ -22,9 +22,25 @@ Relations::Turn Relations::Turn::of(const Job& job) {
           .job = job.id};
 }
 
+Relations::Relations(const std::map<JobId, Job>& jobs) {
+  std::vector<Turn> turns;
+  turns.reserve(jobs.size());
+  for (const auto& [id, job] : jobs) {
+    if (has_ended(job.state)) continue;
+    turns.push_back(Turn::of(job));
+    add_all_but_turn(job);
+  }
+  std::ranges::sort(turns);
+  namesakes_.insert(turns.begin(), turns.end());
+}
+
 void Relations::add(const Job& job) {
   if (has_ended(job.state)) return;
   namesakes_.insert(Turn::of(job));
+  add_all_but_turn(job);
+}
+
+void Relations::add_all_but_turn(const Job& job) {
   unfinished_[job.uid] += job.task_count();
   (is_waiting(job) ? waiting_ : started_) += job.task_count();
   for (const Condition& condition : job.dependencies.conditions) {

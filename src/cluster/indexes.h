@@ -41,6 +41,9 @@ class Alarms {
 // How unfinished jobs bear on each other.
 class Relations {
  public:
+  Relations() = default;
+  explicit Relations(const std::map<JobId, Job>& jobs);  // Far quicker than to add a great many one by one.
+
   // Its spec must last until it is removed.
   void add(const Job& job);
   void remove(const Job& job);
@@ -69,6 +72,7 @@ class Relations {
   static constexpr std::uint32_t kAnyTask = 0xfffffffe;
   static constexpr std::uint32_t kSingleton = 0xffffffff;
   [[nodiscard]] static Link link_for(const Condition& condition, const Job& job);
+  void add_all_but_turn(const Job& job);
   void collect(JobId target, std::uint32_t first, std::uint32_t last, std::vector<JobId>& found) const;
 
   struct Turn {

@@ -38,7 +38,7 @@ Launch launch_order(const Core& core, const Job& job, std::string_view host) {
 }
 
 std::string detail_of(const Core& core, const Job& job, StopCause cause) {
-  if (cause == StopCause::kResized) return "the job is being resized, " + purpose_of(*job.elastic.resize);
+  if (cause == StopCause::kResized) return "the job is being resized, " + purpose_of(*job.elastic->resize);
   return cause == StopCause::kPreempted ? eviction_text(core, *job.eviction) : "";
 }
 
@@ -60,7 +60,7 @@ Stop stop_order(const Core& core, const Job& job) {
   };
   // One with a --signal of its own has had its grace period already.
   if (order.cause == StopCause::kPreempted && !job.spec->warning) order.wait = until(job.eviction->deadline);
-  if (order.cause == StopCause::kResized) order.wait = until(job.elastic.resize->deadline);
+  if (order.cause == StopCause::kResized) order.wait = until(job.elastic->resize->deadline);
   return order;
 }
 
@@ -88,7 +88,7 @@ Ending mind_notice(const Core& core, const Job& job, Ending ending) {
   if (job.eviction && ending.time.value_or(job.eviction->time) >= job.eviction->time) {
     ending.outcome = outcome_of_preemption(core, job);
     ending.reason = Reason::kPreempted;
-  } else if (const auto& resize = job.elastic.resize; resize && ending.time.value_or(resize->time) >= resize->time) {
+  } else if (const auto& resize = job.elastic->resize; resize && ending.time.value_or(resize->time) >= resize->time) {
     ending.outcome = JobState::kRequeued;
     ending.reason = Reason::kResized;
   } else if (job.warned && ending.outcome == JobState::kFailed && job.spec->timeout_requeues > 0) {
@@ -184,7 +184,7 @@ JobId start_job(Core& core, Start start) {
     job.known_priority = start.priority;
     job.partition = std::move(start.partition);
     job.allocation = std::move(start.allocation);
-    if (job.spec->resources->elasticity) job.elastic.core = job.allocation;
+    if (job.spec->resources->elasticity) job.elastic.edit().core = job.allocation;
   });
   return id;
 }
@@ -195,17 +195,8 @@ void launch_job(Core& core, JobId id) {
     core.change_job(id, [&](Job& changed) { changed.address = std::move(address); });
   if (job.spec->kind == JobKind::kBatch) begin_batch_step(core, job);
   for (const HostShare& share : job.allocation) core.send(share.host, launch_order(core, job, share.host));
-  if (job.elastic.last_gpus == 0) announce(core, Occasion::kStarted, job);
+  if (job.elastic->last_gpus == 0) announce(core, Occasion::kStarted, job);
   wake_dependents(core, id);
-}
-
-std::string cause_of(const Eviction& eviction) {
-  const auto why = [&] {
-    if (eviction.cause == EvictionCause::kBeyondQuota) return "this job is beyond its owner's quota";
-    return eviction.cause == EvictionCause::kPreemptibleQos ? "this job's QOS is preemptible"
-                                                            : "its partition has first call on these hosts";
-  };
-  return fmt::format("job {} needs the room, and {}", eviction.for_job, why());
 }
 
 void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_time) {
@@ -254,7 +245,7 @@ void end_job(Core& core, JobId id, const Ending& given) {
 void requeue_ended_job(Core& core, JobId id) {
   Job earlier = core.job(id);
   const ElasticRun elastic = elastic_run_after(earlier, core.now());
-  const Booking its_core{.time = core.now(), .partition = earlier.partition, .allocation = earlier.elastic.core};
+  const Booking its_core{.time = core.now(), .partition = earlier.partition, .allocation = earlier.elastic->core};
   if (earlier.end_reason == Reason::kResized) earlier.state = earlier.outcome = JobState::kResizing;
   core.keep_earlier_attempt(std::move(earlier));
   core.change_job(id, [&](Job& job) {
@@ -274,7 +265,7 @@ void requeue_ended_job(Core& core, JobId id) {
               .resumed = job.eviction || (job.warned && job.spec->timeout_requeues > 0) ||
                          (job.end_reason == Reason::kTimeLimit && job.state == JobState::kRequeued) ||
                          elastic.last_gpus != 0,
-              .elastic = elastic};
+              .elastic = job.spec->resources->elasticity ? Shared(elastic) : Shared<ElasticRun>()};
     if (elastic.time_left) job.time_limit = *elastic.time_left;
   });
   review_job(core, id);
@@ -355,8 +346,8 @@ void remind_host(Core& core, const Job& job, const std::string& host, bool launc
   remind_host_of_steps(core, job, host);
   if (job.eviction && is_active(job.state))
     core.send(host, foretelling(core, job, StopCause::kPreempted, job.eviction->deadline - core.now()));
-  if (job.elastic.resize && is_active(job.state))
-    core.send(host, foretelling(core, job, StopCause::kResized, job.elastic.resize->deadline - core.now()));
+  if (job.elastic->resize && is_active(job.state))
+    core.send(host, foretelling(core, job, StopCause::kResized, job.elastic->resize->deadline - core.now()));
   if (job.state == JobState::kCompleting) core.send(host, stop_order(core, job));
 }
 

@@ -31,9 +31,6 @@ void send_warning(Core& core, const Job& job, StopCause cause, TimePoint stop_ti
 void preempt_job(Core& core, JobId id, const Eviction& eviction);
 void end_preempted_job(Core& core, JobId id);
 
-// "job 17 needs the room, and this job is beyond its owner's quota"
-[[nodiscard]] std::string cause_of(const Eviction& eviction);
-
 void end_job_at_time_limit(Core& core, JobId id);
 
 // A waiting job ends at once. A started one is completing until each of its hosts has let go of it.

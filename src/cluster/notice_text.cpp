@@ -24,10 +24,7 @@ std::string clipped(std::string_view text, std::size_t most) {
   return plain.substr(0, most) + "...";
 }
 
-std::string id_of(const Job& job) {
-  const JobRef ref{.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()};
-  return clipped(format_job_ref(ref), kLongestName);
-}
+std::string id_of(const Job& job) { return clipped(typed_id(job), kLongestName); }
 
 std::string run_time(const Job& job, TimePoint now) { return format_padded_duration(job.elapsed(now)); }
 
@@ -151,11 +148,14 @@ std::string_view verdict_of(const Petition& petition) {
 }  // namespace
 
 std::string eviction_text(const Core& core, const Eviction& eviction) {
-  std::string text = cause_of(eviction);
-  const std::string raw_id = fmt::format("{}", eviction.for_job);
-  if (const Job* rival = core.state().find(eviction.for_job))
-    text.replace(text.find(raw_id), raw_id.size(), id_of(*rival));
-  return text;
+  const auto why = [&] {
+    if (eviction.cause == EvictionCause::kBeyondQuota) return "this job is beyond its owner's quota";
+    return eviction.cause == EvictionCause::kPreemptibleQos ? "this job's QOS is preemptible"
+                                                            : "its partition has first call on these hosts";
+  };
+  const Job* rival = core.state().find(eviction.for_job);
+  return fmt::format("job {} needs the room, and {}",
+                     rival != nullptr ? id_of(*rival) : fmt::format("{}", eviction.for_job), why());
 }
 
 std::string subject_of(const JobNews& news, TimePoint now) {

@@ -38,7 +38,7 @@ struct JobNews {
          state != JobState::kRequeued;
 }
 
-// With an array's task named as users know it: "job 17_2 needs the room, and ...".
+// "job 17_2 needs the room, and this job is beyond its owner's quota"
 [[nodiscard]] std::string eviction_text(const Core& core, const Eviction& eviction);
 
 // As Slurm words it, since people's mail filters look for that.

@@ -49,7 +49,7 @@ Result<> check_pilots_last(const Core& core, const Job& job, Seconds time_limit)
     const Pilot* pilot = pilot_on(core, share.host);
     if (pilot == nullptr || !pilot->ends) continue;
     const Seconds longest = std::chrono::floor<Seconds>(*pilot->ends - kPilotMargin - core.now()) +
-                            job.elapsed(core.now()) + job.elastic.time_used;
+                            job.elapsed(core.now()) + job.elastic->time_used;
     if (time_limit <= longest) continue;
     return fail(Errc::kNeverFits,
                 fmt::format("Requested time limit is invalid: the job would outlast its pilot, {}", share.host),

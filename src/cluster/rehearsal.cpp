@@ -20,7 +20,7 @@ void Rehearsal::expect_end(const Job& job) {
   std::optional<TimePoint> end;
   if (job.state == JobState::kCompleting) {
     end = job.eviction ? job.eviction->deadline : core_.now();
-    if (job.end_reason == Reason::kResized) end = job.elastic.resize->deadline;
+    if (job.end_reason == Reason::kResized) end = job.elastic->resize->deadline;
   } else if (job.state == JobState::kRunning) {
     end = run_time_ ? *job.start_time + run_time_(job) : job.limit_time();
     if (job.eviction && (!end || *end > job.eviction->deadline)) end = job.eviction->deadline;

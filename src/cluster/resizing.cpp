@@ -16,7 +16,7 @@ Seconds time_run_by(const Job& job, TimePoint now) {
 
 void begin_resize(Core& core, JobId id, const Resize& resize) {
   const Job& job = core.job(id);
-  core.change_job(id, [&](Job& changed) { changed.elastic.resize = resize; });
+  core.change_job(id, [&](Job& changed) { changed.elastic.edit().resize = resize; });
   if (job.spec->warning) {
     send_warning(core, job, StopCause::kResized, resize.deadline);
   } else {
@@ -31,15 +31,15 @@ std::optional<TimePoint> adjust_sizes(Core& core, const std::set<JobId>& fresh) 
   std::set<JobId> short_at_first;
   for (SizedStart& start : plan.starts) {
     core.change_job(start.job, [&](Job& job) { job.allocation = std::move(start.allocation); });
-    if (start.is_short && core.job(start.job).elastic.last_gpus == 0) short_at_first.insert(start.job);
+    if (start.is_short && core.job(start.job).elastic->last_gpus == 0) short_at_first.insert(start.job);
   }
   for (const JobId id : fresh) {
     const Job* job = core.state().find(id);
     if (job == nullptr || !is_active(job->state)) continue;
     // One that begins while others are still leaving need not wait out its interval for their GPUs.
-    const bool has_grown = !job->elastic.last_growth || totals_of(job->allocation).gpus > job->elastic.last_gpus;
+    const bool has_grown = !job->elastic->last_growth || totals_of(job->allocation).gpus > job->elastic->last_gpus;
     if (has_grown && !short_at_first.contains(id))
-      core.change_job(id, [&](Job& changed) { changed.elastic.last_growth = core.now(); });
+      core.change_job(id, [&](Job& changed) { changed.elastic.edit().last_growth = core.now(); });
     launch_job(core, id);
   }
   for (const auto& [id, resize] : plan.resizes) begin_resize(core, id, resize);
@@ -75,8 +75,8 @@ Result<> resize_job(const Target& target, const ResizeJob& request) {
   if (target.job.state == JobState::kRunning && !lends_extras(target.job, target.core.inventory()))
     target.warn("it keeps its size while it could not start again: it is held, or its partition or a host is closed");
   target.change([&](Job& job) {
-    job.elastic.chosen_gpus = request.gpus;
-    job.elastic.last_growth.reset();
+    job.elastic.edit().chosen_gpus = request.gpus;
+    job.elastic.edit().last_growth.reset();
   });
   return {};
 }

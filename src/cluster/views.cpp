@@ -4,6 +4,7 @@
 
 #include "base/hostlist.h"
 #include "cluster/access.h"
+#include "cluster/notice_text.h"
 #include "cluster/pilots.h"
 #include "scheduler/priority.h"
 
@@ -196,7 +197,8 @@ Result<std::optional<JobView>> reached(const Core& core, const AwaitJob& query) 
   if (job->state == JobState::kPending) return std::nullopt;
   if (milestone != Milestone::kStarted && is_active(job->state)) return std::nullopt;
   if (milestone == Milestone::kEnded && !has_ended(job->state)) return std::nullopt;
-  return JobView{.job = *job, .reason = job->end_reason};
+  return JobView{
+      .job = *job, .reason = job->end_reason, .preemption = job->eviction ? eviction_text(core, *job->eviction) : ""};
 }
 
 HostView describe_host(const Core& core, const Host& host) {

@@ -8,7 +8,6 @@
 #include "base/version.h"
 #include "cluster/hosts.h"
 #include "cluster/job_actions.h"
-#include "cluster/members.h"
 #include "controller/access_keeper.h"
 #include "controller/audit.h"
 #include "controller/live_config.h"
@@ -16,11 +15,10 @@
 #include "controller/orphans.h"
 #include "controller/owner_remarks.h"
 #include "controller/postroom.h"
-#include "controller/report_log.h"
+#include "controller/reception.h"
 #include "controller/requests.h"
 #include "controller/retention.h"
 #include "controller/rights.h"
-#include "controller/routes.h"
 #include "controller/submission_keys.h"
 #include "controller/telemetry.h"
 #include "controller/term.h"
@@ -103,8 +101,7 @@ class Service final : public Leader {
 
   void reload_on_signal() override {
     begin_event();
-    const Result<Reloaded> reloaded = reload();
-    wire::ReplyBody reply = reloaded ? wire::ReplyBody(*reloaded) : wire::ReplyBody(reloaded.error());
+    wire::ReplyBody reply = wire::reply_with(reload());
     record_action(core(), {.uid = identity_.owner}, "reload the configuration, on SIGHUP", reply);
   }
 
@@ -162,6 +159,7 @@ class Service final : public Leader {
 
   void take_turn() {
     turn_requested_ = false;
+    clients_.allow_for_hosts(core().inventory().hosts().size());
     const auto take = [this](Call call) {
       parked_.withdraw(call.client);
       handle(std::move(call));
@@ -296,47 +294,18 @@ class Service final : public Leader {
     return outcome;
   }
 
-  [[nodiscard]] Result<> accept_agent(const Call& call, const AgentHello& hello) {
-    MUSTER_TRY(check_agent(core(), call.visitor, hello.host, identity_.owner));
-    // It would speak of a time before the launches that have followed the later one.
-    if (const auto latest = latest_hellos_.find(hello.host);
-        latest != latest_hellos_.end() && call.client < latest->second)
-      return fail(Errc::kBusy, "this host has connected again since", "the agent tries again by itself");
-    const Member* member = core().find_member(hello.host);
-    return member != nullptr && member->role == Role::kLogin ? Result<>() : agent_connected(core(), hello);
-  }
-
   void greet_agent(const Call& call, const AgentHello& hello) {
-    if (const Result<> accepted = accept_agent(call, hello); !accepted) {
-      clients_.answer(call.client, {.serial = call.request.serial, .body = accepted.error()});
+    if (const Result<> greeted = reception_.greet(call, hello); !greeted) {
+      clients_.answer(call.client, {.serial = call.request.serial, .body = greeted.error()});
       return;
     }
-    latest_hellos_[hello.host] = call.client;
-    agents_.attach(hello.host, clients_.detach(call.client));
-    if (term_ != nullptr) agents_.send(hello.host, identity_.leadership);
-    note_agents_machine(core(), hello.host, identity_.leadership.find(call.visitor.controller));
-    newsroom_.note_hosts();
     std::erase_if(held_, [&](const HeldReply& held) { return held.host == hello.host; });
     held_.push_back({.host = hello.host, .reply = {.serial = call.request.serial, .body = Done{}}});
-    if (!call.visitor.host.empty()) access_.greet(hello);
-    if (core().is_connected(hello.host)) return;
-    for (const AttemptKey attempt : hello.attempts)
-      agents_.send(hello.host, Forget{attempt});  // From its days as a compute host.
   }
 
   void take_report(const std::string& host, Report report) {
-    log_report(core(), host, report);
-    if (const auto* ended = std::get_if<AttemptEnded>(&report); ended != nullptr && !core().is_connected(host))
-      agents_.send(host, Forget{ended->attempt});
-    if (const auto* checkup = std::get_if<Checkup>(&report);
-        checkup != nullptr && core().find_member(host) != nullptr) {
-      if (checkup->hardware) note_hardware(begin_event(), host, *checkup->hardware);
-      if (!gateway()->ports().problem_of(host).value_or("").empty())
-        gateway()->ports().check(*core().find_member(host));
-    }
-    if (std::holds_alternative<Checkup>(report)) newsroom_.note_hosts();  // The host may have been waiting for it.
-    agent_reported(ends_only_step(report) ? begin_unhurried_event() : begin_event(), host, report);
-    if (auto* sample = std::get_if<Sample>(&report)) telemetry_.take(host, std::move(*sample));
+    ends_only_step(report) ? begin_unhurried_event() : begin_event();
+    reception_.take_report(host, std::move(report));
   }
 
   void client_gone(ClientId client, bool was_cut) {
@@ -488,8 +457,16 @@ class Service final : public Leader {
   ParkedCalls parked_;
   Newsroom newsroom_;
   Owners owners_;
-  std::map<std::string, ClientId> latest_hellos_;  // By host. Ids rise in the order of connection.
-  std::vector<HeldReply> held_;                    // Until the commit.
+  Reception reception_{{.ledger = ledger_,
+                        .clients = clients_,
+                        .agents = agents_,
+                        .access = access_,
+                        .telemetry = telemetry_,
+                        .newsroom = newsroom_,
+                        .config = config_,
+                        .identity = identity_,
+                        .has_council = term_ != nullptr}};
+  std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;
   std::chrono::microseconds least_slice_{};
   bool admins_reloaded_ = false;

@@ -6,27 +6,24 @@
 #include "scheduler/schedule.h"
 
 namespace muster::controller {
-namespace {
-
-bool has_many_hosts(const cluster::Core& core) { return core.inventory().hosts().size() >= kLargeCluster; }
-
-}  // namespace
 
 void PassPace::advance(cluster::Core& core) {
-  const bool is_large = has_many_hosts(core);
-  if (is_large) cluster::advance(core, cluster::Starts::kWithheld);
+  if (!is_large(core.inventory())) {
+    cluster::advance(core, cluster::Starts::kSome);
+    return;
+  }
+  cluster::advance(core, cluster::Starts::kWithheld);
   const Clock::time_point start = Clock::now();
-  if (is_large && (!core.needs_scheduling || start < pause_end_)) return;
+  if (!core.needs_scheduling || start < pause_end_) return;
   const std::size_t started_before = core.relations().started_jobs();
   cluster::advance(core, cluster::Starts::kSome);
-  if (!is_large) return;
   const Clock::time_point end = Clock::now();
   const std::size_t starts = std::max(core.relations().started_jobs(), started_before) - started_before;
   pause_end_ = end + pause_after(std::chrono::duration_cast<std::chrono::microseconds>(end - start), starts);
 }
 
 std::optional<TimePoint> PassPace::next_pass(const cluster::Core& core) const {
-  if (!core.needs_scheduling || !has_many_hosts(core)) return std::nullopt;
+  if (!core.needs_scheduling || !is_large(core.inventory())) return std::nullopt;
   return core.now() + std::chrono::ceil<Milliseconds>(std::max(pause_end_ - Clock::now(), Clock::duration::zero()));
 }
 

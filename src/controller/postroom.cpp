@@ -25,10 +25,6 @@ std::string recipient_of(const Notice& notice) {
 
 bool can_run(const std::string& program) { return ::access(program.c_str(), X_OK) == 0; }
 
-wire::ReplyBody page_or_error(Result<NoticePage> page) {
-  return page ? wire::ReplyBody(*std::move(page)) : wire::ReplyBody(std::move(page).error());
-}
-
 }  // namespace
 
 Postroom::Postroom(wire::EventLoop& loop, Ledger& ledger)
@@ -175,8 +171,8 @@ void Postroom::store() {
 
 std::optional<wire::ReplyBody> Postroom::serve(const cluster::Caller& caller, const wire::RequestBody& request) {
   if (const auto* query = std::get_if<ListNotices>(&request)) return list(caller, query->after);
-  if (const auto* trial = std::get_if<TestNotices>(&request)) return page_or_error(test(caller, *trial));
-  if (std::holds_alternative<RetryNotices>(request)) return page_or_error(retry(caller));
+  if (const auto* trial = std::get_if<TestNotices>(&request)) return wire::reply_with(test(caller, *trial));
+  if (std::holds_alternative<RetryNotices>(request)) return wire::reply_with(retry(caller));
   return std::nullopt;
 }
 

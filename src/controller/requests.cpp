@@ -30,10 +30,7 @@
 namespace muster::controller {
 namespace {
 
-template <class Answer>
-Outcome answer(Result<Answer> result) {
-  return result ? wire::ReplyBody(*std::move(result)) : wire::ReplyBody(std::move(result).error());
-}
+using wire::reply_with;
 
 // Also stands for an AgentHello, which never gets here from an agent.
 Outcome handle(RequestContext& /*context*/, const auto& /*unknown*/) {
@@ -102,7 +99,7 @@ Result<Submitted> accept(RequestContext& context, Submit request) {
   return submitted;
 }
 
-Outcome handle(RequestContext& context, Submit& request) { return answer(accept(context, std::move(request))); }
+Outcome handle(RequestContext& context, Submit& request) { return reply_with(accept(context, std::move(request))); }
 
 Outcome handle(RequestContext& context, const FinishJob& request) {
   cluster::Core& core = context.ledger.core();
@@ -134,24 +131,24 @@ Result<JobsChanged> change(RequestContext& context, ChangeJobs& request) {
   return change_jobs(context.ledger.core(), context.caller, request);
 }
 
-Outcome handle(RequestContext& context, ChangeJobs& request) { return answer(change(context, request)); }
+Outcome handle(RequestContext& context, ChangeJobs& request) { return reply_with(change(context, request)); }
 
 Outcome handle(RequestContext& context, const CreateStep& request) {
   Result<StepCreated> created = create_step(context.ledger.core(), context.caller, request);
   if (!created && created.error().code == Errc::kBusy && request.wait) return Await{request.job.id};
-  return answer(std::move(created));
+  return reply_with(std::move(created));
 }
 
 Outcome handle(RequestContext& context, const SetHostService& request) {
-  return answer(set_host_service(context.ledger.core(), context.caller, request));
+  return reply_with(set_host_service(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const SetDeviceService& request) {
-  return answer(set_device_service(context.ledger.core(), context.caller, request));
+  return reply_with(set_device_service(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const SetPartitionState& request) {
-  return answer(set_partition_state(context.ledger.core(), context.caller, request));
+  return reply_with(set_partition_state(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, ListJobs& query) {
@@ -197,19 +194,19 @@ Result<Diagnosis> explain(RequestContext& context, ExplainJob& query) {
   return diagnosis;
 }
 
-Outcome handle(RequestContext& context, ExplainJob& query) { return answer(explain(context, query)); }
+Outcome handle(RequestContext& context, ExplainJob& query) { return reply_with(explain(context, query)); }
 
 Outcome handle(RequestContext& context, ListHistory& query) {
   if (const Result<> checked = query.filter.consolidate(); !checked) return checked.error();
-  return answer(list_history(context.ledger.core(), context.ledger.store(), context.caller, query));
+  return reply_with(list_history(context.ledger.core(), context.ledger.store(), context.caller, query));
 }
 
 Outcome handle(RequestContext& context, SearchJobs& query) {
-  return answer(search_jobs(context.ledger.core(), context.ledger.store(), std::move(query)));
+  return reply_with(search_jobs(context.ledger.core(), context.ledger.store(), std::move(query)));
 }
 
 Outcome handle(RequestContext& context, const ListSteps& query) {
-  return answer(list_steps(context.ledger.store(), query));
+  return reply_with(list_steps(context.ledger.store(), query));
 }
 
 Result<Payload> payload_of(RequestContext& context, JobId id) {
@@ -220,7 +217,7 @@ Result<Payload> payload_of(RequestContext& context, JobId id) {
   return context.ledger.store().payload(job->submission());
 }
 
-Outcome handle(RequestContext& context, const GetPayload& query) { return answer(payload_of(context, query.job)); }
+Outcome handle(RequestContext& context, const GetPayload& query) { return reply_with(payload_of(context, query.job)); }
 
 Outcome handle(RequestContext& context, const AwaitJob& query) {
   const cluster::Core& core = context.ledger.core();
@@ -236,7 +233,7 @@ Outcome handle(RequestContext& context, const AwaitJob& query) {
 
 Outcome handle(RequestContext& context, const AwaitStep& query) {
   if (context.ledger.core().find_step(query.attempt, query.step) != nullptr) return Await{query.attempt.job};
-  return answer(find_step(context.ledger.store(), query.attempt, query.step));
+  return reply_with(find_step(context.ledger.store(), query.attempt, query.step));
 }
 
 Outcome handle(RequestContext& context, const DescribeCluster& query) {
@@ -245,14 +242,14 @@ Outcome handle(RequestContext& context, const DescribeCluster& query) {
 
 Outcome handle(RequestContext& context, const Invite& request) {
   if (context.gateway != nullptr)
-    return answer(context.gateway->invite(context.ledger.core(), context.caller, request));
+    return reply_with(context.gateway->invite(context.ledger.core(), context.caller, request));
   return Error{.code = Errc::kWrongState,
                .cause = "the cluster is not open to other hosts",
                .remedy = "run `muster init` on the controller's host"};
 }
 
 Outcome handle(RequestContext& context, const RemoveHosts& request) {
-  return answer(remove_hosts(context.ledger.core(), context.caller, request));
+  return reply_with(remove_hosts(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const ListHosts& query) {
@@ -276,34 +273,34 @@ Outcome handle(RequestContext& context, const GetConfiguration& /*query*/) {
 Outcome handle(RequestContext& context, const Reload& /*request*/) {
   if (const Result<> allowed = check_admin(context.caller, "reload the configuration"); !allowed)
     return allowed.error();
-  return answer(context.reload());
+  return reply_with(context.reload());
 }
 
 Outcome handle(RequestContext& context, const ListAudit& query) {
-  return answer(list_audit(context.ledger.store(), context.caller, query));
+  return reply_with(list_audit(context.ledger.store(), context.caller, query));
 }
 
-Outcome handle(RequestContext& context, const GetLive& query) { return answer(context.telemetry.live(query)); }
-Outcome handle(RequestContext& context, const GetUsage& query) { return answer(context.telemetry.usage(query)); }
+Outcome handle(RequestContext& context, const GetLive& query) { return reply_with(context.telemetry.live(query)); }
+Outcome handle(RequestContext& context, const GetUsage& query) { return reply_with(context.telemetry.usage(query)); }
 
 Outcome handle(RequestContext& context, const ChangeReservation& request) {
-  return answer(change_reservation(context.ledger.core(), context.caller, request));
+  return reply_with(change_reservation(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const FilePetition& request) {
-  return answer(file_petition(context.ledger.core(), context.caller, request));
+  return reply_with(file_petition(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const DecidePetition& request) {
-  return answer(decide_petition(context.ledger.core(), context.caller, request));
+  return reply_with(decide_petition(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const ListPetitions& query) {
-  return answer(list_petitions(context.ledger.core(), context.caller, query));
+  return reply_with(list_petitions(context.ledger.core(), context.caller, query));
 }
 
 Outcome handle(RequestContext& context, const GetStanding& query) {
-  return answer(standing_of(context.ledger.core(), context.caller, query, known_payers(context.ledger.core())));
+  return reply_with(standing_of(context.ledger.core(), context.caller, query, known_payers(context.ledger.core())));
 }
 
 Outcome handle(RequestContext& context, const DescribePolicy& query) {
@@ -311,23 +308,23 @@ Outcome handle(RequestContext& context, const DescribePolicy& query) {
 }
 
 Outcome handle(RequestContext& context, const EnterJob& request) {
-  return answer(admit_visit(context.ledger, context.caller, request));
+  return reply_with(admit_visit(context.ledger, context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const ChooseJob& request) {
-  return answer(choose_job(context.ledger.core(), context.caller, request));
+  return reply_with(choose_job(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, AddCredential& request) {
-  return answer(register_credential(context.ledger.core(), context.caller, std::move(request)));
+  return reply_with(register_credential(context.ledger.core(), context.caller, std::move(request)));
 }
 
 Outcome handle(RequestContext& context, const ListCredentials& query) {
-  return answer(list_credentials(context.ledger.core(), context.caller, query));
+  return reply_with(list_credentials(context.ledger.core(), context.caller, query));
 }
 
 Outcome handle(RequestContext& context, const RemoveCredential& request) {
-  return answer(remove_credential(context.ledger.core(), context.caller, request));
+  return reply_with(remove_credential(context.ledger.core(), context.caller, request));
 }
 
 Outcome handle(RequestContext& context, const AwaitRevocation& query) {

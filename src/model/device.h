@@ -19,6 +19,11 @@ inline constexpr std::string_view kIpu = "ipu";
 inline constexpr std::string_view kRdma = "rdma";    // Jobs share these, and do not ask for them.
 inline constexpr std::string_view kShard = "shard";  // In a request: a share of one GPU.
 
+// As --gres has it: "gpu", or "gpu:a100".
+[[nodiscard]] inline std::string gres_name(std::string_view kind, std::string_view type) {
+  return type.empty() ? std::string(kind) : std::string(kind).append(":").append(type);
+}
+
 enum class Vendor : std::uint8_t { kNone, kNvidia, kAmd, kGraphcore };
 
 // Nearest first, after kUnknown.

@@ -68,18 +68,18 @@ Result<> check_elasticity(const JobSpec& spec) {
 }
 
 bool carries_on(const Job& job, Reason reason) {
-  return !job.elastic.core.empty() &&
+  return !job.elastic->core.empty() &&
          (reason == Reason::kResized || reason == Reason::kNodeDown || reason == Reason::kDeviceFailure);
 }
 
 bool keeps_core(const Job& job) {
-  if (job.elastic.core.empty() || job.eviction) return false;
+  if (job.elastic->core.empty() || job.eviction) return false;
   return job.state == JobState::kRunning ||
          (job.state == JobState::kCompleting && job.outcome == JobState::kRequeued && carries_on(job, job.end_reason));
 }
 
 bool is_between_sizes(const Job& job) {
-  return job.state == JobState::kPending && job.elastic.last_gpus != 0 && job.booking &&
+  return job.state == JobState::kPending && job.elastic->last_gpus != 0 && job.booking &&
          job.booking->time == job.eligible_time;
 }
 

@@ -29,7 +29,7 @@ JobState Job::settled_state() const {
 }
 
 std::optional<TimePoint> Job::last_chance() const {
-  return spec->deadline && elastic.last_gpus != 0 ? *spec->deadline - Seconds{1} : spec->last_chance();
+  return spec->deadline && elastic->last_gpus != 0 ? *spec->deadline - Seconds{1} : spec->last_chance();
 }
 
 Seconds Job::elapsed(TimePoint now) const {

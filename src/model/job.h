@@ -141,7 +141,7 @@ struct Job {
   bool resumed{};                   // The attempt before was preempted or timed out, so its output is kept.
   std::uint32_t percent_noticed{};  // The last share of its time limit of which a notice has told.
   std::string address;              // Where its other hosts reach its first; empty if they are one machine.
-  ElasticRun elastic;
+  Shared<ElasticRun> elastic;       // Takes no memory of its own until it is edited.
 
   MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,
                 cancelled_by, exit, worst_step_exit, submit_time, eligible_time, start_time, end_time, suspended_since,
@@ -159,7 +159,7 @@ struct Job {
 
   // With what an elastic job's earlier sizes have used of it.
   [[nodiscard]] Seconds whole_time_limit() const {
-    return time_limit == kUnlimited ? kUnlimited : time_limit + elastic.time_used;
+    return time_limit == kUnlimited ? kUnlimited : time_limit + elastic->time_used;
   }
 
   // As its spec has it. A job that has been resized has started already, and may use what time there is.

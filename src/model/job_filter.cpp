@@ -71,6 +71,10 @@ std::string format_job_ref(const JobRef& ref) {
   return text;
 }
 
+std::string typed_id(const Job& job) {
+  return format_job_ref({.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()});
+}
+
 bool JobFilter::admits(const Job& job) const {
   const JobSpec& spec = *job.spec;
   const auto in_partition = [&](const std::string& name) {

@@ -23,6 +23,9 @@ struct JobRef {
 [[nodiscard]] Result<std::vector<JobRef>> parse_job_refs(std::string_view text);
 [[nodiscard]] std::string format_job_ref(const JobRef& ref);
 
+// "12", "12_3" or "12_[3-5]", as it is typed and whether or not it has started.
+[[nodiscard]] std::string typed_id(const Job& job);
+
 // A job must match something in each list that is not empty.
 struct JobFilter {
   std::vector<JobRef> jobs;

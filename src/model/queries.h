@@ -34,9 +34,10 @@ struct JobView {
   std::string reason_word;                // With Reason::kLimit: Slurm's word for that limit.
   std::optional<StartEstimate> estimate;  // This and the next: if asked for, of an eligible job.
   std::optional<PriorityParts> priority;
-  std::string modules;  // With the submit line.
+  std::string modules;     // With the submit line.
+  std::string preemption;  // From AwaitJob, of a job that has been told to make room: for whom, and why.
   MUSTER_FIELDS(job, reason, unavailable_hosts, steps, submit_line, more_steps_from, reason_word, estimate, priority,
-                modules)
+                modules, preemption)
 };
 
 // Long lists come in pages, by job id, so that they hold up nobody else. A page may be empty and not the last.

@@ -4,7 +4,7 @@
 
 #include "scheduler/placement.h"
 #include "scheduler/planner.h"
-#include "scheduler/schedule.h"
+#include "scheduler/task_tally.h"
 
 namespace muster::pilots {
 namespace {

@@ -5,6 +5,7 @@
 #include "scheduler/admission.h"
 #include "scheduler/placement.h"
 #include "scheduler/schedule.h"
+#include "scheduler/task_tally.h"
 
 namespace muster {
 namespace {

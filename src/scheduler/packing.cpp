@@ -21,6 +21,11 @@ bool asks_for_gpus(const Resources& resources) {
   });
 }
 
+Resources on_any_hosts(Resources resources) {
+  resources.required_hosts = resources.excluded_hosts = resources.task_hosts = "";
+  return resources;
+}
+
 void keep_heaviest(std::map<Resources, double>& weights) {
   if (weights.size() <= kMostKinds) return;
   std::vector<std::map<Resources, double>::iterator> kinds;
@@ -33,9 +38,8 @@ void keep_heaviest(std::map<Resources, double>& weights) {
 
 void RequestMix::note(const Resources& resources, const Inventory& inventory) {
   if (inventory.hosts().size() < 2 || !asks_for_gpus(resources)) return;
-  Resources kind = resources;
-  kind.required_hosts = kind.excluded_hosts = kind.task_hosts = "";
-  ++weights_[kind];
+  const auto known = weights_.find(resources);
+  ++(known != weights_.end() ? known->second : weights_[on_any_hosts(resources)]);
   // Often at first, while the picture still changes.
   if (++noted_ - digested_ >= std::clamp(digested_ / 4, kFewest, kMostBetweenDigests)) digest(inventory);
 }

@@ -95,7 +95,7 @@ std::optional<Applicant> Planner::applicant(const Job& job, const Demand& demand
       .partition = &partition,
       .reservation = reservation,
       .level = level_of(job, &partition),
-      .time_limit = job.elastic.time_left.value_or(job.spec->time_limit.value_or(partition.default_time())),
+      .time_limit = job.elastic->time_left.value_or(job.spec->time_limit.value_or(partition.default_time())),
       .counters = counters_of(job, partition.config.name, cluster_.policy())};
 }
 
@@ -203,30 +203,45 @@ std::vector<HostIndex> Planner::likely_hosts(const Applicant& applicant, TimePoi
   return hosts;
 }
 
-std::vector<HostIndex> Planner::shortlist(const Applicant& applicant, std::span<const HostIndex> hosts, TimePoint start,
-                                          bool any_will_do) const {
+// Fails unless that takes no more hosts than it must have.
+Placed Planner::place_on_shortlist(const Applicant& applicant, std::span<const HostIndex> hosts, Span span,
+                                   const Supposing& supposing) const {
   const Demand& demand = *applicant.demand;
-  if (!Shortlister::suits(demand, hosts.size(), cluster_.inventory)) return {};
+  if (!Shortlister::suits(demand, hosts.size(), cluster_.inventory)) return std::unexpected(nullptr);
   const Bulk part = Bulk::even_part_of(demand);
-  const TimePoint by = start == now_ ? TimePoint::min() : start;
+  const TimePoint by = span.from == now_ ? TimePoint::min() : span.from;
   std::vector<Shortlister::Entry> entries;
   entries.reserve(hosts.size());
   for (const HostIndex host : hosts) {
     if (timeline_.time_with(host, part, by) <= by) entries.emplace_back(timeline_.free_on(host), host);
   }
-  return shortlister_.choose(demand, std::move(entries), any_will_do);
+  const std::vector<HostIndex> few = shortlister_.choose(demand, std::move(entries), supposing.any_will_do);
+  if (few.empty() || !supposing.gone.empty()) return std::unexpected(nullptr);
+  Placed placed = place_among(applicant, few, span, supposing);
+  if (placed && placed->size() > demand.min_nodes) return std::unexpected(nullptr);
+  return placed;
+}
+
+// Where thousands of hosts have room, each start of a burst would otherwise look at them all.
+Placed Planner::place_in_haste(const Applicant& applicant, Span span, Supposing supposing) const {
+  const bool is_plain_start =
+      span.from == now_ && supposing.hosts.empty() && supposing.gone.empty() && !supposing.shrunk;
+  if (!is_plain_start || !is_large(cluster_.inventory)) return std::unexpected(nullptr);
+  supposing.hosts = shortlister_.pool_for(*applicant.demand, cluster_.vacancies(), supposing.any_will_do);
+  if (supposing.hosts.empty()) return std::unexpected(nullptr);
+  return place_on_shortlist(applicant, likely_hosts(applicant, now_, supposing), span, supposing);
 }
 
 Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supposing& supposing) const {
   const Span span = span_from(applicant, start);
   if (span.until <= span.from) return std::unexpected(nullptr);
-  const std::vector<HostIndex> hosts = likely_hosts(applicant, start, supposing);
-  if (hosts.size() < applicant.demand->min_nodes) return std::unexpected(nullptr);
-  Placed placed = std::unexpected(nullptr);
-  if (const auto few = shortlist(applicant, hosts, start, supposing.any_will_do);
-      !few.empty() && supposing.gone.empty())
-    placed = place_among(applicant, few, span, supposing);
-  if (!placed || placed->size() > applicant.demand->min_nodes) placed = place_among(applicant, hosts, span, supposing);
+  Placed placed = place_in_haste(applicant, span, supposing);
+  if (!placed) {
+    const std::vector<HostIndex> hosts = likely_hosts(applicant, start, supposing);
+    if (hosts.size() < applicant.demand->min_nodes) return placed;
+    placed = place_on_shortlist(applicant, hosts, span, supposing);
+    if (!placed) placed = place_among(applicant, hosts, span, supposing);
+  }
   if (!placed || !strays_beyond_quota(applicant, *placed)) return placed;
   // It takes fewer hosts if it can. Or else it must not pass jobs that could then preempt it.
   Demand least = *applicant.demand;

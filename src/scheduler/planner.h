@@ -94,8 +94,9 @@ class Planner {
                              const Supposing& supposing = {}) const;
   [[nodiscard]] std::vector<HostIndex> likely_hosts(const Applicant& applicant, TimePoint start,
                                                     const Supposing& supposing) const;
-  [[nodiscard]] std::vector<HostIndex> shortlist(const Applicant& applicant, std::span<const HostIndex> hosts,
-                                                 TimePoint start, bool any_will_do) const;
+  [[nodiscard]] Placed place_in_haste(const Applicant& applicant, Span span, Supposing supposing) const;
+  [[nodiscard]] Placed place_on_shortlist(const Applicant& applicant, std::span<const HostIndex> hosts, Span span,
+                                          const Supposing& supposing) const;
   [[nodiscard]] Placed place_among(const Applicant& applicant, std::span<const HostIndex> hosts, Span span,
                                    const Supposing& supposing) const;
   [[nodiscard]] std::optional<Booking> earliest_among(const Applicant& applicant, std::span<const HostIndex> hosts,

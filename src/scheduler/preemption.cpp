@@ -68,7 +68,7 @@ class Search {
     if (!is_leaving && (!is_active(job.state) || level >= applicant_.level)) return;
     // One that is being resized has had a part of its grace period.
     const TimePoint deadline =
-        std::max(job.elastic.resize ? job.elastic.resize->deadline : planner_.now() + partition->config.policy.grace,
+        std::max(job.elastic->resize ? job.elastic->resize->deadline : planner_.now() + partition->config.policy.grace,
                  planner_.timeline().soon());
     deadlines_.insert(deadline);
     if (job.eviction && job.eviction->for_job == applicant_.job->id) not_before_ = std::max(not_before_, deadline);

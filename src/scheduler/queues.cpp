@@ -23,13 +23,13 @@ Terms Terms::of(const Job& job, const JobSpec& spec) {
           .account = spec.account,
           .qos = std::string(spec.qos()),
           .reservation = std::string(spec.reservation()),
-          .time_left = job.elastic.time_left};
+          .time_left = job.elastic->time_left};
 }
 
 bool is_plain(const Job& first) {
   const JobSpec& spec = *first.spec;
   return !spec.time_min && !spec.deadline && !spec.in_reservation && !spec.priority && spec.nice >= 0 &&
-         !first.elastic.time_left && !first.booking && (!first.array || first.array->throttle == 0);
+         !first.elastic->time_left && !first.booking && (!first.array || first.array->throttle == 0);
 }
 
 Queues::Queues(const Queues& original) : queues_(original.queues_) {

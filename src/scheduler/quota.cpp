@@ -46,7 +46,7 @@ QuotaUse quota_use(const ClusterState& cluster, Uid uid, TimePoint now) {
       continue;
     }
     // What an elastic job has beyond its core goes to whoever needs it, so no quota is needed for that.
-    const Milli kept = gpus_in(job->elastic.core.empty() ? job->allocation : job->elastic.core);
+    const Milli kept = gpus_in(job->elastic->core.empty() ? job->allocation : job->elastic->core);
     use.add(job->id, quota_for(cluster, *job, cluster.inventory.find_partition(job->partition), now), kept);
     use.outside += gpus_in(job->allocation) - kept;
   }

@@ -1,10 +1,11 @@
 #include "scheduler/schedule.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "scheduler/diary.h"
+#include "scheduler/preemption_guard.h"
 #include "scheduler/takeover_search.h"
+#include "scheduler/task_tally.h"
 #include "scheduler/turns.h"
 
 namespace muster {
@@ -64,13 +65,13 @@ class Pass {
       const Diary::Entry* entry = diary_.find(id);
       if (entry == nullptr || entry->applicant.level < down_to) continue;
       const Applicant applicant = entry->applicant;
-      if (tasks_left(*applicant.job) == 0) {
+      if (tasks_.left_of(*applicant.job) == 0) {
         diary_.erase(id);
       } else if (entry->booking.time <= planner_.timeline().soon()) {
         const Booking at_once{.time = now_, .allocation = entry->booking.allocation, .firm = entry->booking.firm};
         Placed placed = planner_.place_at(applicant, now_);
         // An elastic job's next size was worked out around the core that it had.
-        const bool stays = applicant.job->elastic.last_gpus != 0;
+        const bool stays = applicant.job->elastic->last_gpus != 0;
         if ((!placed || stays) && planner_.holds(applicant, at_once, true)) placed = at_once.allocation;
         if (placed) start(applicant, *std::move(placed));
         call_for_another_if(!plan_.starts.empty());
@@ -142,7 +143,7 @@ class Pass {
       return;
     }
     current_ = turn;
-    const bool done = tasks_left(job) == 0;
+    const bool done = tasks_.left_of(job) == 0;
     if (turn.overdue && rules_.backfill) {
       const std::size_t starts = plan_.starts.size();
       if (!done && diary_.find(job.id) == nullptr && turns_.is_overdue(job)) serve_overdue(applicants_for(job, turn));
@@ -218,8 +219,7 @@ class Pass {
     }
     for (const Applicant& applicant : applicants) {
       if (!rules_.backfill) halt_at(applicant);
-      if (can_preempt_ && applicant.level.firm && !applicant.counters.empty())
-        waiting_under_limits_.push_back(applicant);
+      if (can_preempt_) guard_.note_waiting(applicant);
       passed_over_ = true;
     }
     return false;
@@ -296,28 +296,17 @@ class Pass {
     return limits;
   }
 
-  // Its firm booking may be all that holds another job back under a limit. If it gave that up to start on borrowed
-  // room, the other would preempt it, it would book again, and so on for ever.
-  [[nodiscard]] bool invites_preemption(const Applicant& applicant, const Allocation& allocation) const {
-    const Diary::Entry* entry = applicant.level.firm ? nullptr : diary_.find(applicant.job->id);
-    if (entry == nullptr || !entry->applicant.level.firm) return false;
-    return std::ranges::any_of(waiting_under_limits_, [&](const Applicant& other) {
-      return other.job != applicant.job && planner_.would_shut_out(applicant, allocation, other);
-    });
-  }
-
   bool start(const Applicant& applicant, Allocation allocation) {
     if (current_ && !current_->rank.soft &&
         !planner_.is_within_quota(*applicant.job, applicant.partition, gpus_in(allocation))) {
       current_->beyond_quota = true;
       return false;
     }
-    if (invites_preemption(applicant, allocation)) return false;
+    if (guard_.invites_preemption(applicant, allocation)) return false;
     const Job& job = *applicant.job;
     const auto length = std::chrono::ceil<Seconds>(planner_.span_from(applicant, now_).until - now_);
     const std::uint32_t priority = turns_.priority_of(job);
     use_up_task(job);
-    ++starting_[job.submission()];
     planner_.start(applicant, allocation);
     fair_share_.charge(Payer::of(job, cluster_.policy()), cost_of(allocation, cluster_.policy().scheduling));
     plan_.starts.push_back({.job = job.id,
@@ -333,38 +322,12 @@ class Pass {
     const Diary::Entry* entry = diary_.find(applicant.job->id);
     std::optional<Takeover> takeover =
         takeovers_.by_preempting(applicant, entry != nullptr ? &entry->booking : nullptr);
-    if (!takeover || (entry != nullptr && is_less_safe(applicant, takeover->booking, *entry))) return false;
-    if (!takeover->victims.empty() && !stays_within_quota(applicant, takeover->booking)) return false;
+    if (!takeover || (entry != nullptr && guard_.is_less_safe(applicant, takeover->booking, *entry))) return false;
+    if (!takeover->victims.empty() && !guard_.stays_within_quota(applicant, takeover->booking, plan_)) return false;
     if (!takeover->victims.empty() && try_other_partitions(applicant)) return true;
     for (const Victim& victim : takeover->victims) planner_.timeline().hasten(victim.job, victim.deadline);
     take_over(applicant, *std::move(takeover));
     return true;
-  }
-
-  // Counts the room that others are leaving for its owner too. Beyond the quota, its victims would preempt it in turn.
-  [[nodiscard]] bool stays_within_quota(const Applicant& applicant, const Booking& wanted) const {
-    const Job& job = *applicant.job;
-    Milli gpus = gpus_in(wanted.allocation);
-    const auto count = [&](const Job& other, const Booking& booking) {
-      if (other.uid == job.uid &&
-          quota_for(cluster_, other, cluster_.inventory.find_partition(booking.partition), now_))
-        gpus += gpus_in(booking.allocation);
-    };
-    for (const auto& [id, takeover] : plan_.takeovers) count(*cluster_.find(id), takeover.booking);
-    for (const JobId id : cluster_.booked()) {
-      const Job& other = *cluster_.find(id);
-      if (id != job.id && !used_up_.contains(id) && awaits_victims(cluster_, other)) count(other, *other.booking);
-    }
-    return gpus_in(wanted.allocation) == Milli{} || planner_.is_within_quota(job, applicant.partition, gpus);
-  }
-
-  // Whether jobs that could not delay the present booking could delay the other.
-  [[nodiscard]] bool is_less_safe(const Applicant& applicant, const Booking& other, const Diary::Entry& present) const {
-    const auto is_claimed_by_owners = [&](const HostShare& share) {
-      return cluster_.inventory.find_host(share.host)->top_tier > applicant.level.tier;
-    };
-    return applicant.level < present.applicant.level &&
-           (!applicant.level.firm || std::ranges::any_of(other.allocation, is_claimed_by_owners));
   }
 
   bool try_to_reclaim(const Applicant& applicant) {
@@ -382,7 +345,6 @@ class Pass {
     Timeline::Claim claim = planner_.claim(applicant, takeover.booking.time, takeover.booking.allocation);
     claim.job = {};  // It binds the record's other tasks too.
     planner_.timeline().book(std::move(claim));
-    ++starting_[job.submission()];
     plan_.takeovers.emplace_back(job.id, std::move(takeover));
   }
 
@@ -405,39 +367,20 @@ class Pass {
   }
 
   void use_up_task(const Job& job) {
-    ++used_up_[job.id];
+    tasks_.use_one_of(job);
     if (diary_.find(job.id) == nullptr) return;
     diary_.erase(job.id);
     call_for_another_if(passed_over_ || (job.array && job.array->throttle != 0));
   }
 
-  [[nodiscard]] std::uint32_t tasks_left(const Job& job) const {
-    const auto count = [](const std::map<JobId, std::uint32_t>& counts, JobId id) {
-      const auto found = counts.find(id);
-      return found == counts.end() ? 0 : found->second;
-    };
-    return std::min(job.task_count() - count(used_up_, job.id),
-                    tasks_allowed(cluster_, job, count(starting_, job.submission()) + newly_booked_siblings(job)));
-  }
-
-  // They have places under its array's throttle that the state does not show yet.
-  [[nodiscard]] std::uint32_t newly_booked_siblings(const Job& job) const {
-    if (!job.array || job.array->throttle == 0) return 0;
-    return static_cast<std::uint32_t>(std::ranges::count_if(diary_.entries(), [&](const auto& entry) {
-      const Job& other = *entry.second.applicant.job;
-      return other.id != job.id && other.submission() == job.submission() &&
-             (!other.booking || used_up_.contains(other.id));
-    }));
-  }
-
   void note_bookings() {
     for (const JobId id : cluster_.booked()) {
-      if (diary_.find(id) != nullptr || used_up_.contains(id)) continue;
+      if (diary_.find(id) != nullptr || tasks_.has_used(id)) continue;
       plan_.bookings.emplace_back(id, std::nullopt);
       plan_.unfinished = true;  // It may have been holding a place under its array's throttle.
     }
     for (const auto& [id, entry] : diary_.entries()) {
-      if (used_up_.contains(id) || entry.applicant.job->booking != entry.booking)
+      if (tasks_.has_used(id) || entry.applicant.job->booking != entry.booking)
         plan_.bookings.emplace_back(id, entry.booking);
     }
   }
@@ -449,19 +392,18 @@ class Pass {
   Planner planner_;
   Diary diary_;
   FairShare fair_share_;
+  TaskTally tasks_{cluster_, diary_};
   TakeoverSearch takeovers_{planner_};
+  PreemptionGuard guard_{planner_, diary_, tasks_, now_};
   bool can_preempt_ = takeovers_.can_preempt();
   bool can_take_over_ = can_preempt_ || takeovers_.can_shrink();
-  bool goes_on_ = cluster_.inventory.hosts().size() >= kLargeCluster && rules_.backfill && !can_take_over_;
+  bool goes_on_ = is_large(cluster_.inventory) && rules_.backfill && !can_take_over_;
   Plan plan_;
 
   Prospects prospects_{cluster_.waiting(), std::bind_front(&Pass::has_a_chance, this)};
   std::optional<Lineup> lineup_;  // Without one, every line is entered at the start.
-  TurnOrder turns_{planner_, fair_share_, [this](const Job& job) { return tasks_left(job) > 0; }};
-  std::map<JobId, std::uint32_t> used_up_;   // Tasks of each record that have started or preempted.
-  std::map<JobId, std::uint32_t> starting_;  // The same for each submission.
+  TurnOrder turns_{planner_, fair_share_, [this](const Job& job) { return tasks_.left_of(job) > 0; }};
   std::set<JobId> served_;
-  std::vector<Applicant> waiting_under_limits_;  // Firm ones.
   std::optional<Turn> current_;
   std::optional<Level> due_started_down_to_;
   bool passed_over_ = false;  // Some job has been left waiting.
@@ -494,16 +436,6 @@ std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoi
   }
   for (const auto& [key, grant] : cluster.quota_grants) mind(grant.until.value_or(now));
   return next;
-}
-
-std::uint32_t tasks_allowed(const ClusterState& cluster, const Job& job, std::uint32_t starting) {
-  if (!job.array || job.array->throttle == 0) return std::numeric_limits<std::uint32_t>::max();
-  std::uint32_t running = cluster.find_array(job.submission())->running + starting;
-  // Booked tasks keep their places, the later ones first.
-  for (const JobId id : cluster.booked()) {
-    if ((!job.booking || id > job.id) && cluster.find(id)->submission() == job.submission()) ++running;
-  }
-  return job.array->throttle - std::min(running, job.array->throttle);
 }
 
 }  // namespace muster

@@ -7,9 +7,6 @@
 
 namespace muster {
 
-// Hosts. From here on, a pass may start some jobs before one that has just come first in line is booked.
-inline constexpr std::size_t kLargeCluster = 512;
-
 // For a record of several array tasks, each start and each takeover is for the first that is left.
 struct Start {
   JobId job{};
@@ -36,8 +33,5 @@ struct Plan {
 
 // When the plan may next change with no event: a booking is due, a reservation begins or ends, or a grant runs out.
 [[nodiscard]] std::optional<TimePoint> next_turning_point(const ClusterState& cluster, TimePoint now);
-
-// How many more of the record's tasks its array's throttle lets start, given `starting` that are about to.
-[[nodiscard]] std::uint32_t tasks_allowed(const ClusterState& cluster, const Job& job, std::uint32_t starting = 0);
 
 }  // namespace muster

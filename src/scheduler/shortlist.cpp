@@ -7,6 +7,19 @@ namespace {
 
 constexpr std::size_t kSmallCluster = 64;
 constexpr std::size_t kLeastWidth = 4;
+constexpr std::size_t kPoolSize = 128;
+
+std::vector<HostIndex> fullest_of(std::vector<Shortlister::Entry> entries, std::size_t count) {
+  if (entries.size() > count) {
+    std::ranges::partial_sort(entries, entries.begin() + static_cast<std::ptrdiff_t>(count));
+    entries.resize(count);
+  }
+  std::vector<HostIndex> hosts;
+  hosts.reserve(entries.size());
+  for (const auto& [free, host] : entries) hosts.push_back(host);
+  std::ranges::sort(hosts);
+  return hosts;
+}
 
 }  // namespace
 
@@ -16,17 +29,16 @@ bool Shortlister::suits(const Demand& demand, std::size_t hosts_with_room, const
          demand.constraint.alternatives.size() == 1 && (demand.min_nodes == 1 || inventory.policy().switches.empty());
 }
 
+std::span<const HostIndex> Shortlister::pool_for(const Demand& demand, const Vacancies& vacancies, bool any_will_do) {
+  if (!any_will_do && width_ > kLeastWidth) return {};
+  const auto [pool, is_new] = pools_.try_emplace(Bulk::even_part_of(demand));
+  if (is_new) pool->second = fullest_of(vacancies.with_room_now(pool->first), kPoolSize);
+  return pool->second;
+}
+
 std::vector<HostIndex> Shortlister::choose(const Demand& demand, std::vector<Entry> entries, bool any_will_do) {
   const std::size_t width = any_will_do ? 1 : std::exchange(width_, std::max(width_ / 2, kLeastWidth));
-  if (const std::size_t count = demand.min_nodes - 1 + width; entries.size() > count) {
-    std::ranges::partial_sort(entries, entries.begin() + static_cast<std::ptrdiff_t>(count));
-    entries.resize(count);
-  }
-  std::vector<HostIndex> hosts;
-  hosts.reserve(entries.size());
-  for (const auto& [free, host] : entries) hosts.push_back(host);
-  std::ranges::sort(hosts);
-  return hosts;
+  return fullest_of(std::move(entries), demand.min_nodes - 1 + width);
 }
 
 }  // namespace muster

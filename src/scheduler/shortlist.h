@@ -1,11 +1,17 @@
 #pragma once
 
+#include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "scheduler/vacancies.h"
 
 namespace muster {
+
+// Hosts. From here on, a pass takes shortcuts: docs/scale.md lists them.
+inline constexpr std::size_t kLargeCluster = 512;
+[[nodiscard]] inline bool is_large(const Inventory& inventory) { return inventory.hosts().size() >= kLargeCluster; }
 
 // Where many hosts have room, placement weighs only the fullest of them. Each list of a pass is half as long as the one
 // before, so a lone job has a wide choice and a burst of them stays quick.
@@ -16,11 +22,16 @@ class Shortlister {
   // Not in a small cluster, nor for a job whose hosts are chosen for anything but their room.
   [[nodiscard]] static bool suits(const Demand& demand, std::size_t hosts_with_room, const Inventory& inventory);
 
+  // Once its lists are at their shortest, they may be drawn from these: the fullest hosts that had room for it when the
+  // pass began, ascending. Until then there are none.
+  [[nodiscard]] std::span<const HostIndex> pool_for(const Demand& demand, const Vacancies& vacancies, bool any_will_do);
+
   // Ascending.
   [[nodiscard]] std::vector<HostIndex> choose(const Demand& demand, std::vector<Entry> entries, bool any_will_do);
 
  private:
   std::size_t width_ = 128;
+  std::map<Bulk, std::vector<HostIndex>> pools_;
 };
 
 }  // namespace muster

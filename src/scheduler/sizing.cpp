@@ -20,12 +20,12 @@ struct Stretcher {
 
   [[nodiscard]] const Job& job() const { return *applicant.job; }
   [[nodiscard]] const Elasticity& elasticity() const { return *job().spec->resources->elasticity; }
-  [[nodiscard]] std::uint32_t most() const { return job().elastic.chosen_gpus.value_or(elasticity().most_gpus); }
+  [[nodiscard]] std::uint32_t most() const { return job().elastic->chosen_gpus.value_or(elasticity().most_gpus); }
   [[nodiscard]] TimePoint next_growth() const {
-    return job().elastic.last_growth ? *job().elastic.last_growth + elasticity().interval : TimePoint{};
+    return job().elastic->last_growth ? *job().elastic->last_growth + elasticity().interval : TimePoint{};
   }
   // What it would have beyond its core, for each share of the cluster that it is entitled to.
-  [[nodiscard]] double load_at(std::uint32_t gpus) const { return (gpus - size_of(job().elastic.core)) / weight; }
+  [[nodiscard]] double load_at(std::uint32_t gpus) const { return (gpus - size_of(job().elastic->core)) / weight; }
 
   Demand demand;
   Applicant applicant;
@@ -83,7 +83,7 @@ class Sizing {
     Stretcher& each = all_.emplace_back(Stretcher{.size = size_of(job.allocation)});
     each.phase = lends_extras(job, cluster_.inventory) ? Phase::kRunning : Phase::kPinned;
     if (is_fresh) each.phase = Phase::kFresh;
-    if (job.elastic.resize || job.state != JobState::kRunning) each.phase = Phase::kStopping;
+    if (job.elastic->resize || job.state != JobState::kRunning) each.phase = Phase::kStopping;
     each.applicant = {.job = &job,
                       .demand = &each.demand,
                       .partition = cluster_.inventory.find_partition(job.partition),
@@ -98,7 +98,7 @@ class Sizing {
   }
 
   [[nodiscard]] static std::uint32_t last_size(const Stretcher& each) {
-    return each.phase == Phase::kFresh ? each.job().elastic.last_gpus : each.size;
+    return each.phase == Phase::kFresh ? each.job().elastic->last_gpus : each.size;
   }
 
   // A running job must be sure to start again.
@@ -132,7 +132,7 @@ class Sizing {
     span.until = std::min(span.until, each.job().limit_time().value_or(span.until));
     return std::ranges::any_of(each.job().allocation, [&](const HostShare& share) {
       const std::optional<HostIndex> host = cluster_.inventory.index_of(share.host);
-      return host && share_on(each.job().elastic.core, share.host) == nullptr &&
+      return host && share_on(each.job().elastic->core, share.host) == nullptr &&
              planner_.reservation_in_way(each.applicant, *host, span) != nullptr;
     });
   }
@@ -162,7 +162,7 @@ class Sizing {
     if (!demand || each.applicant.partition == nullptr) return;
     each.demand = *std::move(demand);
     const auto allowed = std::ranges::find_if(each.demand.constraint.alternatives, [&](const HostSet& hosts) {
-      return std::ranges::all_of(job.elastic.core, [&](const HostShare& share) {
+      return std::ranges::all_of(job.elastic->core, [&](const HostShare& share) {
         const std::optional<HostIndex> host = cluster_.inventory.index_of(share.host);
         return !host || hosts[*host];
       });
@@ -184,7 +184,7 @@ class Sizing {
     const TimePoint until = now_ + grace_ + kWorthGrowingFor;
     for (Stretcher& each : all_) {
       find_hosts(each, {.from = now_, .until = until});
-      each.trial = each.job().elastic.core;
+      each.trial = each.job().elastic->core;
     }
     Spare with_extras(planner_, {.from = planner_.timeline().soon(), .until = until});
     divide(with_extras, in_phase(std::nullopt));
@@ -196,7 +196,7 @@ class Sizing {
     // The bookings ahead count on every job's extras, so those that stay come off first.
     Spare ahead(planner_, {.from = planner_.timeline().soon(), .until = until});
     for (const Stretcher* each : in_phase(Phase::kRunning))
-      ahead.exchange(each->applicant, each->job().elastic.core, each->job().allocation);
+      ahead.exchange(each->applicant, each->job().elastic->core, each->job().allocation);
     Spare idle(planner_, {.from = now_, .until = now_}, &ahead);
     divide(idle, in_phase(Phase::kFresh));
     for (const Stretcher* each : in_phase(Phase::kFresh))
@@ -211,7 +211,7 @@ class Sizing {
   // It is tried out from its core, as a restart would be.
   static void try_restart(Stretcher& each, Spare& idle) {
     const Job& job = each.job();
-    each.trial = job.elastic.core;
+    each.trial = job.elastic->core;
     idle.exchange(each.applicant, job.allocation, each.trial);
     divide(idle, {&each});
     if (size_of(each.trial) <= each.size)

@@ -64,9 +64,9 @@ bool Spare::take_extras(const Applicant& job) {
     return extras.devices.empty() || on(*host).has(extras);
   };
   if (!std::ranges::all_of(running.allocation, is_spare) ||
-      !is_within_limits(job, running.elastic.core, running.allocation))
+      !is_within_limits(job, running.elastic->core, running.allocation))
     return false;
-  exchange(job, running.elastic.core, running.allocation);
+  exchange(job, running.elastic->core, running.allocation);
   return true;
 }
 

@@ -37,7 +37,7 @@ TimePoint earliest_release(const Job& job) {
 std::optional<TimePoint> in_quota_since(const Job& job) {
   const bool holds_gpus = (is_active(job.state) || keeps_core(job)) && gpus_in(job.allocation) != Milli{};
   if (!holds_gpus && !is_between_sizes(job)) return std::nullopt;
-  return job.elastic.first_start.value_or(job.start_time.value_or(job.submit_time));
+  return job.elastic->first_start.value_or(job.start_time.value_or(job.submit_time));
 }
 
 }  // namespace
@@ -57,17 +57,17 @@ HostShare holding_on(const HostConfig& host, const Job& job, const HostShare& sh
 
 bool lends_extras(const Job& job, const Inventory& inventory) {
   if (!keeps_core(job)) return false;
-  if (job.elastic.resize || job.state != JobState::kRunning) return true;
+  if (job.elastic->resize || job.state != JobState::kRunning) return true;
   const Partition* partition = inventory.find_partition(job.partition);
   return job.hold == Hold::kNone && partition != nullptr && partition->starts_jobs() &&
-         std::ranges::all_of(job.elastic.core, [&](const HostShare& share) {
+         std::ranges::all_of(job.elastic->core, [&](const HostShare& share) {
            const Host* host = inventory.find_host(share.host);
            return host != nullptr && host->status.service == Service::kUp;
          });
 }
 
 HostShare extras_on(const HostConfig& host, const Job& job, const HostShare& share) {
-  const HostShare* core = share_on(job.elastic.core, share.host);
+  const HostShare* core = share_on(job.elastic->core, share.host);
   if (core == nullptr) return holding_on(host, job, share);
   HostShare extras{.cpus = share.cpus - core->cpus, .memory = share.memory - core->memory, .devices = share.devices};
   std::erase_if(extras.devices,
@@ -157,9 +157,11 @@ void ClusterState::mind_booking(Job& job, const std::shared_ptr<const JobSpec>& 
   if (changed || !is_queued(job)) job.booking.reset();
 }
 
-void ClusterState::insert(Job job) {
+const Job& ClusterState::insert(Job job) {
   mix_.note(job, inventory);
-  index(jobs_.insert(std::move(job)));
+  const Job& placed = jobs_.insert(std::move(job));
+  index(placed);
+  return placed;
 }
 
 void ClusterState::erase(JobId id) {

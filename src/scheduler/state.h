@@ -73,7 +73,7 @@ class ClusterState {
   // The same if only hosts or reservations differ, at a cost that does not follow the number of waiting jobs.
   void replace_hosts(const Config& config);
 
-  void insert(Job job);
+  const Job& insert(Job job);
   void erase(JobId id);
   void update(JobId id, const auto& change) {
     Job& job = jobs_.at(id);

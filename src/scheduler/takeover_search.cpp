@@ -9,7 +9,7 @@ std::optional<TimePoint> time_to_shrink(const Planner& planner) {
   std::optional<TimePoint> time;
   for (const JobId id : planner.cluster().elastic()) {
     const Job& job = *planner.cluster().find(id);
-    if (job.allocation != job.elastic.core && lends_extras(job, planner.cluster().inventory))
+    if (job.allocation != job.elastic->core && lends_extras(job, planner.cluster().inventory))
       time = std::max(time, std::optional(planner.timeline().shrink_time(job)));
   }
   return time;

@@ -14,7 +14,7 @@ Timeline::Timeline(const ClusterState& cluster, TimePoint now)
   // A job that is being resized has left some hosts already, and will be back.
   for (const JobId id : cluster.elastic()) {
     const Job& job = *cluster.find(id);
-    Allocation left = job.elastic.core;
+    Allocation left = job.elastic->core;
     std::erase_if(left, [&](const HostShare& share) {
       return !share_on(job.allocation, share.host)->released || !cluster.inventory.index_of(share.host);
     });
@@ -82,7 +82,7 @@ TimePoint Timeline::release_time(const Job& job) const {
 }
 
 TimePoint Timeline::shrink_time(const Job& job) const {
-  if (job.elastic.resize) return std::max(job.elastic.resize->deadline, soon());
+  if (job.elastic->resize) return std::max(job.elastic->resize->deadline, soon());
   const Partition* partition = cluster_.inventory.find_partition(job.partition);
   if (partition == nullptr || job.state != JobState::kRunning) return soon();
   return std::clamp(now_ + partition->config.policy.grace, soon(), release_time(job));
@@ -111,7 +111,7 @@ const std::vector<Timeline::Release<HostShare>>& Timeline::releases_on(HostIndex
     if (lends_extras(job, cluster_.inventory)) {
       if (HostShare extras = extras_on(actual.config, job, *share); !extras.devices.empty())
         plan.releases.push_back({.time = shrink_time(job), .job = id, .amount = std::move(extras), .of_extras = true});
-      share = share_on(job.elastic.core, actual.config.name);
+      share = share_on(job.elastic->core, actual.config.name);
     }
     if (share != nullptr)
       plan.releases.push_back({.time = release_time(job), .job = id, .amount = holding_on(actual.config, job, *share)});
@@ -155,7 +155,7 @@ std::vector<Timeline::Release<std::int64_t>> Timeline::releases_under(const Coun
   for (const auto& [id, amount] : cluster_.limits().tally(counter).holders) {
     const Job& job = *cluster_.find(id);
     const std::int64_t kept = lends_extras(job, cluster_.inventory)
-                                  ? amount_of(cluster_.policy().limits[counter.limit], job.elastic.core)
+                                  ? amount_of(cluster_.policy().limits[counter.limit], job.elastic->core)
                                   : amount;
     releases.push_back({.time = release_time(job), .job = id, .amount = kept});
     if (kept != amount)

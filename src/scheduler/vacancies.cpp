@@ -120,4 +120,12 @@ std::vector<HostIndex> Vacancies::hosts_with(const Bulk& need, TimePoint by) con
   return found;
 }
 
+std::vector<std::pair<Bulk, HostIndex>> Vacancies::with_room_now(const Bulk& need) const {
+  std::vector<std::pair<Bulk, HostIndex>> found;
+  for (HostIndex host = 0; host < free_.size(); ++host) {
+    if (free_[host].covers(need)) found.emplace_back(free_[host], host);
+  }
+  return found;
+}
+
 }  // namespace muster

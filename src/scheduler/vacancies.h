@@ -67,6 +67,9 @@ class Vacancies {
   // Ascending. With TimePoint::min(), those that have it now.
   [[nodiscard]] std::vector<HostIndex> hosts_with(const Bulk& need, TimePoint by) const;
 
+  // Those that have it now, each with all that is free there.
+  [[nodiscard]] std::vector<std::pair<Bulk, HostIndex>> with_room_now(const Bulk& need) const;
+
  private:
   void refresh(HostIndex index, const Host& host);
 

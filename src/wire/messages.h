@@ -42,6 +42,11 @@ struct Request {
   MUSTER_FIELDS(serial, body)
 };
 
+template <class Answer>
+[[nodiscard]] ReplyBody reply_with(Result<Answer> result) {
+  return result ? ReplyBody(*std::move(result)) : ReplyBody(std::move(result).error());
+}
+
 struct Reply {
   std::uint64_t serial{};
   ReplyBody body;

@@ -112,7 +112,7 @@ Result<> JobOutput::follow(JobWatch& watch) {
     const bool requeued = latest.attempt > job_.attempt;
     if (job_.start_time) MUSTER_TRY(copy());
     job_ = std::move(latest);
-    if (requeued) tell(job_.elastic.last_gpus != 0 ? "was resized" : "was requeued");
+    if (requeued) tell(job_.elastic->last_gpus != 0 ? "was resized" : "was requeued");
     if (job_.start_time) MUSTER_TRY(aim());
   }
   MUSTER_TRY(copy());

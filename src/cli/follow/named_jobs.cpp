@@ -67,10 +67,6 @@ Job only_task(Job record, std::uint32_t task) {
   return record;
 }
 
-std::string typed_id(const Job& job) {
-  return format_job_ref({.id = job.submission(), .tasks = job.array ? job.array->tasks : IndexSet()});
-}
-
 void note_if_stuck(const JobView& view) {
   if (view.job.state != JobState::kPending) return;
   if (view.reason == Reason::kHeldByUser || view.reason == Reason::kHeldByAdmin) {

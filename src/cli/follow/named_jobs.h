@@ -30,9 +30,6 @@ void turn_to(JobWatch& watch, const Job& job, Attempts attempts);
 // The record cut down to one of its tasks.
 [[nodiscard]] Job only_task(Job record, std::uint32_t task);
 
-// "12", "12_3" or "12_[3-5]", as it is typed and whether or not it has started.
-[[nodiscard]] std::string typed_id(const Job& job);
-
 // Says so if the job will not start unless somebody acts.
 void note_if_stuck(const JobView& view);
 

@@ -59,10 +59,6 @@ class TresList {
   std::vector<std::string> items_;
 };
 
-std::string device_name(std::string_view kind, std::string_view type) {
-  return type.empty() ? std::string(kind) : fmt::format("{}:{}", kind, type);
-}
-
 }  // namespace
 
 std::string or_else(std::string_view text, std::string_view if_empty) {
@@ -156,7 +152,7 @@ std::string format_device_requests(std::span<const DeviceRequest> requests, Devi
   std::vector<std::string> items;
   for (const DeviceRequest& request : requests) {
     if (request.scope != scope) continue;
-    items.push_back(fmt::format("gres:{}:{}", device_name(request.kind, request.type), request.count));
+    items.push_back(fmt::format("gres:{}:{}", gres_name(request.kind, request.type), request.count));
   }
   return join(items, ",");
 }
@@ -168,7 +164,7 @@ std::string format_devices(std::span<const ListedDevice> devices, bool with_indi
   };
   std::vector<Group> groups;
   for (const ListedDevice& device : devices) {
-    const std::string name = device_name(device.kind, device.type);
+    const std::string name = gres_name(device.kind, device.type);
     auto group = std::ranges::find(groups, name, &Group::name);
     if (group == groups.end()) group = groups.insert(group, {.name = name});
     if (device.counted) group->indices.push_back(device.index);

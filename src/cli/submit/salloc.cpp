@@ -9,7 +9,6 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/follow/named_jobs.h"
 #include "cli/submit/container_options.h"
 #include "cli/submit/grant.h"
 #include "cli/submit/inheritance.h"
@@ -73,17 +72,6 @@ class TerminalGuard {
   bool in_foreground_ = ::tcgetpgrp(STDIN_FILENO) == ::getpgrp();
 };
 
-// "17", or "15_2" for an array's task. The command's grace period is running, so the controller gets little time.
-std::string name_of_rival(JobId id) {
-  if (Result<wire::Client> client = wire::Client::connect(Milliseconds{0})) {
-    const JobPage page = client->call(ListJobs{.filter = {.jobs = {{.id = id}}}}, Seconds{1}).value_or(JobPage{});
-    for (const JobView& view : page.jobs) {
-      if (view.job.id == id) return typed_id(view.job);
-    }
-  }
-  return fmt::format("{}", id);
-}
-
 // Follows the command and its job until the command has ended.
 class CommandRun {
  public:
@@ -122,8 +110,9 @@ class CommandRun {
       inform(options_, fmt::format("Job {} has exceeded its time limit", watch_.job()));
     }
     if (view && (*view)->job.end_reason == Reason::kPreempted && (*view)->job.eviction) {
-      inform(options_, fmt::format("Job {} is stopped DUE TO PREEMPTION: job {} needs the room", watch_.job(),
-                                   name_of_rival((*view)->job.eviction->for_job)));
+      std::string why = (*view)->preemption;  // An older controller does not say.
+      if (why.empty()) why = fmt::format("job {} needs the room", (*view)->job.eviction->for_job);
+      inform(options_, fmt::format("Job {} is stopped DUE TO PREEMPTION: {}", watch_.job(), why));
     }
     inform(options_, fmt::format("Job allocation {} has been revoked.", watch_.job()));
     if (options_.kill_signal) command.signal(*options_.kill_signal);

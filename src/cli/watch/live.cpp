@@ -15,10 +15,6 @@
 namespace muster::cli {
 namespace {
 
-std::string gres_name(std::string_view kind, std::string_view type) {
-  return type.empty() ? std::string(kind) : fmt::format("{}:{}", kind, type);
-}
-
 DeviceReading reading_of(const LiveHost& host, const std::string& id) {
   if (!host.sample || id.empty()) return {};
   const auto reading = std::ranges::find(host.sample->devices, id, &DeviceReading::id);

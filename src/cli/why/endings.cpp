@@ -33,7 +33,7 @@ int signal_behind(ExitStatus exit) {
   return exit.code > 128 && exit.code <= 128 + SIGSYS ? exit.code - 128 : exit.signal;
 }
 
-bool had_less_time(const Job& job) { return job.spec->time_limit > job.time_limit && !job.elastic.time_left; }
+bool had_less_time(const Job& job) { return job.spec->time_limit > job.time_limit && !job.elastic->time_left; }
 
 std::string timeout_phrase(const Job& job) {
   const std::string limit = in_words(job.time_limit);
@@ -41,8 +41,8 @@ std::string timeout_phrase(const Job& job) {
     return fmt::format("was stopped after the {} that it was given in place of {}", limit,
                        *job.spec->time_limit == kUnlimited ? "no limit" : in_words(*job.spec->time_limit));
   }
-  return job.elastic.time_left ? "was stopped at its time limit, which counts all its sizes together"
-                               : "was stopped at its time limit of " + limit;
+  return job.elastic->time_left ? "was stopped at its time limit, which counts all its sizes together"
+                                : "was stopped at its time limit of " + limit;
 }
 
 std::string memory_phrase(const Job& job) {
@@ -194,7 +194,7 @@ std::string ending_phrase(const Job& attempt, const Facts& facts) {
       return attempt.eviction ? "was preempted " + eviction_phrase(*attempt.eviction, facts) : "was preempted";
     case Reason::kResized:
       return fmt::format("was stopped on {} {}", counted(totals_of(attempt.allocation).gpus, "GPU"),
-                         purpose_of(attempt.elastic.resize ? *attempt.elastic.resize : Resize{}));
+                         purpose_of(attempt.elastic->resize ? *attempt.elastic->resize : Resize{}));
     case Reason::kDependency:
       return fmt::format("was cancelled because its dependency {} can never be met",
                          format_dependencies(attempt.dependencies));

@@ -113,14 +113,14 @@ void tell_preempted(Story& story, const Facts& facts) {
 }
 
 void tell_resizing(Story& story, const Facts& facts) {
-  const Resize& resize = *facts.diagnosis.job.elastic.resize;
+  const Resize& resize = *facts.diagnosis.job.elastic->resize;
   story.answer = fmt::format("{} is being resized, {}.", subject_of(facts), purpose_of(resize));
   story.details.push_back(fmt::format("It has until {} to save its work and exit. Then its script runs again.",
                                       moment_phrase(resize.deadline, facts.diagnosis.time)));
 }
 
 std::string size_phrase(const Job& job) {
-  const std::optional<std::uint32_t> chosen = job.elastic.chosen_gpus;
+  const std::optional<std::uint32_t> chosen = job.elastic->chosen_gpus;
   return fmt::format("It is elastic, and has {} of its {} GPUs{}.", totals_of(job.allocation).gpus,
                      format_elastic_range(job.spec->resources),
                      chosen ? fmt::format("; `muster resize` has set {} as the most", *chosen) : "");
@@ -196,7 +196,7 @@ Story story_of(const Facts& facts) {
     tell_waiting(story, facts);
   } else if (job.eviction && is_leaving) {
     tell_preempted(story, facts);
-  } else if (job.elastic.resize && (is_active(job.state) || job.end_reason == Reason::kResized)) {
+  } else if (job.elastic->resize && (is_active(job.state) || job.end_reason == Reason::kResized)) {
     tell_resizing(story, facts);
   } else if (is_active(job.state)) {
     tell_running(story, facts);

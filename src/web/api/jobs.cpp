@@ -32,7 +32,7 @@ Json job_json(const JobView& view, TimePoint now) {
   const JobSpec& spec = *job.spec;
   const Totals size = cli::job_totals(job);
   const bool has_exit = job.start_time && has_ended(job.state);
-  return {{"id", cli::typed_id(job)},
+  return {{"id", typed_id(job)},
           {"number", std::to_underlying(job.id)},
           {"array_id", job.array ? Json(fmt::format("{}", job.submission())) : Json()},
           {"task_count", job.task_count()},

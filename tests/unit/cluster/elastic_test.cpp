@@ -120,7 +120,7 @@ TEST(Elastic, KeepsWithinLimitsAndShrinksUnderThemButNeedsNoQuotaToGrow) {
   const JobId own = world.submit(gpu_job(2, 1h));
   const JobId bobs = world.submit(gpu_job(4, 1h), kBob);
   EXPECT_THAT(sizes(world, {job, own, bobs}), ElementsAre(2, 2, 4));
-  EXPECT_NE(world.stored(job).elastic.last_gpus, 0U);  // It was resized, and not preempted.
+  EXPECT_NE(world.stored(job).elastic->last_gpus, 0U);  // It was resized, and not preempted.
 }
 
 TEST(Elastic, ItsTimeLimitCountsAllItsSizes) {

@@ -118,6 +118,46 @@ TEST(LargeCluster, APassThatGoesOnAfterABookedJobHasStartedStillBooksTheNext) {
   EXPECT_TRUE(world.core().job(next).booking);
 }
 
+TEST(LargeCluster, ABurstFillsGapsBeforeItBreaksUpIdleHosts) {
+  constexpr std::size_t kGaps = 40;
+  Config config = many_hosts(kLargeCluster);
+  for (HostConfig& host : config.hosts) host.devices = config.hosts.front().devices;
+  const auto each_has = static_cast<std::uint32_t>(config.hosts.front().devices.size());
+  World world(config);
+  for (std::size_t i = 0; i < kGaps; ++i) {
+    const Resources asked{.devices = gpus(each_has - 1), .required_hosts = "n" + std::to_string(kLargeCluster - i)};
+    world.submit({.spec = {.resources = asked}});
+  }
+  for (std::size_t i = 0; i < kGaps; ++i) {
+    ASSERT_TRUE(cluster::submit(
+        world.core(), {.uid = 2000, .gid = 2000},
+        {.spec = {.resources = Resources{.devices = gpus(1)}, .work_dir = "/"}, .payload = {.script = "#!/bin/sh"}}));
+  }
+  world.pass(1s);
+  EXPECT_EQ(world.core().state().started().size(), 2 * kGaps);
+  const auto is_in_use = [](const Host& host) { return !host.jobs.empty(); };
+  EXPECT_EQ(std::ranges::count_if(world.core().inventory().hosts(), is_in_use), kGaps);
+}
+
+TEST(LargeCluster, ABurstFindsRoomBeyondTheFewHostsThatItLooksAtFirst) {
+  Config config = many_hosts(kLargeCluster);
+  // A host whose other GPU is free seems to have room, until it is tried.
+  for (HostConfig& host : config.hosts) {
+    host.devices = config.hosts.front().devices;
+    host.devices.resize(2);
+    host.devices.back().type = "common";
+    host.devices.front().type = "rare";
+  }
+  World world(config);
+  const Resources asked{.devices = gpus(1, DeviceScope::kPerNode, "rare")};
+  for (std::size_t i = 0; i < kLargeCluster; ++i) {
+    ASSERT_TRUE(cluster::submit(world.core(), {.uid = 2000, .gid = 2000},
+                                {.spec = {.resources = asked, .work_dir = "/"}, .payload = {.script = "#!/bin/sh"}}));
+  }
+  world.pass(1s);
+  EXPECT_EQ(world.core().state().started().size(), kLargeCluster);
+}
+
 TEST(LargeCluster, ABookingIsTheEarliestOnAnyHosts) {
   Crowd crowd(many_hosts(), 2);
   for (int round = 0; round < 12; ++round) {

@@ -102,7 +102,7 @@ void check_no_throttle_is_overbooked(const Core& core) {
 
 void check_it_keeps_to_reservations(const Core& core, const Job& job) {
   const Span span{.from = *job.start_time, .until = *job.start_time + job.time_limit};
-  const Allocation& kept = job.elastic.core.empty() ? job.allocation : job.elastic.core;
+  const Allocation& kept = job.elastic->core.empty() ? job.allocation : job.elastic->core;
   for (const Reservation& reservation : core.policy().reservations) {
     const auto is_in = [&](const HostShare& share) {
       return reservation.hosts.empty() || share.host == reservation.hosts.front();
@@ -118,7 +118,7 @@ void check_it_keeps_to_reservations(const Core& core, const Job& job) {
 
 void check_elastic_job(const Core& core, const Job& job) {
   RC_ASSERT(is_a_size(job.spec->resources, totals_of(job.allocation).gpus));
-  RC_ASSERT(totals_of(job.elastic.core).gpus == least_size(job.spec->resources));
+  RC_ASSERT(totals_of(job.elastic->core).gpus == least_size(job.spec->resources));
   for (const HostShare& share : job.allocation) {
     const HostIndex host = core.inventory().index_of(share.host).value();
     RC_ASSERT(core.inventory().hosts()[host].free.has({}));
@@ -148,7 +148,7 @@ void check_the_preemption_is_earned(const Core& core, const Job& victim) {
     RC_ASSERT(gpus > whole(core.policy().quota.value()));
   }
   const Seconds grace = core.inventory().find_partition(victim.partition)->config.policy.grace;
-  const auto& resize = victim.elastic.resize;
+  const auto& resize = victim.elastic->resize;
   RC_ASSERT(victim.eviction->deadline >= (resize
                                               ? std::min(resize->time + grace, *victim.start_time + victim.time_limit)
                                               : victim.eviction->time + grace));
