@@ -107,6 +107,10 @@ CREATE TABLE steps (
 );
 INSERT INTO steps SELECT * FROM old_steps;
 DROP TABLE old_steps;
+)sql",
+                                                              R"sql(
+-- A start reads the ids alone. In SQLite's table they lie among the environments, two to a page.
+/* SQLite alone */ CREATE INDEX live_submission_ids ON live_submissions (id);
 )sql"});
 
 }  // namespace

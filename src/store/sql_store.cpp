@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "store/live_jobs.h"
 #include "store/records.h"
 #include "store/schema.h"
 
@@ -20,45 +21,6 @@ std::int64_t number(TimePoint time) { return time.time_since_epoch().count(); }
 std::int64_t number(CredentialKind kind) { return std::to_underlying(kind); }
 std::int64_t number(std::uint32_t value) { return value; }
 
-// With a copy each, a million jobs would take half as much memory again while they load.
-Database::RowHandler collect_sharing_resources(std::deque<Job>& jobs) {
-  // NOLINTNEXTLINE(modernize-use-transparent-functors): it compares what the handles hold.
-  return [&jobs, seen = std::set<Shared<Resources>, std::less<Resources>>()](const Row& row) mutable -> Result<bool> {
-    MUSTER_ASSIGN(Job job, Stored<Job>::decode(row.bytes(0)));
-    if (const auto [first, is_new] = seen.insert(job.spec->resources); !is_new) {
-      const auto spec = std::make_shared<JobSpec>(*job.spec);
-      spec->resources = *first;
-      job.spec = spec;
-    }
-    jobs.push_back(std::move(job));
-    return true;
-  };
-}
-
-// Each row has its own copy of the spec; in memory, an array's records share one again.
-void share_specs(std::deque<Job>& jobs) {
-  std::map<JobId, const Job*> first_records;
-  const auto spec_bytes = [](const Job& job) { return Stored<JobSpec>::encode(*job.spec); };
-  for (Job& job : jobs) {
-    if (!job.array) continue;
-    const Job* first = first_records.try_emplace(job.submission(), &job).first->second;
-    if (spec_bytes(job) == spec_bytes(*first)) job.spec = first->spec;
-  }
-}
-
-// Each database has its own way to be told that it must begin with the live submissions, and not with the history.
-std::string_view live_jobs_query(Dialect dialect) {
-  if (dialect == Dialect::kSqlite) {
-    return R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.id = s.id WHERE latest AND array_id IS NULL
-              UNION ALL
-              SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.array_id = s.id WHERE latest)";
-  }
-  return R"(SELECT j.record FROM live_submissions s, LATERAL (
-              SELECT record FROM jobs WHERE id = s.id AND latest = 1 AND array_id IS NULL
-              UNION ALL
-              SELECT record FROM jobs WHERE array_id = s.id AND latest = 1 OFFSET 0) j)";
-}
-
 // `+ 0` keeps an index on that column from being used, by which a query would walk the whole history.
 class SqlStore final : public Store {
  public:
@@ -69,8 +31,7 @@ class SqlStore final : public Store {
     Snapshot snapshot;
     MUSTER_ASSIGN(const std::int64_t last, db_.integer("SELECT last_job_id FROM counters"));
     snapshot.last_job_id = static_cast<JobId>(last);
-    MUSTER_TRY(db_.run(live_jobs_query(db_.dialect()), {}, collect_sharing_resources(snapshot.jobs)));
-    share_specs(snapshot.jobs);
+    MUSTER_ASSIGN(snapshot.jobs, load_live_jobs(db_));
     std::vector<Database::Key> started;
     for (const Job& job : snapshot.jobs) {
       if (job.state != JobState::kPending && !has_ended(job.state))

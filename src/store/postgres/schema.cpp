@@ -41,8 +41,11 @@ END $$;
 )sql";
 
 // Part of the format: stores exist that were made by these.
-constexpr auto kOwnWords = std::to_array<std::pair<std::string_view, std::string_view>>(
-    {{" INTEGER", " bigint"}, {" BLOB", " bytea"}, {" AUTOINCREMENT", ""}, {" WITHOUT ROWID", ""}});
+constexpr auto kOwnWords = std::to_array<std::pair<std::string_view, std::string_view>>({{" INTEGER", " bigint"},
+                                                                                         {" BLOB", " bytea"},
+                                                                                         {" AUTOINCREMENT", ""},
+                                                                                         {" WITHOUT ROWID", ""},
+                                                                                         {"/* SQLite alone */", "--"}});
 
 std::string in_own_words(std::string_view script) {
   std::string text(script);

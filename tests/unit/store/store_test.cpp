@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/limits.h"
+#include "store/live_jobs.h"
 #include "store/server.h"
 #include "store/sqlite.h"
 #include "support/sample_cluster.h"
@@ -77,6 +78,30 @@ class StoreTest : public ::testing::TestWithParam<std::string_view> {
 
 INSTANTIATE_TEST_SUITE_P(On, StoreTest, ::testing::Values("SQLite", "PostgreSQL"),
                          [](const auto& each) { return std::string(each.param); });
+
+TEST_P(StoreTest, LoadsEachLiveJobOnceWhereverAPageEnds) {
+  std::vector<JobId> live;
+  std::uint64_t id = 0;
+  for (const std::int64_t count : {(2 * kSubmissionsOfAPage), std::int64_t{1}}) {
+    Changes changes;
+    for (std::int64_t i = 0; i < count; ++i) {
+      changes.payloads.push_back(payload(++id));
+      const bool is_array = id % 2 == 0;
+      changes.jobs.push_back(is_array ? task(id, id, "1-9") : job(id));
+      if (is_array) changes.jobs.push_back(task(1'000'000 + id, id, "0"));
+    }
+    for (const Job& each : changes.jobs) live.push_back(each.id);
+    ASSERT_TRUE(reopen().commit(changes));
+
+    const Snapshot snapshot = reopen().load().value();
+    std::vector<JobId> loaded(snapshot.jobs.size());
+    std::ranges::transform(snapshot.jobs, loaded.begin(), &Job::id);
+    std::ranges::sort(loaded);
+    std::ranges::sort(live);
+    EXPECT_EQ(loaded, live);
+    EXPECT_TRUE(snapshot.jobs.back().elastic.is_shared_with({})) << "a rigid job keeps no memory for that";
+  }
+}
 
 TEST_P(StoreTest, GivesBackWhatWasCommitted) {
   Job running = job(1);
