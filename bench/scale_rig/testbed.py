@@ -37,6 +37,7 @@ max_time = "2d"
 default_time = "4h"
 """
 ACCOUNT = '\n[[accounts]]\nname = "lab{lab}"\ngroups = ["lab{lab}"]\nshares = {shares}\n'
+HUGE_PAGES = {"MIMALLOC_LARGE_OS_PAGES": "1"}  # As docs/scale.md asks of a large site.
 
 
 @dataclass(frozen=True)
@@ -164,7 +165,8 @@ class Testbed:
     def start_controller(self) -> None:
         with open(self.home / "musterd.log", "w") as log:
             self.controller = subprocess.Popen(
-                ["musterd", "--controller", "--ready-fd=1"], stdout=subprocess.PIPE, stderr=log, text=True
+                ["musterd", "--controller", "--ready-fd=1"], stdout=subprocess.PIPE, stderr=log, text=True,
+                env=os.environ | HUGE_PAGES,
             )
         assert self.controller.stdout
         with self.stage("loading"):
