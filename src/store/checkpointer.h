@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <future>
 #include <string>
@@ -40,8 +39,7 @@ class Checkpointer {
   std::string path_;
   Limits limits_;
   bool is_large_ = false;
-  std::atomic<bool> is_urgent_ = false;  // The copying is behind, or is waited for.
-  std::future<int> copying_;             // Gives how many of the log's pages are in the file.
+  std::future<int> copying_;  // Gives how many of the log's pages are in the file.
 };
 
 }  // namespace muster::store
