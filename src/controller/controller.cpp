@@ -36,7 +36,7 @@ constexpr Milliseconds kLongestUnhurriedWait{3};
 // How long a turn may spend on each kind of work. What follows from it, in the commit, takes several times as long.
 constexpr Milliseconds kLongestListening{8};
 constexpr std::chrono::microseconds kReportSlice{3000};
-constexpr std::chrono::microseconds kChangeSlice{2000};
+constexpr std::chrono::microseconds kChangeSlice{4000};
 constexpr std::chrono::microseconds kQuerySlice{5000};
 
 // Works in turns: take in the calls and reports that have come, commit once, and only then answer and launch.
@@ -164,7 +164,7 @@ class Service final : public Leader {
       parked_.withdraw(call.client);
       handle(std::move(call));
     };
-    clients_.serve(Clients::Kind::kChange, std::max(kChangeSlice, least_slice_), take);
+    clients_.serve(Clients::Kind::kChange, std::max(kChangeSlice, 2 * least_slice_), take);
     const auto start = std::chrono::steady_clock::now();
     commit();
     // Where even a small commit is slow, short slices would only let the work pile up.

@@ -3,6 +3,7 @@
 #include <grp.h>
 #include <pwd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <set>
@@ -28,13 +29,17 @@ class Memo {
       return found->second.value;
     if (entries_.size() >= kMostEntries) entries_.clear();
     Value value = ask(key);
-    entries_.insert_or_assign(key, Entry{.value = value, .stale = Clock::now() + kLifetime});
+    entries_.insert_or_assign(key, Entry{.value = value, .stale = Clock::now() + lifetime()});
     return value;
   }
 
  private:
   static constexpr std::size_t kMostEntries = 16'384;
-  static constexpr Seconds kLifetime{10};
+
+  // Everything else waits for the directory, so each of many entries is asked for less often.
+  [[nodiscard]] Milliseconds lifetime() const {
+    return std::clamp<Milliseconds>(Milliseconds{60} * std::ssize(entries_), Seconds{10}, Seconds{60});
+  }
 
   struct Entry {
     Value value;

@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include "store/trickle.h"
+
 namespace muster::store {
 namespace {
 
@@ -12,20 +14,14 @@ int copy_log(sqlite3* connection) {
   return copied;
 }
 
-// SQLite flushes the file only once it has copied the whole log, which would leave all of that to a commit.
-void flush_file(sqlite3* connection) {
-  sqlite3_file* file = nullptr;
-  sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file));
-  if (file != nullptr && file->pMethods != nullptr)
-    file->pMethods->xSync(file, SQLITE_SYNC_NORMAL | SQLITE_SYNC_DATAONLY);
-}
-
-int copy_log_of(const std::string& path) {
+int copy_log_of(const std::string& path, const std::atomic<bool>& is_urgent) {
   sqlite3* own = nullptr;
-  const bool ready = sqlite3_open_v2(path.c_str(), &own, SQLITE_OPEN_READWRITE, nullptr) == SQLITE_OK &&
-                     sqlite3_exec(own, "PRAGMA synchronous = FULL", nullptr, nullptr, nullptr) == SQLITE_OK;
-  const int copied = ready ? copy_log(own) : 0;
-  if (ready) flush_file(own);
+  int copied = 0;
+  if (sqlite3_open_v2(path.c_str(), &own, SQLITE_OPEN_READWRITE, nullptr) == SQLITE_OK &&
+      sqlite3_exec(own, "PRAGMA synchronous = FULL", nullptr, nullptr, nullptr) == SQLITE_OK) {
+    Trickle trickle(own, is_urgent);
+    copied = copy_log(own);
+  }
   sqlite3_close(own);
   return copied;
 }
@@ -41,9 +37,13 @@ Checkpointer::Checkpointer(sqlite3* connection, std::string path, Limits limits)
   sqlite3_wal_hook(connection_, hook, this);
 }
 
-Checkpointer::~Checkpointer() { sqlite3_wal_hook(connection_, nullptr, nullptr); }
+Checkpointer::~Checkpointer() {
+  is_urgent_ = true;
+  sqlite3_wal_hook(connection_, nullptr, nullptr);
+}
 
 void Checkpointer::catch_up() {
+  is_urgent_ = true;
   if (copying_.valid()) copying_.get();
   copy_log(connection_);
 }
@@ -51,16 +51,18 @@ void Checkpointer::catch_up() {
 // The log starts afresh only if a commit finds all of it copied, so the last of it has to be copied between two.
 void Checkpointer::follow_commit(int log_pages) {
   const bool is_overdue = log_pages >= (is_large_ ? limits_.longest_log : limits_.small_log);
+  is_urgent_ = is_overdue || log_pages >= 2 * limits_.large_log;
   if (!is_overdue && copying_.valid() && copying_.wait_for(std::chrono::seconds{0}) == std::future_status::timeout)
     return;
   const int copied = copying_.valid() ? copying_.get() : 0;
   if (!is_overdue && log_pages < limits_.large_log) return;
   // A smaller rest is worth waiting for, but large commits never leave one.
-  const int small_rest = log_pages < 2 * limits_.large_log ? limits_.small_log / 8 : limits_.small_log;
+  const int small_rest = is_urgent_ ? limits_.small_log : limits_.small_log / 8;
   if (is_overdue || log_pages - copied <= small_rest) {
     copy_log(connection_);
   } else {
-    copying_ = std::async(copy_log_of, path_);  // If there is no thread to be had, get() does the work.
+    // If there is no thread to be had, get() does the work.
+    copying_ = std::async(copy_log_of, path_, std::cref(is_urgent_));
   }
 }
 

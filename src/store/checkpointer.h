@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <future>
 #include <string>
@@ -39,7 +40,8 @@ class Checkpointer {
   std::string path_;
   Limits limits_;
   bool is_large_ = false;
-  std::future<int> copying_;  // Gives how many of the log's pages are in the file.
+  std::atomic<bool> is_urgent_ = false;  // The copying is behind, or is waited for.
+  std::future<int> copying_;             // Gives how many of the log's pages are in the file.
 };
 
 }  // namespace muster::store
