@@ -32,7 +32,8 @@ void TimerAgent::connect() {
                 agent::ControllerLink::Handlers{.make_hello = [this] { return hello(); },
                                                 .on_welcome = [this] { welcomed(); },
                                                 .on_order = [this](const Order& order) { obey(order); },
-                                                .on_removed = [] {}});
+                                                .on_removed = [] {},
+                                                .is_one_of_many = true});
 }
 
 AgentHello TimerAgent::hello() const {

@@ -125,7 +125,7 @@ Result<> replace_files(const wire::Home& home, const Files& present, const Files
 // By a link where possible: with no store at all, even for a moment, a controller would begin again from job 1.
 Result<> replace_store(const wire::Home& home, const Draft& draft, const std::string& kept_in) {
   const std::string store = store_path(home);
-  for (const std::string_view suffix : {"", "-wal", "-shm"}) {
+  for (const std::string_view suffix : {"", "-wal", "-shm", "-recent", "-recent-wal", "-recent-shm"}) {
     const std::string from = store + std::string(suffix);
     const std::string to = absolute_path(base_name(from), kept_in);
     if (suffix.empty() && ::link(from.c_str(), to.c_str()) == 0) continue;

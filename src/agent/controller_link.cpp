@@ -29,7 +29,7 @@ ControllerLink::ControllerLink(wire::EventLoop& loop, std::string socket, networ
       handlers_(std::move(handlers)),
       epoch_file_(std::move(epoch_file)),
       fence_(stored_epoch(epoch_file_)),
-      retries_(loop, Milliseconds(2), Milliseconds(uplink != nullptr ? 1000 : 250)),
+      retries_(loop, Milliseconds(2), Milliseconds(uplink != nullptr || handlers_.is_one_of_many ? 1000 : 250)),
       heartbeat_(loop) {
   if (uplink_ != nullptr) subscription_ = uplink_->finder().subscribe([this] { mind_leader(); });
   heartbeat_.start(Milliseconds(0), [this] { connect(); });

@@ -21,6 +21,7 @@ class ControllerLink {
     std::function<void(Order)> on_order;
     wire::Handler on_removed;                         // The host is no longer part of the cluster.
     std::function<Result<wire::FrameStream>()> dial;  // Optional: in place of the socket.
+    bool is_one_of_many{};                            // Even through the socket, it retries as a joined host does.
   };
 
   // Through the uplink if there is one, and otherwise the socket. The highest epoch that it has seen is kept in

@@ -202,6 +202,12 @@ void advance(Core& core, Starts starts) {
     make_passes(core, starts == Starts::kSome ? kSomeStarts : SIZE_MAX);
 }
 
+// Keep it true to settle_waiting().
+bool only_waits_its_turn(const Job& job) {
+  return job.state == JobState::kPending && job.eligible_time && job.hold == Hold::kNone && !job.is_barred() &&
+         job.dependencies.conditions.empty() && !job.spec->begin && !job.spec->deadline;
+}
+
 std::optional<TimePoint> next_alarm(const Core& core) {
   return earliest(earliest(core.alarms.next(), core.host_alarms.next()), core.turning_point);
 }

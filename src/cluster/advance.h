@@ -16,6 +16,10 @@ inline constexpr std::size_t kSomeStarts = 128;
 // retired, and start. Call it after a batch of events, and at next_alarm().
 void advance(Core& core, Starts starts = Starts::kAllowed);
 
+// Whether nothing but a pass or an event can change the job, unless access has been granted to its owner. A start or a
+// reload spares itself a look at those, which are most of a long queue.
+[[nodiscard]] bool only_waits_its_turn(const Job& job);
+
 [[nodiscard]] std::optional<TimePoint> next_alarm(const Core& core);
 
 }  // namespace muster::cluster

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "cluster/advance.h"
+#include "scheduler/shortlist.h"
+
 namespace muster::cluster {
 namespace {
 
@@ -27,15 +30,24 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const Credential& credential : snapshot.credentials) credentials_[credential.name] = credential;
   for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
   rebuild_inventory(Changed::kPolicyToo);
-  for (Step& step : snapshot.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
-  for (; !snapshot.jobs.empty(); snapshot.jobs.pop_front()) put_in_state(std::move(snapshot.jobs.front()));
-  relations_ = Relations(state_.jobs());
+  restore_jobs(std::move(snapshot));
+  relate_jobs();
+}
+
+void Core::restore_jobs(Snapshot part) {
+  for (Step& step : part.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
+  for (; !part.jobs.empty(); part.jobs.pop_front()) look_again_at(put_in_state(std::move(part.jobs.front())));
+}
+
+void Core::look_again_at(const Job& job) {
+  if (!only_waits_its_turn(job) || petitioners_.contains(job.uid)) unsettled.insert(unsettled.end(), job.id);
 }
 
 Core::Core(const Core& original, std::span<const Job* const> jobs)
     : look_up(original.look_up),
       now_(original.now_),
       petitions_(original.petitions_),
+      petitioners_(original.petitioners_),
       state_(original.state_, jobs),
       links_(original.links_),
       last_job_id_(original.last_job_id_) {
@@ -50,7 +62,15 @@ void Core::reconfigure(Config config) {
   rebuild_inventory(Changed::kPolicyToo);
 }
 
+std::shared_ptr<const FairShare> Core::shares_to_show() const {
+  if (!is_large(inventory())) return std::make_shared<const FairShare>(state_, now_);
+  if (shown_.state != &state_ || std::chrono::abs(now_ - shown_.time) >= Seconds{1})
+    shown_ = {.shares = std::make_shared<const FairShare>(state_, now_), .state = &state_, .time = now_};
+  return shown_.shares;
+}
+
 void Core::rebuild_inventory(Changed changed) {
+  shown_ = {};  // It points into the policy.
   Config effective = with_members(config_, members_);
   for (HostConfig& host : effective.hosts) {
     if (const HostDevices* found = devices_of(host.name)) add_found_devices(host, *found);
@@ -64,7 +84,7 @@ void Core::rebuild_inventory(Changed changed) {
     unsettled.insert(state_.started().begin(), state_.started().end());
   } else {
     state_.reconfigure(effective);
-    for (const auto& [id, held] : state_.jobs()) unsettled.insert(unsettled.end(), id);
+    for (const auto& [id, held] : state_.jobs()) look_again_at(held);
   }
   for (const auto& [name, status] : host_statuses_) {
     if (Host* host = state_.inventory.find_host(name)) host->status = status;
@@ -246,7 +266,10 @@ Output Core::take_output() {
   return std::exchange(output_, {});
 }
 
-void Core::hold_in_memory(Job job) { relations_.add(put_in_state(std::move(job))); }
+void Core::hold_in_memory(Job job) {
+  unsettled.insert(unsettled.end(), job.id);
+  relations_.add(put_in_state(std::move(job)));
+}
 
 const Job& Core::put_in_state(Job job) {
   if (const Shared<Resources> shared = state_.shared(job.spec->resources);
@@ -255,13 +278,13 @@ const Job& Core::put_in_state(Job job) {
     spec->resources = shared;
     job.spec = spec;
   }
-  unsettled.insert(unsettled.end(), job.id);
   needs_scheduling = true;
   return state_.insert(std::move(job));
 }
 
 void Core::hold_in_memory(const Petition& petition) {
   petitions_[petition.id] = petition;
+  petitioners_.insert(petition.uid);
   state_.quota_grants.erase({petition.uid, petition.id});
   if (petition.kind == PetitionKind::kQuota && petition.is_in_force(now_))
     state_.quota_grants[{petition.uid, petition.id}] = petition;

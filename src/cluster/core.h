@@ -12,6 +12,7 @@
 #include "cluster/roster.h"
 #include "model/changes.h"
 #include "model/orders.h"
+#include "scheduler/fair_share.h"
 #include "scheduler/state.h"
 
 // The controller's core. Its events are the functions in this folder's other headers: each changes the Core and
@@ -60,6 +61,10 @@ class Core {
   // Every host starts out lost, until its agent says hello.
   Core(Config config, Snapshot snapshot, TimePoint now);
 
+  // For a snapshot that comes in parts: each later one's jobs and steps, and after the last relate_jobs().
+  void restore_jobs(Snapshot part);
+  void relate_jobs() { relations_ = Relations(state_.jobs()); }
+
   // A copy with only these jobs, to try something out on.
   Core(const Core& original, std::span<const Job* const> jobs);
 
@@ -77,6 +82,9 @@ class Core {
   [[nodiscard]] const Policy& policy() const { return inventory().policy(); }
   [[nodiscard]] const Relations& relations() const { return relations_; }
   [[nodiscard]] const Job& job(JobId id) const { return state_.job(id); }
+
+  // For the priorities in a listing. On a large cluster they may be a second old, since each user counts towards them.
+  [[nodiscard]] std::shared_ptr<const FairShare> shares_to_show() const;
 
   [[nodiscard]] JobId next_job_id() const { return JobId{std::to_underlying(last_job_id_) + 1}; }
   [[nodiscard]] JobId new_job_id() { return last_job_id_ = next_job_id(); }
@@ -174,10 +182,17 @@ class Core {
   std::uint64_t revision = 0;
 
  private:
+  struct ShownShares {
+    std::shared_ptr<const FairShare> shares;
+    const ClusterState* state{};  // Which they point into: not this core's, if it has been moved.
+    TimePoint time;
+  };
+
   enum class Changed : bool { kHostsOnly, kPolicyToo };
   void rebuild_inventory(Changed changed = Changed::kHostsOnly);
   void hold_in_memory(Job job);
   const Job& put_in_state(Job job);
+  void look_again_at(const Job& job);
   void hold_in_memory(const Petition& petition);
   void note_change(const Job& job);
   void show_link(const std::string& name);
@@ -191,12 +206,14 @@ class Core {
   ByName<HostDevices> devices_;
   ByName<Reservation> reservations_;
   std::map<std::uint64_t, Petition> petitions_;
+  std::set<Uid> petitioners_;
   std::map<CredentialName, Credential> credentials_;
   // These two outlast a host's or partition's time in the inventory.
   ByName<HostStatus> host_statuses_;
   ByName<PartitionState> partition_states_;
   ClusterState state_{Config{}};
   Relations relations_;
+  mutable ShownShares shown_;
   std::map<std::pair<JobId, StepId>, Step> steps_;
   ByName<AgentLink> links_;
   JobId last_job_id_;

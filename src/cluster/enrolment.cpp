@@ -41,19 +41,19 @@ std::vector<Enrolment> enrolments_of(const Core& core, const Person& person) {
   std::vector<Enrolment> by_grant;  // These come after the file's, so that a member's default stays.
   std::optional<Enrolment> open_to_all;
   for (const AccountConfig& account : policy.accounts) {
-    Enrolment enrolment{.account = account.name,
-                        .user = person.name,
-                        .uid = person.uid,
-                        .sponsor = std::ranges::count(account.sponsors, person.name) > 0};
+    const bool is_sponsor = std::ranges::count(account.sponsors, person.name) > 0;
+    const auto enrolment = [&] {
+      return Enrolment{.account = account.name, .user = person.name, .uid = person.uid, .sponsor = is_sponsor};
+    };
     if (std::ranges::count(account.members, person.name) > 0 ||
         std::ranges::find_first_of(account.groups, person.groups) != account.groups.end()) {
-      found.push_back(std::move(enrolment));
-    } else if (enrolment.sponsor) {
-      as_sponsor.push_back(std::move(enrolment));
+      found.push_back(enrolment());
+    } else if (is_sponsor) {
+      as_sponsor.push_back(enrolment());
     } else if (granted.contains(account.name)) {
-      by_grant.push_back(std::move(enrolment));
+      by_grant.push_back(enrolment());
     } else if (account.name == policy.default_account) {
-      open_to_all = std::move(enrolment);
+      open_to_all = enrolment();
     }
   }
   for (auto* later : {&as_sponsor, &by_grant}) std::ranges::move(*later, std::back_inserter(found));

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "model/job.h"
@@ -16,7 +17,11 @@ template <class Key>
 class Alarms {
  public:
   void set(const Key& key, std::optional<TimePoint> time) {
-    if (const auto old = times_.extract(key)) order_.erase({old.mapped(), key});
+    if (const auto old = times_.find(key); old != times_.end()) {
+      if (old->second == time) return;
+      order_.erase({old->second, key});
+      times_.erase(old);
+    }
     if (!time) return;
     times_.emplace(key, *time);
     order_.emplace(*time, key);
@@ -34,7 +39,7 @@ class Alarms {
   }
 
  private:
-  std::map<Key, TimePoint> times_;
+  std::unordered_map<Key, TimePoint> times_;
   std::set<std::pair<TimePoint, Key>> order_;
 };
 

@@ -1,6 +1,7 @@
 #include "cluster/review.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
@@ -25,6 +26,15 @@ auto case_of(const Job& job) {
                     spec.recorded_value("reservation"), spec.in_reservation, spec.defaulted.account, spec.defaulted.qos,
                     spec.defaulted.time_limit);
 }
+
+using ReviewCase = decltype(case_of(Job()));
+
+struct ByOwnerAndRequest {
+  std::size_t operator()(const ReviewCase& each) const noexcept {
+    const auto limit = static_cast<std::size_t>(std::get<2>(each).value_or(Seconds{}).count());
+    return (((std::hash<const Resources*>()(std::get<1>(each)) * 8191) + limit) * 8191) + std::get<0>(each);
+  }
+};
 
 void review(Core& core, const Job& job, Entitlements& entitlements) {
   // A partition that has left the configuration may come back, and the scheduler passes over it until then.
@@ -54,7 +64,7 @@ std::optional<std::string> review_waiting_jobs(Core& core, std::optional<Uid> on
   Entitlements entitlements(core);
   const bool is_open = lets_everyone_run(core);
   std::vector<std::string> barred;
-  std::set<decltype(case_of(Job()))> in_order;
+  std::unordered_set<ReviewCase, ByOwnerAndRequest> in_order;
   for (const auto& [id, job] : core.state().jobs()) {
     if (job.state != JobState::kPending || job.uid != only_of.value_or(job.uid) || (is_open && !job.is_barred()))
       continue;

@@ -121,12 +121,12 @@ JobView* PageBuilder::add(const Job& job) {
 }
 
 void PageBuilder::describe_waiting(const Job& job, JobView& view) {
-  Explanation why = explainer_.explain(job);
+  Explanation why = explainer_.explain_briefly(job);
   view.reason = why.reason;
   if (why.counter) view.reason_word = reason_word(why, core_.policy());
   if (why.reason == Reason::kPilot) view.reason_word = pilot_reason_word(core_, *why.applicant);
   view.unavailable_hosts = std::move(why.unavailable_hosts);
-  if (!fair_share_) fair_share_.emplace(core_.state(), core_.now());
+  if (!fair_share_) fair_share_ = core_.shares_to_show();
   view.priority = priority_parts(job, *fair_share_, core_.policy(), core_.now());
   view.job.known_priority = sum_of(*view.priority);
   if (!with_priorities || !job.eligible_time) view.priority.reset();

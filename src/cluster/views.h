@@ -34,7 +34,7 @@ class PageBuilder {
   const Core& core_;
   std::multimap<JobId, const JobRef*> named_;
   Explainer explainer_;
-  std::optional<FairShare> fair_share_;
+  std::shared_ptr<const FairShare> fair_share_;
   JobPage page_;
   JobId last_{};
   std::size_t look_weight_;

@@ -12,6 +12,9 @@ constexpr int kMostSilentBeats = 3;
 
 constexpr std::size_t kMostBytesAtOnce = 65'536;
 
+// With the 5 s between two, that leaves no gap in a job's usage.
+constexpr Seconds kSparsestSampling{8};
+
 // Under load a host's turn to be read can be many beats away.
 bool has_unread_bytes(int socket) {
   int count = 0;
@@ -64,7 +67,7 @@ void Agents::queue(const std::string& host, Order order) {
   const auto link = links_.find(host);
   if (link == links_.end()) return;
   std::deque<Order>& orders = link->second.orders;
-  if (orders.empty()) unflushed_.push_back(host);  // Or else it is listed, or waits for its welcome or for room.
+  if (orders.empty()) unflushed_.push_back(host);  // Or else it is listed, or waits for its welcome, room or a payload.
   if (const auto* forget = std::get_if<Forget>(&order)) drop_needless_stop(orders, forget->attempt);
   orders.push_back(std::move(order));
 }
@@ -75,22 +78,34 @@ void Agents::flush() {
   }
 }
 
+void Agents::resume() {
+  for (const std::string& host : std::exchange(awaiting_payloads_, {})) {
+    const auto link = links_.find(host);
+    if (link != links_.end() && std::exchange(link->second.awaits_payload, false)) send_waiting(host);
+  }
+}
+
 void Agents::send_waiting(const std::string& host) {
   Link& link = links_.at(host);
-  while (link.welcomed && !link.orders.empty() && link.channel->stream().unsent_bytes() == 0) {
+  while (link.welcomed && !link.awaits_payload && !link.orders.empty() && link.channel->stream().unsent_bytes() == 0) {
     std::vector<std::string> messages;
     for (std::size_t bytes = 0; !link.orders.empty() && bytes < kMostBytesAtOnce; link.orders.pop_front()) {
       if (auto* launch = std::get_if<Launch>(&link.orders.front()); launch != nullptr && launch->payload) {
-        Result<Payload> payload = handlers_.load_payload(launch->job.submission());
+        std::optional<Result<Payload>> payload = handlers_.load_payload(launch->job.submission());
         if (!payload) {
-          drop(host, payload.error().cause);  // Its next hello has the launch tried again.
+          link.awaits_payload = true;
+          awaiting_payloads_.push_back(host);
+          break;
+        }
+        if (!*payload) {
+          drop(host, payload->error().cause);  // Its next hello has the launch tried again.
           return;
         }
-        launch->payload = *std::move(payload);
+        launch->payload = **std::move(payload);
       }
       bytes += messages.emplace_back(wire::encode(link.orders.front())).size();
     }
-    if (!handlers_.may_send()) return;
+    if (messages.empty() || !handlers_.may_send()) return;
     messages.size() == 1 ? link.channel->send(messages.front()) : link.channel->send_all(messages);
   }
 }
@@ -105,23 +120,34 @@ void Agents::receive(const std::string& host, std::string_view bytes) {
   static const std::string heartbeat = wire::encode(Report(Heartbeat{}));
   Link& link = links_.at(host);
   link.silent_beats = 0;
-  if (bytes == heartbeat) return;
+  if (bytes == heartbeat || sheds(link, bytes)) return;
   if (slice_left_ > Clock::duration::zero()) {
     hand_over(host, bytes);
     return;
   }
   link.channel->pause();
   link.held_report = bytes;
-  holding_reports_.push_back(host);
+  holding_reports_.emplace_back(host, Clock::now());
+}
+
+// Most reports are samples, and the ends of jobs would wait behind them.
+bool Agents::sheds(Link& link, std::string_view bytes) const {
+  static const char sample_tag = wire::encode(Report(Sample{})).front();
+  if (!bytes.starts_with(sample_tag)) return false;
+  const Clock::time_point now = Clock::now();
+  const bool is_crowded = !holding_reports_.empty() && now - holding_reports_.front().second >= crowded_after;
+  if (is_crowded && now - link.sampled < kSparsestSampling) return true;
+  link.sampled = now;
+  return false;
 }
 
 void Agents::allow_reports(std::chrono::microseconds slice) {
   slice_left_ = slice;
   for (; !holding_reports_.empty() && slice_left_ > Clock::duration::zero(); holding_reports_.pop_front()) {
-    const auto link = links_.find(holding_reports_.front());
+    const auto link = links_.find(holding_reports_.front().first);
     if (link == links_.end() || !link->second.held_report) continue;
     link->second.channel->resume();
-    hand_over(holding_reports_.front(), *std::exchange(link->second.held_report, std::nullopt));
+    hand_over(holding_reports_.front().first, *std::exchange(link->second.held_report, std::nullopt));
   }
 }
 

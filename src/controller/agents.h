@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -18,7 +19,7 @@ class Agents {
  public:
   struct Handlers {
     std::function<void(const std::string& host, Report)> on_report;  // This and on_lost must lead to allow_reports().
-    std::function<Result<Payload>(JobId submission)> load_payload;
+    std::function<std::optional<Result<Payload>>(JobId submission)> load_payload;  // Absent until resume().
     std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
     std::function<bool()> may_send;  // Never again once the lease has ended, as when a frozen leader wakes.
   };
@@ -36,8 +37,16 @@ class Agents {
   void queue(const std::string& host, Order order);
   void flush();
 
+  // Goes on with the orders that have waited for a payload.
+  void resume();
+
   // Reports are handed over as they come, until that has taken this long. The others wait for the next call, in order.
   void allow_reports(std::chrono::microseconds slice);
+
+  // While a report has waited this long, most samples are passed over.
+  Milliseconds crowded_after{250};
+
+  [[nodiscard]] bool has_waiting_reports() const { return !holding_reports_.empty(); }
 
   // Drops the hosts that have been silent too long. It calls itself every kHeartbeatInterval.
   void count_beat();
@@ -56,11 +65,14 @@ class Agents {
     std::unique_ptr<wire::Channel> channel;
     std::deque<Order> orders;
     std::optional<std::string> held_report;  // The link is not read while it has one.
+    Clock::time_point sampled;               // When its last sample was taken in.
     bool welcomed = false;
+    bool awaits_payload = false;
     int silent_beats = 0;
   };
 
   void receive(const std::string& host, std::string_view bytes);
+  [[nodiscard]] bool sheds(Link& link, std::string_view bytes) const;
   void hand_over(const std::string& host, std::string_view bytes);
   void send_waiting(const std::string& host);
 
@@ -69,7 +81,8 @@ class Agents {
   wire::Timer beat_;
   std::unordered_map<std::string, Link> links_;
   std::vector<std::string> unflushed_;
-  std::deque<std::string> holding_reports_;
+  std::vector<std::string> awaiting_payloads_;
+  std::deque<std::pair<std::string, Clock::time_point>> holding_reports_;
   Clock::duration slice_left_{};
 };
 

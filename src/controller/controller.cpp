@@ -14,6 +14,7 @@
 #include "controller/newsroom.h"
 #include "controller/orphans.h"
 #include "controller/owner_remarks.h"
+#include "controller/payload_reader.h"
 #include "controller/postroom.h"
 #include "controller/reception.h"
 #include "controller/requests.h"
@@ -25,6 +26,7 @@
 #include "controller/vouching.h"
 #include "network/tcp.h"
 #include "pilots/fleet.h"
+#include "scheduler/shortlist.h"
 
 namespace muster::controller {
 namespace {
@@ -36,6 +38,7 @@ constexpr Milliseconds kLongestUnhurriedWait{3};
 // How long a turn may spend on each kind of work. What follows from it, in the commit, takes several times as long.
 constexpr Milliseconds kLongestListening{8};
 constexpr std::chrono::microseconds kReportSlice{3000};
+constexpr std::chrono::microseconds kLongestReportSlice{16000};
 constexpr std::chrono::microseconds kChangeSlice{4000};
 constexpr std::chrono::microseconds kQuerySlice{5000};
 
@@ -62,7 +65,7 @@ class Service final : public Leader {
                            [this](const std::string& host, Report report) {
                              if (!pilots_.holds_back(core(), host, report)) take_report(host, std::move(report));
                            },
-                       .load_payload = [this](JobId submission) { return ledger_.store().payload(submission); },
+                       .load_payload = [this](JobId submission) { return payloads_.read(submission); },
                        .on_lost =
                            [this](const std::string& host) {
                              agent_lost(begin_event(), host);
@@ -174,7 +177,11 @@ class Service final : public Leader {
       if (!core().unsettled.empty()) commit();  // It has recalled a job, which no other query is to see.
     });
     set_alarm();
-    agents_.allow_reports(std::max(kReportSlice, least_slice_));
+    // Reports that stay behind leave hosts idle. But hosts that are coming back go first.
+    const bool may_grow = std::exchange(reports_are_behind_, false) && !std::exchange(has_greeted_, false);
+    report_slice_ = may_grow ? std::min(report_slice_ * 3 / 2, kLongestReportSlice) : kReportSlice;
+    agents_.allow_reports(std::max(report_slice_, least_slice_));
+    reports_are_behind_ = agents_.has_waiting_reports();
   }
 
   [[nodiscard]] Gateway::Handlers gateway_handlers() {
@@ -299,6 +306,7 @@ class Service final : public Leader {
       clients_.answer(call.client, {.serial = call.request.serial, .body = greeted.error()});
       return;
     }
+    has_greeted_ = true;
     std::erase_if(held_, [&](const HeldReply& held) { return held.host == hello.host; });
     held_.push_back({.host = hello.host, .reply = {.serial = call.request.serial, .body = Done{}}});
   }
@@ -339,6 +347,8 @@ class Service final : public Leader {
     if (has_resigned()) return;
     follow_credentials(output->changes);
     const std::vector<OwnerRemark> remarks = remarks_for_owners(core(), owners_, output->orders);
+    if (is_large(core().inventory())) payloads_.use_second_thread();
+    payloads_.remember(std::move(output->changes.payloads));
     // Orders go first, so that a job starts while its sbatch exits.
     send_orders(std::move(output->orders));
     for (HeldReply& held : std::exchange(held_, {})) release(std::move(held));
@@ -451,6 +461,7 @@ class Service final : public Leader {
   ControllerStatus identity_;
   Clients clients_;
   Agents agents_;
+  PayloadReader payloads_{loop_, ledger_.store(), [this] { agents_.resume(); }};
   Telemetry telemetry_;
   AccessKeeper access_;
   LiveConfig config_;
@@ -469,6 +480,9 @@ class Service final : public Leader {
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;
   std::chrono::microseconds least_slice_{};
+  std::chrono::microseconds report_slice_ = kReportSlice;
+  bool reports_are_behind_ = false;
+  bool has_greeted_ = false;
   bool admins_reloaded_ = false;
   bool resigned_ = false;
   wire::Timer late_turn_;

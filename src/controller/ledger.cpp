@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cluster/advance.h"
 #include "controller/people.h"
+#include "scheduler/shortlist.h"
 
 namespace muster::controller {
 
@@ -30,6 +31,7 @@ Result<cluster::Output> Ledger::commit() {
   cluster::Output output = core_->take_output();
   if (screen_notices && !output.changes.notices.empty()) screen_notices(output.changes.notices);
   if (output.changes.empty()) return output;
+  if (is_large(core_->inventory())) store_->allow_lag();
   Result<> stored = store_->commit(output.changes);
   if (!stored && reserve_ && reserve_->held()) {
     log("{}; new jobs are refused until it has space", stored.error().cause);
@@ -47,8 +49,17 @@ std::optional<TimePoint> Ledger::next_alarm() const {
 Result<> Ledger::roll_back() { return load(core_->config()); }
 
 Result<> Ledger::load(Config config) {
-  MUSTER_ASSIGN(Snapshot snapshot, store_->load());
-  core_ = std::make_unique<cluster::Core>(std::move(config), std::move(snapshot), current_time());
+  std::unique_ptr<cluster::Core> loaded;
+  MUSTER_TRY(store_->load_in_parts([&](Snapshot part) {
+    if (loaded) {
+      loaded->restore_jobs(std::move(part));
+    } else {
+      loaded = std::make_unique<cluster::Core>(std::move(config), std::move(part), current_time());
+    }
+  }));
+  loaded->relate_jobs();
+  core_ = std::move(loaded);
+  if (!view_ && is_large(core_->inventory())) view_ = store_->lagging_view();
   core_->look_up = look_up_person;
   outlook_ = {};
   return {};

@@ -19,6 +19,8 @@ class Ledger {
 
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] store::Store& store() { return *store_; }
+  // For what was stored before this controller started.
+  [[nodiscard]] store::Store& lagging_store() { return view_ ? *view_ : *store_; }
   [[nodiscard]] Outlook& outlook() { return outlook_; }
   [[nodiscard]] PassPace& pace() { return pace_; }
 
@@ -50,6 +52,7 @@ class Ledger {
 
   std::string folder_;
   std::unique_ptr<store::Store> store_;
+  std::unique_ptr<store::Store> view_;
   std::unique_ptr<cluster::Core> core_;
   std::optional<SpaceReserve> reserve_;  // Only where the store is on this machine's disk.
   Outlook outlook_;

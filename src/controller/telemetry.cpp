@@ -142,7 +142,7 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
   if (share == nullptr) return;
   auto recording = recordings_.find(job.key());
   if (recording == recordings_.end()) {
-    const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.store().usage(job.key());
+    const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.lagging_store().usage(job.key());
     const bool is_one_of_many = ledger_.core().state().started().size() > kManyRunning;
     Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{}),
                                           is_one_of_many ? kPointsOfOneOfMany : UsageSeries::kMostPoints),

@@ -85,6 +85,12 @@ int persistence(Reason reason) {
   }
 }
 
+bool only_resources_matter(const Inventory& inventory) {
+  const auto has_pilots = [](const Partition& partition) { return partition.config.most_pilots > 0; };
+  return inventory.reservations().empty() && inventory.policy().limits.empty() && !has_levels(inventory) &&
+         std::ranges::none_of(inventory.partitions(), has_pilots);
+}
+
 }  // namespace
 
 const Planner& Explainer::planner() {
@@ -111,6 +117,16 @@ Explanation Explainer::explain(const Job& job) {
   if (shared.applicant) shared.applicant->job = &job;
   if (shared.reason == Reason::kPriority && cluster_.booked().empty()) shared.reason = Reason::kResources;
   return shared;
+}
+
+Explanation Explainer::explain_briefly(const Job& job) {
+  if (!only_resources_matter_) only_resources_matter_ = only_resources_matter(cluster_.inventory);
+  if (!*only_resources_matter_ || job.state != JobState::kPending || !job.eligible_time || job.array || job.booking ||
+      job.spec->in_reservation)
+    return explain(job);
+  const auto [entry, added] = brief_.try_emplace(&*job.spec->resources);
+  if (added) (entry->second = explain(job)).applicant.reset();
+  return entry->second;
 }
 
 const Explanation& Explainer::lasting_obstacle(const Resources& resources, const Queue& queue) {

@@ -23,6 +23,10 @@ class Explainer {
 
   [[nodiscard]] Explanation explain(const Job& job);
 
+  // The same, but it may lack its applicant. Where nothing else can tell them apart, all the jobs that ask for the same
+  // resources share one answer. The job must outlast this.
+  [[nodiscard]] Explanation explain_briefly(const Job& job);
+
   // With the state's bookings.
   [[nodiscard]] const Planner& planner();
 
@@ -37,6 +41,8 @@ class Explainer {
   std::optional<Planner> planner_;
   std::map<const Queue*, Explanation> lasting_;
   std::map<const Line*, Explanation> lines_;
+  std::map<const Resources*, Explanation> brief_;
+  std::optional<bool> only_resources_matter_;
   std::map<std::tuple<const Demand*, const Partition*, const ReservedHosts*>, bool> fits_;
 };
 

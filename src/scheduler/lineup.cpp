@@ -1,6 +1,7 @@
 #include "scheduler/lineup.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "scheduler/priority.h"
 
@@ -10,6 +11,9 @@ namespace {
 // After this many lines in a row have come to nothing, it pays to ask which still could; and later to seek those out.
 constexpr std::size_t kMissesBeforeSurvey = 32;
 constexpr std::size_t kMissesBeforeSearch = 1024;
+
+// To enter a line costs as much as to pass over this many.
+constexpr std::size_t kMissesForAnEntry = 16;
 
 bool goes_before(const Rank* first, bool ordinary, std::int64_t lag, const Arrival& arrival) {
   return first != nullptr && std::tie(first->ordinary, first->lag, first->arrival) < std::tie(ordinary, lag, arrival);
@@ -78,7 +82,8 @@ bool Lineup::enter_usual(const Rank* first) {
     feeds_.push(fresh);
     return true;
   }
-  if (const std::uint64_t revision = handlers_.revision(); std::exchange(revision_, revision) != revision) misses_ = 0;
+  if (const std::uint64_t revision = handlers_.revision(); std::exchange(revision_, revision) != revision)
+    misses_ = misses_at_search_ = 0;
   const std::size_t misses_before = misses_;
   const std::int64_t lag_before = cursor.next->lag;
   if (const LineHead& head = *cursor.next++; !leaves_out(head)) {
@@ -91,7 +96,7 @@ bool Lineup::enter_usual(const Rank* first) {
                  .owner = feed.owner});
   }
   if (misses_before < kMissesBeforeSurvey && misses_ >= kMissesBeforeSurvey) prospects_.survey_all(revision_);
-  if (misses_ >= kMissesBeforeSearch) enter_the_rest();
+  if (misses_ >= std::max(kMissesBeforeSearch, 4 * misses_at_search_)) narrow_down();
   return true;
 }
 
@@ -99,9 +104,26 @@ bool Lineup::leaves_out(const LineHead& head) const {
   return !head.is_plain || prospects_.rules_out(*head.queue, head.time_limit);
 }
 
+// If many lines are left, it is cheaper to go on with only the owners who have one.
+void Lineup::narrow_down() {
+  misses_at_search_ = misses_;
+  std::vector<Uid> owners;
+  prospects_.for_each_left([&](const Queue&, const Terms& terms, const Line&) { owners.push_back(terms.uid); });
+  if (owners.size() * kMissesForAnEntry <= misses_) {
+    enter_the_rest();
+    return;
+  }
+  const std::unordered_set<Uid> with_lines(owners.begin(), owners.end());
+  std::vector<Feed> kept;
+  for (; !feeds_.empty(); feeds_.pop()) {
+    if (with_lines.contains(cursors_[feeds_.top().owner].payer->uid)) kept.push_back(feeds_.top());
+  }
+  feeds_ = {kept.begin(), kept.end()};
+}
+
 void Lineup::enter_the_rest() {
   feeds_ = {};
-  prospects_.for_each_left([&](const Queue& queue, const Line& line) {
+  prospects_.for_each_left([&](const Queue& queue, const Terms&, const Line& line) {
     const Job& first = *cluster_.find(line.begin()->job);
     const Payer payer = Payer::of(first, cluster_.policy());
     const auto cursor =

@@ -54,6 +54,7 @@ class Lineup {
   [[nodiscard]] bool enter_overdue(const Rank* first);
   [[nodiscard]] bool enter_usual(const Rank* first);
   [[nodiscard]] bool leaves_out(const LineHead& head) const;
+  void narrow_down();
   void enter_the_rest();
 
   const ClusterState& cluster_;
@@ -67,6 +68,7 @@ class Lineup {
   std::priority_queue<Feed, std::vector<Feed>, std::greater<>> feeds_;
   std::uint64_t revision_ = 0;
   std::size_t misses_ = 0;  // Lines that have come to nothing under that revision.
+  std::size_t misses_at_search_ = 0;
 };
 
 }  // namespace muster

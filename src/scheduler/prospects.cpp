@@ -52,10 +52,11 @@ void Prospects::survey_all(std::uint64_t revision) {
   for (const auto& [resources, queue] : queues_.by_resources()) survey(queue, revision);
 }
 
-void Prospects::for_each_left(const std::function<void(const Queue&, const Line&)>& visit) const {
+void Prospects::for_each_left(const std::function<void(const Queue&, const Terms&, const Line&)>& visit) const {
   for (const auto& [resources, queue] : queues_.by_resources()) {
     auto at = rules_out(queue, std::nullopt) ? lines_from(queue, Seconds::min()) : queue.lines.begin();
-    for (; at != queue.lines.end() && !rules_out(queue, at->first.time_limit); ++at) visit(queue, at->second);
+    for (; at != queue.lines.end() && !rules_out(queue, at->first.time_limit); ++at)
+      visit(queue, at->first, at->second);
   }
 }
 

@@ -25,7 +25,7 @@ class Prospects {
   void survey_all(std::uint64_t revision);
 
   // Every line that is not ruled out, plain or not.
-  void for_each_left(const std::function<void(const Queue&, const Line&)>& visit) const;
+  void for_each_left(const std::function<void(const Queue&, const Terms&, const Line&)>& visit) const;
 
  private:
   struct Outlook {

@@ -51,35 +51,63 @@ Queues::Queues(const Queues& original) : queues_(original.queues_) {
   others_ = pointing_here(original.others_);
 }
 
-void Queues::add(const Job& job, const JobTable& jobs, const Inventory& inventory, Studies& studies) {
+std::size_t Queues::BySignature::operator()(const Signature& signature) const noexcept {
+  const auto limit = static_cast<std::size_t>(signature.time_limit.value_or(Seconds{}).count());
+  return (((std::hash<const Resources*>()(signature.resources) * 8191) + limit) * 8191) + signature.uid;
+}
+
+std::optional<Queues::Place> Queues::shortcut_for(const Job& job, const Terms& terms) const {
+  const auto found = shortcuts_.find({&*job.spec->resources, terms.uid, terms.time_limit});
+  if (found == shortcuts_.end() || found->second.line->first != terms) return std::nullopt;
+  return found->second;
+}
+
+Queues::Place Queues::make_place(const Job& job, Terms terms, const Inventory& inventory, Studies& studies) {
+  if (const std::optional<Place> known = shortcut_for(job, terms)) return *known;
   const auto [entry, added] = queues_.try_emplace(job.spec->resources);
   Queue& queue = entry->second;
   if (added) queue = {.resources = job.spec->resources, .demand = studies.demand_of(job.spec->resources, inventory)};
-  Line& line = queue.lines[Terms::of(job)];
-  Owner& owner = owners_[Payer::of(job, inventory.policy())];
-  owner.waiting += job.task_count();
+  const Signature signature{&*queue.resources, terms.uid, terms.time_limit};
+  const Place place{.queue = &queue,
+                    .line = queue.lines.try_emplace(std::move(terms)).first,
+                    .owner = &owners_[Payer::of(job, inventory.policy())]};
+  shortcuts_[signature] = place;
+  return place;
+}
+
+Queues::Place Queues::find_place(const Job& job, const Policy& policy) {
+  const Terms terms = Terms::of(job);
+  if (const std::optional<Place> known = shortcut_for(job, terms)) return *known;
+  Queue& queue = queues_.at(job.spec->resources);
+  return {.queue = &queue, .line = queue.lines.find(terms), .owner = &owners_.at(Payer::of(job, policy))};
+}
+
+void Queues::add(const Job& job, const JobTable& jobs, const Inventory& inventory, Studies& studies) {
+  const auto [queue, entry, owner] = make_place(job, Terms::of(job), inventory, studies);
+  Line& line = entry->second;
+  owner->waiting += job.task_count();
   const auto place = line.insert(line.end(), Arrival::of(job));
   if (place != line.begin()) return;
-  if (line.size() > 1) unlist(jobs.at(std::next(place)->job), owner, inventory.policy());
-  list(job, queue, line, owner, inventory.policy());
+  if (line.size() > 1) unlist(jobs.at(std::next(place)->job), *owner, inventory.policy());
+  list(job, *queue, line, *owner, inventory.policy());
 }
 
 void Queues::remove(const Job& job, const JobTable& jobs, const Policy& policy) {
-  const auto queue = queues_.find(job.spec->resources);
-  const auto entry = queue->second.lines.find(Terms::of(job));
-  const auto owner = owners_.find(Payer::of(job, policy));
+  const auto [queue, entry, owner] = find_place(job, policy);
   Line& line = entry->second;
   if (line.begin()->job == job.id) {
-    unlist(job, owner->second, policy);
+    unlist(job, *owner, policy);
     line.erase(line.begin());
-    if (!line.empty()) list(jobs.at(line.begin()->job), queue->second, line, owner->second, policy);
+    if (!line.empty()) list(jobs.at(line.begin()->job), *queue, line, *owner, policy);
   } else {
     line.erase(Arrival::of(job));
   }
-  owner->second.waiting -= job.task_count();
-  if (owner->second.waiting == 0) owners_.erase(owner);
-  if (line.empty()) queue->second.lines.erase(entry);
-  if (queue->second.lines.empty()) queues_.erase(queue);
+  owner->waiting -= job.task_count();
+  if (owner->waiting == 0) owners_.erase(Payer::of(job, policy));
+  if (!line.empty()) return;
+  shortcuts_.erase({&*queue->resources, entry->first.uid, entry->first.time_limit});
+  queue->lines.erase(entry);
+  if (queue->lines.empty()) queues_.erase(job.spec->resources);
 }
 
 void Queues::renew_demands(const Inventory& inventory, Studies& studies) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 
 #include "scheduler/job_table.h"
 #include "scheduler/studies.h"
@@ -90,6 +91,25 @@ class Queues {
   void renew_demands(const Inventory& inventory, Studies& studies);
 
  private:
+  struct Place {
+    Queue* queue{};
+    std::map<Terms, Line>::iterator line;
+    Owner* owner{};
+  };
+  // What most often tells lines apart.
+  struct Signature {
+    const Resources* resources{};
+    Uid uid{};
+    std::optional<Seconds> time_limit;
+    bool operator==(const Signature&) const = default;
+  };
+  struct BySignature {
+    std::size_t operator()(const Signature& signature) const noexcept;
+  };
+
+  [[nodiscard]] std::optional<Place> shortcut_for(const Job& job, const Terms& terms) const;
+  [[nodiscard]] Place make_place(const Job& job, Terms terms, const Inventory& inventory, Studies& studies);
+  [[nodiscard]] Place find_place(const Job& job, const Policy& policy);
   void list(const Job& first, const Queue& queue, const Line& line, Owner& owner, const Policy& policy);
   void unlist(const Job& first, Owner& owner, const Policy& policy);
 
@@ -97,6 +117,8 @@ class Queues {
   std::map<Payer, Owner> owners_;
   LineHeads plain_;
   LineHeads others_;
+  // Among thousands of lines, a search of the maps takes most of the time to add a job. Not every line has one.
+  std::unordered_map<Signature, Place, BySignature> shortcuts_;
 };
 
 // Whether a line with this first job is among Queues::plain_lines().

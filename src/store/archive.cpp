@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "store/journal.h"
 #include "store/move.h"
 #include "store/records.h"
 #include "store/schema.h"
@@ -23,8 +24,14 @@ Result<> copy_file(const std::string& store, const std::string& copy) {
   MUSTER_ASSIGN(Sqlite source, open_existing(store));
   MUSTER_ASSIGN(const std::int64_t application, source.integer("PRAGMA application_id"));
   if (application != kApplicationId) return fail(Errc::kWrongState, in_quotes(store) + " is not a store of Muster's");
+  // Before the copy, since an entry leaves the journal once it is in the store.
+  MUSTER_ASSIGN(const std::vector<JournalEntry> latest, read_journal(store));
   // One read transaction, which holds up no writer. Free pages, with the environments of old jobs, are left behind.
-  return source.run("VACUUM INTO CAST(? AS TEXT)", {copy});
+  MUSTER_TRY(source.run("VACUUM INTO CAST(? AS TEXT)", {copy}));
+  if (latest.empty()) return {};
+  MUSTER_ASSIGN(Sqlite copied, Sqlite::open(copy));
+  MUSTER_TRY(store_entries(copied, latest));
+  return Journal::disown(copied);
 }
 
 Result<> check_integrity(Database& database) {
@@ -117,6 +124,7 @@ Result<> append_to_audit(const Whereabouts& store, const AuditEntry& entry) {
 Salvage salvage(const Whereabouts& store, const AuditEntry& audit_after) {
   if (!store.in_postgresql()) {
     Result<Sqlite> file = open_existing(store.file());
+    if (file) (void)finish_journal(*file);
     return file ? salvage_from(*file, audit_after) : Salvage{};
   }
   postgres::Session server = visit_database(store.signpost->target);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,6 +62,10 @@ class Database {
 
   // Waits until a transaction whose outcome was left unknown has ended, one way or the other.
   [[nodiscard]] virtual Result<> settle() { return {}; }
+
+  // See Store's.
+  virtual void allow_lag() {}
+  [[nodiscard]] virtual std::unique_ptr<Database> lagging_view() const { return nullptr; }
 };
 
 }  // namespace muster::store

@@ -11,6 +11,7 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "store/copy.h"
+#include "store/journal.h"
 #include "store/postgres/lease.h"
 #include "store/schema.h"
 
@@ -68,6 +69,7 @@ Result<std::int64_t> make_room(Database& server, const Whereabouts& place, Moved
 Result<Moved> upload(Whereabouts& place, const std::string& target, const std::string& cluster) {
   MUSTER_ASSIGN(Sqlite file, Sqlite::open(place.file()));
   MUSTER_ASSIGN(const std::size_t version, version_of(file, migrations().size()));
+  MUSTER_TRY(finish_journal(file));
   postgres::Session server = visit_database(target);
   Moved moved;
   MUSTER_ASSIGN(moved.warnings, postgres::durability_warnings(server));

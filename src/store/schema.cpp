@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "store/journal.h"
+
 namespace muster::store {
 namespace {
 
@@ -111,6 +113,10 @@ DROP TABLE old_steps;
                                                               R"sql(
 -- A start reads the ids alone. In SQLite's table they lie among the environments, two to a page.
 /* SQLite alone */ CREATE INDEX live_submission_ids ON live_submissions (id);
+)sql",
+                                                              R"sql(
+-- See store/journal.h.
+ALTER TABLE counters ADD COLUMN journal_entry INTEGER NOT NULL DEFAULT 0;
 )sql"});
 
 }  // namespace
@@ -144,6 +150,7 @@ Result<> migrate(Sqlite& database, std::span<const std::string_view> scripts) {
   MUSTER_ASSIGN(const std::size_t version, version_of(database, scripts.size()));
   database.allow_checkpoints();
   MUSTER_TRY(database.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY"));
+  MUSTER_TRY(finish_journal(database));
   return run_migrations(database, version, scripts);
 }
 

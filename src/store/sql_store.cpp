@@ -6,9 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "store/live_jobs.h"
+#include "store/present.h"
 #include "store/records.h"
 #include "store/schema.h"
+#include "store/write_behind.h"
 
 namespace muster::store {
 namespace {
@@ -27,30 +28,25 @@ class SqlStore final : public Store {
   explicit SqlStore(std::unique_ptr<Database> database) : owned_(std::move(database)), db_(*owned_) {}
 
   Result<Snapshot> load() override {
-    MUSTER_TRY(db_.settle());
-    Snapshot snapshot;
-    MUSTER_ASSIGN(const std::int64_t last, db_.integer("SELECT last_job_id FROM counters"));
-    snapshot.last_job_id = static_cast<JobId>(last);
-    MUSTER_ASSIGN(snapshot.jobs, load_live_jobs(db_));
-    std::vector<Database::Key> started;
-    for (const Job& job : snapshot.jobs) {
-      if (job.state != JobState::kPending && !has_ended(job.state))
-        started.push_back({number(job.id), number(job.attempt)});
-    }
-    MUSTER_TRY(db_.run_each("SELECT record FROM steps WHERE job = ? AND attempt = ? AND running = 1 ORDER BY step",
-                            started, collect_into(snapshot.steps)));
-    MUSTER_TRY(db_.run("SELECT record FROM hosts ORDER BY name", {}, collect_into(snapshot.hosts)));
-    MUSTER_TRY(db_.run("SELECT record FROM partitions ORDER BY name", {}, collect_into(snapshot.partitions)));
-    MUSTER_TRY(db_.run("SELECT record FROM members ORDER BY name", {}, collect_into(snapshot.members)));
-    MUSTER_TRY(db_.run("SELECT record FROM invitations ORDER BY digest", {}, collect_into(snapshot.invitations)));
-    MUSTER_TRY(db_.run("SELECT record FROM checkups ORDER BY host", {}, collect_into(snapshot.checkups)));
-    MUSTER_TRY(db_.run("SELECT record FROM devices ORDER BY host", {}, collect_into(snapshot.devices)));
-    MUSTER_TRY(db_.run("SELECT record FROM past_usage ORDER BY account, uid", {}, collect_into(snapshot.past_usage)));
-    MUSTER_TRY(db_.run("SELECT record FROM petitions ORDER BY id", {}, collect_into(snapshot.petitions)));
-    MUSTER_TRY(db_.run("SELECT record FROM reservations ORDER BY name", {}, collect_into(snapshot.reservations)));
-    MUSTER_TRY(
-        db_.run("SELECT record FROM credentials ORDER BY uid, kind, id", {}, collect_into(snapshot.credentials)));
-    return snapshot;
+    std::optional<Snapshot> whole;
+    MUSTER_TRY(load_in_parts([&](Snapshot part) {
+      if (whole) {
+        std::ranges::move(part.jobs, std::back_inserter(whole->jobs));
+        std::ranges::move(part.steps, std::back_inserter(whole->steps));
+      } else {
+        whole = std::move(part);
+      }
+    }));
+    return *std::move(whole);
+  }
+
+  Result<> load_in_parts(const std::function<void(Snapshot)>& take) override { return load_present(db_, take); }
+
+  void allow_lag() override { db_.allow_lag(); }
+
+  std::unique_ptr<Store> lagging_view() const override {
+    std::unique_ptr<Database> view = db_.lagging_view();
+    return view ? store_in(std::move(view)) : nullptr;
   }
 
   Result<> commit(const Changes& changes) override {
@@ -305,8 +301,11 @@ class SqlStore final : public Store {
     return {};
   }
 
-  Result<> put_payload(JobId submission, Payload payload) {
-    const std::string inheritance = Stored<Inheritance>::encode(std::exchange(payload.inheritance, {}));
+  Result<> put_payload(JobId submission, const Payload& whole) {
+    const auto& [script, arguments, submit_line, inherited, modules, recipe] = whole;
+    const Payload payload{
+        .script = script, .arguments = arguments, .submit_line = submit_line, .modules = modules, .recipe = recipe};
+    const std::string inheritance = Stored<Inheritance>::encode(inherited);
     MUSTER_TRY(db_.run("INSERT INTO live_submissions VALUES (?, ?)", {number(submission), inheritance}));
     return db_.run("INSERT INTO submissions VALUES (?, ?)", {number(submission), Stored<Payload>::encode(payload)});
   }
@@ -392,7 +391,7 @@ Result<> put_audit_entry(Database& database, const AuditEntry& entry) {
 Result<std::unique_ptr<Store>> open_sqlite(const std::string& path) {
   MUSTER_ASSIGN(Sqlite database, Sqlite::open(path));
   MUSTER_TRY(migrate(database, migrations()));
-  return store_in(std::make_unique<Sqlite>(std::move(database)));
+  return store_in(std::make_unique<WriteBehind>(std::move(database)));
 }
 
 }  // namespace muster::store

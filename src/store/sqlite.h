@@ -18,6 +18,8 @@ class Sqlite final : public Database {
   [[nodiscard]] static Result<Sqlite> open(const std::string& path);
   void allow_checkpoints(Checkpointer::Limits limits = {});
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+
   Dialect dialect() const override { return Dialect::kSqlite; }
   Result<> run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) override;
   Result<> run_script(const std::string& sql) override;

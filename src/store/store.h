@@ -26,6 +26,21 @@ class Store {
 
   [[nodiscard]] virtual Result<Snapshot> load() = 0;
 
+  // The same in parts, each read while the one before is taken. The first has all but the jobs and their steps, and
+  // an array is whole in one. `take` may not use the store.
+  [[nodiscard]] virtual Result<> load_in_parts(const std::function<void(Snapshot)>& take) {
+    MUSTER_ASSIGN(Snapshot whole, load());
+    take(std::move(whole));
+    return {};
+  }
+
+  // For a large cluster: from now on, a commit may leave most of its work to another thread. It is as durable as
+  // before, and reads wait for that thread. If the store then refuses it, later calls fail until it is taken.
+  virtual void allow_lag() {}
+
+  // For reads that must not wait, on any one thread: it may lack the latest commits. Null if there can be none.
+  [[nodiscard]] virtual std::unique_ptr<Store> lagging_view() const { return nullptr; }
+
   // Durable when it returns; if it fails, nothing has changed. The one exception is a database that is lost in the
   // middle and cannot be asked: then all of it is stored or none, the error says so, and the store takes no other
   // commit until load() has told which.

@@ -3,7 +3,9 @@
 #include <random>
 
 #include "cluster/advance.h"
+#include "cluster/hosts.h"
 #include "cluster/submit.h"
+#include "scheduler/explain.h"
 #include "scheduler/placement.h"
 #include "scheduler/schedule.h"
 #include "world.h"
@@ -212,6 +214,55 @@ TEST(LargeCluster, TheOneJobThatFitsIsFoundBehindThousandsOfLines) {
   world.settle();
   EXPECT_EQ(world.status(small), "RUNNING");
   EXPECT_EQ(world.core().state().started().size(), 3U);
+}
+
+TEST(LargeCluster, OfManyJobsThatFitBehindThousandsOfLinesTheFirstStarts) {
+  World world;
+  const auto add = [&](Uid uid, std::uint32_t count, Seconds limit) {
+    const JobSpec spec{.resources = Resources{.devices = gpus(count)}, .time_limit = limit, .work_dir = "/"};
+    return cluster::submit(world.core(), {.uid = uid}, {.spec = spec, .payload = {.script = "#!/bin/sh"}}).value().job;
+  };
+  add(2000, 4, 5h);
+  add(2000, 3, 5h);
+  world.settle();
+  for (Uid uid = 2001; uid <= 2060; ++uid) {
+    for (int minutes = 60; minutes < 80; ++minutes) add(uid, 4, 1min * minutes);
+  }
+  std::vector<JobId> small;
+  for (Uid uid = 2070; uid > 2060; --uid) {
+    for (int minutes = 120; minutes < 140; ++minutes) small.push_back(add(uid, 1, 1min * minutes));
+  }
+  world.settle();
+  EXPECT_EQ(world.status(small.front()), "RUNNING");
+  EXPECT_EQ(world.core().state().started().size(), 3U);
+}
+
+TEST(LargeCluster, ABriefExplanationHasTheSameReason) {
+  Crowd crowd(many_hosts(), 4);
+  crowd.submit(400, 6);
+  crowd.world.settle();
+  for (int host = 1; host <= 70; host += 2) cluster::agent_lost(crowd.world.core(), "n" + std::to_string(host));
+  Explainer whole(crowd.state(), crowd.world.core().now());
+  Explainer brief(crowd.state(), crowd.world.core().now());
+  std::set<Reason> reasons;
+  for (const auto& [id, job] : crowd.state().jobs()) {
+    EXPECT_EQ(brief.explain_briefly(job).reason, whole.explain(job).reason);
+    EXPECT_EQ(brief.explain_briefly(job).unavailable_hosts, whole.explain(job).unavailable_hosts);
+    reasons.insert(whole.explain(job).reason);
+  }
+  EXPECT_TRUE(reasons.contains(Reason::kPriority) && reasons.contains(Reason::kHostsUnavailable));
+}
+
+TEST(LargeCluster, TheSharesInAListingLastASecondOrUntilThePolicyChanges) {
+  World world(many_hosts(kLargeCluster));
+  cluster::Core& core = world.core();
+  const auto first = core.shares_to_show();
+  EXPECT_EQ(core.shares_to_show(), first);
+  core.set_time(core.now() + 1s);
+  const auto second = core.shares_to_show();
+  EXPECT_NE(second, first);
+  core.reconfigure(core.config());
+  EXPECT_NE(core.shares_to_show(), second);
 }
 
 TEST(LargeCluster, ABurstStartsOverSeveralTurnsThatAreDueAtOnce) {

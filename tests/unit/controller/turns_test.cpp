@@ -62,11 +62,14 @@ class TurnTest : public ::testing::Test {
   wire::EventLoop loop_;
   std::vector<wire::FrameStream> far_ends_;
   std::vector<std::string> events_;
+  std::optional<Result<Payload>> payload_;
   Agents agents_{loop_,
                  {.on_report =
                       [this](const std::string& host, const Report& report) {
-                        note(fmt::format("{} {}", host, std::get<AttemptEnded>(report).attempt.job));
+                        const auto* ended = std::get_if<AttemptEnded>(&report);
+                        note(ended != nullptr ? fmt::format("{} {}", host, ended->attempt.job) : host + " sample");
                       },
+                  .load_payload = [this](JobId) { return payload_; },
                   .on_lost = [this](const std::string& host) { note(host + " lost"); },
                   .may_send = [] { return true; }}};
   Clients clients_{
@@ -111,6 +114,41 @@ TEST_F(TurnTest, AnAttemptThatIsToBeForgottenIsNotToldToStop) {
   ASSERT_TRUE(agent.receive(Seconds{0}));
   for (const Order& order : {Order(Stop{.attempt = {JobId{1}}}), Order(Forget{{JobId{2}}}), Order(Forget{{JobId{3}}})})
     EXPECT_EQ(agent.receive(Seconds{0}).value(), wire::encode(order));
+}
+
+TEST_F(TurnTest, OrdersKeepTheirPlacesBehindALaunchThatWaitsForItsPayload) {
+  agents_.attach("n1", connect());
+  agents_.welcome("n1", {.body = Done{}});
+  Launch launch{.job = {.id = JobId{2}, .spec = std::make_shared<const JobSpec>()}, .payload = Payload{}};
+  const Order before = Forget{{JobId{1}}};
+  const Order after = Stop{.attempt = {JobId{2}}};
+  for (const Order& order : {before, Order(launch), after}) agents_.send("n1", order);
+  agents_.resume();
+  wire::FrameStream& agent = far_ends_.back();
+  ASSERT_TRUE(agent.receive(Seconds{0}));
+  EXPECT_EQ(agent.receive(Seconds{0}).value(), wire::encode(before));
+  EXPECT_FALSE(agent.receive(Seconds{0}));
+  payload_ = *(launch.payload = Payload{.script = "#!/bin/sh"});
+  agents_.resume();
+  for (const Order& order : {Order(launch), after}) EXPECT_EQ(agent.receive(Seconds{0}).value(), wire::encode(order));
+}
+
+TEST_F(TurnTest, OnlyFrequentSamplesArePassedOverAndOnlyWhileOtherReportsWait) {
+  const auto sample = [&] {
+    EXPECT_TRUE(far_ends_.front().send(wire::encode(Report(Sample{.memory_used = Mebibytes{1}}))));
+    listen();
+  };
+  agents_.crowded_after = Milliseconds{0};
+  agents_.attach("n1", connect());
+  agents_.attach("n2", connect());
+  agents_.allow_reports(kEverything);
+  sample();
+  sample();
+  agents_.allow_reports(std::chrono::microseconds{0});
+  report_end(1);
+  sample();
+  agents_.allow_reports(kEverything);
+  EXPECT_THAT(events_, ElementsAre("n1 sample", "n1 sample", "n2 1"));
 }
 
 TEST_F(TurnTest, UsersWhomASliceDidNotReachComeFirstAndQueriesApart) {

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "base/limits.h"
-#include "store/live_jobs.h"
+#include "store/present.h"
 #include "store/server.h"
 #include "store/sqlite.h"
 #include "support/sample_cluster.h"
@@ -41,15 +41,16 @@ std::pair<JobId, Payload> payload(std::uint64_t id) {
 class StoreTest : public ::testing::TestWithParam<std::string_view> {
  protected:
   StoreTest() {
-    if (GetParam() == "SQLite") return;
+    if (GetParam() != "PostgreSQL") return;
     test::Server::shared().empty();
     config_.postgresql = test::Server::shared().target();
     epoch_ = open_lease(config_, folder_.path()).value()->try_take({}, Seconds{0}).value().value();
   }
 
-  Store& reopen() {
+  Store& reopen(bool may_lag = GetParam() == "SQLiteWithJournal") {
     store_.reset();
     store_ = open_store(config_, folder_.path(), epoch_).value();
+    if (may_lag) store_->allow_lag();
     return *store_;
   }
 
@@ -76,7 +77,7 @@ class StoreTest : public ::testing::TestWithParam<std::string_view> {
   std::unique_ptr<Store> store_;
 };
 
-INSTANTIATE_TEST_SUITE_P(On, StoreTest, ::testing::Values("SQLite", "PostgreSQL"),
+INSTANTIATE_TEST_SUITE_P(On, StoreTest, ::testing::Values("SQLite", "SQLiteWithJournal", "PostgreSQL"),
                          [](const auto& each) { return std::string(each.param); });
 
 TEST_P(StoreTest, LoadsEachLiveJobOnceWhereverAPageEnds) {
@@ -187,7 +188,7 @@ TEST_P(StoreTest, ErasesALargeSubmissionInPiecesWithItsOwnRecordLast) {
 }
 
 TEST_P(StoreTest, AFailedCommitLeavesNothingBehind) {
-  Store& store = reopen();
+  Store& store = reopen(false);  // A journal would take it: see WriteBehindTest.
   EXPECT_FALSE(store.commit({.last_job_id = JobId{1}, .payloads = {payload(1), payload(1)}}));
   EXPECT_EQ(store.load()->last_job_id, JobId{});
   EXPECT_TRUE(store.commit({.payloads = {payload(1)}}));

@@ -1,0 +1,75 @@
+#include "controller/payload_reader.h"
+
+#include <sys/eventfd.h>
+
+#include <utility>
+
+#include "base/limits.h"
+
+namespace muster::controller {
+namespace {
+
+constexpr std::size_t kMostPayloadBytesAtOnce = 16 * limits::kMebibyte;
+constexpr std::size_t kMostRememberedBytes = 12 * limits::kMebibyte;
+
+std::size_t size_of(const Payload& payload) {
+  std::size_t bytes = sizeof payload + payload.script.size() + payload.submit_line.size() + payload.recipe.size();
+  for (const auto* texts : {&payload.arguments, &payload.inheritance.environment}) {
+    for (const std::string& text : *texts) bytes += sizeof text + text.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+PayloadReader::PayloadReader(wire::EventLoop& loop, store::Store& store, wire::Handler on_read)
+    : loop_(loop), store_(store), on_read_(std::move(on_read)), soon_(loop) {}
+
+void PayloadReader::use_second_thread() {
+  if (finished_) return;
+  finished_ = Fd(::eventfd(0, EFD_CLOEXEC));
+  if (finished_) view_ = store_.lagging_view();
+  if (view_) watch_.emplace(loop_, finished_.get()).on_readable([this] { hand_over(); });
+}
+
+void PayloadReader::remember(std::vector<std::pair<JobId, Payload>> payloads) {
+  if (!view_) return;
+  for (auto& [submission, payload] : payloads) {
+    latest_bytes_ += size_of(payload);
+    latest_.emplace_hint(latest_.end(), submission, std::move(payload));
+  }
+  while (latest_bytes_ > kMostRememberedBytes) latest_bytes_ -= size_of(latest_.extract(latest_.begin()).mapped());
+}
+
+std::optional<Result<Payload>> PayloadReader::read(JobId submission) {
+  if (!view_) return store_.payload(submission);
+  if (const auto found = latest_.find(submission); found != latest_.end()) return found->second;
+  if (const auto found = at_hand_.find(submission); found != at_hand_.end())
+    return found->second ? found->second : store_.payload(submission);
+  wanted_.insert(submission);
+  if (!coming_.valid() && !soon_.running()) soon_.start(Milliseconds{0}, [this] { read_wanted(); });
+  return std::nullopt;
+}
+
+void PayloadReader::read_wanted() {
+  coming_ = worker_.ask([this, wanted = std::exchange(wanted_, {})] {
+    Batch batch;
+    std::size_t bytes = 0;
+    for (auto id = wanted.begin(); id != wanted.end() && bytes < kMostPayloadBytesAtOnce; ++id) {
+      if (const Result<Payload>& payload = batch.emplace(*id, view_->payload(*id)).first->second)
+        bytes += size_of(*payload);
+    }
+    return batch;
+  });
+  worker_.post([this] { ::eventfd_write(finished_.get(), 1); });
+}
+
+void PayloadReader::hand_over() {
+  if (eventfd_t count = 0; ::eventfd_read(finished_.get(), &count) != 0) return;
+  at_hand_ = coming_.get();
+  wanted_.clear();
+  on_read_();
+  at_hand_.clear();
+}
+
+}  // namespace muster::controller

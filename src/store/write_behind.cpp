@@ -1,0 +1,149 @@
+#include "store/write_behind.h"
+
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace muster::store {
+namespace {
+
+std::uint64_t free_bytes_at(const std::string& path) {
+  struct statvfs disk{};
+  return ::statvfs(path.c_str(), &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
+}
+
+// Takes the first entries that come to `bytes`, and gives their size.
+std::size_t move_batch(std::vector<JournalEntry>& from, std::vector<JournalEntry>& batch, std::size_t bytes) {
+  std::size_t taken = 0;
+  auto end = from.begin();
+  for (; end != from.end() && taken < bytes; ++end) taken += batch.emplace_back(std::move(*end)).transcript.size();
+  from.erase(from.begin(), end);
+  return taken;
+}
+
+}  // namespace
+
+// What this fails to store stays in the journal, for the next start.
+WriteBehind::~WriteBehind() { (void)close_journal(); }
+
+Result<> WriteBehind::run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) {
+  if (!transcript_) {
+    MUSTER_TRY(catch_up());
+    return file_.run_with(sql, values, on_row);
+  }
+  needs_store_ = on_row || transcript_->size() > limits_.waiting_bytes;
+  if (needs_store_) return fail(Errc::kBusy, "the transaction begins again");
+  transcript_->add(sql, values);
+  return {};
+}
+
+Result<> WriteBehind::run_script(const std::string& sql) {
+  needs_store_ = transcript_.has_value();
+  if (needs_store_) return fail(Errc::kBusy, "the transaction begins again");
+  MUSTER_TRY(catch_up());
+  return file_.run_script(sql);
+}
+
+Result<> WriteBehind::transaction(const std::function<Result<>()>& work) {
+  if (may_lag_ && free_bytes_at(file_.path()) >= limits_.least_free_bytes) {
+    MUSTER_ASSIGN(const bool is_durable, try_journal(work));
+    if (is_durable) return {};
+  }
+  MUSTER_TRY(catch_up());
+  return file_.transaction(work);
+}
+
+Result<bool> WriteBehind::try_journal(const std::function<Result<>()>& work) {
+  needs_store_ = false;
+  transcript_.emplace();
+  const Result<> outcome = work();
+  std::string transcript = std::move(*transcript_).take_bytes();
+  transcript_.reset();
+  if (needs_store_) return false;
+  if (!outcome) return std::unexpected(outcome.error());
+  if (append(std::move(transcript))) return true;
+  // The entry may have reached the disk after all, and must never be replayed.
+  MUSTER_TRY(close_journal());
+  return false;
+}
+
+bool WriteBehind::append(std::string transcript) {
+  if (!journal_) {
+    Result<Journal> begun = Journal::begin(file_);
+    if (!begun) return false;
+    journal_.emplace(*std::move(begun));
+    stored_ = 0;
+  }
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return !is_working_ || unstored_bytes_ <= limits_.waiting_bytes; });
+  if (!is_working_ && !waiting_.empty()) return false;
+  const std::int64_t stored = stored_;
+  lock.unlock();
+
+  Result<JournalEntry> entry = journal_->append(std::move(transcript), stored);
+  if (!entry) return false;
+
+  lock.lock();
+  unstored_bytes_ += entry->transcript.size();
+  waiting_.push_back(*std::move(entry));
+  if (unstored_bytes_ >= limits_.batch_bytes) changed_.notify_all();
+  const bool was_working = std::exchange(is_working_, true);
+  lock.unlock();
+  if (!was_working) worker_.post([this] { store_waiting(); });
+  return true;
+}
+
+// On the worker's thread. After a failure it leaves the entries to catch_up(), which can tell somebody.
+void WriteBehind::store_waiting() {
+  std::unique_lock lock(mutex_);
+  while (!waiting_.empty()) {
+    changed_.wait_for(lock, limits_.gathering,
+                      [this] { return is_awaited_ || unstored_bytes_ >= limits_.batch_bytes; });
+    std::vector<JournalEntry> batch;
+    const std::size_t bytes = move_batch(waiting_, batch, limits_.batch_bytes);
+    lock.unlock();
+    const bool is_stored = store_entries(file_, batch).has_value();
+    lock.lock();
+    if (!is_stored) {
+      std::ranges::move(batch, std::inserter(waiting_, waiting_.begin()));
+      break;
+    }
+    stored_ = batch.back().serial;
+    unstored_bytes_ -= bytes;
+    changed_.notify_all();
+  }
+  is_working_ = false;
+  changed_.notify_all();
+}
+
+Result<> WriteBehind::catch_up() {
+  if (!journal_) return {};
+  std::unique_lock lock(mutex_);
+  if (is_working_) {
+    is_awaited_ = true;
+    changed_.notify_all();
+    changed_.wait(lock, [this] { return !is_working_; });
+    is_awaited_ = false;
+  }
+  MUSTER_TRY(store_entries(file_, waiting_));
+  waiting_.clear();
+  unstored_bytes_ = 0;
+  return {};
+}
+
+Result<> WriteBehind::close_journal() {
+  if (!journal_) return {};
+  MUSTER_TRY(catch_up());
+  MUSTER_TRY(Journal::disown(file_));
+  journal_.reset();
+  return finish_journal(file_);
+}
+
+std::unique_ptr<Database> WriteBehind::lagging_view() const {
+  Result<Sqlite> view = Sqlite::open(file_.path());
+  if (!view || !view->run_script("PRAGMA query_only = ON")) return nullptr;
+  return std::make_unique<Sqlite>(*std::move(view));
+}
+
+}  // namespace muster::store

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+#include "base/time.h"
+#include "base/worker.h"
+#include "store/journal.h"
+#include "store/transcript.h"
+
+namespace muster::store {
+
+// SQLite, for one thread to use. In a large store each job changes pages far apart, which a commit would have to read
+// and write. So after allow_lag(), a transaction that only writes is appended to the journal, and a second thread takes
+// many of those to the store at once. Anything else first waits for that thread, and so sees all that was committed.
+class WriteBehind final : public Database {
+ public:
+  struct Limits {
+    Milliseconds gathering{100};                  // How long entries wait for more to share their transaction.
+    std::size_t batch_bytes = 4 << 20;            // Or until there are this many.
+    std::size_t waiting_bytes = 12 << 20;         // Beyond this, commits wait. A larger one goes straight to the store.
+    std::uint64_t least_free_bytes = 1ULL << 30;  // With less, the disk might not take what has been acknowledged.
+  };
+
+  explicit WriteBehind(Sqlite file) : WriteBehind(std::move(file), Limits{}) {}
+  WriteBehind(Sqlite file, Limits limits) : file_(std::move(file)), limits_(limits) {}
+  WriteBehind(const WriteBehind&) = delete;
+  WriteBehind& operator=(const WriteBehind&) = delete;
+  ~WriteBehind() override;
+
+  Dialect dialect() const override { return Dialect::kSqlite; }
+  Result<> run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) override;
+  Result<> run_script(const std::string& sql) override;
+  Result<> transaction(const std::function<Result<>()>& work) override;
+  void allow_lag() override { may_lag_ = true; }
+  std::unique_ptr<Database> lagging_view() const override;
+
+ private:
+  // False if it has to go straight to the store.
+  [[nodiscard]] Result<bool> try_journal(const std::function<Result<>()>& work);
+  [[nodiscard]] bool append(std::string transcript);
+  [[nodiscard]] Result<> catch_up();
+  [[nodiscard]] Result<> close_journal();
+  void store_waiting();
+
+  Sqlite file_;  // The worker's, while is_working_.
+  Limits limits_;
+  bool may_lag_ = false;
+  std::optional<Journal> journal_;
+  std::optional<Transcript> transcript_;  // Of the transaction that is under way.
+  bool needs_store_ = false;              // That transaction reads, or is too large.
+
+  std::mutex mutex_;  // For the members below.
+  std::condition_variable changed_;
+  std::vector<JournalEntry> waiting_;
+  std::size_t unstored_bytes_ = 0;
+  std::int64_t stored_ = 0;  // The last serial.
+  bool is_working_ = false;  // If not and entries wait, the worker has failed.
+  bool is_awaited_ = false;
+  Worker worker_;
+};
+
+}  // namespace muster::store

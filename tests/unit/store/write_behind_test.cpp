@@ -1,0 +1,187 @@
+#include "store/write_behind.h"
+
+#include <filesystem>
+#include <thread>
+
+#include "base/files.h"
+#include "store/archive.h"
+#include "store/schema.h"
+#include "store/store.h"
+#include "store/whereabouts.h"
+#include "support/sample_cluster.h"
+#include "support/scratch_folder.h"
+
+namespace muster::store {
+namespace {
+
+using test::refusal;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+// Nothing reaches the store until something needs it to.
+constexpr WriteBehind::Limits kLazy{.gathering = Seconds{600}, .least_free_bytes = 0};
+
+class WriteBehindTest : public ::testing::Test {
+ protected:
+  static std::unique_ptr<WriteBehind> open(const std::string& path, WriteBehind::Limits limits = kLazy) {
+    Sqlite file = Sqlite::open(path).value();
+    EXPECT_TRUE(migrate(file, migrations()));
+    EXPECT_TRUE(file.run_script("CREATE TABLE IF NOT EXISTS t (a, b, c)"));
+    auto database = std::make_unique<WriteBehind>(std::move(file), limits);
+    database->allow_lag();
+    return database;
+  }
+
+  static Result<> add(Database& database, std::string_view text) {
+    return database.transaction([&] { return database.run("INSERT INTO t VALUES (?, ?, ?)", {text, nullptr, -5}); });
+  }
+
+  static std::string rows_in(Database& database) {
+    std::string all;
+    EXPECT_TRUE(database.run("SELECT a FROM t WHERE b IS NULL AND c = -5", {}, [&](const Row& row) -> Result<bool> {
+      all += row.bytes(0);
+      return true;
+    }));
+    return all;
+  }
+
+  std::string stored_rows() const {
+    Sqlite file = Sqlite::open(path_).value();
+    return rows_in(file);
+  }
+
+  // Leaves the files in crashed_ as a crash would.
+  std::string crash(std::string_view name_prefix = "muster.db") const {
+    for (const auto& file : std::filesystem::directory_iterator(folder_.path())) {
+      const std::string name = file.path().filename();
+      if (name.starts_with(name_prefix) && !name.ends_with("-shm")) std::filesystem::copy(file, crashed_ / name);
+    }
+    return crashed_ / "muster.db";
+  }
+
+  test::ScratchFolder folder_;
+  test::ScratchFolder crashed_;
+  std::string path_ = folder_ / "muster.db";
+};
+
+TEST_F(WriteBehindTest, ACrashLosesNothingAndRepeatsNothing) {
+  const auto database = open(path_);
+  ASSERT_TRUE(add(*database, "a"));
+  EXPECT_EQ(rows_in(*database), "a");
+  ASSERT_TRUE(add(*database, std::string_view("b\0", 2)));
+  ASSERT_TRUE(add(*database, ""));
+  ASSERT_TRUE(add(*database, "c"));
+  EXPECT_EQ(stored_rows(), "a");
+  const std::string left = crash();
+  for (int start = 0; start < 2; ++start) EXPECT_EQ(rows_in(*open(left)), std::string_view("ab\0c", 4));
+  EXPECT_FALSE(path_exists(left + "-recent"));
+}
+
+TEST_F(WriteBehindTest, AnEntryThatIsInBothFilesIsNotReplayed) {
+  const auto database = open(path_);
+  ASSERT_TRUE(add(*database, "a"));
+  EXPECT_EQ(rows_in(*database), "a");
+  ASSERT_EQ(read_journal(path_).value().size(), 1);
+  EXPECT_EQ(rows_in(*open(crash())), "a");
+}
+
+TEST_F(WriteBehindTest, TheStoreCatchesUpByItselfAndTheJournalStaysShort) {
+  auto database = open(path_, {.gathering = Milliseconds{0}, .waiting_bytes = 200, .least_free_bytes = 0});
+  for (int count = 0; count < 100; ++count) ASSERT_TRUE(add(*database, "x"));
+  while (stored_rows().size() < 100) std::this_thread::yield();
+  EXPECT_LE(read_journal(path_).value().size(), 6);
+  ASSERT_TRUE(add(*database, "y"));
+  database.reset();
+  EXPECT_EQ(stored_rows(), std::string(100, 'x') + "y");
+  EXPECT_FALSE(path_exists(path_ + "-recent"));
+}
+
+TEST_F(WriteBehindTest, ALaggingViewDoesNotWait) {
+  const auto database = open(path_);
+  const auto view = database->lagging_view();
+  ASSERT_TRUE(add(*database, "a"));
+  EXPECT_EQ(rows_in(*view), "");
+  EXPECT_EQ(rows_in(*database), "a");
+  EXPECT_EQ(rows_in(*view), "a");
+}
+
+TEST_F(WriteBehindTest, ATransactionThatReadsOrIsLargeGoesStraightToTheStoreInItsTurn) {
+  const auto database = open(path_, {.gathering = kLazy.gathering, .waiting_bytes = 1000, .least_free_bytes = 0});
+  const auto insert = [&](std::string_view text) {
+    return database->run("INSERT INTO t VALUES (?, NULL, -5)", {text});
+  };
+  ASSERT_TRUE(add(*database, "a"));
+  ASSERT_TRUE(database->transaction([&]() -> Result<> {
+    MUSTER_TRY(insert("b"));
+    MUSTER_ASSIGN(const std::int64_t count, database->integer("SELECT count(*) FROM t"));
+    return insert(std::to_string(count));
+  }));
+  EXPECT_EQ(stored_rows(), "ab2");
+  ASSERT_TRUE(add(*database, "c"));
+  ASSERT_TRUE(database->transaction([&]() -> Result<> {
+    for (int count = 0; count < 500; ++count) MUSTER_TRY(insert("d"));
+    return {};
+  }));
+  EXPECT_EQ(stored_rows(), "ab2c" + std::string(500, 'd'));
+}
+
+TEST_F(WriteBehindTest, ATransactionThatFailsLeavesNothing) {
+  const auto database = open(path_);
+  EXPECT_FALSE(database->transaction([&]() -> Result<> {
+    MUSTER_TRY(database->run("INSERT INTO t VALUES ('a', NULL, -5)"));
+    return fail(Errc::kBadValue, "no");
+  }));
+  EXPECT_EQ(rows_in(*database), "");
+}
+
+TEST_F(WriteBehindTest, NothingIsPutOffOnADiskThatIsNearlyFull) {
+  const auto database = open(path_, {.gathering = kLazy.gathering, .least_free_bytes = UINT64_MAX});
+  ASSERT_TRUE(add(*database, "a"));
+  EXPECT_EQ(stored_rows(), "a");
+}
+
+TEST_F(WriteBehindTest, WhileTheStoreRefusesAnEntryCommitsFailAndItIsKept) {
+  const auto database = open(path_);
+  ASSERT_TRUE(database->run_script("CREATE TRIGGER broken BEFORE INSERT ON t BEGIN SELECT RAISE(ABORT, 'worn'); END"));
+  ASSERT_TRUE(add(*database, "a"));
+  EXPECT_THAT(refusal(database->integer("SELECT count(*) FROM t")), HasSubstr("worn"));
+  EXPECT_THAT(refusal(add(*database, "b")), HasSubstr("worn"));
+  ASSERT_TRUE(Sqlite::open(path_)->run_script("DROP TRIGGER broken"));
+  ASSERT_TRUE(add(*database, "c"));
+  ASSERT_TRUE(add(*database, "d"));
+  EXPECT_EQ(rows_in(*open(crash())), "acd");
+}
+
+TEST_F(WriteBehindTest, AnotherStoresJournalIsNotReplayed) {
+  ASSERT_TRUE(add(*open(crashed_ / "muster.db"), "own"));
+  const auto database = open(path_);
+  ASSERT_TRUE(add(*database, "foreign"));
+  EXPECT_EQ(rows_in(*open(crash("muster.db-recent"))), "own");
+}
+
+TEST_F(WriteBehindTest, ADamagedJournalIsNamedAndKept) {
+  open(path_).reset();
+  ASSERT_TRUE(replace_file(path_ + "-recent", std::string(8192, '?'), 0600));
+  EXPECT_THAT(refusal(open_sqlite(path_)), AllOf(HasSubstr("muster.db-recent"), HasSubstr("move it aside")));
+  EXPECT_TRUE(path_exists(path_ + "-recent"));
+}
+
+TEST_F(WriteBehindTest, ABackupHasWhatIsOnlyInTheJournal) {
+  const auto database = open(path_);
+  ASSERT_TRUE(add(*database, "a"));
+  EXPECT_EQ(rows_in(*database), "a");
+  ASSERT_TRUE(add(*database, "b"));
+  ASSERT_TRUE(write_archive(Whereabouts::of(folder_.path()).value(), crashed_ / "backup", {}));
+  Sqlite backup = Sqlite::open(crashed_ / "backup").value();
+  EXPECT_EQ(rows_in(backup), "ab");
+}
+
+TEST_F(WriteBehindTest, ARestoreLearnsOfIdsThatAreOnlyInTheJournal) {
+  const auto database = open(path_);
+  ASSERT_TRUE(database->transaction([&] { return database->run("UPDATE counters SET last_job_id = 42"); }));
+  crash();
+  EXPECT_EQ(salvage(Whereabouts::of(crashed_.path()).value(), {}).last_job_id, JobId{42});
+}
+
+}  // namespace
+}  // namespace muster::store
