@@ -241,7 +241,7 @@ TEST(LargeCluster, ABriefExplanationHasTheSameReason) {
   Crowd crowd(many_hosts(), 4);
   crowd.submit(400, 6);
   crowd.world.settle();
-  for (int host = 1; host <= 70; host += 2) cluster::agent_lost(crowd.world.core(), "n" + std::to_string(host));
+  for (int host = 3; host <= 70; ++host) cluster::agent_lost(crowd.world.core(), "n" + std::to_string(host));
   Explainer whole(crowd.state(), crowd.world.core().now());
   Explainer brief(crowd.state(), crowd.world.core().now());
   std::set<Reason> reasons;
