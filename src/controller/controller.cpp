@@ -167,7 +167,9 @@ class Service final : public Leader {
       parked_.withdraw(call.client);
       handle(std::move(call));
     };
-    clients_.serve(Clients::Kind::kChange, std::max(kChangeSlice, 2 * least_slice_), take);
+    clients_.serve(Clients::Kind::kChange,
+                   std::max(std::exchange(has_greeted_, false) ? kLongestReportSlice : kChangeSlice, 2 * least_slice_),
+                   take);
     const auto start = std::chrono::steady_clock::now();
     commit();
     // Where even a small commit is slow, short slices would only let the work pile up.
@@ -178,7 +180,7 @@ class Service final : public Leader {
     });
     set_alarm();
     // Reports that stay behind leave hosts idle. But hosts that are coming back go first.
-    const bool may_grow = std::exchange(reports_are_behind_, false) && !std::exchange(has_greeted_, false);
+    const bool may_grow = std::exchange(reports_are_behind_, false) && !has_greeted_;
     report_slice_ = may_grow ? std::min(report_slice_ * 3 / 2, kLongestReportSlice) : kReportSlice;
     agents_.allow_reports(std::max(report_slice_, least_slice_));
     reports_are_behind_ = agents_.has_waiting_reports();

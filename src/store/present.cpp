@@ -46,54 +46,73 @@ void share_specs(std::deque<Job>& jobs) {
   }
 }
 
-Result<> add_running_steps(Database& database, Snapshot& page) {
-  std::vector<Database::Key> started;
-  for (const Job& job : page.jobs) {
-    if (job.state != JobState::kPending && !has_ended(job.state))
-      started.push_back({static_cast<std::int64_t>(job.id), std::int64_t{job.attempt}});
-  }
-  page.steps.reserve(started.size());
-  return database.run_each("SELECT record FROM steps WHERE job = ? AND attempt = ? AND running = 1 ORDER BY step",
-                           started, collect_into(page.steps));
-}
+struct RecordPage {
+  std::string bytes;  // The records, one after the other.
+  std::vector<std::size_t> sizes;
+  bool is_last{};
+};
 
-// The latest attempt of each job that is not retired.
-class JobPages {
+// The latest attempt of each job that is not retired. After the last page it gives empty ones.
+class JobRecords {
  public:
-  explicit JobPages(Database& database) : database_(database) {}
+  explicit JobRecords(Database& database) : database_(database) {}
 
-  // Absent after the last.
-  Result<std::optional<Snapshot>> next() {
-    if (!after_) return std::nullopt;
+  Result<RecordPage> next_page() {
+    RecordPage page{.is_last = true};
+    if (!after_) return page;
     const std::int64_t after = *std::exchange(after_, std::nullopt);
     MUSTER_ASSIGN(const std::int64_t end, end_of_page(database_, after));
-    Snapshot page;
-    MUSTER_TRY(database_.run(page_query(database_.dialect()), {after, end != 0 ? end : INT64_MAX},
-                             [&](const Row& row) { return decode(row.bytes(0), page); }));
-    share_specs(page.jobs);
-    MUSTER_TRY(add_running_steps(database_, page));
-    if (end != 0) after_ = end;
+    const auto take = [&](const Row& row) -> Result<bool> {
+      page.bytes += row.bytes(0);
+      page.sizes.push_back(row.bytes(0).size());
+      return true;
+    };
+    MUSTER_TRY(database_.run(page_query(database_.dialect()), {after, end != 0 ? end : INT64_MAX}, take));
+    page.is_last = end == 0;
+    if (!page.is_last) after_ = end;
     return page;
   }
 
-  [[nodiscard]] bool has_more() const { return after_.has_value(); }
-
  private:
-  Result<bool> decode(std::string_view record, Snapshot& page) {
-    MUSTER_ASSIGN(Job job, Stored<Job>::decode(record));
-    // Nothing else has the spec yet.
-    Shared<Resources>& resources = std::const_pointer_cast<JobSpec>(job.spec)->resources;
-    resources = *seen_.insert(resources).first;
-    page.jobs.push_back(std::move(job));
-    return true;
-  }
-
   Database& database_;
   std::optional<std::int64_t> after_ = 0;
-  // With a copy of its resources each, a million jobs would take half as much memory again.
-  // NOLINTNEXTLINE(modernize-use-transparent-functors): it compares what the handles hold.
-  std::set<Shared<Resources>, std::less<Resources>> seen_;
 };
+
+// NOLINTNEXTLINE(modernize-use-transparent-functors): it compares what the handles hold.
+using SeenResources = std::set<Shared<Resources>, std::less<Resources>>;
+
+// With a copy of its resources each, a million jobs would take half as much memory again.
+Result<std::deque<Job>> decode_page(const RecordPage& page, SeenResources& seen) {
+  std::deque<Job> jobs;
+  std::string_view rest = page.bytes;
+  for (const std::size_t size : page.sizes) {
+    MUSTER_ASSIGN(Job job, Stored<Job>::decode(rest.substr(0, size)));
+    rest.remove_prefix(size);
+    // Nothing else has the spec yet.
+    Shared<Resources>& resources = std::const_pointer_cast<JobSpec>(job.spec)->resources;
+    resources = *seen.insert(resources).first;
+    jobs.push_back(std::move(job));
+  }
+  share_specs(jobs);
+  return jobs;
+}
+
+std::vector<Database::Key> started_among(const std::deque<Job>& jobs) {
+  std::vector<Database::Key> started;
+  for (const Job& job : jobs) {
+    if (job.state != JobState::kPending && !has_ended(job.state))
+      started.push_back({static_cast<std::int64_t>(job.id), std::int64_t{job.attempt}});
+  }
+  return started;
+}
+
+Result<std::vector<Step>> running_steps_of(Database& database, std::span<const Database::Key> attempts) {
+  std::vector<Step> steps;
+  steps.reserve(attempts.size());
+  MUSTER_TRY(database.run_each("SELECT record FROM steps WHERE job = ? AND attempt = ? AND running = 1 ORDER BY step",
+                               attempts, collect_into(steps)));
+  return steps;
+}
 
 Result<Snapshot> load_all_but_jobs(Database& database) {
   Snapshot snapshot;
@@ -115,15 +134,33 @@ Result<Snapshot> load_all_but_jobs(Database& database) {
   return snapshot;
 }
 
-Result<> take_the_rest(JobPages& pages, const std::function<void(Snapshot)>& take) {
-  constexpr std::size_t kPagesAhead = 4;
+// One thread reads and another decodes, each some pages ahead of `take`.
+Result<> take_the_rest(Database& database, JobRecords& records, SeenResources& seen,
+                       const std::function<void(Snapshot)>& take) {
+  constexpr std::size_t kPagesAhead = 8;
+  struct Page {
+    std::deque<Job> jobs;
+    std::future<Result<std::vector<Step>>> steps;
+    bool is_last{};
+  };
   Worker reader;
-  std::deque<std::future<Result<std::optional<Snapshot>>>> coming;
-  for (;; coming.pop_front()) {
-    while (coming.size() < kPagesAhead) coming.push_back(reader.ask([&] { return pages.next(); }));
-    MUSTER_ASSIGN(std::optional<Snapshot> page, coming.front().get());
-    if (!page) return {};
-    take(*std::move(page));
+  Worker decoder;  // It asks the reader, so it must end first.
+  const auto decode = [&](std::future<Result<RecordPage>> coming) -> Result<Page> {
+    MUSTER_ASSIGN(const RecordPage read, coming.get());
+    Page page{.is_last = read.is_last};
+    MUSTER_ASSIGN(page.jobs, decode_page(read, seen));
+    page.steps = reader.ask([&database, keys = started_among(page.jobs)] { return running_steps_of(database, keys); });
+    return page;
+  };
+  for (std::deque<std::future<Result<Page>>> pages;; pages.pop_front()) {
+    while (pages.size() < kPagesAhead) {
+      auto read = reader.ask([&records] { return records.next_page(); });
+      pages.push_back(decoder.ask([decode, coming = std::move(read)]() mutable { return decode(std::move(coming)); }));
+    }
+    MUSTER_ASSIGN(Page page, pages.front().get());
+    MUSTER_ASSIGN(std::vector<Step> steps, page.steps.get());
+    take({.jobs = std::move(page.jobs), .steps = std::move(steps)});
+    if (page.is_last) return {};
   }
 }
 
@@ -132,11 +169,13 @@ Result<> take_the_rest(JobPages& pages, const std::function<void(Snapshot)>& tak
 Result<> load_present(Database& database, const std::function<void(Snapshot)>& take) {
   MUSTER_TRY(database.settle());
   MUSTER_ASSIGN(Snapshot first, load_all_but_jobs(database));
+  JobRecords records(database);
+  SeenResources seen;
+  MUSTER_ASSIGN(const RecordPage page, records.next_page());
+  MUSTER_ASSIGN(first.jobs, decode_page(page, seen));
+  MUSTER_ASSIGN(first.steps, running_steps_of(database, started_among(first.jobs)));
   take(std::move(first));
-  JobPages pages(database);
-  MUSTER_ASSIGN(std::optional<Snapshot> page, pages.next());
-  take(*std::move(page));
-  return pages.has_more() ? take_the_rest(pages, take) : Result<>();
+  return page.is_last ? Result<>() : take_the_rest(database, records, seen, take);
 }
 
 }  // namespace muster::store

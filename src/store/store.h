@@ -26,7 +26,7 @@ class Store {
 
   [[nodiscard]] virtual Result<Snapshot> load() = 0;
 
-  // The same in parts, each read while the one before is taken. The first has all but the jobs and their steps, and
+  // The same in parts, each read while the one before is taken. After the first they have only jobs and steps, and
   // an array is whole in one. `take` may not use the store.
   [[nodiscard]] virtual Result<> load_in_parts(const std::function<void(Snapshot)>& take) {
     MUSTER_ASSIGN(Snapshot whole, load());
