@@ -154,6 +154,22 @@ bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::
   return true;
 }
 
+std::optional<std::set<JobId>> few_candidates(const Core& core, const JobFilter& filter) {
+  if (!filter.jobs.empty()) return named_records(core.state(), filter.jobs);
+  if (filter.users.empty() || filter.states.empty() || std::ranges::any_of(filter.states, has_ended))
+    return std::nullopt;
+  // Each page collects them anew.
+  constexpr std::size_t kMost = 8192;
+  std::size_t count = 0;
+  for (const Uid uid : filter.users) count += core.relations().unfinished_jobs_of(uid);
+  if (count > std::min(kMost, core.state().jobs().size() / 16)) return std::nullopt;
+  std::set<JobId> theirs;
+  for (const Uid uid : filter.users) {
+    for (const JobId id : core.relations().records_of(uid, Relations::Which::kUnfinished)) theirs.insert(id);
+  }
+  return theirs;
+}
+
 JobPage list_jobs(const Core& core, const ListJobs& query) {
   PageBuilder page(core, query.filter);
   page.with_priorities = query.with_priorities;
@@ -167,19 +183,20 @@ JobPage list_jobs(const Core& core, const ListJobs& query) {
   };
 
   const std::map<JobId, Job>& jobs = core.state().jobs();
-  if (query.filter.jobs.empty()) {
+  const std::optional<std::set<JobId>> few = few_candidates(core, query.filter);
+  if (!few) {
     // A small page stays in the processor's cache at both ends. But each waits a turn, so a long queue has large ones.
     page.most_jobs = std::max(kSmallPageJobs, jobs.size() / kSmallPages);
     auto entry = jobs.upper_bound(query.after);
     while (entry != jobs.end() && consider(entry->second)) ++entry;
     return page.finish();
   }
-  const std::set<JobId> named = named_records(core.state(), query.filter.jobs);
-  for (auto id = named.upper_bound(query.after); id != named.end() && consider(jobs.at(*id)); ++id) {
+  for (auto id = few->upper_bound(query.after); id != few->end() && consider(jobs.at(*id)); ++id) {
   }
   JobPage finished = page.finish();
-  finished.unknown_job =
-      std::ranges::none_of(query.filter.jobs, [&](const JobRef& ref) { return jobs.contains(ref.id); });
+  finished.unknown_job = !query.filter.jobs.empty() && std::ranges::none_of(query.filter.jobs, [&](const JobRef& ref) {
+    return jobs.contains(ref.id);
+  });
   return finished;
 }
 

@@ -44,6 +44,10 @@ class PageBuilder {
 // Adds a step to a page that has `weight` so far, or notes that the next page starts with it.
 bool add_to_page(Step step, std::size_t& weight, std::vector<Step>& steps, std::optional<StepId>& more_from);
 
+// The records among which all that the filter admits are, if an index has them and they are few. Otherwise a user's
+// jobs in a long queue would take hundreds of pages, most of them empty.
+[[nodiscard]] std::optional<std::set<JobId>> few_candidates(const Core& core, const JobFilter& filter);
+
 [[nodiscard]] JobPage list_jobs(const Core& core, const ListJobs& query);
 
 // Absent while the job has not got there.

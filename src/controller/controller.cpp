@@ -23,6 +23,7 @@
 #include "controller/submission_keys.h"
 #include "controller/telemetry.h"
 #include "controller/term.h"
+#include "controller/turn_slices.h"
 #include "controller/vouching.h"
 #include "network/tcp.h"
 #include "pilots/fleet.h"
@@ -34,13 +35,6 @@ namespace {
 constexpr Seconds kStoreRetryWait{1};
 constexpr Seconds kLongestSleep{60};
 constexpr Milliseconds kLongestUnhurriedWait{3};
-
-// How long a turn may spend on each kind of work. What follows from it, in the commit, takes several times as long.
-constexpr Milliseconds kLongestListening{8};
-constexpr std::chrono::microseconds kReportSlice{3000};
-constexpr std::chrono::microseconds kLongestReportSlice{16000};
-constexpr std::chrono::microseconds kChangeSlice{4000};
-constexpr std::chrono::microseconds kQuerySlice{5000};
 
 // Works in turns: take in the calls and reports that have come, commit once, and only then answer and launch.
 class Service final : public Leader {
@@ -154,8 +148,7 @@ class Service final : public Leader {
 
   void request_turn() {
     if (std::exchange(turn_requested_, true)) return;
-    const auto patience = std::max(kLongestListening, std::chrono::floor<Milliseconds>(least_slice_));
-    loop_.post_when_quiet(patience, [this, alive = std::weak_ptr(alive_)] {
+    loop_.post_when_quiet(slices_.listening(), [this, alive = std::weak_ptr(alive_)] {
       if (!alive.expired()) take_turn();
     });
   }
@@ -167,23 +160,18 @@ class Service final : public Leader {
       parked_.withdraw(call.client);
       handle(std::move(call));
     };
-    clients_.serve(Clients::Kind::kChange,
-                   std::max(std::exchange(has_greeted_, false) ? kLongestReportSlice : kChangeSlice, 2 * least_slice_),
-                   take);
+    clients_.serve(Clients::Kind::kChange, slices_.changes(), take);
+    slices_.note_changes(std::ranges::any_of(held_, [](const HeldReply& held) { return !held.host.empty(); }));
     const auto start = std::chrono::steady_clock::now();
     commit();
-    // Where even a small commit is slow, short slices would only let the work pile up.
-    least_slice_ = std::chrono::duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start) / 6;
-    clients_.serve(Clients::Kind::kQuery, std::max(kQuerySlice, least_slice_), [&](Call call) {
+    slices_.note_commit(std::chrono::duration_cast<TurnSlices::Span>(std::chrono::steady_clock::now() - start));
+    clients_.serve(Clients::Kind::kQuery, slices_.queries(), [&](Call call) {
       take(std::move(call));
       if (!core().unsettled.empty()) commit();  // It has recalled a job, which no other query is to see.
     });
     set_alarm();
-    // Reports that stay behind leave hosts idle. But hosts that are coming back go first.
-    const bool may_grow = std::exchange(reports_are_behind_, false) && !has_greeted_;
-    report_slice_ = may_grow ? std::min(report_slice_ * 3 / 2, kLongestReportSlice) : kReportSlice;
-    agents_.allow_reports(std::max(report_slice_, least_slice_));
-    reports_are_behind_ = agents_.has_waiting_reports();
+    agents_.allow_reports(slices_.reports());
+    slices_.note_reports(agents_.has_waiting_reports());
   }
 
   [[nodiscard]] Gateway::Handlers gateway_handlers() {
@@ -308,7 +296,6 @@ class Service final : public Leader {
       clients_.answer(call.client, {.serial = call.request.serial, .body = greeted.error()});
       return;
     }
-    has_greeted_ = true;
     std::erase_if(held_, [&](const HeldReply& held) { return held.host == hello.host; });
     held_.push_back({.host = hello.host, .reply = {.serial = call.request.serial, .body = Done{}}});
   }
@@ -481,10 +468,7 @@ class Service final : public Leader {
                         .has_council = term_ != nullptr}};
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;
-  std::chrono::microseconds least_slice_{};
-  std::chrono::microseconds report_slice_ = kReportSlice;
-  bool reports_are_behind_ = false;
-  bool has_greeted_ = false;
+  TurnSlices slices_;
   bool admins_reloaded_ = false;
   bool resigned_ = false;
   wire::Timer late_turn_;

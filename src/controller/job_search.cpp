@@ -24,7 +24,13 @@ bool wants_only_unfinished(const JobFilter& filter) {
   return filter.jobs.empty() && !filter.states.empty() && std::ranges::none_of(filter.states, has_ended);
 }
 
-Result<> scan_memory_back(const cluster::Core& core, JobId before, const store::HistoryReader& reader) {
+Result<> scan_memory_back(const cluster::Core& core, const JobFilter& filter, JobId before,
+                          const store::HistoryReader& reader) {
+  if (const std::optional<std::set<JobId>> few = cluster::few_candidates(core, filter)) {
+    for (auto id = std::make_reverse_iterator(few->lower_bound(before)); id != few->rend() && reader.wants(*id); ++id)
+      MUSTER_TRY(reader.take(core.job(*id)));
+    return {};
+  }
   const std::map<JobId, Job>& jobs = core.state().jobs();
   for (auto entry = std::make_reverse_iterator(jobs.lower_bound(before));
        entry != jobs.rend() && reader.wants(entry->first); ++entry) {
@@ -60,7 +66,7 @@ Result<JobPage> search_jobs(const cluster::Core& core, store::Store& store, Sear
   };
   const JobId before = std::min(query.before.value_or(core.next_job_id()), core.next_job_id());
   const store::HistoryReader reader{.wants = wants, .take = take};
-  MUSTER_TRY(wants_only_unfinished(query.filter) ? scan_memory_back(core, before, reader)
+  MUSTER_TRY(wants_only_unfinished(query.filter) ? scan_memory_back(core, query.filter, before, reader)
                                                  : store.scan_back(query.filter, before, reader));
   JobPage finished = page.finish();
   if (is_full) finished.more_after = last;

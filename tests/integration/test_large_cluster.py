@@ -37,6 +37,14 @@ def test_a_crash_loses_no_job(large):
     assert int(large.submit("true")) == int(jobs[-1]) + 1
 
 
+@pytest.mark.root
+def test_a_user_finds_their_jobs_among_many(large):
+    jobs = [large.submit("true", "--hold", f"--job-name={name}") for name in "ba"]
+    for _ in range(40):
+        large.submit("true", "--hold", "--uid=nobody")
+    assert sorted(large.queue("--me"), key=int) == jobs
+
+
 def test_a_move_to_postgresql_after_a_crash_loses_no_job(large, database):
     jobs = submit_and_crash(large)
     large.configure(ABSENT_HOSTS + database.table)

@@ -5,6 +5,7 @@
 #include "cluster/advance.h"
 #include "cluster/hosts.h"
 #include "cluster/submit.h"
+#include "cluster/views.h"
 #include "scheduler/explain.h"
 #include "scheduler/placement.h"
 #include "scheduler/schedule.h"
@@ -251,6 +252,25 @@ TEST(LargeCluster, ABriefExplanationHasTheSameReason) {
     reasons.insert(whole.explain(job).reason);
   }
   EXPECT_TRUE(reasons.contains(Reason::kPriority) && reasons.contains(Reason::kHostsUnavailable));
+}
+
+TEST(LargeCluster, AUsersFewJobsInALongQueueTakeOnePage) {
+  World world;
+  std::vector<JobId> own;
+  for (Uid count = 0; count < 5000; ++count) {
+    const Uid uid = 2000 + (count % 500);
+    const Submit request{.spec = {.name = std::to_string(count % 7), .work_dir = "/"},
+                         .payload = {.script = "#!/bin/sh"}};
+    const JobId id = cluster::submit(world.core(), {.uid = uid}, request).value().job;
+    if (uid == 2001) own.push_back(id);
+  }
+  world.settle();
+  const JobPage page =
+      list_jobs(world.core(), {.filter = {.users = {2001}, .states = {JobState::kPending, JobState::kRunning}}});
+  std::vector<JobId> listed;
+  for (const JobView& view : page.jobs) listed.push_back(view.job.id);
+  EXPECT_EQ(listed, own);
+  EXPECT_FALSE(page.more_after || page.unknown_job);
 }
 
 TEST(LargeCluster, TheSharesInAListingLastASecondOrUntilThePolicyChanges) {

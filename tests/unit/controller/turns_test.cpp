@@ -10,6 +10,7 @@
 
 #include "controller/agents.h"
 #include "controller/clients.h"
+#include "controller/turn_slices.h"
 #include "support/scratch_folder.h"
 #include "wire/socket.h"
 
@@ -149,6 +150,19 @@ TEST_F(TurnTest, OnlyFrequentSamplesArePassedOverAndOnlyWhileOtherReportsWait) {
   sample();
   agents_.allow_reports(kEverything);
   EXPECT_THAT(events_, ElementsAre("n1 sample", "n1 sample", "n2 1"));
+}
+
+TEST(TurnSlices, ReportsThatAreBehindGetMoreUpToALimitUnlessHostsAreArriving) {
+  TurnSlices slices;
+  const TurnSlices usual;
+  slices.note_reports(true);
+  EXPECT_GT(slices.reports(), usual.reports());
+  for (int turn = 0; turn < 100; ++turn) slices.note_reports(true);
+  EXPECT_EQ(slices.reports(), Milliseconds{16});
+  slices.note_changes(true);
+  slices.note_reports(true);
+  EXPECT_EQ(slices.reports(), usual.reports());
+  EXPECT_GT(slices.changes(), usual.changes());
 }
 
 TEST_F(TurnTest, UsersWhomASliceDidNotReachComeFirstAndQueriesApart) {
