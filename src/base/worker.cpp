@@ -7,16 +7,15 @@
 namespace muster {
 
 void Worker::post(std::move_only_function<void()> task) {
+  std::unique_lock lock(mutex_);
   try {
     if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { work(stop); });
   } catch (const std::system_error&) {
     task();
     return;
   }
-  {
-    const std::scoped_lock lock(mutex_);
-    tasks_.push_back(std::move(task));
-  }
+  tasks_.push_back(std::move(task));
+  lock.unlock();
   posted_.notify_one();
 }
 

@@ -23,9 +23,13 @@ void Retention::look_again() {
 void Retention::erase_some() {
   const Seconds retention = ledger_.core().settings().history_retention;
   if (retention == kUnlimited) return;
-  const auto deadline = std::chrono::steady_clock::now() + kBatchTime;
-  const Result<bool> more = ledger_.store().erase_history(current_time() - retention,
-                                                          [&] { return std::chrono::steady_clock::now() < deadline; });
+  // The time counts from the first piece, before which a large cluster's store has to catch up with its journal.
+  std::optional<std::chrono::steady_clock::time_point> deadline;
+  const Result<bool> more = ledger_.store().erase_history(current_time() - retention, [&] {
+    const auto now = std::chrono::steady_clock::now();
+    if (!deadline) deadline = now + kBatchTime;
+    return now < *deadline;
+  });
   if (!more) log("old history is kept for now: {}", describe(more.error()));
   const Seconds rest = more ? std::clamp(retention / 10, kShortestRest, kLongestRest) : kLongestRest;
   timer_.start(more.value_or(false) ? kBetweenBatches : rest, [this] { erase_some(); });

@@ -28,8 +28,9 @@ Result<> copy_file(const std::string& store, const std::string& copy) {
   MUSTER_ASSIGN(const std::vector<JournalEntry> latest, read_journal(store));
   // One read transaction, which holds up no writer. Free pages, with the environments of old jobs, are left behind.
   MUSTER_TRY(source.run("VACUUM INTO CAST(? AS TEXT)", {copy}));
-  if (latest.empty()) return {};
   MUSTER_ASSIGN(Sqlite copied, Sqlite::open(copy));
+  MUSTER_ASSIGN(const bool has_journal, Journal::is_kept_for(copied));
+  if (!has_journal) return {};
   MUSTER_TRY(store_entries(copied, latest));
   return Journal::disown(copied);
 }
@@ -124,8 +125,11 @@ Result<> append_to_audit(const Whereabouts& store, const AuditEntry& entry) {
 Salvage salvage(const Whereabouts& store, const AuditEntry& audit_after) {
   if (!store.in_postgresql()) {
     Result<Sqlite> file = open_existing(store.file());
-    if (file) (void)finish_journal(*file);
-    return file ? salvage_from(*file, audit_after) : Salvage{};
+    if (!file) return {};
+    const bool is_up_to_date = finish_journal(*file).has_value();
+    const Salvage found = salvage_from(*file, audit_after);
+    // A host or a key may have been removed in what could not be read.
+    return is_up_to_date ? found : Salvage{.last_job_id = found.last_job_id, .audit = found.audit};
   }
   postgres::Session server = visit_database(store.signpost->target);
   return store.read_own_head(server) ? salvage_from(server, audit_after) : Salvage{};

@@ -41,7 +41,7 @@ struct Salvage {
   std::optional<std::vector<Credential>> credentials;
 };
 
-// Takes the audit entries that follow `audit_after`, and changes nothing.
+// Takes the audit entries that follow `audit_after`. It changes nothing, except to finish a journal.
 [[nodiscard]] Salvage salvage(const Whereabouts& store, const AuditEntry& audit_after);
 
 }  // namespace muster::store

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
 #include "store/transcript.h"
@@ -19,7 +20,7 @@ PRAGMA synchronous = FULL;
 PRAGMA secure_delete = OFF;
 CREATE TABLE entries (serial INTEGER PRIMARY KEY, transcript BLOB NOT NULL))sql";
 
-std::string journal_of(const std::string& store) { return store + std::string(kJournalSuffix); }
+std::string journal_of(const std::string& store) { return store + "-recent"; }
 
 void remove_journal_of(const std::string& store) {
   for (const char* suffix : {"", "-wal", "-shm"}) ::unlink((journal_of(store) + suffix).c_str());
@@ -31,7 +32,27 @@ Result<> note_last_entry(Sqlite& store, std::int64_t serial) {
 
 Result<std::int64_t> last_entry_in(Sqlite& store) { return store.integer("SELECT journal_entry FROM counters"); }
 
+Result<> replay_journal(Sqlite& store) {
+  MUSTER_ASSIGN(const std::vector<JournalEntry> entries, read_journal(store.path()));
+  MUSTER_TRY(store_entries(store, entries));
+  return Journal::disown(store);
+}
+
+Result<> go_on_without_journal(Sqlite& store) {
+  log("{} is missing, and with it up to a few seconds of changes; {} job ids are skipped, so that none is used twice",
+      in_quotes(journal_of(store.path())), kIdsOfALostJournal);
+  return store.run("UPDATE counters SET journal_entry = 0, last_job_id = last_job_id + ?", {kIdsOfALostJournal});
+}
+
 }  // namespace
+
+Result<bool> Journal::is_kept_for(Sqlite& store) {
+  MUSTER_ASSIGN(const std::int64_t has_column,
+                store.integer("SELECT count(*) FROM pragma_table_info('counters') WHERE name = 'journal_entry'"));
+  if (has_column == 0) return false;  // Its format is older.
+  MUSTER_ASSIGN(const std::int64_t last, last_entry_in(store));
+  return last != 0;
+}
 
 Result<Journal> Journal::begin(Sqlite& store) {
   remove_journal_of(store.path());
@@ -81,22 +102,14 @@ Result<> store_entries(Sqlite& store, std::span<const JournalEntry> entries) {
 }
 
 Result<> finish_journal(Sqlite& store) {
-  if (!path_exists(journal_of(store.path()))) return {};
-  const auto finish = [&]() -> Result<> {
-    // A store from before journals cannot be this one's.
-    MUSTER_ASSIGN(const std::int64_t has_column,
-                  store.integer("SELECT count(*) FROM pragma_table_info('counters') WHERE name = 'journal_entry'"));
-    if (has_column == 0) return {};
-    MUSTER_ASSIGN(const std::vector<JournalEntry> entries, read_journal(store.path()));
-    MUSTER_TRY(store_entries(store, entries));
-    return Journal::disown(store);
-  };
-  if (const Result<> finished = finish(); !finished) {
+  MUSTER_ASSIGN(const bool has_journal, Journal::is_kept_for(store));
+  if (has_journal && !path_exists(journal_of(store.path()))) return go_on_without_journal(store);
+  if (const Result<> replayed = has_journal ? replay_journal(store) : Result<>(); !replayed) {
     return fail(Errc::kSystem,
                 fmt::format("the latest changes, in {}, cannot be stored: {}", in_quotes(journal_of(store.path())),
-                            finished.error().cause),
+                            replayed.error().cause),
                 "check that the disk works and has free space; if that file is damaged, move it aside, which loses the "
-                "last second before the controller stopped");
+                "last few seconds, so that jobs which started in them may run again");
   }
   remove_journal_of(store.path());
   return {};

@@ -6,12 +6,13 @@
 
 #include "store/sqlite.h"
 
-// A small SQLite file beside the store's, with the transactions that are durable but may not be in the store yet. The
-// store's `counters.journal_entry` has the serial of the last one that is, and 0 while no journal is kept. Serials
-// begin at a random number, so a journal fits no store but its own.
+// `muster.db-recent`: a small SQLite file beside the store's, with the transactions that are durable but may not be in
+// the store yet. The store's `counters.journal_entry` has the serial of the last one that is, and 0 while no journal is
+// kept. Serials begin at a random number, so a journal fits no store but its own.
 namespace muster::store {
 
-inline constexpr std::string_view kJournalSuffix = "-recent";
+// More than the jobs that can wait in one.
+inline constexpr std::int64_t kIdsOfALostJournal = 1'000'000;
 
 struct JournalEntry {
   std::int64_t serial{};
@@ -20,6 +21,8 @@ struct JournalEntry {
 
 class Journal {
  public:
+  [[nodiscard]] static Result<bool> is_kept_for(Sqlite& store);
+
   // Replaces any that the store has, so finish that first.
   [[nodiscard]] static Result<Journal> begin(Sqlite& store);
 

@@ -46,6 +46,7 @@ Result<> WriteBehind::run_script(const std::string& sql) {
 }
 
 Result<> WriteBehind::transaction(const std::function<Result<>()>& work) {
+  if (is_journal_in_doubt_) MUSTER_TRY(close_journal());
   if (may_lag_ && free_bytes_at(file_.path()) >= limits_.least_free_bytes) {
     MUSTER_ASSIGN(const bool is_durable, try_journal(work));
     if (is_durable) return {};
@@ -64,6 +65,7 @@ Result<bool> WriteBehind::try_journal(const std::function<Result<>()>& work) {
   if (!outcome) return std::unexpected(outcome.error());
   if (append(std::move(transcript))) return true;
   // The entry may have reached the disk after all, and must never be replayed.
+  is_journal_in_doubt_ = journal_.has_value();
   MUSTER_TRY(close_journal());
   return false;
 }
@@ -137,6 +139,7 @@ Result<> WriteBehind::close_journal() {
   MUSTER_TRY(catch_up());
   MUSTER_TRY(Journal::disown(file_));
   journal_.reset();
+  is_journal_in_doubt_ = false;
   return finish_journal(file_);
 }
 

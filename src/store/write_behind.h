@@ -48,6 +48,7 @@ class WriteBehind final : public Database {
   Limits limits_;
   bool may_lag_ = false;
   std::optional<Journal> journal_;
+  bool is_journal_in_doubt_ = false;      // Nothing is committed until it has been closed.
   std::optional<Transcript> transcript_;  // Of the transaction that is under way.
   bool needs_store_ = false;              // That transaction reads, or is too large.
 

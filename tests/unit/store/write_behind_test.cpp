@@ -159,11 +159,32 @@ TEST_F(WriteBehindTest, AnotherStoresJournalIsNotReplayed) {
   EXPECT_EQ(rows_in(*open(crash("muster.db-recent"))), "own");
 }
 
-TEST_F(WriteBehindTest, ADamagedJournalIsNamedAndKept) {
-  open(path_).reset();
-  ASSERT_TRUE(replace_file(path_ + "-recent", std::string(8192, '?'), 0600));
-  EXPECT_THAT(refusal(open_sqlite(path_)), AllOf(HasSubstr("muster.db-recent"), HasSubstr("move it aside")));
-  EXPECT_TRUE(path_exists(path_ + "-recent"));
+TEST_F(WriteBehindTest, ADamagedJournalIsNamedAndWithoutItNoIdIsUsedTwice) {
+  const auto database = open(path_);
+  ASSERT_TRUE(database->transaction([&] { return database->run("UPDATE counters SET last_job_id = 42"); }));
+  const std::string left = crash();
+  std::filesystem::remove(left + "-recent-wal");
+  ASSERT_TRUE(replace_file(left + "-recent", std::string(8192, '?'), 0600));
+  EXPECT_THAT(refusal(open_sqlite(left)), AllOf(HasSubstr("muster.db-recent"), HasSubstr("move it aside")));
+  EXPECT_FALSE(salvage(Whereabouts::of(crashed_.path()).value(), {}).credentials);
+  ASSERT_TRUE(std::filesystem::remove(left + "-recent"));
+  for (int start = 0; start < 2; ++start)
+    EXPECT_EQ(open_sqlite(left).value()->load()->last_job_id, JobId{kIdsOfALostJournal});
+}
+
+TEST_F(WriteBehindTest, NoCommitPassesAJournalThatHasFailedUntilThatIsClosed) {
+  const auto database = open(path_);
+  ASSERT_TRUE(add(*database, "a"));
+  constexpr std::string_view kRefusal = " BEGIN SELECT RAISE(ABORT, 'worn'); END";
+  ASSERT_TRUE(database->run_script("CREATE TRIGGER broken BEFORE UPDATE ON counters" + std::string(kRefusal)));
+  ASSERT_TRUE(Sqlite::open(path_ + "-recent")
+                  ->run_script("CREATE TRIGGER broken BEFORE INSERT ON entries" + std::string(kRefusal)));
+  EXPECT_THAT(refusal(add(*database, "b")), HasSubstr("worn"));
+  const auto straight = [&] { return database->run_script("INSERT INTO t VALUES ('c', NULL, -5)"); };
+  EXPECT_THAT(refusal(database->transaction(straight)), HasSubstr("worn"));
+  ASSERT_TRUE(database->run_script("DROP TRIGGER broken"));
+  ASSERT_TRUE(add(*database, "d"));
+  EXPECT_EQ(rows_in(*open(crash())), "ad");
 }
 
 TEST_F(WriteBehindTest, ABackupHasWhatIsOnlyInTheJournal) {
@@ -174,6 +195,7 @@ TEST_F(WriteBehindTest, ABackupHasWhatIsOnlyInTheJournal) {
   ASSERT_TRUE(write_archive(Whereabouts::of(folder_.path()).value(), crashed_ / "backup", {}));
   Sqlite backup = Sqlite::open(crashed_ / "backup").value();
   EXPECT_EQ(rows_in(backup), "ab");
+  EXPECT_EQ(Journal::is_kept_for(backup), false);
 }
 
 TEST_F(WriteBehindTest, ARestoreLearnsOfIdsThatAreOnlyInTheJournal) {
