@@ -15,7 +15,7 @@ constexpr std::size_t kMostRememberedBytes = 12 * limits::kMebibyte;
 std::size_t size_of(const Payload& payload) {
   std::size_t bytes = sizeof payload + payload.script.size() + payload.submit_line.size() + payload.recipe.size();
   for (const auto* texts : {&payload.arguments, &payload.inheritance.environment}) {
-    for (const std::string& text : *texts) bytes += sizeof text + text.size();
+    for (const std::string& text : *texts) bytes += sizeof(std::string) + text.size();
   }
   return bytes;
 }

@@ -267,8 +267,8 @@ TEST(LargeCluster, AUsersFewJobsInALongQueueTakeOnePage) {
   world.settle();
   const JobPage page =
       list_jobs(world.core(), {.filter = {.users = {2001}, .states = {JobState::kPending, JobState::kRunning}}});
-  std::vector<JobId> listed;
-  for (const JobView& view : page.jobs) listed.push_back(view.job.id);
+  std::vector<JobId> listed(page.jobs.size());
+  std::ranges::transform(page.jobs, listed.begin(), [](const JobView& view) { return view.job.id; });
   EXPECT_EQ(listed, own);
   EXPECT_FALSE(page.more_after || page.unknown_job);
 }

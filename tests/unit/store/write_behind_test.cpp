@@ -111,26 +111,29 @@ TEST_F(WriteBehindTest, ATransactionThatReadsOrIsLargeGoesStraightToTheStoreInIt
     return database->run("INSERT INTO t VALUES (?, NULL, -5)", {text});
   };
   ASSERT_TRUE(add(*database, "a"));
-  ASSERT_TRUE(database->transaction([&]() -> Result<> {
+  const auto reading = [&]() -> Result<> {
     MUSTER_TRY(insert("b"));
     MUSTER_ASSIGN(const std::int64_t count, database->integer("SELECT count(*) FROM t"));
     return insert(std::to_string(count));
-  }));
+  };
+  ASSERT_TRUE(database->transaction(reading));
   EXPECT_EQ(stored_rows(), "ab2");
   ASSERT_TRUE(add(*database, "c"));
-  ASSERT_TRUE(database->transaction([&]() -> Result<> {
+  const auto large = [&]() -> Result<> {
     for (int count = 0; count < 500; ++count) MUSTER_TRY(insert("d"));
     return {};
-  }));
+  };
+  ASSERT_TRUE(database->transaction(large));
   EXPECT_EQ(stored_rows(), "ab2c" + std::string(500, 'd'));
 }
 
 TEST_F(WriteBehindTest, ATransactionThatFailsLeavesNothing) {
   const auto database = open(path_);
-  EXPECT_FALSE(database->transaction([&]() -> Result<> {
+  const auto failing = [&]() -> Result<> {
     MUSTER_TRY(database->run("INSERT INTO t VALUES ('a', NULL, -5)"));
     return fail(Errc::kBadValue, "no");
-  }));
+  };
+  EXPECT_FALSE(database->transaction(failing));
   EXPECT_EQ(rows_in(*database), "");
 }
 
