@@ -14,6 +14,7 @@
 #include "base/limits.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "store/sqlite_files.h"
 
 namespace muster::admin {
 namespace {
@@ -148,9 +149,7 @@ Result<> unseal(const std::string& backup, int archive) {
 
 Draft::Draft(std::string_view near) : path_(fmt::format("{}.draft-{:016x}", near, random_bits())) {}
 
-Draft::~Draft() {
-  for (const char* suffix : {"", "-journal", "-wal", "-shm"}) ::unlink((path_ + suffix).c_str());
-}
+Draft::~Draft() { store::remove_with_logs(path_); }
 
 Result<Fd> Draft::create() const {
   Fd file(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));

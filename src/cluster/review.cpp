@@ -9,6 +9,7 @@
 #include "cluster/entitlement.h"
 #include "cluster/job_defaults.h"
 #include "cluster/submit.h"
+#include "scheduler/request_hash.h"
 
 namespace muster::cluster {
 namespace {
@@ -31,8 +32,8 @@ using ReviewCase = decltype(case_of(Job()));
 
 struct ByOwnerAndRequest {
   std::size_t operator()(const ReviewCase& each) const noexcept {
-    const auto limit = static_cast<std::size_t>(std::get<2>(each).value_or(Seconds{}).count());
-    return (((std::hash<const Resources*>()(std::get<1>(each)) * 8191) + limit) * 8191) + std::get<0>(each);
+    return hash_of_request(std::get<const Resources*>(each), std::get<Uid>(each),
+                           std::get<std::optional<Seconds>>(each));
   }
 };
 

@@ -1,6 +1,7 @@
 #include "scheduler/queues.h"
 
 #include "scheduler/priority.h"
+#include "scheduler/request_hash.h"
 
 namespace muster {
 namespace {
@@ -52,8 +53,7 @@ Queues::Queues(const Queues& original) : queues_(original.queues_) {
 }
 
 std::size_t Queues::BySignature::operator()(const Signature& signature) const noexcept {
-  const auto limit = static_cast<std::size_t>(signature.time_limit.value_or(Seconds{}).count());
-  return (((std::hash<const Resources*>()(signature.resources) * 8191) + limit) * 8191) + signature.uid;
+  return hash_of_request(signature.resources, signature.uid, signature.time_limit);
 }
 
 std::optional<Queues::Place> Queues::shortcut_for(const Job& job, const Terms& terms) const {

@@ -1,13 +1,12 @@
 #include "store/journal.h"
 
-#include <unistd.h>
-
 #include <fmt/core.h>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "base/system.h"
 #include "base/text.h"
+#include "store/sqlite_files.h"
 #include "store/transcript.h"
 
 namespace muster::store {
@@ -21,10 +20,6 @@ PRAGMA secure_delete = OFF;
 CREATE TABLE entries (serial INTEGER PRIMARY KEY, transcript BLOB NOT NULL))sql";
 
 std::string journal_of(const std::string& store) { return store + "-recent"; }
-
-void remove_journal_of(const std::string& store) {
-  for (const char* suffix : {"", "-wal", "-shm"}) ::unlink((journal_of(store) + suffix).c_str());
-}
 
 Result<> note_last_entry(Sqlite& store, std::int64_t serial) {
   return store.run("UPDATE counters SET journal_entry = ?", {serial});
@@ -55,7 +50,7 @@ Result<bool> Journal::is_kept_for(Sqlite& store) {
 }
 
 Result<Journal> Journal::begin(Sqlite& store) {
-  remove_journal_of(store.path());
+  remove_with_logs(journal_of(store.path()));
   MUSTER_ASSIGN(Sqlite file, Sqlite::open(journal_of(store.path())));
   MUSTER_TRY(file.run_script(std::string(kJournalSetUp)));
   const auto first = static_cast<std::int64_t>(random_bits() >> 2U) + 1;
@@ -111,7 +106,7 @@ Result<> finish_journal(Sqlite& store) {
                 "check that the disk works and has free space; if that file is damaged, move it aside, which loses the "
                 "last few seconds, so that jobs which started in them may run again");
   }
-  remove_journal_of(store.path());
+  remove_with_logs(journal_of(store.path()));
   return {};
 }
 

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include "base/files.h"
 #include "base/limits.h"
 #include "store/checkpointer.h"
+#include "store/sqlite_files.h"
 
 namespace muster::store {
 
@@ -18,9 +18,8 @@ void make_room_in_log(const std::string& path) {
   constexpr std::uint64_t kAmpleSpace = 1024 * limits::kMebibyte;
   const Result<Fd> log = open_file(path + "-wal", O_WRONLY | O_APPEND);
   struct stat file{};
-  struct statvfs disk{};
-  if (!log || ::fstat(log->get(), &file) != 0 || ::fstatvfs(log->get(), &disk) != 0) return;
-  if (file.st_size >= kRoom || disk.f_bavail * disk.f_frsize < kAmpleSpace) return;
+  if (!log || ::fstat(log->get(), &file) != 0) return;
+  if (file.st_size >= kRoom || free_bytes_at(path) < kAmpleSpace) return;
   // A page at a time, or Linux would cache them in large pieces, which it also writes back whole.
   const std::string zeros(4096, '\0');
   for (off_t size = file.st_size; size < kRoom && write_all(log->get(), zeros);) size += std::ssize(zeros);

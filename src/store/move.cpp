@@ -14,6 +14,7 @@
 #include "store/journal.h"
 #include "store/postgres/lease.h"
 #include "store/schema.h"
+#include "store/sqlite_files.h"
 
 namespace muster::store {
 namespace {
@@ -21,10 +22,6 @@ namespace {
 constexpr Seconds kVisitPatience{60};
 
 std::string name_of_folder(const Whereabouts& place) { return fmt::format("{}:{}", this_host_name(), place.folder); }
-
-void remove_logs_of(const std::string& file) {
-  for (const char* suffix : {"-journal", "-wal", "-shm"}) ::unlink((file + suffix).c_str());
-}
 
 Result<> rename_in(const Whereabouts& place, const std::string& from, const std::string& to) {
   MUSTER_ASSIGN(const Fd folder, open_file(place.folder, O_RDONLY | O_DIRECTORY));

@@ -1,17 +1,12 @@
 #include "store/write_behind.h"
 
-#include <sys/statvfs.h>
-
 #include <algorithm>
 #include <utility>
 
+#include "store/sqlite_files.h"
+
 namespace muster::store {
 namespace {
-
-std::uint64_t free_bytes_at(const std::string& path) {
-  struct statvfs disk{};
-  return ::statvfs(path.c_str(), &disk) == 0 ? disk.f_bavail * disk.f_frsize : 0;
-}
 
 // Takes the first entries that come to `bytes`, and gives their size.
 std::size_t move_batch(std::vector<JournalEntry>& from, std::vector<JournalEntry>& batch, std::size_t bytes) {

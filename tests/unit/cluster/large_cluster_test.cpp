@@ -199,19 +199,25 @@ TEST(LargeCluster, JobsStartInTheOrderOfAPassThatSeesEveryLine) {
   }
 }
 
-TEST(LargeCluster, TheOneJobThatFitsIsFoundBehindThousandsOfLines) {
-  World world;
-  const auto add = [&](Uid uid, std::uint32_t count, Seconds limit) {
-    const JobSpec spec{.resources = Resources{.devices = gpus(count)}, .time_limit = limit, .work_dir = "/"};
-    return cluster::submit(world.core(), {.uid = uid}, {.spec = spec, .payload = {.script = "#!/bin/sh"}}).value().job;
-  };
-  add(2000, 4, 5h);
-  add(2000, 3, 5h);
+JobId submit_for_gpus(World& world, Uid uid, std::uint32_t count, Seconds limit) {
+  const JobSpec spec{.resources = Resources{.devices = gpus(count)}, .time_limit = limit, .work_dir = "/"};
+  return cluster::submit(world.core(), {.uid = uid}, {.spec = spec, .payload = {.script = "#!/bin/sh"}}).value().job;
+}
+
+// One GPU stays free.
+void queue_lines_that_cannot_start(World& world) {
+  submit_for_gpus(world, 2000, 4, 5h);
+  submit_for_gpus(world, 2000, 3, 5h);
   world.settle();
   for (Uid uid = 2001; uid <= 2060; ++uid) {
-    for (int minutes = 60; minutes < 80; ++minutes) add(uid, 4, 1min * minutes);
+    for (int minutes = 60; minutes < 80; ++minutes) submit_for_gpus(world, uid, 4, 1min * minutes);
   }
-  const JobId small = add(2060, 1, 2h);
+}
+
+TEST(LargeCluster, TheOneJobThatFitsIsFoundBehindThousandsOfLines) {
+  World world;
+  queue_lines_that_cannot_start(world);
+  const JobId small = submit_for_gpus(world, 2060, 1, 2h);
   world.settle();
   EXPECT_EQ(world.status(small), "RUNNING");
   EXPECT_EQ(world.core().state().started().size(), 3U);
@@ -219,19 +225,10 @@ TEST(LargeCluster, TheOneJobThatFitsIsFoundBehindThousandsOfLines) {
 
 TEST(LargeCluster, OfManyJobsThatFitBehindThousandsOfLinesTheFirstStarts) {
   World world;
-  const auto add = [&](Uid uid, std::uint32_t count, Seconds limit) {
-    const JobSpec spec{.resources = Resources{.devices = gpus(count)}, .time_limit = limit, .work_dir = "/"};
-    return cluster::submit(world.core(), {.uid = uid}, {.spec = spec, .payload = {.script = "#!/bin/sh"}}).value().job;
-  };
-  add(2000, 4, 5h);
-  add(2000, 3, 5h);
-  world.settle();
-  for (Uid uid = 2001; uid <= 2060; ++uid) {
-    for (int minutes = 60; minutes < 80; ++minutes) add(uid, 4, 1min * minutes);
-  }
+  queue_lines_that_cannot_start(world);
   std::vector<JobId> small;
   for (Uid uid = 2070; uid > 2060; --uid) {
-    for (int minutes = 120; minutes < 140; ++minutes) small.push_back(add(uid, 1, 1min * minutes));
+    for (int minutes = 120; minutes < 140; ++minutes) small.push_back(submit_for_gpus(world, uid, 1, 1min * minutes));
   }
   world.settle();
   EXPECT_EQ(world.status(small.front()), "RUNNING");
