@@ -96,4 +96,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    # Gloo's threads outlive the group, and abort if they free a tensor while Python shuts down.
+    os._exit(main())

@@ -70,6 +70,7 @@ def test_torchrun_needs_no_flags_even_on_unequal_hosts(lab, hosts):
         "d.all_reduce(total)\n"
         "os.write(1, f\"rank {d.get_rank()} {os.environ['SLURMD_NODENAME']} {total.item()}\\n\".encode())\n"
         "d.destroy_process_group()\n"
+        "os._exit(0)\n"  # As examples/elastic/train.py does.
     )
     job = lab.head.submit(f"srun {TOOLS}/torchrun ranks.py", "--gpus=5", env=NETWORK)
     assert lab.head.finish(job, SLOW) == "COMPLETED|0:0", lab.head.output(job)
