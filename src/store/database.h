@@ -65,6 +65,9 @@ class Database {
 
   // See Store's.
   virtual void allow_lag() {}
+  [[nodiscard]] virtual bool start_transaction(const std::function<Result<>()>& /*work*/) { return false; }
+  [[nodiscard]] virtual bool is_flushing() const { return false; }
+  [[nodiscard]] virtual bool finish_transaction() { return false; }
   [[nodiscard]] virtual std::unique_ptr<Database> lagging_view() const { return nullptr; }
 };
 

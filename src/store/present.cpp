@@ -13,10 +13,10 @@ namespace {
 // Each database has its own way to be told that it must begin with the live submissions, and not with the history.
 std::string_view page_query(Dialect dialect) {
   if (dialect == Dialect::kSqlite) {
-    return R"(SELECT j.record FROM live_submissions s INDEXED BY live_submission_ids CROSS JOIN jobs j ON j.id = s.id
+    return R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.id = s.id
               WHERE s.id > ?1 AND s.id <= ?2 AND latest AND array_id IS NULL
               UNION ALL
-              SELECT j.record FROM live_submissions s INDEXED BY live_submission_ids CROSS JOIN jobs j ON j.array_id = s.id
+              SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.array_id = s.id
               WHERE s.id > ?1 AND s.id <= ?2 AND latest)";
   }
   return R"(SELECT j.record FROM live_submissions s, LATERAL (
@@ -28,11 +28,8 @@ std::string_view page_query(Dialect dialect) {
 
 // 0 if fewer than a page of them are left.
 Result<std::int64_t> end_of_page(Database& database, std::int64_t after) {
-  return database.integer(
-      database.dialect() == Dialect::kSqlite
-          ? "SELECT id FROM live_submissions INDEXED BY live_submission_ids WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?"
-          : "SELECT id FROM live_submissions WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?",
-      {after, kSubmissionsOfAPage - 1});
+  return database.integer("SELECT id FROM live_submissions WHERE id > ? ORDER BY id LIMIT 1 OFFSET ?",
+                          {after, kSubmissionsOfAPage - 1});
 }
 
 // Each row has its own copy of the spec; in memory, an array's records share one again.

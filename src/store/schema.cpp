@@ -117,6 +117,18 @@ DROP TABLE old_steps;
                                                               R"sql(
 -- See store/journal.h.
 ALTER TABLE counters ADD COLUMN journal_entry INTEGER NOT NULL DEFAULT 0;
+)sql",
+                                                              R"sql(
+-- See store/environments.h. Each has the id of the submission that brought it.
+ALTER TABLE live_submissions RENAME TO environments;
+CREATE TABLE live_submissions (id INTEGER PRIMARY KEY, environment INTEGER NOT NULL);
+INSERT INTO live_submissions SELECT id, id FROM environments;
+/* SQLite alone */ DROP INDEX live_submission_ids;
+
+-- Apart from the environments, so that the counts of all users lie on a few pages.
+CREATE TABLE environment_uses (id INTEGER PRIMARY KEY, uses INTEGER NOT NULL);
+INSERT INTO environment_uses SELECT id, 1 FROM live_submissions;
+CREATE INDEX unused_environments ON environment_uses (id) WHERE uses = 0;
 )sql"});
 
 }  // namespace

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <limits>
 #include <set>
+#include <unordered_map>
 
 #include <fmt/core.h>
 
+#include "store/environments.h"
 #include "store/present.h"
 #include "store/records.h"
 #include "store/schema.h"
@@ -50,7 +52,21 @@ class SqlStore final : public Store {
   }
 
   Result<> commit(const Changes& changes) override {
-    return db_.transaction([&] { return write(changes); });
+    MUSTER_TRY(db_.transaction([&] { return write(changes); }));
+    environments_.note_stored();
+    return {};
+  }
+
+  bool start_commit(const Changes& changes) override {
+    return db_.start_transaction([this, &changes] { return write(changes); });
+  }
+
+  bool is_flushing() const override { return db_.is_flushing(); }
+
+  bool finish_commit() override {
+    const bool is_stored = db_.finish_transaction();
+    if (is_stored) environments_.note_stored();
+    return is_stored;
   }
 
   Result<Payload> payload(JobId submission) override {
@@ -62,9 +78,9 @@ class SqlStore final : public Store {
       return false;
     };
     // One query, since every launch waits for it.
-    MUSTER_TRY(db_.run(
-        "SELECT s.record, l.id, l.record FROM submissions s LEFT JOIN live_submissions l ON l.id = ?1 WHERE s.id = ?1",
-        {number(submission)}, on_row));
+    MUSTER_TRY(db_.run(R"(SELECT s.record, e.id, e.record FROM submissions s LEFT JOIN environments e
+                          ON e.id = (SELECT environment FROM live_submissions WHERE id = ?1) WHERE s.id = ?1)",
+                       {number(submission)}, on_row));
     if (!found) return fail(Errc::kNotFound, fmt::format("the store has no script for job {}", submission));
     return *std::move(found);
   }
@@ -205,8 +221,11 @@ class SqlStore final : public Store {
     return true;
   }
 
-  Result<> retire(JobId submission) {
-    MUSTER_TRY(db_.run("DELETE FROM live_submissions WHERE id = ?", {number(submission)}));
+  Result<> list_as_retired(JobId submission) {
+    if (const auto known = end_times_.extract(submission)) {
+      return db_.run("INSERT INTO retired_submissions VALUES (?, ?) ON CONFLICT DO NOTHING",
+                     {number(known.mapped()), number(submission)});
+    }
     return db_.run(R"(INSERT INTO retired_submissions
                       SELECT last, ?1 FROM (SELECT max(end_time) AS last FROM (
                         SELECT end_time FROM jobs WHERE id = ?1
@@ -216,6 +235,7 @@ class SqlStore final : public Store {
   }
 
   Result<> write(const Changes& changes) {
+    environments_.begin_try();
     MUSTER_TRY(db_.run("UPDATE counters SET last_job_id = ?1 WHERE last_job_id != ?1", {number(changes.last_job_id)}));
     for (const auto& [submission, payload] : changes.payloads) MUSTER_TRY(put_payload(submission, payload));
     for (const Job& job : changes.earlier_attempts) MUSTER_TRY(put_job(job, false));
@@ -238,7 +258,8 @@ class SqlStore final : public Store {
     }
     for (const AuditEntry& entry : changes.audit) MUSTER_TRY(put_audit_entry(db_, entry));
     for (const SubmissionKey& key : changes.submission_keys) MUSTER_TRY(put_submission_key(key));
-    for (const JobId id : changes.retired) MUSTER_TRY(retire(id));
+    MUSTER_TRY(environments_.retire(changes.retired));
+    for (const JobId id : changes.retired) MUSTER_TRY(list_as_retired(id));
     MUSTER_TRY(write_credentials(changes));
     return write_sharing(changes);
   }
@@ -305,8 +326,7 @@ class SqlStore final : public Store {
     const auto& [script, arguments, submit_line, inherited, modules, recipe] = whole;
     const Payload payload{
         .script = script, .arguments = arguments, .submit_line = submit_line, .modules = modules, .recipe = recipe};
-    const std::string inheritance = Stored<Inheritance>::encode(inherited);
-    MUSTER_TRY(db_.run("INSERT INTO live_submissions VALUES (?, ?)", {number(submission), inheritance}));
+    MUSTER_TRY(environments_.add(submission, inherited));
     return db_.run("INSERT INTO submissions VALUES (?, ?)", {number(submission), Stored<Payload>::encode(payload)});
   }
 
@@ -318,6 +338,7 @@ class SqlStore final : public Store {
   }
 
   Result<> put_job(const Job& job, bool latest) {
+    if (job.end_time && !job.array) end_times_[job.id] = *job.end_time;
     const Value array = job.array ? Value(number(job.submission())) : nullptr;
     const Value task = job.array && job.task_count() == 1 ? Value(number(job.array->tasks.front())) : nullptr;
     return db_.run(R"(INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id, attempt) DO UPDATE
@@ -375,6 +396,8 @@ class SqlStore final : public Store {
 
   std::unique_ptr<Database> owned_;
   Database& db_;
+  Environments environments_{db_};
+  std::unordered_map<JobId, TimePoint> end_times_;  // Of live jobs, whose pages are no longer cached when they retire.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "store/sqlite.h"
 
 #include <algorithm>
+#include <optional>
 
 #include <fmt/core.h>
 #include <sqlite3.h>
@@ -8,6 +9,7 @@
 #include "base/files.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "store/log_buffer.h"
 
 namespace muster::store {
 namespace {
@@ -83,14 +85,21 @@ void Sqlite::allow_checkpoints(Checkpointer::Limits limits) {
   checkpointer_ = std::make_unique<Checkpointer>(handle_.get(), path_, limits);
 }
 
-// The cache is SQLite's usual one, or else enough for the pages that lead to the rows.
+void Sqlite::expect_large_commits() {
+  has_large_commits_ = true;
+  transactions_ = 0;
+}
+
+// The cache is SQLite's usual one, or else enough for the pages that lead to the rows. A large commit that did not fit
+// in it would be written twice.
 void Sqlite::suit_size() {
   constexpr std::int64_t kUsualCache = 500;
   constexpr std::int64_t kLargestCache = 8192;
   const std::int64_t pages = integer("PRAGMA page_count").value_or(0);
   checkpointer_->note_store_size(pages);
-  if (pages / 32 > kUsualCache)
-    (void)run_script(fmt::format("PRAGMA cache_size = {}", std::min(pages / 32, kLargestCache)));
+  const std::int64_t cache =
+      has_large_commits_ ? std::min(pages / 5, 3 * kLargestCache) : std::min(pages / 32, kLargestCache);
+  if (cache > kUsualCache) (void)run_script(fmt::format("PRAGMA cache_size = {}", cache));
 }
 
 Result<sqlite3_stmt*> Sqlite::prepare(std::string_view sql) {
@@ -129,11 +138,17 @@ Result<> Sqlite::transaction(const std::function<Result<>()>& work) {
   if (checkpointer_ && transactions_++ % kTransactionsBetweenLooks == 0) suit_size();
   MUSTER_TRY(run("BEGIN IMMEDIATE"));
   Result<> outcome = work();
-  if (outcome) outcome = run("COMMIT");
+  if (outcome) outcome = commit();
   // Some failures, such as a full disk, have rolled back already.
   if (!outcome && sqlite3_get_autocommit(handle_.get()) == 0) (void)run("ROLLBACK");
   if (!outcome && checkpointer_) checkpointer_->catch_up();
   return outcome;
+}
+
+Result<> Sqlite::commit() {
+  std::optional<LogBuffer> buffer;
+  if (has_large_commits_ && LogBuffer::suits(handle_.get())) buffer.emplace(handle_.get());
+  return run("COMMIT");
 }
 
 std::unexpected<Error> Sqlite::last_error() const {

@@ -18,6 +18,9 @@ class Sqlite final : public Database {
   [[nodiscard]] static Result<Sqlite> open(const std::string& path);
   void allow_checkpoints(Checkpointer::Limits limits = {});
 
+  // For a store that migrate() has set up. They get a larger cache, and a LogBuffer.
+  void expect_large_commits();
+
   [[nodiscard]] const std::string& path() const { return path_; }
 
   Dialect dialect() const override { return Dialect::kSqlite; }
@@ -33,6 +36,7 @@ class Sqlite final : public Database {
 
   [[nodiscard]] Result<sqlite3_stmt*> prepare(std::string_view sql);
   void suit_size();
+  [[nodiscard]] Result<> commit();
   [[nodiscard]] std::unexpected<Error> last_error() const;
 
   std::string path_;
@@ -40,6 +44,7 @@ class Sqlite final : public Database {
   std::map<std::string, std::unique_ptr<sqlite3_stmt, Closer>, std::less<>> statements_;
   std::unique_ptr<Checkpointer> checkpointer_;
   std::uint32_t transactions_ = 0;
+  bool has_large_commits_ = false;
 };
 
 }  // namespace muster::store

@@ -46,6 +46,12 @@ class Store {
   // commit until load() has told which.
   [[nodiscard]] virtual Result<> commit(const Changes& changes) = 0;
 
+  // A commit in two halves, between which another thread reads the changes and waits for the disk. If either is false,
+  // it remains to be done by commit().
+  [[nodiscard]] virtual bool start_commit(const Changes& /*changes*/) { return false; }
+  [[nodiscard]] virtual bool finish_commit() { return false; }
+  [[nodiscard]] virtual bool is_flushing() const { return false; }  // finish_commit() would have to wait.
+
   // Without its environment, once the submission is retired.
   [[nodiscard]] virtual Result<Payload> payload(JobId submission) = 0;
 

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include <sqlite3.h>
+#include "store/file_hooks.h"
 
 namespace muster::store {
 
@@ -24,9 +24,7 @@ class Trickle {
   int flush();
 
   const std::atomic<bool>& is_urgent_;
-  sqlite3_file* file_ = nullptr;
-  const sqlite3_io_methods* usual_ = nullptr;
-  sqlite3_io_methods methods_{};
+  FileHooks<Trickle> file_;
   int unflushed_ = 0;
 };
 

@@ -8,6 +8,12 @@
 namespace muster::store {
 namespace {
 
+// Whether this thread runs the work of start_transaction(), whose calls must not wait for that.
+bool& is_appending() {
+  thread_local bool appending = false;
+  return appending;
+}
+
 // Takes the first entries that come to `bytes`, and gives their size.
 std::size_t move_batch(std::vector<JournalEntry>& from, std::vector<JournalEntry>& batch, std::size_t bytes) {
   std::size_t taken = 0;
@@ -20,9 +26,13 @@ std::size_t move_batch(std::vector<JournalEntry>& from, std::vector<JournalEntry
 }  // namespace
 
 // What this fails to store stays in the journal, for the next start.
-WriteBehind::~WriteBehind() { (void)close_journal(); }
+WriteBehind::~WriteBehind() {
+  await_appender();
+  (void)close_journal();
+}
 
 Result<> WriteBehind::run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) {
+  await_appender();
   if (!transcript_) {
     MUSTER_TRY(catch_up());
     return file_.run_with(sql, values, on_row);
@@ -34,6 +44,7 @@ Result<> WriteBehind::run_with(std::string_view sql, std::span<const Value> valu
 }
 
 Result<> WriteBehind::run_script(const std::string& sql) {
+  await_appender();
   needs_store_ = transcript_.has_value();
   if (needs_store_) return fail(Errc::kBusy, "the transaction begins again");
   MUSTER_TRY(catch_up());
@@ -41,28 +52,53 @@ Result<> WriteBehind::run_script(const std::string& sql) {
 }
 
 Result<> WriteBehind::transaction(const std::function<Result<>()>& work) {
-  if (is_journal_in_doubt_) MUSTER_TRY(close_journal());
-  if (may_lag_ && free_bytes_at(file_.path()) >= limits_.least_free_bytes) {
-    MUSTER_ASSIGN(const bool is_durable, try_journal(work));
-    if (is_durable) return {};
-  }
-  MUSTER_TRY(catch_up());
-  return file_.transaction(work);
+  MUSTER_ASSIGN(std::optional<std::string> transcript, transcribe(work));
+  if (transcript && append(*std::move(transcript))) return {};
+  MUSTER_TRY(is_journal_in_doubt_ ? close_journal() : catch_up());
+  Result<> stored = file_.transaction(work);
+  has_store_refused_ = !stored;
+  return stored;
 }
 
-Result<bool> WriteBehind::try_journal(const std::function<Result<>()>& work) {
+bool WriteBehind::start_transaction(const std::function<Result<>()>& work) {
+  await_appender();
+  if (!may_lag_) return false;
+  appended_ = appender_.ask([this, work] {
+    is_appending() = true;
+    std::optional<std::string> transcript = transcribe(work).value_or(std::nullopt);
+    is_appending() = false;
+    return transcript && append(*std::move(transcript));
+  });
+  return true;
+}
+
+void WriteBehind::allow_lag() {
+  await_appender();
+  may_lag_ = true;
+}
+
+bool WriteBehind::is_flushing() const {
+  return appended_.valid() && appended_.wait_for(Seconds{0}) == std::future_status::timeout;
+}
+
+bool WriteBehind::finish_transaction() { return appended_.valid() && appended_.get(); }
+
+void WriteBehind::await_appender() const {
+  if (!is_appending() && appended_.valid()) appended_.wait();
+}
+
+Result<std::optional<std::string>> WriteBehind::transcribe(const std::function<Result<>()>& work) {
+  await_appender();
+  if (!may_lag_ || is_journal_in_doubt_ || has_store_refused_) return std::nullopt;
+  if (free_bytes_at(file_.path()) < limits_.least_free_bytes) return std::nullopt;
   needs_store_ = false;
   transcript_.emplace();
   const Result<> outcome = work();
   std::string transcript = std::move(*transcript_).take_bytes();
   transcript_.reset();
-  if (needs_store_) return false;
+  if (needs_store_) return std::nullopt;
   if (!outcome) return std::unexpected(outcome.error());
-  if (append(std::move(transcript))) return true;
-  // The entry may have reached the disk after all, and must never be replayed.
-  is_journal_in_doubt_ = journal_.has_value();
-  MUSTER_TRY(close_journal());
-  return false;
+  return transcript;
 }
 
 bool WriteBehind::append(std::string transcript) {
@@ -70,8 +106,10 @@ bool WriteBehind::append(std::string transcript) {
     Result<Journal> begun = Journal::begin(file_);
     if (!begun) return false;
     journal_.emplace(*std::move(begun));
+    file_.expect_large_commits();
     stored_ = 0;
   }
+  transcript.shrink_to_fit();
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return !is_working_ || unstored_bytes_ <= limits_.waiting_bytes; });
   if (!is_working_ && !waiting_.empty()) return false;
@@ -79,6 +117,8 @@ bool WriteBehind::append(std::string transcript) {
   lock.unlock();
 
   Result<JournalEntry> entry = journal_->append(std::move(transcript), stored);
+  // It may have reached the disk after all, and must never be replayed.
+  is_journal_in_doubt_ = !entry;
   if (!entry) return false;
 
   lock.lock();
@@ -94,13 +134,15 @@ bool WriteBehind::append(std::string transcript) {
 // On the worker's thread. After a failure it leaves the entries to catch_up(), which can tell somebody.
 void WriteBehind::store_waiting() {
   std::unique_lock lock(mutex_);
-  while (!waiting_.empty()) {
-    changed_.wait_for(lock, limits_.gathering,
+  for (Milliseconds last_took{}; !waiting_.empty();) {
+    changed_.wait_for(lock, std::max(limits_.gathering, std::min(2 * last_took, limits_.longest_gathering)),
                       [this] { return is_awaited_ || unstored_bytes_ >= limits_.batch_bytes; });
     std::vector<JournalEntry> batch;
     const std::size_t bytes = move_batch(waiting_, batch, limits_.batch_bytes);
     lock.unlock();
+    const auto start = std::chrono::steady_clock::now();
     const bool is_stored = store_entries(file_, batch).has_value();
+    last_took = std::chrono::floor<Milliseconds>(std::chrono::steady_clock::now() - start);
     lock.lock();
     if (!is_stored) {
       std::ranges::move(batch, std::inserter(waiting_, waiting_.begin()));
@@ -140,7 +182,7 @@ Result<> WriteBehind::close_journal() {
 
 std::unique_ptr<Database> WriteBehind::lagging_view() const {
   Result<Sqlite> view = Sqlite::open(file_.path());
-  if (!view || !view->run_script("PRAGMA query_only = ON")) return nullptr;
+  if (!view || !view->run_script("PRAGMA query_only = ON; PRAGMA cache_size = 1500")) return nullptr;
   return std::make_unique<Sqlite>(*std::move(view));
 }
 

@@ -17,9 +17,11 @@ namespace muster::store {
 class WriteBehind final : public Database {
  public:
   struct Limits {
-    Milliseconds gathering{100};                  // How long entries wait for more to share their transaction.
-    std::size_t batch_bytes = 4 << 20;            // Or until there are this many.
-    std::size_t waiting_bytes = 12 << 20;         // Beyond this, commits wait. A larger one goes straight to the store.
+    // Entries wait for more to share their transaction: twice as long as the last one took, within these bounds.
+    Milliseconds gathering{100};
+    Milliseconds longest_gathering{1000};
+    std::size_t batch_bytes = 9 << 20;            // Or until there are this many.
+    std::size_t waiting_bytes = 24 << 20;         // Beyond this, commits wait. A larger one goes straight to the store.
     std::uint64_t least_free_bytes = 1ULL << 30;  // With less, the disk might not take what has been acknowledged.
   };
 
@@ -33,13 +35,17 @@ class WriteBehind final : public Database {
   Result<> run_with(std::string_view sql, std::span<const Value> values, const RowHandler& on_row) override;
   Result<> run_script(const std::string& sql) override;
   Result<> transaction(const std::function<Result<>()>& work) override;
-  void allow_lag() override { may_lag_ = true; }
+  bool start_transaction(const std::function<Result<>()>& work) override;
+  bool is_flushing() const override;
+  bool finish_transaction() override;
+  void allow_lag() override;
   std::unique_ptr<Database> lagging_view() const override;
 
  private:
-  // False if it has to go straight to the store.
-  [[nodiscard]] Result<bool> try_journal(const std::function<Result<>()>& work);
+  // Absent if it has to go straight to the store.
+  [[nodiscard]] Result<std::optional<std::string>> transcribe(const std::function<Result<>()>& work);
   [[nodiscard]] bool append(std::string transcript);
+  void await_appender() const;
   [[nodiscard]] Result<> catch_up();
   [[nodiscard]] Result<> close_journal();
   void store_waiting();
@@ -47,6 +53,8 @@ class WriteBehind final : public Database {
   Sqlite file_;  // The worker's, while is_working_.
   Limits limits_;
   bool may_lag_ = false;
+  bool has_store_refused_ = false;  // Until it takes one again, the journal must not acknowledge any.
+  std::future<bool> appended_;      // Until it is ready, all the other members are the appender's.
   std::optional<Journal> journal_;
   bool is_journal_in_doubt_ = false;      // Nothing is committed until it has been closed.
   std::optional<Transcript> transcript_;  // Of the transaction that is under way.
@@ -60,6 +68,7 @@ class WriteBehind final : public Database {
   bool is_working_ = false;  // If not and entries wait, the worker has failed.
   bool is_awaited_ = false;
   Worker worker_;
+  Worker appender_;
 };
 
 }  // namespace muster::store

@@ -326,6 +326,8 @@ TEST_F(PostgresTest, NoLookUpOrCommitReadsTheHistory) {
       INSERT INTO usage SELECT id, 0, '' FROM jobs;
       INSERT INTO audit SELECT id, 0, '' FROM jobs;
       INSERT INTO submissions SELECT id, '' FROM jobs;
+      INSERT INTO environments SELECT id, '' FROM jobs;
+      INSERT INTO environment_uses SELECT id, 1 FROM jobs;
       INSERT INTO submission_keys SELECT 0, int8send(id), id, '' FROM jobs;
       INSERT INTO retired_submissions SELECT end_time, id FROM jobs;)"));
   ASSERT_TRUE(admin_.run("SELECT pg_stat_force_next_flush()"));  // Or its reads would be counted at some later time.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/limits.h"
+#include "store/environments.h"
 #include "store/present.h"
 #include "store/server.h"
 #include "store/sqlite.h"
@@ -138,6 +139,39 @@ TEST_P(StoreTest, ARetiredJobKeepsItsHistoryAndScriptButNotItsEnvironment) {
   EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment, IsEmpty());
 }
 
+TEST_P(StoreTest, SubmissionsShareAnEnvironmentWhichGoesWithTheLastOfThem) {
+  Store* store = &reopen();
+  const auto environment_of = [&](std::uint64_t id) { return store->payload(JobId{id})->inheritance.environment; };
+  auto other = payload(3);
+  other.second.inheritance.environment = {"TOKEN=other"};
+  ASSERT_TRUE(store->commit({.payloads = {payload(1), payload(2), other}}));
+  const Changes in_halves{.payloads = {payload(4)}, .retired = {JobId{1}, JobId{2}}};
+  ASSERT_TRUE((store->start_commit(in_halves) && store->finish_commit()) || store->commit(in_halves));
+  ASSERT_TRUE(store->commit({.retired = {JobId{2}}}));
+  EXPECT_THAT(environment_of(2), IsEmpty());
+  EXPECT_THAT(environment_of(3), ElementsAre("TOKEN=other"));
+  EXPECT_THAT(environment_of(4), ElementsAre("TOKEN=secret"));
+  EXPECT_EQ(ask("SELECT count(*) FROM environments"), 2);
+
+  ASSERT_TRUE(store->commit({.retired = {JobId{4}}}));
+  ASSERT_TRUE(store->commit({.payloads = {payload(5), payload(6)}}));
+  store = &reopen();
+  ASSERT_TRUE(store->commit({.retired = {JobId{3}, JobId{6}}}));
+  EXPECT_THAT(environment_of(5), ElementsAre("TOKEN=secret"));
+  ASSERT_TRUE(store->commit({.retired = {JobId{5}}}));
+  EXPECT_THAT(environment_of(5), IsEmpty());
+  EXPECT_EQ(ask("SELECT count(*) FROM (SELECT id FROM environments UNION SELECT id FROM environment_uses) AS ids"), 0);
+}
+
+TEST_P(StoreTest, AnEnvironmentThatIsNoLongerRememberedIsStoredAgain) {
+  Store& store = reopen();
+  auto large = payload(2);
+  large.second.inheritance.environment = {std::string(Environments::kMostRememberedBytes, 'x')};
+  ASSERT_TRUE(store.commit({.payloads = {payload(1), large, payload(3)}, .retired = {JobId{1}, JobId{2}}}));
+  EXPECT_THAT(store.payload(JobId{3})->inheritance.environment, ElementsAre("TOKEN=secret"));
+  EXPECT_EQ(ask("SELECT max(id) FROM environments"), 3);
+}
+
 TEST_P(StoreTest, ErasesOnlySubmissionsThatAreRetiredAndWhollyOld) {
   Job early_task = task(5, 4, "0");
   Job late_task = task(4, 4, "1");
@@ -192,6 +226,7 @@ TEST_P(StoreTest, AFailedCommitLeavesNothingBehind) {
   EXPECT_FALSE(store.commit({.last_job_id = JobId{1}, .payloads = {payload(1), payload(1)}}));
   EXPECT_EQ(store.load()->last_job_id, JobId{});
   EXPECT_TRUE(store.commit({.payloads = {payload(1)}}));
+  EXPECT_THAT(store.payload(JobId{1})->inheritance.environment, ElementsAre("TOKEN=secret"));
 }
 
 TEST_P(StoreTest, ScansByTimeIdAndAttempt) {

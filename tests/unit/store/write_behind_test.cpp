@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "store/archive.h"
+#include "store/log_buffer.h"
 #include "store/schema.h"
 #include "store/store.h"
 #include "store/whereabouts.h"
@@ -75,6 +77,32 @@ TEST_F(WriteBehindTest, ACrashLosesNothingAndRepeatsNothing) {
   const std::string left = crash();
   for (int start = 0; start < 2; ++start) EXPECT_EQ(rows_in(*open(left)), std::string_view("ab\0c", 4));
   EXPECT_FALSE(path_exists(left + "-recent"));
+}
+
+TEST_F(WriteBehindTest, AReadWaitsForATransactionThatIsBeingFlushed) {
+  const auto database = open(path_);
+  ASSERT_TRUE(database->start_transaction([&] { return database->run("INSERT INTO t VALUES ('a', NULL, -5)"); }));
+  EXPECT_EQ(rows_in(*database), "a");
+  EXPECT_FALSE(database->is_flushing());
+  EXPECT_TRUE(database->finish_transaction());
+}
+
+// With a small cache, SQLite writes pages before the commit, and then reads and rewrites the log during it.
+TEST_F(WriteBehindTest, ALargeBatchIsWholeInTheLogWhateverTheCache) {
+  const auto database = open(path_);
+  std::string expected;
+  for (const char* pages : {"5000", "10"}) {
+    ASSERT_TRUE(database->run_script(std::string("PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = ") + pages));
+    for (char letter = 'a'; letter <= 'z'; ++letter) {
+      const std::string row(LogBuffer::kBytesBetweenFlushes / 20, letter);
+      ASSERT_TRUE(add(*database, row));
+      expected += row;
+    }
+    ASSERT_TRUE(database->transaction([&] { return database->run("UPDATE t SET a = upper(a)"); }));
+    ASSERT_EQ(rows_in(*database).size(), expected.size());
+  }
+  Sqlite left = Sqlite::open(crash()).value();
+  EXPECT_TRUE(rows_in(left) == to_upper(expected));
 }
 
 TEST_F(WriteBehindTest, AnEntryThatIsInBothFilesIsNotReplayed) {
