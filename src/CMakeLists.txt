@@ -100,10 +100,12 @@ if(MUSTER_WITHOUT_LIBM AND NOT MUSTER_SANITIZE)
 endif()
 
 # With glibc's malloc, a busy controller takes 40% longer over each job.
+add_library(muster_allocator INTERFACE)
 if(MUSTER_MIMALLOC AND NOT MUSTER_SANITIZE)
   find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
-  target_link_libraries(musterd PRIVATE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
+  target_link_libraries(muster_allocator INTERFACE -Wl,--push-state,--no-as-needed ${MIMALLOC_LIBRARY} -Wl,--pop-state)
 endif()
+target_link_libraries(musterd PRIVATE muster_allocator)
 
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 foreach(command sacct sacctmgr salloc sattach sbatch scancel scontrol sinfo sprio squeue srun sshare sstat)

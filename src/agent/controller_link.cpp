@@ -36,7 +36,9 @@ ControllerLink::ControllerLink(wire::EventLoop& loop, std::string socket, networ
 }
 
 void ControllerLink::send(const Report& report) {
-  if (welcomed_) channel_->send(wire::encode(report));
+  if (!welcomed_) return;
+  channel_->send(wire::encode(report));
+  beat();
 }
 
 void ControllerLink::connect() {
@@ -129,11 +131,9 @@ void ControllerLink::renew(const RenewCertificate& order) {
   }
 }
 
+// Any report shows that the host is alive, so a busy one sends few of these.
 void ControllerLink::beat() {
-  heartbeat_.start(kHeartbeatInterval, [this] {
-    send(Heartbeat{});
-    beat();
-  });
+  heartbeat_.start(kHeartbeatInterval, [this] { send(Heartbeat{}); });
 }
 
 void ControllerLink::lose(const Error& why) {

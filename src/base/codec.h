@@ -1,20 +1,21 @@
 #pragma once
 
-#include <array>
 #include <chrono>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
+#include <protozero/varint.hpp>
 
 #include "base/limits.h"
-#include "base/rare.h"
+#include "base/rare_text.h"
 #include "base/result.h"
 #include "base/shared.h"
 #include "base/units.h"
@@ -62,7 +63,10 @@ T from_varint(std::uint64_t bits) {
 
 class Writer {
  public:
-  explicit Writer(std::string& bytes) : bytes_(bytes), writer_(bytes) {}
+  [[nodiscard]] std::string take_bytes() && {
+    bytes_.resize(size_);
+    return std::move(bytes_);
+  }
 
   template <class T>
   void write_message(const T& message) {
@@ -90,6 +94,8 @@ class Writer {
       if (field != T{}) write_value(tag, field);
     } else if constexpr (std::is_same_v<T, std::string>) {
       if (!field.empty()) write_value(tag, field);
+    } else if constexpr (std::is_same_v<T, RareText>) {
+      write_field(tag, field.str());
     } else {
       write_value(tag, field);
     }
@@ -99,29 +105,44 @@ class Writer {
   template <class T>
   void write_value(std::uint32_t tag, const T& value) {
     if constexpr (Number<T>) {
-      writer_.add_uint64(tag, to_varint(value));
+      write_head(tag, protozero::pbf_wire_type::varint, to_varint(value));
     } else if constexpr (std::is_same_v<T, std::string>) {
-      // With room for the lengths around it, or mending those would move a long text to new memory.
-      if (value.size() >= limits::kPathBytes) writer_.reserve(value.size() + 64);
-      writer_.add_bytes(tag, value);
+      write_head(tag, protozero::pbf_wire_type::length_delimited, value.size());
+      size_ += value.copy(room_for(value.size()), value.size());
     } else {
       // In place, behind a length of zero: protozero's own nesting would drop an empty message.
-      writer_.add_bytes(tag, "", 0);
-      const std::size_t start = bytes_.size();
+      write_head(tag, protozero::pbf_wire_type::length_delimited, 0);
+      const std::size_t start = size_;
       write_message(value);
       mend_length(start);
     }
   }
 
-  void mend_length(std::size_t start) {
-    std::array<char, protozero::max_varint_length> length{};
-    const int size = protozero::add_varint_to_buffer(length.data(), bytes_.size() - start);
-    bytes_[start - 1] = length[0];
-    if (size > 1) bytes_.insert(start, &length[1], size - 1);
+  void write_head(std::uint32_t tag, protozero::pbf_wire_type type, std::uint64_t number) {
+    char* const head = room_for(std::size_t{2} * protozero::max_varint_length);
+    const int tag_size = protozero::add_varint_to_buffer(head, (tag << 3U) | std::to_underlying(type));
+    size_ += tag_size + protozero::add_varint_to_buffer(head + tag_size, number);
   }
 
-  std::string& bytes_;
-  protozero::pbf_writer writer_;
+  void mend_length(std::size_t start) {
+    const std::size_t length = size_ - start;
+    if (const std::size_t more = protozero::length_of_varint(length) - 1; more > 0) {
+      room_for(more);
+      std::memmove(bytes_.data() + start + more, bytes_.data() + start, length);
+      size_ += more;
+    }
+    protozero::add_varint_to_buffer(&bytes_[start - 1], length);
+  }
+
+  // With some to spare, or what follows a long text would move it to new memory.
+  char* room_for(std::size_t bytes) {
+    constexpr std::size_t kSpare = 480;
+    if (bytes_.size() - size_ < bytes) bytes_.resize(size_ + bytes + kSpare);
+    return bytes_.data() + size_;
+  }
+
+  std::string bytes_;
+  std::size_t size_ = 0;  // How many of them have been written.
 };
 
 struct Malformed : protozero::exception {};
@@ -205,6 +226,9 @@ class Reader {
       const protozero::data_view bytes = reader.get_view();
       if constexpr (std::is_same_v<T, std::string>) {
         field.assign(bytes.data(), bytes.size());
+      } else if constexpr (std::is_same_v<T, RareText>) {
+        spend(sizeof(std::string));
+        field = std::string_view(bytes.data(), bytes.size());
       } else {
         read_message(bytes, field);
       }
@@ -239,9 +263,9 @@ class Reader {
 
 template <class T>
 [[nodiscard]] std::string encode(const T& message) {
-  std::string bytes;
-  detail::Writer(bytes).write_message(message);
-  return bytes;
+  detail::Writer writer;
+  writer.write_message(message);
+  return std::move(writer).take_bytes();
 }
 
 // The number at a path of field numbers, found without decoding the rest. Absent if there is none, or on bad bytes.

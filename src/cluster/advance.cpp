@@ -46,7 +46,7 @@ std::optional<TimePoint> settle_waiting(Core& core, const Job& job) {
 }
 
 std::optional<TimePoint> warn_of_time_limit(Core& core, const Job& job, TimePoint limit) {
-  const std::optional<Warning>& warning = job.spec->warning;
+  const Rare<Warning>& warning = job.spec->warning;
   if (!warning || job.warned) return std::nullopt;
   // A job that is shorter than its notice still gets a moment to set up its handler.
   constexpr Seconds kLeastRun{5};
@@ -189,7 +189,7 @@ void make_passes(Core& core, std::size_t most_starts) {
 
 }  // namespace
 
-void advance(Core& core, Starts starts) {
+void advance(Core& core, Starts starts, std::size_t some) {
   while (const auto host = core.host_alarms.take_due(core.now())) give_up_host(core, *host);
   forget_ended_reservations(core);
   settle(core);
@@ -199,7 +199,7 @@ void advance(Core& core, Starts starts) {
   }
   if (core.needs_scheduling) ++core.revision;
   if (starts != Starts::kWithheld && core.needs_scheduling)
-    make_passes(core, starts == Starts::kSome ? kSomeStarts : SIZE_MAX);
+    make_passes(core, starts == Starts::kSome ? some : SIZE_MAX);
 }
 
 // Keep it true to settle_waiting().

@@ -14,7 +14,7 @@ inline constexpr std::size_t kSomeStarts = 128;
 
 // Works out what follows from the events so far and from the time: jobs become eligible, run out of time, are
 // retired, and start. Call it after a batch of events, and at next_alarm().
-void advance(Core& core, Starts starts = Starts::kAllowed);
+void advance(Core& core, Starts starts = Starts::kAllowed, std::size_t some = kSomeStarts);
 
 // Whether nothing but a pass or an event can change the job, unless access has been granted to its owner. A start or a
 // reload spares itself a look at those, which are most of a long queue.

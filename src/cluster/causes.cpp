@@ -227,7 +227,7 @@ Cause cause_of_waiting(const Core& core, const Job& job, const Explanation& expl
   switch (explanation.reason) {
     case Reason::kHeldByUser: return {.text = "it is held"};
     case Reason::kHeldByAdmin: return {.text = "an admin has held it"};
-    case Reason::kBarred: return {.text = "the policy has changed, and no longer lets it run: " + job.problem};
+    case Reason::kBarred: return {.text = "the policy has changed, and no longer lets it run: " + job.problem.str()};
     case Reason::kDependency: return for_dependencies(core, job, Verdict::kUnfulfilled);
     case Reason::kDependencyNeverSatisfied: return for_dependencies(core, job, Verdict::kFailed);
     case Reason::kBeginTime:

@@ -31,11 +31,10 @@ Core::Core(Config config, Snapshot snapshot, TimePoint now)
   for (const PastUsage& past : snapshot.past_usage) state_.usage.restore(past);
   rebuild_inventory(Changed::kPolicyToo);
   restore_jobs(std::move(snapshot));
-  relate_jobs();
 }
 
 void Core::restore_jobs(Snapshot part) {
-  for (Step& step : part.steps) steps_[{step.attempt.job, step.id}] = std::move(step);
+  for (Step& step : part.steps) steps_[step.attempt.job][step.id] = std::move(step);
   for (; !part.jobs.empty(); part.jobs.pop_front()) look_again_at(put_in_state(std::move(part.jobs.front())));
 }
 
@@ -52,7 +51,7 @@ Core::Core(const Core& original, std::span<const Job* const> jobs)
       links_(original.links_),
       last_job_id_(original.last_job_id_) {
   for (const Job* copied : jobs) {
-    relations_.add(*copied);
+    relations_.add(*copied, state_);
     unsettled.insert(copied->id);
   }
 }
@@ -146,23 +145,27 @@ void Core::retire(JobId submission) {
 
 std::vector<const Step*> Core::steps_of(JobId job) const {
   std::vector<const Step*> steps;
-  for (auto entry = steps_.lower_bound({job, {}}); entry != steps_.end() && entry->first.first == job; ++entry) {
-    steps.insert(entry->second.id == StepId::kBatch ? steps.begin() : steps.end(), &entry->second);
+  if (const auto found = steps_.find(job); found != steps_.end()) {
+    for (const auto& [id, step] : found->second)
+      steps.insert(id == StepId::kBatch ? steps.begin() : steps.end(), &step);
   }
   return steps;
 }
 
 const Step* Core::find_step(AttemptKey attempt, StepId id) const {
-  const auto found = steps_.find({attempt.job, id});
-  return found != steps_.end() && found->second.attempt == attempt ? &found->second : nullptr;
+  const auto steps = steps_.find(attempt.job);
+  if (steps == steps_.end()) return nullptr;
+  const auto found = steps->second.find(id);
+  return found != steps->second.end() && found->second.attempt == attempt ? &found->second : nullptr;
 }
 
 void Core::put_step(Step step) {
-  const std::pair key(step.attempt.job, step.id);
+  std::map<StepId, Step>& running = steps_[step.attempt.job];
   if (has_ended(step.state)) {
-    steps_.erase(key);
+    running.erase(step.id);
+    if (running.empty()) steps_.erase(step.attempt.job);
   } else {
-    steps_[key] = step;
+    running.insert_or_assign(step.id, step);
     if (step.spec.time_limit) unsettled.insert(step.attempt.job);
   }
   output_.changes.steps.push_back(std::move(step));
@@ -268,7 +271,7 @@ Output Core::take_output() {
 
 void Core::hold_in_memory(Job job) {
   unsettled.insert(unsettled.end(), job.id);
-  relations_.add(put_in_state(std::move(job)));
+  put_in_state(std::move(job));
 }
 
 const Job& Core::put_in_state(Job job) {
@@ -279,7 +282,9 @@ const Job& Core::put_in_state(Job job) {
     job.spec = spec;
   }
   needs_scheduling = true;
-  return state_.insert(std::move(job));
+  const Job& placed = state_.insert(std::move(job));
+  relations_.add(placed, state_);
+  return placed;
 }
 
 void Core::hold_in_memory(const Petition& petition) {
@@ -292,7 +297,7 @@ void Core::hold_in_memory(const Petition& petition) {
 }
 
 void Core::note_change(const Job& job) {
-  relations_.add(job);
+  relations_.add(job, state_);
   unsaved_.insert(job.id);
   unsettled.insert(job.id);
   needs_scheduling = true;

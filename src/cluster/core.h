@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "cluster/indexes.h"
@@ -61,9 +62,8 @@ class Core {
   // Every host starts out lost, until its agent says hello.
   Core(Config config, Snapshot snapshot, TimePoint now);
 
-  // For a snapshot that comes in parts: each later one's jobs and steps, and after the last relate_jobs().
+  // For a snapshot that comes in parts: each later one's jobs and steps.
   void restore_jobs(Snapshot part);
-  void relate_jobs() { relations_ = Relations(state_.jobs()); }
 
   // A copy with only these jobs, to try something out on.
   Core(const Core& original, std::span<const Job* const> jobs);
@@ -111,7 +111,7 @@ class Core {
   [[nodiscard]] const Step* find_step(AttemptKey attempt, StepId id) const;
   void put_step(Step step);
 
-  [[nodiscard]] const ByName<AgentLink>& links() const { return links_; }
+  [[nodiscard]] const HashedByName<AgentLink>& links() const { return links_; }
   [[nodiscard]] bool is_connected(std::string_view host) const;
   void change_link(const std::string& host, const auto& change) {
     change(links_.at(host));
@@ -203,7 +203,7 @@ class Core {
   ByName<Member> members_;
   ByName<Invitation> invitations_;
   ByName<Checkup> checkups_;
-  ByName<HostDevices> devices_;
+  HashedByName<HostDevices> devices_;
   ByName<Reservation> reservations_;
   std::map<std::uint64_t, Petition> petitions_;
   std::set<Uid> petitioners_;
@@ -214,8 +214,8 @@ class Core {
   ClusterState state_{Config{}};
   Relations relations_;
   mutable ShownShares shown_;
-  std::map<std::pair<JobId, StepId>, Step> steps_;
-  ByName<AgentLink> links_;
+  std::unordered_map<JobId, std::map<StepId, Step>> steps_;
+  HashedByName<AgentLink> links_;
   JobId last_job_id_;
   std::set<JobId> unsaved_;
   std::set<JobId> recalled_;

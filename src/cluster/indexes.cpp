@@ -7,6 +7,10 @@ namespace {
 
 bool is_waiting(const Job& job) { return job.state == JobState::kPending; }
 
+bool is_singleton(const Job& job) {
+  return std::ranges::count(job.dependencies.conditions, DependencyKind::kSingleton, &Condition::kind) > 0;
+}
+
 std::uint32_t digest_of(std::string_view name) {
   return static_cast<std::uint32_t>(std::hash<std::string_view>()(name));
 }
@@ -14,34 +18,29 @@ std::uint32_t digest_of(std::string_view name) {
 }  // namespace
 
 Relations::Turn Relations::Turn::of(const Job& job) {
-  return {.uid = job.uid,
-          .digest = digest_of(job.spec->name),
+  return {.digest = digest_of(job.spec->name),
           .name = job.spec->name,
           .is_waiting = job.state == JobState::kPending,
           .submission = job.submission(),
           .job = job.id};
 }
 
-Relations::Relations(const std::map<JobId, Job>& jobs) {
-  std::vector<Turn> turns;
-  turns.reserve(jobs.size());
-  for (const auto& [id, job] : jobs) {
-    if (has_ended(job.state)) continue;
-    turns.push_back(Turn::of(job));
-    add_all_but_turn(job);
-  }
-  std::ranges::sort(turns);
-  namesakes_.insert(turns.begin(), turns.end());
+bool Relations::Owner::operator==(const Owner& other) const {
+  return std::tie(waiting, started, tasks) == std::tie(other.waiting, other.started, other.tasks) &&
+         (!turns || !other.turns || turns == other.turns);
 }
 
-void Relations::add(const Job& job) {
+void Relations::add(const Job& job, const ClusterState& jobs) {
   if (has_ended(job.state)) return;
-  namesakes_.insert(Turn::of(job));
-  add_all_but_turn(job);
-}
-
-void Relations::add_all_but_turn(const Job& job) {
-  unfinished_[job.uid] += job.task_count();
+  Owner& owner = owners_[job.uid];
+  if (!owner.turns && is_singleton(job)) {
+    owner.turns.emplace();
+    for (const JobId id : records_of(job.uid, Which::kUnfinished)) owner.turns->insert(Turn::of(jobs.job(id)));
+  }
+  if (owner.turns) owner.turns->insert(Turn::of(job));
+  std::set<JobId>& ids = is_waiting(job) ? owner.waiting : owner.started;
+  ids.insert(ids.end(), job.id);
+  owner.tasks += job.task_count();
   (is_waiting(job) ? waiting_ : started_) += job.task_count();
   for (const Condition& condition : job.dependencies.conditions) {
     if (is_waiting(job) && condition.verdict != Verdict::kFulfilled) dependents_.insert(link_for(condition, job));
@@ -50,9 +49,11 @@ void Relations::add_all_but_turn(const Job& job) {
 
 void Relations::remove(const Job& job) {
   if (has_ended(job.state)) return;
-  namesakes_.erase(Turn::of(job));
-  unfinished_[job.uid] -= job.task_count();
-  if (unfinished_[job.uid] == 0) unfinished_.erase(job.uid);
+  Owner& owner = owners_.at(job.uid);
+  if (owner.turns) owner.turns->erase(Turn::of(job));
+  (is_waiting(job) ? owner.waiting : owner.started).erase(job.id);
+  owner.tasks -= job.task_count();
+  if (owner.tasks == 0) owners_.erase(job.uid);
   (is_waiting(job) ? waiting_ : started_) -= job.task_count();
   for (const Condition& condition : job.dependencies.conditions) dependents_.erase(link_for(condition, job));
 }
@@ -82,35 +83,25 @@ std::vector<JobId> Relations::singletons_of(JobId submission) const {
 }
 
 std::optional<JobId> Relations::first_namesake(const Job& job) const {
-  const auto first =
-      namesakes_.lower_bound({.uid = job.uid, .digest = digest_of(job.spec->name), .name = job.spec->name});
-  if (first == namesakes_.end() || first->uid != job.uid || first->name != job.spec->name) return std::nullopt;
+  const auto owner = owners_.find(job.uid);
+  if (owner == owners_.end() || !owner->second.turns) return std::nullopt;
+  const std::set<Turn>& turns = *owner->second.turns;
+  const auto first = turns.lower_bound({.digest = digest_of(job.spec->name), .name = job.spec->name});
+  if (first == turns.end() || first->name != job.spec->name) return std::nullopt;
   return first->job;
 }
 
 std::vector<JobId> Relations::records_of(Uid uid, Which which) const {
-  std::vector<const Turn*> turns;
-  auto turn = namesakes_.lower_bound({.uid = uid});
-  while (turn != namesakes_.end() && turn->uid == uid) {
-    if (turn->is_waiting && which == Which::kStarted) {
-      turn = namesakes_.upper_bound({.uid = uid,
-                                     .digest = turn->digest,
-                                     .name = turn->name,
-                                     .is_waiting = true,
-                                     .submission = JobId{UINT64_MAX}});
-    } else {
-      turns.push_back(&*turn++);
-    }
-  }
-  std::ranges::stable_sort(turns, {}, &Turn::name);
-  std::vector<JobId> found(turns.size());
-  std::ranges::transform(turns, found.begin(), &Turn::job);
+  const auto owner = owners_.find(uid);
+  if (owner == owners_.end()) return {};
+  std::vector<JobId> found(owner->second.started.begin(), owner->second.started.end());
+  if (which == Which::kUnfinished) std::ranges::copy(owner->second.waiting, std::back_inserter(found));
   return found;
 }
 
 std::size_t Relations::unfinished_jobs_of(Uid uid) const {
-  const auto found = unfinished_.find(uid);
-  return found == unfinished_.end() ? 0 : found->second;
+  const auto owner = owners_.find(uid);
+  return owner == owners_.end() ? 0 : owner->second.tasks;
 }
 
 }  // namespace muster::cluster

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/job.h"
+#include "scheduler/state.h"
 
 namespace muster::cluster {
 
@@ -46,11 +46,8 @@ class Alarms {
 // How unfinished jobs bear on each other.
 class Relations {
  public:
-  Relations() = default;
-  explicit Relations(const std::map<JobId, Job>& jobs);  // Far quicker than to add a great many one by one.
-
-  // Its spec must last until it is removed.
-  void add(const Job& job);
+  // Its spec must last until it is removed. `jobs` has it, and all that have been added.
+  void add(const Job& job, const ClusterState& jobs);
   void remove(const Job& job);
 
   // The waiting jobs with an open condition on this job or array; with `task`, less those on its other tasks.
@@ -60,10 +57,11 @@ class Relations {
   [[nodiscard]] std::vector<JobId> singletons_of(JobId submission) const;
 
   // The owner's unfinished job of that name that goes first: a started one, or else the earliest submitted.
+  // It is known only for an owner who has a singleton.
   [[nodiscard]] std::optional<JobId> first_namesake(const Job& job) const;
 
   enum class Which : bool { kStarted, kUnfinished };
-  [[nodiscard]] std::vector<JobId> records_of(Uid uid, Which which) const;  // In order of name.
+  [[nodiscard]] std::vector<JobId> records_of(Uid uid, Which which) const;
 
   // Array tasks each count.
   [[nodiscard]] std::size_t unfinished_jobs_of(Uid uid) const;
@@ -77,11 +75,9 @@ class Relations {
   static constexpr std::uint32_t kAnyTask = 0xfffffffe;
   static constexpr std::uint32_t kSingleton = 0xffffffff;
   [[nodiscard]] static Link link_for(const Condition& condition, const Job& job);
-  void add_all_but_turn(const Job& job);
   void collect(JobId target, std::uint32_t first, std::uint32_t last, std::vector<JobId>& found) const;
 
   struct Turn {
-    Uid uid{};
     std::uint32_t digest{};  // Of the name, so that a search seldom has to fetch other jobs' names.
     std::string_view name;   // In the job's spec.
     bool is_waiting{};
@@ -92,9 +88,17 @@ class Relations {
     [[nodiscard]] static Turn of(const Job& job);
   };
 
+  struct Owner {
+    std::set<JobId> waiting;
+    std::set<JobId> started;
+    std::size_t tasks{};
+    std::optional<std::set<Turn>> turns;  // Few have singletons, so they are kept only from the owner's first on.
+
+    bool operator==(const Owner& other) const;
+  };
+
   std::set<Link> dependents_;
-  std::set<Turn> namesakes_;
-  std::map<Uid, std::size_t> unfinished_;
+  std::unordered_map<Uid, Owner> owners_;
   std::size_t waiting_ = 0;
   std::size_t started_ = 0;
 };

@@ -101,7 +101,7 @@ Result<> act(const Target& target, ReleaseJob /*release*/) {
   MUSTER_TRY(check_changeable(target.job));
   if (target.job.hold == Hold::kByAdmin) MUSTER_TRY(check_admin(target.caller, "release a job that an admin held"));
   review_job(target.core, target.job.id);
-  if (target.job.is_barred()) target.warn("it still cannot start: " + target.job.problem);
+  if (target.job.is_barred()) target.warn("it still cannot start: " + target.job.problem.str());
   if (target.job.hold != Hold::kNone) target.change([](Job& job) { job.hold = Hold::kNone; });
   return {};
 }

@@ -56,7 +56,7 @@ std::vector<JobId> jobs_driven_from(const Core& core, const std::string& host) {
   std::vector<JobId> jobs;
   for (const auto& [id, job] : core.state().jobs()) {
     if (job.state > JobState::kSuspended) continue;
-    if (job.origin == host || std::ranges::count(core.steps_of(id), host, &Step::origin) > 0) jobs.push_back(id);
+    if (job.origin.str() == host || std::ranges::count(core.steps_of(id), host, &Step::origin) > 0) jobs.push_back(id);
   }
   return jobs;
 }
@@ -67,7 +67,7 @@ void end_what_it_drives(Core& core, const Caller& caller, const std::string& hos
     for (const Step* step : core.steps_of(id)) {
       if (step->origin == host) stop_step(core, *step, JobState::kCancelled);
     }
-    if (core.job(id).origin == host) end_job(core, id, {.outcome = JobState::kCancelled, .by = caller.uid});
+    if (core.job(id).origin.str() == host) end_job(core, id, {.outcome = JobState::kCancelled, .by = caller.uid});
   }
 }
 

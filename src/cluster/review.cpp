@@ -50,7 +50,7 @@ void review(Core& core, const Job& job, Entitlements& entitlements) {
   const std::string problem = settled ? "" : describe(settled.error());
   const bool differs = settled && (spec.account != before.account || spec.qos() != before.qos() ||
                                    spec.time_limit != before.time_limit || spec.resources != before.resources);
-  if (!differs && problem == job.problem) return;
+  if (!differs && problem == job.problem.str()) return;
   core.change_job(job.id, [&](Job& changed) {
     changed.problem = problem;
     if (!differs) return;

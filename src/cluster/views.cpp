@@ -28,7 +28,8 @@ std::size_t weight_of(const Job& job) {
   const JobSpec& spec = *job.spec;
   std::size_t weight = kRecordWeight * (1 + job.allocation.size() + job.dependencies.conditions.size());
   weight += weight_of(spec.resources);
-  for (const std::string* text : {&spec.name, &spec.comment, &spec.command, &spec.work_dir, &spec.streams.output}) {
+  for (const std::string* text :
+       {&spec.name, &spec.comment.str(), &spec.command, &spec.work_dir, &spec.streams.output}) {
     weight += text->size();
   }
   for (const RecordedOption& option : spec.recorded) weight += option.value.size();

@@ -38,6 +38,7 @@ std::unexpected<Error> no_job_named(const Core& core, Uid owner, std::string_vie
   if (name.empty()) return fail(Errc::kNotFound, "you have no running job", kHowToGetAJob);
   std::vector<std::string> names;
   for (const Job* job : own_jobs_named(core, owner, "", Relations::Which::kStarted)) names.push_back(job->spec->name);
+  std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   return fail(Errc::kNotFound, fmt::format("you have no job named {}", in_quotes(name)),
               names.empty() ? kHowToGetAJob : "those that run are named " + some_of(names));

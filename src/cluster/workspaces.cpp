@@ -30,6 +30,7 @@ Result<> check_other_workspaces(const Core& core, Uid owner, const std::string& 
   }
   const std::optional<std::uint32_t> most = workspace_rules(core).max_per_user;
   if (!most || names.size() < *most) return {};
+  std::ranges::sort(names);
   return fail(Errc::kTooLarge, fmt::format("a user may have {} here", counted(*most, "workspace")),
               names.empty() ? "submit a job with sbatch, and enter it with `muster ssh`"
                             : fmt::format("you have {}; end one with `muster dev --stop NAME`", some_of(names)));

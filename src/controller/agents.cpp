@@ -2,6 +2,8 @@
 
 #include <sys/ioctl.h>
 
+#include <ranges>
+
 #include "base/log.h"
 
 namespace muster::controller {
@@ -11,6 +13,9 @@ namespace {
 constexpr int kMostSilentBeats = 3;
 
 constexpr std::size_t kMostBytesAtOnce = 65'536;
+constexpr std::size_t kMostOrdersLookedAhead = 256;
+
+constexpr Milliseconds kCrowdedSpell{250};
 
 // With the 5 s between two, that leaves no gap in a job's usage.
 constexpr Seconds kSparsestSampling{8};
@@ -91,10 +96,9 @@ void Agents::send_waiting(const std::string& host) {
     std::vector<std::string> messages;
     for (std::size_t bytes = 0; !link.orders.empty() && bytes < kMostBytesAtOnce; link.orders.pop_front()) {
       if (auto* launch = std::get_if<Launch>(&link.orders.front()); launch != nullptr && launch->payload) {
-        std::optional<Result<Payload>> payload = handlers_.load_payload(launch->job.submission());
+        std::optional<Result<Payload>> payload = handlers_.load_payload(launch->job);
         if (!payload) {
-          link.awaits_payload = true;
-          awaiting_payloads_.push_back(host);
+          await_payloads(host, link);
           break;
         }
         if (!*payload) {
@@ -107,6 +111,15 @@ void Agents::send_waiting(const std::string& host) {
     }
     if (messages.empty() || !handlers_.may_send()) return;
     messages.size() == 1 ? link.channel->send(messages.front()) : link.channel->send_all(messages);
+  }
+}
+
+void Agents::await_payloads(const std::string& host, Link& link) {
+  link.awaits_payload = true;
+  awaiting_payloads_.push_back(host);
+  for (const Order& order : link.orders | std::views::take(kMostOrdersLookedAhead)) {
+    if (const auto* launch = std::get_if<Launch>(&order); launch != nullptr && launch->payload)
+      handlers_.expect_payload(launch->job);
   }
 }
 
@@ -131,12 +144,13 @@ void Agents::receive(const std::string& host, std::string_view bytes) {
 }
 
 // Most reports are samples, and the ends of jobs would wait behind them.
-bool Agents::sheds(Link& link, std::string_view bytes) const {
+bool Agents::sheds(Link& link, std::string_view bytes) {
   static const char sample_tag = wire::encode(Report(Sample{})).front();
   if (!bytes.starts_with(sample_tag)) return false;
   const Clock::time_point now = Clock::now();
-  const bool is_crowded = !holding_reports_.empty() && now - holding_reports_.front().second >= crowded_after;
-  if (is_crowded && now - link.sampled < kSparsestSampling) return true;
+  const bool is_late = !holding_reports_.empty() && now - holding_reports_.front().second >= crowded_after;
+  if (holding_reports_.size() >= kCrowd) crowded_until_ = now + kCrowdedSpell;
+  if ((is_late || now < crowded_until_) && now - link.sampled < kSparsestSampling) return true;
   link.sampled = now;
   return false;
 }

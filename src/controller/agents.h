@@ -19,7 +19,8 @@ class Agents {
  public:
   struct Handlers {
     std::function<void(const std::string& host, Report)> on_report;  // This and on_lost must lead to allow_reports().
-    std::function<std::optional<Result<Payload>>(JobId submission)> load_payload;  // Absent until resume().
+    std::function<std::optional<Result<Payload>>(const Job&)> load_payload;  // Absent until resume().
+    std::function<void(const Job&)> expect_payload;                          // For the launches behind one that waits.
     std::function<void(const std::string& host)> on_lost;  // Closed, or silent for several heartbeats.
     std::function<bool()> may_send;  // Never again once the lease has ended, as when a frozen leader wakes.
   };
@@ -43,7 +44,8 @@ class Agents {
   // Reports are handed over as they come, until that has taken this long. The others wait for the next call, in order.
   void allow_reports(std::chrono::microseconds slice);
 
-  // While a report has waited this long, most samples are passed over.
+  // While a report has waited this long, or soon after this many have waited at once, most samples are passed over.
+  static constexpr std::size_t kCrowd = 128;
   Milliseconds crowded_after{250};
 
   [[nodiscard]] bool has_waiting_reports() const { return !holding_reports_.empty(); }
@@ -72,9 +74,10 @@ class Agents {
   };
 
   void receive(const std::string& host, std::string_view bytes);
-  [[nodiscard]] bool sheds(Link& link, std::string_view bytes) const;
+  [[nodiscard]] bool sheds(Link& link, std::string_view bytes);
   void hand_over(const std::string& host, std::string_view bytes);
   void send_waiting(const std::string& host);
+  void await_payloads(const std::string& host, Link& link);
 
   wire::EventLoop& loop_;
   Handlers handlers_;
@@ -84,6 +87,7 @@ class Agents {
   std::vector<std::string> awaiting_payloads_;
   std::deque<std::pair<std::string, Clock::time_point>> holding_reports_;
   Clock::duration slice_left_{};
+  Clock::time_point crowded_until_;
 };
 
 }  // namespace muster::controller

@@ -48,6 +48,7 @@ class Clients {
   // Gives users with such calls short turns in rotation, until `slice` has passed; the others are then the first next
   // time. A client is not read again until its call is answered or parked.
   void serve(Kind kind, std::chrono::microseconds slice, const std::function<void(Call)>& handle);
+  [[nodiscard]] bool has_queries() const { return !queries_.order.empty(); }
 
   // These do nothing if the client has gone.
   void answer(ClientId id, const wire::Reply& reply);

@@ -59,7 +59,8 @@ class Service final : public Leader {
                            [this](const std::string& host, Report report) {
                              if (!pilots_.holds_back(core(), host, report)) take_report(host, std::move(report));
                            },
-                       .load_payload = [this](JobId submission) { return payloads_.read(submission); },
+                       .load_payload = [this](const Job& job) { return payloads_.read(job); },
+                       .expect_payload = [this](const Job& job) { payloads_.expect(job); },
                        .on_lost =
                            [this](const std::string& host) {
                              agent_lost(begin_event(), host);
@@ -83,6 +84,8 @@ class Service final : public Leader {
                 {.begin_event = [this]() -> cluster::Core& { return begin_event(); },
                  .take_report = [this](const std::string& host, const Report& report) { take_report(host, report); }}),
         store_retry_(loop) {}
+
+  ~Service() override { end_commit(); }  // Or jobs would be stored whose sbatch has failed.
 
   [[nodiscard]] Result<> begin() {
     MUSTER_TRY(config_.begin());
@@ -155,6 +158,13 @@ class Service final : public Leader {
 
   void take_turn() {
     turn_requested_ = false;
+    const bool are_hosts_busy = std::exchange(has_taken_report_, false) || agents_.has_waiting_reports();
+    if (are_hosts_busy && ledger_.store().is_flushing()) {
+      agents_.allow_reports(slices_.reports());
+      request_turn();
+      return;
+    }
+    const TurnSlices::Span rest_of_last = TurnSlices::time([this] { end_commit(); });
     clients_.allow_for_hosts(core().inventory().hosts().size());
     const auto take = [this](Call call) {
       parked_.withdraw(call.client);
@@ -162,9 +172,7 @@ class Service final : public Leader {
     };
     clients_.serve(Clients::Kind::kChange, slices_.changes(), take);
     slices_.note_changes(std::ranges::any_of(held_, [](const HeldReply& held) { return !held.host.empty(); }));
-    const auto start = std::chrono::steady_clock::now();
-    commit();
-    slices_.note_commit(std::chrono::duration_cast<TurnSlices::Span>(std::chrono::steady_clock::now() - start));
+    slices_.note_commit(rest_of_last + TurnSlices::time([this] { commit_by_next_turn(); }));
     clients_.serve(Clients::Kind::kQuery, slices_.queries(), [&](Call call) {
       take(std::move(call));
       if (!core().unsettled.empty()) commit();  // It has recalled a job, which no other query is to see.
@@ -302,6 +310,7 @@ class Service final : public Leader {
 
   void take_report(const std::string& host, Report report) {
     ends_only_step(report) ? begin_unhurried_event() : begin_event();
+    has_taken_report_ = true;
     reception_.take_report(host, std::move(report));
   }
 
@@ -326,9 +335,30 @@ class Service final : public Leader {
   }
 
   void commit() {
-    if (has_resigned() || store_failure_) return;
+    if (begin_commit()) end_commit();
+  }
+
+  // While the disk flushes, the loop can take in reports and read calls. But no query may see what is not stored.
+  void commit_by_next_turn() {
+    if (!begin_commit()) return;
+    if (!clients_.has_queries() && ledger_.flush_meanwhile()) {
+      request_turn();
+    } else {
+      end_commit();
+    }
+  }
+
+  [[nodiscard]] bool begin_commit() {
+    end_commit();
+    if (has_resigned() || store_failure_) return false;
     core().set_time(current_time());
-    Result<cluster::Output> output = ledger_.commit();
+    ledger_.begin_commit();
+    return true;
+  }
+
+  void end_commit() {
+    if (!ledger_.is_committing()) return;
+    Result<cluster::Output> output = ledger_.end_commit();
     if (!output) {
       recover_from(output.error());
       return;
@@ -361,6 +391,7 @@ class Service final : public Leader {
       agents_.queue(host, std::move(order));
     }
     agents_.flush();
+    payloads_.read_wanted();
   }
 
   void spread_news(const Changes& changes) {
@@ -468,6 +499,7 @@ class Service final : public Leader {
                         .has_council = term_ != nullptr}};
   std::vector<HeldReply> held_;  // Until the commit.
   bool turn_requested_ = false;
+  bool has_taken_report_ = false;  // Since a turn last began.
   TurnSlices slices_;
   bool admins_reloaded_ = false;
   bool resigned_ = false;

@@ -15,7 +15,7 @@ namespace {
 bool has_words(const Job& job, std::span<const std::string> words) {
   if (words.empty()) return true;
   const std::string text =
-      to_lower(fmt::format("{} {} {} {}", job.id, display_id(job), job.spec->name, job.spec->comment));
+      to_lower(fmt::format("{} {} {} {}", job.id, display_id(job), job.spec->name, job.spec->comment.str()));
   return std::ranges::all_of(words, [&](const std::string& word) { return text.contains(word); });
 }
 

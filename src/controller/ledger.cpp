@@ -22,16 +22,28 @@ Result<Ledger> Ledger::open(std::unique_ptr<store::Store> store, const std::stri
   return ledger;
 }
 
-Result<cluster::Output> Ledger::commit() {
+void Ledger::begin_commit() {
   if (is_short_of_space()) {
     advance(*core_, cluster::Starts::kWithheld);
   } else {
     pace_.advance(*core_);
   }
-  cluster::Output output = core_->take_output();
-  if (screen_notices && !output.changes.notices.empty()) screen_notices(output.changes.notices);
-  if (output.changes.empty()) return output;
+  Changes& changes = unstored_.emplace(core_->take_output()).changes;
+  if (screen_notices && !changes.notices.empty()) screen_notices(changes.notices);
   if (is_large(core_->inventory())) store_->allow_lag();
+}
+
+bool Ledger::flush_meanwhile() {
+  constexpr std::size_t kLeastJobs = 32;
+  const Changes& changes = unstored_.value().changes;
+  is_being_flushed_ = changes.jobs.size() >= kLeastJobs && store_->start_commit(changes);
+  return is_being_flushed_;
+}
+
+Result<cluster::Output> Ledger::end_commit() {
+  const bool is_stored = std::exchange(is_being_flushed_, false) && store_->finish_commit();
+  cluster::Output output = std::exchange(unstored_, std::nullopt).value();
+  if (is_stored || output.changes.empty()) return output;
   Result<> stored = store_->commit(output.changes);
   if (!stored && reserve_ && reserve_->held()) {
     log("{}; new jobs are refused until it has space", stored.error().cause);
@@ -57,7 +69,6 @@ Result<> Ledger::load(Config config) {
       loaded = std::make_unique<cluster::Core>(std::move(config), std::move(part), current_time());
     }
   }));
-  loaded->relate_jobs();
   core_ = std::move(loaded);
   if (!view_ && is_large(core_->inventory())) view_ = store_->lagging_view();
   core_->look_up = look_up_person;

@@ -27,8 +27,13 @@ class Ledger {
   // Sees each turn's notices before they are stored, and may change them.
   std::function<void(std::vector<Notice>&)> screen_notices;
 
-  // Advances the core and stores what has changed. If that fails, the core is ahead of the store: roll back.
-  [[nodiscard]] Result<cluster::Output> commit();
+  // Together these advance the core and store what has changed. If that fails, the core is ahead of the store: roll
+  // back. Between them the core may take events, which count towards the next commit.
+  void begin_commit();
+  // Has another thread write it, if the store can and the commit is large enough to gain by it.
+  [[nodiscard]] bool flush_meanwhile();
+  [[nodiscard]] bool is_committing() const { return unstored_.has_value(); }
+  [[nodiscard]] Result<cluster::Output> end_commit();
 
   // When to commit again if nothing happens.
   [[nodiscard]] std::optional<TimePoint> next_alarm() const;
@@ -51,10 +56,12 @@ class Ledger {
   [[nodiscard]] Result<> load(Config config);
 
   std::string folder_;
+  std::optional<cluster::Output> unstored_;  // The store may be reading it, and so must end first.
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<store::Store> view_;
   std::unique_ptr<cluster::Core> core_;
   std::optional<SpaceReserve> reserve_;  // Only where the store is on this machine's disk.
+  bool is_being_flushed_ = false;
   Outlook outlook_;
   PassPace pace_;
 };

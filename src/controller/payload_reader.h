@@ -24,12 +24,21 @@ class PayloadReader {
   void remember(std::vector<std::pair<JobId, Payload>> payloads);
 
   // Absent if it has been put off.
-  [[nodiscard]] std::optional<Result<Payload>> read(JobId submission);
+  [[nodiscard]] std::optional<Result<Payload>> read(const Job& job);
+
+  // It is then at hand together with one that has just been put off.
+  void expect(const Job& job);
+
+  // Without this call, it begins on those that were put off a little later.
+  void read_wanted();
+
+  // How long the second thread looks for one that is not in the store yet. Then everything waits for the store.
+  Milliseconds patience{3000};
 
  private:
+  using Clock = std::chrono::steady_clock;
   using Batch = std::map<JobId, Result<Payload>>;
 
-  void read_wanted();
   void hand_over();
 
   wire::EventLoop& loop_;
@@ -41,7 +50,9 @@ class PayloadReader {
   wire::Timer soon_;
   std::map<JobId, Payload> latest_;
   std::size_t latest_bytes_ = 0;
-  std::set<JobId> wanted_;
+  std::set<JobId> wanted_;  // They go first, or those behind them could fill every batch.
+  std::set<JobId> expected_;
+  std::map<JobId, Clock::time_point> missing_since_;  // Of those that the last batch lacked.
   std::future<Batch> coming_;
   Batch at_hand_;  // Only during on_read.
   Worker worker_;

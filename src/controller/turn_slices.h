@@ -9,6 +9,12 @@ class TurnSlices {
  public:
   using Span = std::chrono::microseconds;
 
+  [[nodiscard]] static Span time(const auto& work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration_cast<Span>(std::chrono::steady_clock::now() - start);
+  }
+
   [[nodiscard]] std::chrono::milliseconds listening() const;
   [[nodiscard]] Span changes() const;
   [[nodiscard]] Span queries() const;

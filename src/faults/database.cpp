@@ -18,7 +18,7 @@ void plant_bugs(const World& world, Snapshot& snapshot) {
     snapshot.last_job_id = std::max(snapshot.last_job_id, job.id);
     if (world.has(Bug::kQuoteEndsText)) {
       JobSpec spec = *job.spec;
-      spec.comment.resize(std::min(spec.comment.size(), spec.comment.find('\'')));
+      spec.comment = spec.comment.str().substr(0, spec.comment.str().find('\''));
       job.spec = std::make_shared<JobSpec>(std::move(spec));
     }
     for (HostShare& share : job.allocation) {

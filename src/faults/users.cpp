@@ -182,7 +182,7 @@ void Users::check_listing(const JobPage& page) {
   world_.count(Event::kListing);
   for (const JobView& view : page.jobs) {
     const Job& shown = view.job;
-    if (shown.spec->kind == JobKind::kBatch && shown.spec->comment != kAwkwardText)
+    if (shown.spec->kind == JobKind::kBatch && shown.spec->comment.str() != kAwkwardText)
       world_.breach(Promise::kText, fmt::format("job {} is listed with another comment than it was given", shown.id));
     const auto stored = referee_.jobs().find(shown.id);
     if (stored != referee_.jobs().end() && stored->second.key() == shown.key() && stored->second.state == shown.state)

@@ -65,7 +65,7 @@ Submit random_job(Dice& dice, std::optional<JobId> earlier) {
   Submit request{.spec = {.resources = random_resources(dice), .kill_on_invalid_dependency = true}};
   JobSpec& spec = request.spec;
   spec.time_limit = Seconds{dice.one_in(4) ? 20 : 600};
-  if (dice.one_in(6)) spec.warning = {.signal = SIGUSR1, .before = Seconds{5}};
+  if (dice.one_in(6)) spec.warning = Warning{.signal = SIGUSR1, .before = Seconds{5}};
   if (spec.resources->elasticity) return request;
   spec.requeue = !dice.one_in(4);
   spec.survive_host_loss = dice.one_in(4);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/index_set.h"
-#include "base/rare.h"
+#include "base/rare_text.h"
 #include "model/dependency.h"
 #include "model/job_spec.h"
 #include "model/job_state.h"
@@ -129,9 +129,9 @@ struct Job {
   std::string partition;  // Once it has started.
   Allocation allocation;
   std::uint32_t steps_made{};
-  std::string problem;     // Why a host could not run it, as when its output cannot be opened and so cannot say.
+  RareText problem;        // Why a host could not run it, as when its output cannot be opened and so cannot say.
   std::uint32_t losses{};  // Earlier attempts that ended with their host.
-  std::string origin;      // The joined host where its srun or salloc runs.
+  RareText origin;         // The joined host where its srun or salloc runs.
   std::optional<ExitStatus> only_step_exit;  // Once the step that srun made it for has run to its end.
 
   Rare<Booking> booking;
@@ -140,7 +140,7 @@ struct Job {
   std::uint32_t timeouts{};         // Earlier attempts that were requeued at their time limit.
   bool resumed{};                   // The attempt before was preempted or timed out, so its output is kept.
   std::uint32_t percent_noticed{};  // The last share of its time limit of which a notice has told.
-  std::string address;              // Where its other hosts reach its first; empty if they are one machine.
+  RareText address;                 // Where its other hosts reach its first; empty if they are one machine.
   Shared<ElasticRun> elastic;       // Takes no memory of its own until it is edited.
 
   MUSTER_FIELDS(id, attempt, uid, gid, spec, array, requested, dependencies, hold, state, outcome, end_reason,

@@ -34,7 +34,7 @@ Result<> assign(Target& target, Result<Value> value) {
   return {};
 }
 
-Result<> set_text(std::string& target, std::string_view value) {
+Result<> set_text(auto& target, std::string_view value) {
   target = value;
   return {};
 }

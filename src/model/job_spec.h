@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/rare_text.h"
 #include "base/shared.h"
 #include "base/time.h"
 #include "model/resources.h"
@@ -33,7 +34,7 @@ struct TaskLayout {
 
 // File name patterns as the user wrote them; empty for the default.
 struct Streams {
-  std::string input;
+  RareText input;
   std::string output;
   std::string error;
   OpenMode open_mode{};
@@ -81,14 +82,14 @@ struct JobSpec {
   bool requeue = true;
   bool kill_on_invalid_dependency{};
   bool survive_host_loss{};  // --no-kill
-  std::optional<Warning> warning;
+  Rare<Warning> warning;
   TaskLayout layout;
   Streams streams;
   std::string command;  // The script's path, or the program of srun or salloc; empty for --wrap and stdin.
   std::string work_dir;
   std::string submit_host;
   std::string account;
-  std::string comment;
+  RareText comment;
   std::vector<RecordedOption> recorded;
   bool in_reservation{};             // The one that it names was there when it was submitted.
   std::uint32_t timeout_requeues{};  // --requeue-on-timeout: how many times at most.

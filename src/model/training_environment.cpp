@@ -31,7 +31,7 @@ std::uint16_t usual_meeting_port(JobId job) {
 }
 
 void set_training_variables(Environment& environment, const Job& job, std::uint16_t port) {
-  set_meeting(environment, job.address, port,
+  set_meeting(environment, job.address.str(), port,
               {.count = job.allocation.size(), .gpus = count_gpus(job.allocation.front())});
 }
 

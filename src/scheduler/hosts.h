@@ -16,6 +16,12 @@
 
 namespace muster {
 
+struct NameHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+template <class Record>
+using HashedByName = std::unordered_map<std::string, Record, NameHash, std::equal_to<>>;
+
 // What is free on a host.
 struct Room {
   Milli cpus;
@@ -111,10 +117,7 @@ class Inventory {
   std::vector<ReservedHosts> reservations_;
   Policy policy_;
   bool has_tiers_ = false;
-  struct NameHash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  std::unordered_map<std::string, HostIndex, NameHash, std::equal_to<>> indices_;
+  HashedByName<HostIndex> indices_;
   std::vector<std::uint32_t> builds_;
   std::vector<HostIndex> first_of_each_build_;
   Milli most_host_cpus_;

@@ -10,7 +10,8 @@ JobTable::JobTable(const JobTable& original) {
 
 Job* JobTable::place_of(JobId id) const {
   const auto page = pages_.find(page_number(id));
-  return page == pages_.end() ? nullptr : page->second.at(slot_of(id));
+  if (page == pages_.end() || !page->second.is_taken[slot_of(id)]) return nullptr;
+  return &page->second.places.at(slot_of(id))->second;
 }
 
 Job& JobTable::existing(JobId id) const {
@@ -21,16 +22,15 @@ Job& JobTable::existing(JobId id) const {
 
 const Job& JobTable::insert(Job job) {
   const JobId id = job.id;
-  Job& placed = jobs_.emplace_hint(jobs_.end(), id, std::move(job))->second;
-  pages_[page_number(id)].at(slot_of(id)) = &placed;
-  return placed;
+  Page& page = pages_[page_number(id)];
+  page.is_taken.set(slot_of(id));
+  return (page.places.at(slot_of(id)) = jobs_.emplace_hint(jobs_.end(), id, std::move(job)))->second;
 }
 
 void JobTable::erase(JobId id) {
   Page& page = pages_.at(page_number(id));
-  page.at(slot_of(id)) = nullptr;
-  if (page == Page{}) pages_.erase(page_number(id));
-  jobs_.erase(id);
+  jobs_.erase(page.places.at(slot_of(id)));
+  if (page.is_taken.reset(slot_of(id)).none()) pages_.erase(page_number(id));
 }
 
 }  // namespace muster

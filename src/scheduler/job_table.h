@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <map>
 #include <unordered_map>
 
@@ -31,7 +32,11 @@ class JobTable {
  private:
   // Among a million jobs, a search of the tree misses the processor's cache a dozen times, and one of these once.
   static constexpr std::size_t kPageSize = 64;
-  using Page = std::array<Job*, kPageSize>;
+  using Place = std::map<JobId, Job>::iterator;
+  struct Page {
+    std::bitset<kPageSize> is_taken;
+    std::array<Place, kPageSize> places;
+  };
 
   [[nodiscard]] static std::uint64_t page_number(JobId id) { return std::to_underlying(id) / kPageSize; }
   [[nodiscard]] static std::size_t slot_of(JobId id) { return std::to_underlying(id) % kPageSize; }

@@ -10,6 +10,9 @@ namespace {
 // A repeating reservation is looked at this many times round, from now and from the last end of a job.
 constexpr int kRounds = 8;
 
+// Of a pool's hosts, for a job that needs one.
+constexpr std::size_t kEnoughForOne = 12;
+
 Timeline::View view_of(const Applicant& applicant) { return {.level = applicant.level, .self = applicant.job->id}; }
 
 void put_in_order(std::vector<TimePoint>& times) {
@@ -186,8 +189,8 @@ const HostSet& Planner::hosts_in_service() const {
 }
 
 // Without those that could plainly carry no part of it then.
-std::vector<HostIndex> Planner::likely_hosts(const Applicant& applicant, TimePoint start,
-                                             const Supposing& supposing) const {
+std::vector<HostIndex> Planner::likely_hosts(const Applicant& applicant, TimePoint start, const Supposing& supposing,
+                                             std::size_t most) const {
   const Bulk need = Bulk::least_for(*applicant.demand);
   TimePoint by = start == now_ && !supposing.shrunk ? TimePoint::min() : std::max(start, timeline_.soon());
   if (!supposing.gone.empty()) by = TimePoint::max();
@@ -198,9 +201,15 @@ std::vector<HostIndex> Planner::likely_hosts(const Applicant& applicant, TimePoi
            applicant.partition->host_set[host] && (by == TimePoint::max() || timeline_.time_with(host, need, by) <= by);
   };
   std::vector<HostIndex> hosts;
-  std::ranges::copy_if(supposing.hosts.empty() ? timeline_.hosts_with(need, by) : supposing.hosts,
-                       std::back_inserter(hosts), is_likely);
+  for (const HostIndex host : supposing.hosts.empty() ? timeline_.hosts_with(need, by) : supposing.hosts) {
+    if (is_likely(host)) hosts.push_back(host);
+    if (hosts.size() == most) break;
+  }
   return hosts;
+}
+
+bool Planner::is_plain_start(Span span, const Supposing& supposing) const {
+  return span.from == now_ && supposing.hosts.empty() && supposing.gone.empty() && !supposing.shrunk;
 }
 
 // Fails unless that takes no more hosts than it must have.
@@ -215,6 +224,7 @@ Placed Planner::place_on_shortlist(const Applicant& applicant, std::span<const H
   for (const HostIndex host : hosts) {
     if (timeline_.time_with(host, part, by) <= by) entries.emplace_back(timeline_.free_on(host), host);
   }
+  if (is_plain_start(span, supposing)) shortlister_.refill_pool(demand, *applicant.partition, entries);
   const std::vector<HostIndex> few = shortlister_.choose(demand, std::move(entries), supposing.any_will_do);
   if (few.empty() || !supposing.gone.empty()) return std::unexpected(nullptr);
   Placed placed = place_among(applicant, few, span, supposing);
@@ -224,12 +234,12 @@ Placed Planner::place_on_shortlist(const Applicant& applicant, std::span<const H
 
 // Where thousands of hosts have room, each start of a burst would otherwise look at them all.
 Placed Planner::place_in_haste(const Applicant& applicant, Span span, Supposing supposing) const {
-  const bool is_plain_start =
-      span.from == now_ && supposing.hosts.empty() && supposing.gone.empty() && !supposing.shrunk;
-  if (!is_plain_start || !is_large(cluster_.inventory)) return std::unexpected(nullptr);
-  supposing.hosts = shortlister_.pool_for(*applicant.demand, cluster_.vacancies(), supposing.any_will_do);
+  if (!is_plain_start(span, supposing) || !is_large(cluster_.inventory)) return std::unexpected(nullptr);
+  supposing.hosts =
+      shortlister_.pool_for(*applicant.demand, *applicant.partition, cluster_.vacancies(), supposing.any_will_do);
   if (supposing.hosts.empty()) return std::unexpected(nullptr);
-  return place_on_shortlist(applicant, likely_hosts(applicant, now_, supposing), span, supposing);
+  const std::size_t enough = applicant.demand->min_nodes == 1 ? kEnoughForOne : SIZE_MAX;
+  return place_on_shortlist(applicant, likely_hosts(applicant, now_, supposing, enough), span, supposing);
 }
 
 Placed Planner::place_at(const Applicant& applicant, TimePoint start, const Supposing& supposing) const {

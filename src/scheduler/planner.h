@@ -93,7 +93,8 @@ class Planner {
   [[nodiscard]] bool may_use(const Applicant& applicant, HostIndex host, Span span,
                              const Supposing& supposing = {}) const;
   [[nodiscard]] std::vector<HostIndex> likely_hosts(const Applicant& applicant, TimePoint start,
-                                                    const Supposing& supposing) const;
+                                                    const Supposing& supposing, std::size_t most = SIZE_MAX) const;
+  [[nodiscard]] bool is_plain_start(Span span, const Supposing& supposing) const;
   [[nodiscard]] Placed place_in_haste(const Applicant& applicant, Span span, Supposing supposing) const;
   [[nodiscard]] Placed place_on_shortlist(const Applicant& applicant, std::span<const HostIndex> hosts, Span span,
                                           const Supposing& supposing) const;

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <unordered_set>
 
 #include "model/job.h"
 #include "scheduler/demand.h"
@@ -43,7 +44,7 @@ class ClusterState {
   [[nodiscard]] const std::map<JobId, Job>& jobs() const { return jobs_.in_order(); }
   [[nodiscard]] const std::map<Resources, Queue>& queues() const { return waiting_.by_resources(); }
   [[nodiscard]] const Queues& waiting() const { return waiting_; }
-  [[nodiscard]] const std::set<JobId>& started() const { return started_; }  // And not yet ended.
+  [[nodiscard]] const std::unordered_set<JobId>& started() const { return started_; }  // And not yet ended.
   [[nodiscard]] const Vacancies& vacancies() const { return vacancies_; }
   [[nodiscard]] const std::set<JobId>& booked() const { return booked_; }
   [[nodiscard]] const std::set<JobId>& elastic() const { return elastic_; }  // See keeps_core().
@@ -94,7 +95,7 @@ class ClusterState {
 
   JobTable jobs_;
   Queues waiting_;
-  std::set<JobId> started_;
+  std::unordered_set<JobId> started_;
   Vacancies vacancies_;
   mutable Studies studies_;
   std::map<JobId, ArrayTally> arrays_;

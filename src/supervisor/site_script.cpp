@@ -59,7 +59,7 @@ Environment common_environment(const JobContext& context, std::string_view scrip
   put(environment, "SLURM_JOB_OVERSUBSCRIBE", job.spec->resources->exclusive ? "NO" : "OK");
   put_time(environment, "SLURM_JOB_START_TIME", job.start_time);
   put_time(environment, "SLURM_JOB_END_TIME", job.limit_time());
-  if (!job.spec->comment.empty()) put(environment, "SLURM_JOB_COMMENT", job.spec->comment);
+  if (!job.spec->comment.empty()) put(environment, "SLURM_JOB_COMMENT", job.spec->comment.str());
   if (!job.spec->resources->constraint.empty())
     put(environment, "SLURM_JOB_CONSTRAINTS", job.spec->resources->constraint);
   if (job.spec->kind == JobKind::kBatch) {

@@ -12,7 +12,8 @@
 namespace muster::wire {
 namespace {
 
-constexpr std::size_t kServedAtOnce = 32;
+// More than the loop takes of its other descriptors, or a flood of submissions would keep the ends of jobs unread.
+constexpr std::size_t kServedAtOnce = 256;
 
 // The loop's own set fails in the same way, and only when the kernel is out of memory or descriptors.
 void expect_success(bool succeeded) {

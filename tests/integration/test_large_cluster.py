@@ -37,6 +37,15 @@ def test_a_crash_loses_no_job(large):
     assert int(large.submit("true")) == int(jobs[-1]) + 1
 
 
+def test_a_commit_that_another_thread_flushes_is_answered_and_outlasts_a_crash(large):
+    jobs = [large.submit("true", "--hold") for _ in range(40)]
+    large.run("scancel", "--me")
+    large.kill_daemons("controller")
+    large.start_daemons("controller")
+    states = large.run("sacct", "-nXP", "-j", ",".join(jobs), "-o", "State").splitlines()
+    assert [state.split()[0] for state in states] == ["CANCELLED"] * 40
+
+
 @pytest.mark.root
 def test_a_user_finds_their_jobs_among_many(large):
     jobs = [large.submit("true", "--hold", f"--job-name={name}") for name in "ba"]

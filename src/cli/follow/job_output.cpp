@@ -91,7 +91,7 @@ Result<> JobOutput::check_all_seen() const {
   if (missing == streams_.end()) return {};
   const std::string host = job_.allocation.empty() ? "the job's host" : job_.allocation.front().host;
   return fail(Errc::kNotFound, fmt::format("job {} has no file {} here", typed_id(job_), missing->file.path()),
-              !job_.problem.empty() ? job_.problem
+              !job_.problem.empty() ? job_.problem.str()
                                     : fmt::format("it may have been moved, or be on a disk that only {} has", host));
 }
 

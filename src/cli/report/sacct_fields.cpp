@@ -283,8 +283,8 @@ std::string gid(Row r) { return to_string(r.job().gid); }
 std::string group(Row r) { return group_name(r.job().gid); }
 std::string uid(Row r) { return to_string(r.job().uid); }
 std::string user(Row r) { return user_name(r.job().uid); }
-std::string comment(Row r) { return r.spec().comment; }
-std::string problem(Row r) { return r.job().problem; }
+std::string comment(Row r) { return r.spec().comment.str(); }
+std::string problem(Row r) { return r.job().problem.str(); }
 std::string constraints(Row r) { return r.spec().resources->constraint; }
 std::string flags(Row r) { return std::string(scheduling_flag(r.job())); }
 std::string layout(Row r) { return std::string(distribution_text(*r.step)); }

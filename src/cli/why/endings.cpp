@@ -62,7 +62,7 @@ std::string cancellation_phrase(const Job& job) {
 }
 
 std::string with_problem(std::string_view phrase, const Job& job) {
-  return job.problem.empty() ? std::string(phrase) : fmt::format("{}: {}", phrase, job.problem);
+  return job.problem.empty() ? std::string(phrase) : fmt::format("{}: {}", phrase, job.problem.str());
 }
 
 void add_output(Lines& lines, const Job& job) {

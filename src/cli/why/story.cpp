@@ -143,7 +143,7 @@ void tell_running(Story& story, const Facts& facts) {
   if (job.spec->resources->elasticity) story.details.push_back(size_phrase(job));
   if (!facts.diagnosis.cause.empty())
     story.details.push_back(fmt::format("It can be preempted, because {}.", facts.diagnosis.cause));
-  if (!job.problem.empty()) story.details.push_back("Note: " + job.problem);
+  if (!job.problem.empty()) story.details.push_back("Note: " + job.problem.str());
 }
 
 bool has_run(const Job& job) { return job.start_time && job.end_reason != Reason::kLaunchFailure; }

@@ -153,7 +153,7 @@ TEST(JobOptions, CommandLineBeatsVariablesWhichBeatTheScript) {
                                           .script = "#SBATCH -J script -A script --comment script"});
   EXPECT_EQ(options.spec().name, "line");
   EXPECT_EQ(options.spec().account, "variable");
-  EXPECT_EQ(options.spec().comment, "script");
+  EXPECT_EQ(options.spec().comment.str(), "script");
 }
 
 TEST(JobOptions, EachCommandReadsItsOwnVariables) {

@@ -140,7 +140,7 @@ TEST_F(Devices, AFailedGpuTakesOnlyItsOwnJobWithIt) {
   found.devices[0].health = Health::kFailed;
   found.devices[0].fault = "Xid 79";
   report();
-  EXPECT_EQ(world.stored(victim).problem, "n1: GPU 0 has failed: Xid 79");
+  EXPECT_EQ(world.stored(victim).problem.str(), "n1: GPU 0 has failed: Xid 79");
   world.finish_stopping();
   EXPECT_EQ(world.stored(victim).attempt, 1);
   EXPECT_EQ(held(victim), "b");
@@ -304,7 +304,7 @@ TEST_F(Devices, IdleGpusAreWarnedOfAndThenReclaimed) {
   set_idle_policy();
   const JobId job = submit("gpu:1");
   sample_for(Seconds{100}, {4});
-  EXPECT_THAT(world.stored(job).problem, HasSubstr("will be cancelled in 1:00"));
+  EXPECT_THAT(world.stored(job).problem.str(), HasSubstr("will be cancelled in 1:00"));
   sample_for(Seconds{10}, {5});
   sample_for(Seconds{120}, {0});
   EXPECT_EQ(world.status(job), "RUNNING");
@@ -318,7 +318,7 @@ TEST_F(Devices, AJobWithOneBusyOrUnmeasuredGpuIsNeverReclaimed) {
   set_idle_policy();
   const JobId job = submit("gpu:2");
   sample_for(Seconds{600}, {0, 0, 90, 0});
-  EXPECT_THAT(world.stored(job).problem, HasSubstr("1 of its 2 GPUs"));
+  EXPECT_THAT(world.stored(job).problem.str(), HasSubstr("1 of its 2 GPUs"));
   sample_for(Seconds{600}, {0, 0, std::nullopt, 0});
   EXPECT_EQ(world.status(job), "RUNNING");
 }

@@ -337,13 +337,13 @@ TEST(Review, AJobThatLosesItsAccountWaitsUntilItIsBack) {
   EXPECT_THAT(world.reload(kOnlyB), HasSubstr("waiting job 1 "));
   world.pass(2h);
   EXPECT_EQ(world.status(id), "PENDING AccountingPolicy");
-  EXPECT_THAT(world.stored(id).problem, HasSubstr("there is no account 'a'"));
+  EXPECT_THAT(world.stored(id).problem.str(), HasSubstr("there is no account 'a'"));
   EXPECT_EQ(refusal(world.act({.id = id}, ReleaseJob{})), "accepted");
   EXPECT_EQ(world.edit(id, {{"Comment", "x"}}), "accepted");
   EXPECT_EQ(world.status(id), "PENDING AccountingPolicy");
   EXPECT_EQ(world.reload(kWithAlice), "");
   EXPECT_EQ(world.status(id), "RUNNING");
-  EXPECT_EQ(world.stored(id).problem, "");
+  EXPECT_EQ(world.stored(id).problem.str(), "");
 }
 
 TEST(Review, ARunningJobGoesOnButIsCheckedWhenItIsRequeued) {

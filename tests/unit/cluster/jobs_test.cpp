@@ -26,10 +26,10 @@ TEST(Queue, LikeSubmissionsShareASpecUntilOneIsEdited) {
   const JobId second = world.submit({.spec = {.comment = "sweep"}, .hold = true});
   const JobId other = world.submit({.spec = {.comment = "other"}, .hold = true});
   EXPECT_EQ(world.core().job(first).spec, world.core().job(second).spec);
-  EXPECT_EQ(world.stored(other).spec->comment, "other");
+  EXPECT_EQ(world.stored(other).spec->comment.str(), "other");
   ASSERT_TRUE(world.act({second}, EditJob{{{.key = "Comment", .value = "mine"}}}));
-  EXPECT_EQ(world.stored(first).spec->comment, "sweep");
-  EXPECT_EQ(world.stored(second).spec->comment, "mine");
+  EXPECT_EQ(world.stored(first).spec->comment.str(), "sweep");
+  EXPECT_EQ(world.stored(second).spec->comment.str(), "mine");
 }
 
 TEST(Queue, ALargeJobIsNotStarvedBySmallOnes) {
@@ -132,6 +132,20 @@ TEST(Dependencies, AFailedOneRecoversIfTheOtherJobIsRequeuedAndSucceeds) {
   ASSERT_TRUE(world.act({first}, RequeueJob{}));
   world.exit_script(first);
   EXPECT_EQ(world.status(second), "RUNNING");
+}
+
+TEST(Dependencies, AnOwnersFirstSingletonWaitsForEarlierNamesakesAlone) {
+  World world;
+  const JobId running = world.submit({.spec = {.name = "fit"}});
+  const JobId held = world.submit({.spec = {.name = "fit"}, .hold = true});
+  world.submit({.spec = {.name = "other"}, .hold = true});
+  world.submit({.spec = {.name = "fit"}, .hold = true}, kBob);
+  const JobId singleton = world.submit({.spec = {.name = "fit"}, .dependency = "singleton"});
+  world.exit_script(running);
+  EXPECT_EQ(world.status(singleton), "PENDING Dependency");
+  ASSERT_TRUE(world.act({held}, ReleaseJob{}));
+  world.exit_script(held);
+  EXPECT_EQ(world.status(singleton), "RUNNING");
 }
 
 TEST(Dependencies, ASingletonIsFreedEvenIfAnotherTaskOfItsArrayIsFirstInLine) {
@@ -268,7 +282,7 @@ TEST(Edits, ARefusedOneChangesNothing) {
   EXPECT_THAT(refusal(world.act({job}, edit("TimeLimit", "3-0"), kAlice)),
               StartsWith("Requested time limit is invalid"));
   EXPECT_THAT(world.history(), SizeIs(1));
-  EXPECT_EQ(world.stored(job).spec->comment, "");
+  EXPECT_EQ(world.stored(job).spec->comment.str(), "");
 }
 
 TEST(LostHosts, JobsAreGivenUpAfterTheWaitAndTheirOldAttemptsKilledFirst) {

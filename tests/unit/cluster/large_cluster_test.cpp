@@ -142,6 +142,29 @@ TEST(LargeCluster, ABurstFillsGapsBeforeItBreaksUpIdleHosts) {
   EXPECT_EQ(std::ranges::count_if(world.core().inventory().hosts(), is_in_use), kGaps);
 }
 
+TEST(LargeCluster, JobsOfASmallPartitionDoNotDrawTheRestOfABurstToItsHosts) {
+  constexpr std::size_t kEach = 30;
+  Config config = many_hosts(kLargeCluster);
+  const HostConfig build = config.hosts.front();
+  config.partitions.push_back({.name = "small", .max_time = 48h});
+  for (std::size_t i = 0; i < kLargeCluster; ++i) {
+    const std::string name = std::exchange(config.hosts[i], build).name;
+    config.hosts[i].name = name;
+    if (i >= kLargeCluster - 2 * kEach) config.partitions.back().hosts.push_back(name);
+  }
+  World world(config);
+  std::vector<JobId> anywhere;
+  for (std::size_t i = 0; i < 2 * kEach; ++i) {
+    const Resources asked{.partitions = {i % 2 == 0 ? "small" : "general"}, .exclusive = true};
+    const Submit request{.spec = {.resources = asked, .work_dir = "/"}, .payload = {.script = "#!/bin/sh"}};
+    const JobId id = cluster::submit(world.core(), kAlice, request).value().job;
+    if (i % 2 == 1) anywhere.push_back(id);
+  }
+  world.pass(1s);
+  for (const JobId id : anywhere)
+    EXPECT_LT(world.core().inventory().index_of(world.core().job(id).allocation.at(0).host), kLargeCluster - 2 * kEach);
+}
+
 TEST(LargeCluster, ABurstFindsRoomBeyondTheFewHostsThatItLooksAtFirst) {
   Config config = many_hosts(kLargeCluster);
   // A host whose other GPU is free seems to have room, until it is tried.

@@ -29,9 +29,15 @@ JobId submit_plain_job(cluster::Core& core) {
 
 TEST(PassPace, ThePauseFollowsTheCostAndShrinksWithTheStarts) {
   EXPECT_EQ(PassPace::pause_after(Milliseconds{5}, 0), Milliseconds{40});
-  EXPECT_EQ(PassPace::pause_after(Milliseconds{5}, cluster::kSomeStarts / 2), Milliseconds{20});
-  EXPECT_EQ(PassPace::pause_after(Milliseconds{5}, cluster::kSomeStarts + 1), Milliseconds{0});
+  EXPECT_EQ(PassPace::pause_after(Milliseconds{5}, PassPace::kMostStarts / 2), Milliseconds{20});
+  EXPECT_EQ(PassPace::pause_after(Milliseconds{5}, PassPace::kMostStarts + 1), Milliseconds{0});
   EXPECT_EQ(PassPace::pause_after(Seconds{60}, 0), Milliseconds{200});
+}
+
+TEST(PassPace, PassesGrowWithABurstUpToALimit) {
+  EXPECT_EQ(PassPace::most_starts_after(3), cluster::kSomeStarts);
+  EXPECT_EQ(PassPace::most_starts_after(cluster::kSomeStarts), 2 * cluster::kSomeStarts);
+  EXPECT_EQ(PassPace::most_starts_after(PassPace::kMostStarts), PassPace::kMostStarts);
 }
 
 TEST(PassPace, ASmallClusterNeverPauses) {

@@ -15,7 +15,7 @@ class PayloadReaderTest : public ::testing::Test {
 
   // Asks as the agents' links do, and counts the times that it is put off.
   Result<Payload> read(std::uint64_t id) {
-    wanted_ = JobId{id};
+    wanted_ = {.id = JobId{id}};
     for (got_ = reader_.read(wanted_); !got_; ++waits_) loop_.run();
     return *got_;
   }
@@ -23,11 +23,14 @@ class PayloadReaderTest : public ::testing::Test {
   test::ScratchFolder folder_;
   std::unique_ptr<store::Store> store_ = store::open_sqlite(folder_ / "muster.db").value();
   wire::EventLoop loop_;
-  JobId wanted_{};
+  Job wanted_;
   std::optional<Result<Payload>> got_;
+  std::optional<Job> behind_;
+  std::optional<Result<Payload>> got_behind_;
   int waits_ = 0;
   PayloadReader reader_{loop_, *store_, [this] {
                           got_ = reader_.read(wanted_);
+                          if (behind_) got_behind_ = reader_.read(*behind_);
                           loop_.stop();
                         }};
 };
@@ -39,6 +42,7 @@ TEST_F(PayloadReaderTest, OnlyASecondThreadPutsAReadOff) {
   reader_.use_second_thread();
   EXPECT_EQ(read(1)->script, "one");
   EXPECT_EQ(waits_, 1);
+  reader_.patience = Milliseconds{0};
   EXPECT_EQ(read(2).error().code, Errc::kNotFound);
 }
 
@@ -51,7 +55,36 @@ TEST_F(PayloadReaderTest, TheLatestAreAtHandAndOthersAreFoundHoweverFarTheStoreL
   EXPECT_EQ(waits_, 0);
   reader_.remember({{JobId{2}, {.script = std::string(std::size_t{20} << 20U, '#')}}});
   EXPECT_EQ(read(1)->script, "one");
+  EXPECT_GE(waits_, 1);
+}
+
+TEST_F(PayloadReaderTest, OneThatIsExpectedComesWithTheOneThatWasPutOff) {
+  submit(1, "behind");
+  submit(2, "first");
+  reader_.use_second_thread();
+  reader_.expect(behind_.emplace(Job{.id = JobId{1}}));
+  EXPECT_EQ(read(2)->script, "first");
+  EXPECT_EQ(got_behind_.value()->script, "behind");
   EXPECT_EQ(waits_, 1);
+}
+
+TEST_F(PayloadReaderTest, LargeOnesThatAreOnlyExpectedDoNotCrowdItOut) {
+  submit(1, std::string(std::size_t{20} << 20U, '#'));
+  submit(2, "first");
+  reader_.use_second_thread();
+  reader_.expect({.id = JobId{1}});
+  EXPECT_EQ(read(2)->script, "first");
+  EXPECT_EQ(waits_, 1);
+}
+
+TEST_F(PayloadReaderTest, TheTasksOfAnArrayEachGetItFromOneRead) {
+  submit(1, "sweep");
+  reader_.use_second_thread();
+  wanted_ = behind_.emplace(Job{.id = JobId{2}, .array = ArrayTasks{.array_id = JobId{1}}});
+  ASSERT_FALSE(reader_.read(wanted_));
+  loop_.run();
+  EXPECT_EQ(got_.value()->script, "sweep");
+  EXPECT_EQ(got_behind_.value()->script, "sweep");
 }
 
 }  // namespace

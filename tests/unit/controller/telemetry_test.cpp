@@ -111,7 +111,10 @@ class TelemetryTest : public ::testing::Test {
   }
 
   cluster::Core& core() { return ledger_.core(); }
-  bool commit() { return telemetry_.follow(ledger_.commit().value().changes); }
+  bool commit() {
+    ledger_.begin_commit();
+    return telemetry_.follow(ledger_.end_commit().value().changes);
+  }
   void pass(Seconds time) { core().set_time(core().now() + time); }
 
   AttemptKey start_on_n1() {

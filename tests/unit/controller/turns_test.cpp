@@ -70,7 +70,8 @@ class TurnTest : public ::testing::Test {
                         const auto* ended = std::get_if<AttemptEnded>(&report);
                         note(ended != nullptr ? fmt::format("{} {}", host, ended->attempt.job) : host + " sample");
                       },
-                  .load_payload = [this](JobId) { return payload_; },
+                  .load_payload = [this](const Job&) { return payload_; },
+                  .expect_payload = [this](const Job& job) { note(fmt::format("expects {}", job.id)); },
                   .on_lost = [this](const std::string& host) { note(host + " lost"); },
                   .may_send = [] { return true; }}};
   Clients clients_{
@@ -134,6 +135,16 @@ TEST_F(TurnTest, OrdersKeepTheirPlacesBehindALaunchThatWaitsForItsPayload) {
   for (const Order& order : {Order(launch), after}) EXPECT_EQ(agent.receive(Seconds{0}).value(), wire::encode(order));
 }
 
+TEST_F(TurnTest, ThePayloadsOfAHostsLaunchesAreAskedForTogether) {
+  agents_.attach("n1", connect());
+  agents_.welcome("n1", {.body = Done{}});
+  agents_.queue("n1", Launch{.job = {.id = JobId{1}}, .payload = Payload{}});
+  agents_.queue("n1", Launch{.job = {.id = JobId{2}}});
+  agents_.queue("n1", Launch{.job = {.id = JobId{3}}, .payload = Payload{}});
+  agents_.flush();
+  EXPECT_THAT(events_, ElementsAre("expects 1", "expects 3"));
+}
+
 TEST_F(TurnTest, OnlyFrequentSamplesArePassedOverAndOnlyWhileOtherReportsWait) {
   const auto sample = [&] {
     EXPECT_TRUE(far_ends_.front().send(wire::encode(Report(Sample{.memory_used = Mebibytes{1}}))));
@@ -150,6 +161,26 @@ TEST_F(TurnTest, OnlyFrequentSamplesArePassedOverAndOnlyWhileOtherReportsWait) {
   sample();
   agents_.allow_reports(kEverything);
   EXPECT_THAT(events_, ElementsAre("n1 sample", "n1 sample", "n2 1"));
+}
+
+TEST_F(TurnTest, FrequentSamplesArePassedOverOnceACrowdOfHostsWaits) {
+  agents_.crowded_after = Seconds{600};
+  agents_.attach("n0", connect());
+  const auto sample = [&] {
+    EXPECT_TRUE(far_ends_.front().send(wire::encode(Report(Sample{.memory_used = Mebibytes{1}}))));
+    listen();
+  };
+  agents_.allow_reports(kEverything);
+  sample();
+  agents_.allow_reports(std::chrono::microseconds{0});
+  for (std::size_t host = 1; host <= Agents::kCrowd; ++host) {
+    agents_.attach(fmt::format("n{}", host), connect());
+    report_end(1);
+  }
+  sample();
+  agents_.allow_reports(kEverything);
+  EXPECT_EQ(std::ranges::count(events_, "n0 sample"), 1);
+  EXPECT_EQ(events_.size(), Agents::kCrowd + 1);
 }
 
 TEST(TurnSlices, ReportsThatAreBehindGetMoreUpToALimitUnlessHostsAreArriving) {

@@ -136,7 +136,7 @@ TEST(EventLoops, RunWhatWaitsForQuietAfterEveryReadyDescriptorOrElseInTime) {
 }
 
 TEST(EventLoops, ServeADescriptorOfItsOwnLaneAheadOfAThrongInTheSharedOneAndThoseInTurn) {
-  constexpr std::size_t kThrong = 500;
+  constexpr std::size_t kThrong = 900;
   EventLoop loop;
   std::deque<Fd> descriptors;
   std::deque<Watch> watches;
@@ -153,7 +153,7 @@ TEST(EventLoops, ServeADescriptorOfItsOwnLaneAheadOfAThrongInTheSharedOneAndThos
   std::size_t served_before = kThrong;
   always_ready(Lane::kOwn).on_readable([&] { served_before = std::min(served_before, served.size()); });
   loop.run();
-  EXPECT_LT(served_before, kThrong / 5);
+  EXPECT_LT(served_before, kThrong / 3);
   EXPECT_EQ(std::set(served.begin(), served.begin() + kThrong).size(), kThrong);
 }
 
