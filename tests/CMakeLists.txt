@@ -23,7 +23,7 @@ target_link_libraries(elastic-workload PRIVATE muster_cluster)
 
 muster_sources(sources ../bench/scale_rig)
 add_executable(scale-rig ${sources})
-target_link_libraries(scale-rig PRIVATE muster_agent muster_store)
+target_link_libraries(scale-rig PRIVATE muster_agent muster_store muster_allocator)
 
 add_executable(fault-runs ${PROJECT_SOURCE_DIR}/bench/fault_runs.cpp)
 target_link_libraries(fault-runs PRIVATE muster_faults)

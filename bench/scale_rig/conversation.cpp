@@ -13,7 +13,8 @@ Conversation::Conversation(wire::EventLoop& loop, wire::FrameStream stream)
                     [this](const Error& why) {
                       open_ = false;
                       hand_over(why);
-                    }}) {}
+                    }},
+               wire::Lane::kShared) {}
 
 void Conversation::ask(wire::RequestBody request, ReplyHandler on_reply) {
   on_reply_ = std::move(on_reply);

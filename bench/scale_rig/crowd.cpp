@@ -14,7 +14,9 @@ Crowd::Crowd(wire::EventLoop& loop, wire::Home home, std::span<const Account> ac
     : loop_(loop), home_(std::move(home)), pause_(loop) {
   for (const Account& account : accounts) {
     idle_.push_back(static_cast<std::uint32_t>(users_.size()));
-    users_.emplace_back().account = account;
+    User& user = users_.emplace_back();
+    user.account = account;
+    user.shell = shell_of(idle_.back());
   }
 }
 
@@ -31,8 +33,9 @@ void Crowd::send_more() {
       pause_.start(Milliseconds{100}, [this] { send_more(); });
       return;
     }
-    user.conversation->ask(make_submission(number, ++serial_, random_),
-                           [this, number](const wire::ReplyBody& reply) { hear(number, reply); });
+    Submit request = make_submission(number, ++serial_, random_);
+    request.payload.inheritance = user.shell;
+    user.conversation->ask(std::move(request), [this, number](const wire::ReplyBody& reply) { hear(number, reply); });
   }
 }
 

@@ -24,6 +24,7 @@ class Crowd {
  private:
   struct User {
     Account account;
+    Inheritance shell;
     std::optional<Conversation> conversation;
   };
 

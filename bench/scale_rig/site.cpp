@@ -45,14 +45,14 @@ JobSpec shape_of(std::uint32_t user, std::uint32_t habit) {
   return spec;
 }
 
+}  // namespace
+
 Inheritance shell_of(std::uint32_t user) {
   Inheritance shell{.umask = 022};
   for (std::uint32_t i = 0; i < kVariables; ++i)
     shell.environment.push_back(fmt::format("VARIABLE_{}=/home/user{}/.local/share/package/{}", i, user, i));
   return shell;
 }
-
-}  // namespace
 
 std::string host_name(std::uint32_t host) { return fmt::format("n{}", host + 1); }
 
@@ -106,8 +106,7 @@ Submit make_submission(std::uint32_t user, std::uint64_t serial, std::mt19937_64
   spec.submit_host = "login1";
   Payload payload{.script = "#!/bin/bash\nset -e\nmodule load cuda\nsrun python train.py --seed \"$1\"\n",
                   .arguments = {std::to_string(serial)},
-                  .submit_line = fmt::format("sbatch -J {} train.sh {}", spec.name, serial),
-                  .inheritance = shell_of(user)};
+                  .submit_line = fmt::format("sbatch -J {} train.sh {}", spec.name, serial)};
   return {.spec = std::move(spec), .payload = std::move(payload)};
 }
 

@@ -110,7 +110,8 @@ class Testbed:
             self.move_to_postgresql()
         with open(self.home / "rig.log", "w") as log:
             self.rig = subprocess.Popen(
-                [RIG, "run", *shape], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True
+                [RIG, "run", *shape], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True,
+                env=os.environ | HUGE_PAGES,
             )
         self.start_controller()
         return self

@@ -25,7 +25,9 @@ constexpr Usage kSomeUsage{.user_cpu = Seconds{41},
 
 TimerAgent::TimerAgent(wire::EventLoop& loop, const wire::Home& home, std::uint32_t number,
                        std::optional<network::Uplink> uplink, const Handlers& handlers)
-    : loop_(loop), home_(home), number_(number), uplink_(std::move(uplink)), handlers_(handlers) {}
+    : loop_(loop), home_(home), number_(number), uplink_(std::move(uplink)), handlers_(handlers) {
+  for (std::uint32_t index = 0; index < kGpusPerHost; ++index) gpu_ids_.push_back(gpu_id(number, index));
+}
 
 void TimerAgent::connect() {
   link_.emplace(loop_, home_.socket(), uplink_ ? &*uplink_ : nullptr, host_name(number_),
@@ -113,8 +115,9 @@ void TimerAgent::make_round(Clock::time_point now) {
 void TimerAgent::send_sample(Clock::time_point now) {
   last_sample_ = now;
   Sample sample{.cpu_load = whole(40), .memory_used = Mebibytes{200'000}};
-  for (std::uint32_t index = 0; index < kGpusPerHost; ++index) {
-    sample.devices.push_back({.id = gpu_id(number_, index),
+  sample.devices.reserve(kGpusPerHost);
+  for (const std::string& id : gpu_ids_) {
+    sample.devices.push_back({.id = id,
                               .load_percent = 0,
                               .memory_used = Mebibytes{},
                               .celsius = 60,

@@ -54,6 +54,7 @@ class TimerAgent {
   wire::EventLoop& loop_;
   const wire::Home& home_;
   std::uint32_t number_;
+  std::vector<std::string> gpu_ids_;
   std::optional<network::Uplink> uplink_;
   const Handlers& handlers_;
   std::optional<agent::ControllerLink> link_;
