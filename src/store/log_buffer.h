@@ -8,8 +8,8 @@
 namespace muster::store {
 
 // SQLite makes two system calls for each page of a commit, and then flushes them all at once. With thousands of pages
-// the calls take a third of the time, and other files' flushes wait behind that one. While this lasts, the pages go to
-// the log in large pieces, each with a flush of its own.
+// the calls are slow, and other files' flushes wait behind that one. While this lasts, the pages go to the log in large
+// pieces, which are flushed as they add up.
 class LogBuffer {
  public:
   static constexpr std::size_t kPieceBytes = (128 << 10) - 1;  // SQLite writes no more at once.

@@ -54,8 +54,20 @@ TEST_F(PayloadReaderTest, TheLatestAreAtHandAndOthersAreFoundHoweverFarTheStoreL
   EXPECT_EQ(read(1)->script, "one");
   EXPECT_EQ(waits_, 0);
   reader_.remember({{JobId{2}, {.script = std::string(std::size_t{20} << 20U, '#')}}});
+  reader_.patience = Milliseconds{0};
   EXPECT_EQ(read(1)->script, "one");
-  EXPECT_GE(waits_, 1);
+  EXPECT_EQ(waits_, 1);
+}
+
+TEST_F(PayloadReaderTest, OneThatTheStoreLacksIsLookedForAgain) {
+  reader_.use_second_thread();
+  reader_.patience = Seconds{600};
+  wanted_ = {.id = JobId{1}};
+  ASSERT_FALSE(reader_.read(wanted_));
+  loop_.run();
+  EXPECT_FALSE(got_);
+  submit(1, "late");
+  EXPECT_EQ(read(1)->script, "late");
 }
 
 TEST_F(PayloadReaderTest, OneThatIsExpectedComesWithTheOneThatWasPutOff) {
