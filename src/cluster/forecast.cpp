@@ -1,6 +1,7 @@
 #include "cluster/forecast.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "scheduler/timeline.h"
 
@@ -42,9 +43,9 @@ Forecast::Selection Forecast::select(const Core& core, const Job* subject) {
   const std::size_t depth = std::max<std::size_t>(kMostCopied / std::max<std::size_t>(count_lines(state), 1), 2);
   for (const auto& [resources, queue] : state.queues()) {
     for (const auto& [terms, line] : queue.lines) {
-      const auto end = std::next(line.begin(), static_cast<std::ptrdiff_t>(std::min(depth, line.size())));
-      for (auto at = line.begin(); at != end; ++at) ids.insert(at->job);
-      if (end != line.end()) selection.cut_after.push_back(std::prev(end)->job);
+      JobId last{};
+      for (const Arrival& arrival : line | std::views::take(depth)) ids.insert(last = arrival.job);
+      if (line.size() > depth) selection.cut_after.push_back(last);
     }
   }
   for (const JobId id : std::set(ids)) ids.insert(core.job(id).submission());  // An array cannot end without this one.

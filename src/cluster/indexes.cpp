@@ -38,8 +38,7 @@ void Relations::add(const Job& job, const ClusterState& jobs) {
     for (const JobId id : records_of(job.uid, Which::kUnfinished)) owner.turns->insert(Turn::of(jobs.job(id)));
   }
   if (owner.turns) owner.turns->insert(Turn::of(job));
-  std::set<JobId>& ids = is_waiting(job) ? owner.waiting : owner.started;
-  ids.insert(ids.end(), job.id);
+  (is_waiting(job) ? owner.waiting : owner.started).insert(job.id);
   owner.tasks += job.task_count();
   (is_waiting(job) ? waiting_ : started_) += job.task_count();
   for (const Condition& condition : job.dependencies.conditions) {

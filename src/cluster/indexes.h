@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/chunked_set.h"
 #include "scheduler/state.h"
 
 namespace muster::cluster {
@@ -20,11 +21,11 @@ class Alarms {
     if (const auto old = times_.find(key); old != times_.end()) {
       if (old->second == time) return;
       order_.erase({old->second, key});
-      times_.erase(old);
+      if (!time) times_.erase(old);
     }
     if (!time) return;
-    times_.emplace(key, *time);
-    order_.emplace(*time, key);
+    times_.insert_or_assign(key, *time);
+    order_.insert({*time, key});
   }
 
   [[nodiscard]] std::optional<TimePoint> next() const {
@@ -40,7 +41,7 @@ class Alarms {
 
  private:
   std::unordered_map<Key, TimePoint> times_;
-  std::set<std::pair<TimePoint, Key>> order_;
+  ChunkedSet<std::pair<TimePoint, Key>> order_;
 };
 
 // How unfinished jobs bear on each other.
@@ -89,8 +90,8 @@ class Relations {
   };
 
   struct Owner {
-    std::set<JobId> waiting;
-    std::set<JobId> started;
+    ChunkedSet<JobId> waiting;
+    ChunkedSet<JobId> started;
     std::size_t tasks{};
     std::optional<std::set<Turn>> turns;  // Few have singletons, so they are kept only from the owner's first on.
 

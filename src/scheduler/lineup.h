@@ -46,8 +46,8 @@ class Lineup {
   };
   struct Cursor {
     const Payer* payer{};
-    LineHeads::const_iterator next;
-    LineHeads::const_iterator end;
+    LineHeads::Iterator next;
+    LineHeads::Iterator end;
   };
 
   [[nodiscard]] Feed feed_of(std::size_t owner) const;
@@ -62,7 +62,7 @@ class Lineup {
   const FairShare& fair_share_;
   Prospects& prospects_;
   Handlers handlers_;
-  LineHeads::const_iterator next_overdue_;
+  LineHeads::Iterator next_overdue_;
   std::optional<std::uint64_t> bookings_seen_at_;
   std::vector<Cursor> cursors_;  // In order of payer.
   std::priority_queue<Feed, std::vector<Feed>, std::greater<>> feeds_;

@@ -43,7 +43,7 @@ Queues::Queues(const Queues& original) : queues_(original.queues_) {
     LineHeads copied;
     for (LineHead head : heads) {
       std::tie(head.queue, head.line) = copy_of.at(head.line);
-      copied.insert(copied.end(), head);
+      copied.insert(head);
     }
     return copied;
   };
@@ -86,21 +86,20 @@ void Queues::add(const Job& job, const JobTable& jobs, const Inventory& inventor
   const auto [queue, entry, owner] = make_place(job, Terms::of(job), inventory, studies);
   Line& line = entry->second;
   owner->waiting += job.task_count();
-  const auto place = line.insert(line.end(), Arrival::of(job));
-  if (place != line.begin()) return;
-  if (line.size() > 1) unlist(jobs.at(std::next(place)->job), *owner, inventory.policy());
+  line.insert(Arrival::of(job));
+  if (line.begin()->job != job.id) return;
+  if (line.size() > 1) unlist(jobs.at(std::next(line.begin())->job), *owner, inventory.policy());
   list(job, *queue, line, *owner, inventory.policy());
 }
 
 void Queues::remove(const Job& job, const JobTable& jobs, const Policy& policy) {
   const auto [queue, entry, owner] = find_place(job, policy);
   Line& line = entry->second;
-  if (line.begin()->job == job.id) {
+  const bool was_first = line.begin()->job == job.id;
+  line.erase(Arrival::of(job));
+  if (was_first) {
     unlist(job, *owner, policy);
-    line.erase(line.begin());
     if (!line.empty()) list(jobs.at(line.begin()->job), *queue, line, *owner, policy);
-  } else {
-    line.erase(Arrival::of(job));
   }
   owner->waiting -= job.task_count();
   if (owner->waiting == 0) owners_.erase(Payer::of(job, policy));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <unordered_map>
 
+#include "base/chunked_set.h"
 #include "scheduler/job_table.h"
 #include "scheduler/studies.h"
 #include "scheduler/usage_book.h"
@@ -40,7 +40,7 @@ struct Terms {
 
 // Eligible jobs that the scheduler cannot tell apart. When the first cannot start, none can, so a pass looks at lines
 // and not at every job.
-using Line = std::set<Arrival>;
+using Line = ChunkedSet<Arrival>;
 
 // The eligible jobs that ask for the same resources.
 struct Queue {
@@ -60,7 +60,7 @@ struct LineHead {
 
   bool operator<(const LineHead& other) const { return std::tie(lag, arrival) < std::tie(other.lag, other.arrival); }
 };
-using LineHeads = std::set<LineHead>;
+using LineHeads = ChunkedSet<LineHead>;
 
 // The lines, in the orders that let a pass take the few that matter and leave the rest unseen.
 class Queues {

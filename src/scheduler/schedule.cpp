@@ -149,9 +149,9 @@ class Pass {
       if (!done && diary_.find(job.id) == nullptr && turns_.is_overdue(job)) serve_overdue(applicants_for(job, turn));
       // Its twin may be the next to have arrived.
       if (rules_.order == QueueOrder::kArrival && plan_.starts.size() > starts)
-        turns_.enter(turn, turn.line->find(turn.rank.arrival), true);
+        turns_.enter(turn, turn.line->lower_bound(turn.rank.arrival), true);
     } else if (done || serve(job, applicants_for(job, turn))) {
-      turns_.enter(turn, turn.line->find(turn.rank.arrival), false);
+      turns_.enter(turn, turn.line->lower_bound(turn.rank.arrival), false);
     } else if (const Diary::Entry* entry = diary_.find(job.id); entry != nullptr && can_take_over_) {
       // While it waits for its victims to leave, its twins may choose theirs.
       turns_.enter(turn, turn.line->upper_bound(turn.rank.arrival), false);

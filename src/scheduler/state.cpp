@@ -177,7 +177,7 @@ void ClusterState::index(const Job& job) {
   limits_.add(job, policy());
   if (keeps_core(job)) elastic_.insert(job.id);
   if (is_active(job.state)) usage.add_running(job, policy());
-  if (const auto since = in_quota_since(job)) gpu_jobs_.emplace(job.uid, *since, job.id);
+  if (const auto since = in_quota_since(job)) gpu_jobs_.insert({job.uid, *since, job.id});
   if (has_started(job)) started_.insert(job.id);
   enter_holdings(job);
   if (!job.array) return;

@@ -101,7 +101,7 @@ class ClusterState {
   std::map<JobId, ArrayTally> arrays_;
   std::set<JobId> booked_;
   std::set<JobId> elastic_;
-  std::set<std::tuple<Uid, TimePoint, JobId>> gpu_jobs_;
+  ChunkedSet<std::tuple<Uid, TimePoint, JobId>> gpu_jobs_;
   LimitBook limits_;
   RequestMix mix_;
 };

@@ -24,7 +24,7 @@ void TurnOrder::enter_line(const Queue& queue, const Line& line, Lineup::Turns t
   }
 }
 
-void TurnOrder::enter(Turn turn, Line::const_iterator next, bool mind_overdue) {
+void TurnOrder::enter(Turn turn, Line::Iterator next, bool mind_overdue) {
   while (next != turn.line->end() && !has_tasks_left_(cluster_.job(next->job))) ++next;
   if (next == turn.line->end()) return;
   const Job& job = cluster_.job(next->job);

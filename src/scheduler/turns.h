@@ -34,7 +34,7 @@ class TurnOrder {
   void enter_line(const Queue& queue, const Line& line, Lineup::Turns turns);
 
   // Gives a turn like this one to the first job from `next` on that may start.
-  void enter(Turn turn, Line::const_iterator next, bool mind_overdue);
+  void enter(Turn turn, Line::Iterator next, bool mind_overdue);
 
   // With its rank as it is now.
   void put_back(Turn turn, const Job& job);
