@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/system.h"
+#include "model/check_round.h"
 #include "model/requirements.h"
 #include "site.h"
 #include "wire/socket.h"
@@ -51,11 +53,11 @@ void TimerAgent::welcomed() {
   }
   link_->send(devices_of(number_));
   link_->send(passed_checkup());
-  check_host();
+  recheck();
 }
 
 void TimerAgent::obey(const Order& order) {
-  if (std::holds_alternative<Recheck>(order)) check_host();
+  if (std::holds_alternative<Recheck>(order)) recheck();
   const std::optional<AttemptKey> key = agent::subject_of(order);
   if (!key) return;
   const auto run = runs_.find(*key);
@@ -144,6 +146,11 @@ void TimerAgent::send_sample(Clock::time_point now) {
     }
   }
   link_->send(std::move(sample));
+}
+
+void TimerAgent::recheck() {
+  check_host();
+  next_check_ = Clock::now() + out_of_step(CheckSettings{}.interval, random_bits());
 }
 
 // The real checks run in `muster doctor`, which makes a connection of its own to ask what is required.

@@ -48,6 +48,7 @@ class TimerAgent {
   void launch(const Launch& order);
   void report_end(AttemptKey key);
   void send_sample(Clock::time_point now);
+  void recheck();
   void check_host();
   void fetch_requirements(wire::FrameStream stream);
 

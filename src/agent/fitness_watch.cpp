@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "base/log.h"
+#include "base/system.h"
 #include "launch/helper_program.h"
 #include "model/check_round.h"
 
@@ -35,7 +36,8 @@ void FitnessWatch::recheck() {
 
 void FitnessWatch::start_round() {
   concluded_ = false;
-  const bool thorough = std::exchange(asked_, false) || !latest_ || !latest_->hardware;
+  was_asked_ = std::exchange(asked_, false);
+  const bool thorough = was_asked_ || !latest_ || !latest_->hardware;
   auto started = start_doctor(home_, host_, thorough);
   if (!started) {
     give_up(started.error());
@@ -69,7 +71,7 @@ void FitnessWatch::hear(std::string_view bytes) {
 
 void FitnessWatch::conclude(Checkup checkup, Seconds pause) {
   if (std::exchange(concluded_, true)) return;
-  pause_ = pause;
+  pause_ = was_asked_ ? out_of_step(pause, random_bits()) : pause;
   const std::string failures = summarise_failures(checkup.checks);
   const bool says_nothing = failures.empty() && is_missed_round(checkup);
   if (!says_nothing && std::exchange(logged_failures_, failures) != failures) {
@@ -84,7 +86,7 @@ void FitnessWatch::give_up(const Error& error) { conclude(missed_round(Grade::kF
 void FitnessWatch::end_round() {
   give_up({.cause = "muster-admin ended without a result", .remedy = kFaultRemedy});  // Unless it gave one.
   doctor_.reset();
-  timer_.start(asked_ ? Seconds{0} : pause_, [this] { start_round(); });
+  timer_.start(asked_ ? Milliseconds{0} : pause_, [this] { start_round(); });
 }
 
 }  // namespace muster::agent

@@ -44,8 +44,9 @@ class FitnessWatch {
   std::optional<wire::Channel> doctor_;
   pid_t doctor_pid_{};
   bool concluded_{};
-  bool asked_{};  // Since the last round began.
-  Seconds pause_{};
+  bool asked_{};      // Since the last round began.
+  bool was_asked_{};  // For the last round.
+  Milliseconds pause_{};
   wire::Timer timer_;  // The round's deadline, or the start of the next.
 };
 

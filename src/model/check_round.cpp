@@ -24,6 +24,12 @@ std::string summarise_failures(std::span<const Check> checks) {
                      failures > 1 ? fmt::format(" (and {} more)", failures - 1) : "");
 }
 
+Milliseconds out_of_step(Seconds pause, std::uint64_t random) {
+  constexpr std::int64_t kShares = 10'000;
+  const Milliseconds whole = pause;
+  return whole - whole * static_cast<std::int64_t>(random % kShares) / (2 * kShares);
+}
+
 std::string encode_round_news(const RoundNews& news) { return codec::encode(news); }
 Result<RoundNews> decode_round_news(std::string_view bytes) { return codec::decode<RoundNews>(bytes); }
 

@@ -21,6 +21,10 @@ inline constexpr std::string_view kRoundCheck = "checks";
 // "folder /data: what was found (and 2 more)"; empty if none has failed.
 [[nodiscard]] std::string summarise_failures(std::span<const Check> checks);
 
+// For the pause after a round that was asked for: from half of it to all. Hosts are asked all at once, and would
+// otherwise come back to the controller and the file servers together, for ever after.
+[[nodiscard]] Milliseconds out_of_step(Seconds pause, std::uint64_t random);
+
 struct RoundNews {
   std::optional<Checkup> checkup;
   Seconds wait{};  // Until the next round; or, if there is no checkup yet, the most that it can still take.
