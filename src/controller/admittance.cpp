@@ -30,7 +30,7 @@ Result<Entrance> admit_visit(Ledger& ledger, const cluster::Caller& caller, cons
   MUSTER_ASSIGN(Entrance entrance,
                 enter_job(core, caller, request, {.visit_id = random_bits() | 1, .pass = std::move(pass)}));
   if (request.kind == VisitKind::kShell) {
-    MUSTER_ASSIGN(Payload payload, ledger.store().payload(entrance.job.submission()));
+    MUSTER_ASSIGN(Payload payload, ledger.history().payload(entrance.job.submission()));
     entrance.inheritance = std::move(payload.inheritance);
     entrance.recipe = std::move(payload.recipe);
   } else if (request.kind == VisitKind::kSshServer) {

@@ -97,6 +97,7 @@ void Clients::retry(Call call) {
   const auto entry = clients_.find(call.client);
   if (entry == clients_.end() || entry->second.request) return;
   entry->second.retrying = true;
+  entry->second.mark = call.mark;
   put_in_line(call.client, std::move(call.request));
 }
 
@@ -153,7 +154,10 @@ bool Clients::take_turn(Uid uid, std::deque<ClientId>& line, const std::function
   line.pop_front();
   Client& client = clients_.at(id);
   if (!client.retrying) ++user.calls_in_window;
-  handle({.client = id, .visitor = client.visitor, .request = *std::exchange(client.request, std::nullopt)});
+  handle({.client = id,
+          .visitor = client.visitor,
+          .request = *std::exchange(client.request, std::nullopt),
+          .mark = std::exchange(client.mark, std::nullopt)});
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "controller/visitor.h"
+#include "store/progress.h"
 #include "wire/acceptor.h"
 #include "wire/channel.h"
 #include "wire/messages.h"
@@ -19,6 +20,7 @@ struct Call {
   ClientId client{};
   Visitor visitor;
   wire::Request request;
+  std::optional<store::Mark> mark;  // See HistoryView::with().
 };
 
 // The commands' connections. Each user has their own line and their own allowance of connections, memory and
@@ -65,6 +67,7 @@ class Clients {
     Visitor visitor;
     std::unique_ptr<wire::Channel> channel;
     std::optional<wire::Request> request;  // In line.
+    std::optional<store::Mark> mark;       // That call's.
     bool retrying = false;                 // The controller's doing, so it does not count as the user's request.
     std::size_t request_bytes = 0;
     std::size_t charged_bytes = 0;

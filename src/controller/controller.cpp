@@ -34,6 +34,7 @@ namespace {
 
 constexpr Seconds kStoreRetryWait{1};
 constexpr Seconds kLongestSleep{60};
+constexpr Milliseconds kBetweenLooksAtHistory{1};
 constexpr Milliseconds kLongestUnhurriedWait{3};
 
 // Works in turns: take in the calls and reports that have come, commit once, and only then answer and launch.
@@ -236,11 +237,20 @@ class Service final : public Leader {
     Outcome outcome = carry_out(call);
     if (const auto* await = std::get_if<Await>(&outcome)) {
       const ClientId client = call.client;
+      if (await->job == Await::kHistory) watch_history();
       parked_.park(await->job, std::move(call));
       clients_.park(client);
       return;
     }
     answer(call, std::get<wire::ReplyBody>(std::move(outcome)), query);
+  }
+
+  void watch_history() {
+    if (history_watch_.running()) return;
+    history_watch_.start(kBetweenLooksAtHistory, [this] {
+      if (!ledger_.history().take_news()) return watch_history();
+      for (Call& call : parked_.wake(Await::kHistory)) clients_.retry(std::move(call));
+    });
   }
 
   void answer(const Call& call, wire::ReplyBody body, bool at_once) {
@@ -273,7 +283,8 @@ class Service final : public Leader {
                            .reload = [this] { return reload(); },
                            .identity = identity_,
                            .caller = caller.value_or(cluster::Caller{}),
-                           .client = call.client};
+                           .client = call.client,
+                           .mark = call.mark};
     Outcome outcome = caller ? serve(context, call.request.body) : caller.error();
     if (auto* reply = std::get_if<wire::ReplyBody>(&outcome)) {
       mind_denials(visitor, caller && !caller->admin && config_.admins().contains(visitor.uid), *reply);
@@ -504,6 +515,7 @@ class Service final : public Leader {
   bool admins_reloaded_ = false;
   bool resigned_ = false;
   wire::Timer late_turn_;
+  wire::Timer history_watch_{loop_};
   wire::Timer alarm_;
   TimePoint alarm_time_;
   Orphans orphans_;

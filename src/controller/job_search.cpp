@@ -19,11 +19,6 @@ bool has_words(const Job& job, std::span<const std::string> words) {
   return std::ranges::all_of(words, [&](const std::string& word) { return text.contains(word); });
 }
 
-// Unfinished jobs are all in memory, so a search for them never reads the history.
-bool wants_only_unfinished(const JobFilter& filter) {
-  return filter.jobs.empty() && !filter.states.empty() && std::ranges::none_of(filter.states, has_ended);
-}
-
 Result<> scan_memory_back(const cluster::Core& core, const JobFilter& filter, JobId before,
                           const store::HistoryReader& reader) {
   if (const std::optional<std::set<JobId>> few = cluster::few_candidates(core, filter)) {
@@ -40,6 +35,11 @@ Result<> scan_memory_back(const cluster::Core& core, const JobFilter& filter, Jo
 }
 
 }  // namespace
+
+bool reads_history(const SearchJobs& query) {
+  const JobFilter& filter = query.filter;
+  return !filter.jobs.empty() || filter.states.empty() || std::ranges::any_of(filter.states, has_ended);
+}
 
 Result<JobPage> search_jobs(const cluster::Core& core, store::Store& store, SearchJobs query) {
   MUSTER_TRY(query.filter.consolidate());
@@ -66,8 +66,8 @@ Result<JobPage> search_jobs(const cluster::Core& core, store::Store& store, Sear
   };
   const JobId before = std::min(query.before.value_or(core.next_job_id()), core.next_job_id());
   const store::HistoryReader reader{.wants = wants, .take = take};
-  MUSTER_TRY(wants_only_unfinished(query.filter) ? scan_memory_back(core, query.filter, before, reader)
-                                                 : store.scan_back(query.filter, before, reader));
+  MUSTER_TRY(reads_history(query) ? store.scan_back(query.filter, before, reader)
+                                  : scan_memory_back(core, query.filter, before, reader));
   JobPage finished = page.finish();
   if (is_full) finished.more_after = last;
   return finished;

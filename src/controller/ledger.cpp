@@ -30,7 +30,7 @@ void Ledger::begin_commit() {
   }
   Changes& changes = unstored_.emplace(core_->take_output()).changes;
   if (screen_notices && !changes.notices.empty()) screen_notices(changes.notices);
-  if (is_large(core_->inventory())) store_->allow_lag();
+  if (is_large(core_->inventory())) history_.allow_lag();
 }
 
 bool Ledger::flush_meanwhile() {
@@ -43,15 +43,20 @@ bool Ledger::flush_meanwhile() {
 Result<cluster::Output> Ledger::end_commit() {
   const bool is_stored = std::exchange(is_being_flushed_, false) && store_->finish_commit();
   cluster::Output output = std::exchange(unstored_, std::nullopt).value();
-  if (is_stored || output.changes.empty()) return output;
-  Result<> stored = store_->commit(output.changes);
+  if (output.changes.empty()) return output;
+  if (!is_stored) MUSTER_TRY(store_now(output.changes));
+  history_.follow(output.changes);
+  return output;
+}
+
+Result<> Ledger::store_now(const Changes& changes) {
+  Result<> stored = store_->commit(changes);
   if (!stored && reserve_ && reserve_->held()) {
     log("{}; new jobs are refused until it has space", stored.error().cause);
     reserve_->release();
-    stored = store_->commit(output.changes);
+    stored = store_->commit(changes);
   }
-  MUSTER_TRY(std::move(stored));
-  return output;
+  return stored;
 }
 
 std::optional<TimePoint> Ledger::next_alarm() const {
@@ -70,7 +75,6 @@ Result<> Ledger::load(Config config) {
     }
   }));
   core_ = std::move(loaded);
-  if (!view_ && is_large(core_->inventory())) view_ = store_->lagging_view();
   core_->look_up = look_up_person;
   outlook_ = {};
   return {};
@@ -88,7 +92,7 @@ Result<> Ledger::check_space() {
 
 Result<> Ledger::recall(JobId id) {
   if (core_->state().find(id) != nullptr) return {};
-  MUSTER_ASSIGN(std::vector<Job> jobs, store_->submission_of(id));
+  MUSTER_ASSIGN(std::vector<Job> jobs, history_.submission_of(id));
   core_->recall(std::move(jobs));
   return {};
 }

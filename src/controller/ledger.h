@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cluster/core.h"
+#include "controller/history_view.h"
 #include "controller/outlook.h"
 #include "controller/pass_pace.h"
 #include "controller/space_reserve.h"
@@ -19,8 +20,7 @@ class Ledger {
 
   [[nodiscard]] cluster::Core& core() { return *core_; }
   [[nodiscard]] store::Store& store() { return *store_; }
-  // For what was stored before this controller started.
-  [[nodiscard]] store::Store& lagging_store() { return view_ ? *view_ : *store_; }
+  [[nodiscard]] HistoryView& history() { return history_; }  // For reads, since those of store() can be slow.
   [[nodiscard]] Outlook& outlook() { return outlook_; }
   [[nodiscard]] PassPace& pace() { return pace_; }
 
@@ -54,11 +54,12 @@ class Ledger {
  private:
   Ledger(std::unique_ptr<store::Store> store, std::string folder);
   [[nodiscard]] Result<> load(Config config);
+  [[nodiscard]] Result<> store_now(const Changes& changes);
 
   std::string folder_;
   std::optional<cluster::Output> unstored_;  // The store may be reading it, and so must end first.
   std::unique_ptr<store::Store> store_;
-  std::unique_ptr<store::Store> view_;
+  HistoryView history_{*store_};
   std::unique_ptr<cluster::Core> core_;
   std::optional<SpaceReserve> reserve_;  // Only where the store is on this machine's disk.
   bool is_being_flushed_ = false;

@@ -39,6 +39,13 @@ Outcome handle(RequestContext& /*context*/, const auto& /*unknown*/) {
                .remedy = "use the commands of the controller's release"};
 }
 
+// Answers from a store that has all about these jobs, or all about everything if there are none.
+Outcome with_history(RequestContext& context, const std::vector<JobRef>& jobs, const auto& answer) {
+  store::Store* store = context.ledger.history().with(jobs, context.mark);
+  if (store == nullptr) return Await{Await::kHistory};
+  return reply_with(answer(*store));
+}
+
 Outcome handle(RequestContext& context, const Ping& /*ping*/) {
   ControllerStatus status = context.identity;
   status.cluster = context.ledger.core().settings().name;
@@ -162,7 +169,7 @@ Outcome handle(RequestContext& context, ListJobs& query) {
   return page;
 }
 
-Result<> add_earlier_attempts(store::Store& store, Diagnosis& diagnosis) {
+Result<> add_earlier_attempts(HistoryView& history, Diagnosis& diagnosis) {
   constexpr std::size_t kMostAttempts = 5;
   const Job& job = diagnosis.job;
   if (job.attempt == 0) return {};
@@ -171,14 +178,13 @@ Result<> add_earlier_attempts(store::Store& store, Diagnosis& diagnosis) {
       diagnosis.earlier_attempts.push_back(attempt);
     return {};
   };
-  return store.scan({.filter = {.jobs = {{.id = job.id}}}, .with_earlier_attempts = true},
-                    {.wants = [](JobId) { return true; },
-                     .take = [&](const Job& each) { return each.id == job.id ? take(each) : Result<>(); }});
+  return history.at_once_with(job.id).scan(
+      {.filter = {.jobs = {{.id = job.id}}}, .with_earlier_attempts = true},
+      {.wants = [](JobId) { return true; },
+       .take = [&](const Job& each) { return each.id == job.id ? take(each) : Result<>(); }});
 }
 
-Result<Diagnosis> explain(RequestContext& context, ExplainJob& query) {
-  if (query.unsubmitted) return try_out(context, *std::move(query.unsubmitted), cluster::Effort::kSuggestions);
-  Ledger& ledger = context.ledger;
+Result<Diagnosis> explain(Ledger& ledger, const ExplainJob& query) {
   MUSTER_TRY(ledger.recall(query.job.id));
   const auto ask = [&](cluster::Effort effort) { return diagnose(ledger.core(), query.job, effort); };
   const bool stalled = ledger.is_short_of_space();
@@ -190,23 +196,32 @@ Result<Diagnosis> explain(RequestContext& context, ExplainJob& query) {
                  .reason = std::string(name_of(Reason::kStoreFull)),
                  .cause = "the controller's disk is full, and no job starts until an admin frees some of it"};
   }
-  MUSTER_TRY(add_earlier_attempts(ledger.store(), diagnosis));
+  MUSTER_TRY(add_earlier_attempts(ledger.history(), diagnosis));
   return diagnosis;
 }
 
-Outcome handle(RequestContext& context, ExplainJob& query) { return reply_with(explain(context, query)); }
+Outcome handle(RequestContext& context, ExplainJob& query) {
+  if (!query.unsubmitted) return reply_with(explain(context.ledger, query));
+  return reply_with(try_out(context, *std::move(query.unsubmitted), cluster::Effort::kSuggestions));
+}
 
 Outcome handle(RequestContext& context, ListHistory& query) {
   if (const Result<> checked = query.filter.consolidate(); !checked) return checked.error();
-  return reply_with(list_history(context.ledger.core(), context.ledger.store(), context.caller, query));
+  if (query.after != JobId{}) context.mark = store::Mark{};  // Its first page has waited.
+  return with_history(context, query.filter.jobs, [&](store::Store& store) {
+    return list_history(context.ledger.core(), store, context.caller, query);
+  });
 }
 
 Outcome handle(RequestContext& context, SearchJobs& query) {
-  return reply_with(search_jobs(context.ledger.core(), context.ledger.store(), std::move(query)));
+  if (query.before || !reads_history(query)) context.mark = store::Mark{};
+  return with_history(context, query.filter.jobs,
+                      [&](store::Store& store) { return search_jobs(context.ledger.core(), store, std::move(query)); });
 }
 
 Outcome handle(RequestContext& context, const ListSteps& query) {
-  return reply_with(list_steps(context.ledger.store(), query));
+  return with_history(context, {{.id = query.attempt.job}},
+                      [&](store::Store& store) { return list_steps(store, query); });
 }
 
 Result<Payload> payload_of(RequestContext& context, JobId id) {
@@ -214,7 +229,7 @@ Result<Payload> payload_of(RequestContext& context, JobId id) {
   const Job* job = context.ledger.core().state().find(id);
   if (job == nullptr) return cluster::unknown_job({.id = id});
   MUSTER_TRY(check_owner(context.caller, *job));
-  return context.ledger.store().payload(job->submission());
+  return context.ledger.history().payload(job->submission());
 }
 
 Outcome handle(RequestContext& context, const GetPayload& query) { return reply_with(payload_of(context, query.job)); }
@@ -233,7 +248,8 @@ Outcome handle(RequestContext& context, const AwaitJob& query) {
 
 Outcome handle(RequestContext& context, const AwaitStep& query) {
   if (context.ledger.core().find_step(query.attempt, query.step) != nullptr) return Await{query.attempt.job};
-  return reply_with(find_step(context.ledger.store(), query.attempt, query.step));
+  return with_history(context, {{.id = query.attempt.job}},
+                      [&](store::Store& store) { return find_step(store, query.attempt, query.step); });
 }
 
 Outcome handle(RequestContext& context, const DescribeCluster& query) {
@@ -277,11 +293,16 @@ Outcome handle(RequestContext& context, const Reload& /*request*/) {
 }
 
 Outcome handle(RequestContext& context, const ListAudit& query) {
-  return reply_with(list_audit(context.ledger.store(), context.caller, query));
+  return with_history(context, {}, [&](store::Store& store) { return list_audit(store, context.caller, query); });
 }
 
 Outcome handle(RequestContext& context, const GetLive& query) { return reply_with(context.telemetry.live(query)); }
-Outcome handle(RequestContext& context, const GetUsage& query) { return reply_with(context.telemetry.usage(query)); }
+
+Outcome handle(RequestContext& context, const GetUsage& query) {
+  if (std::optional<JobUsage> usage = context.telemetry.usage(query.attempt)) return *std::move(usage);
+  return with_history(context, {{.id = query.attempt.job}},
+                      [&](store::Store& store) { return store.usage(query.attempt); });
+}
 
 Outcome handle(RequestContext& context, const ChangeReservation& request) {
   return reply_with(change_reservation(context.ledger.core(), context.caller, request));

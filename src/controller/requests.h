@@ -11,8 +11,9 @@ namespace muster::controller {
 
 // The call cannot be answered until this job changes.
 struct Await {
-  static constexpr JobId kNews{};                  // No job has this id: it stands for any news.
-  static constexpr JobId kRevocation{UINT64_MAX};  // Until any credential has been removed.
+  static constexpr JobId kNews{};                   // No job has this id: it stands for any news.
+  static constexpr JobId kRevocation{UINT64_MAX};   // Until any credential has been removed.
+  static constexpr JobId kHistory{UINT64_MAX - 1};  // Until the store has got further with its journal.
 
   JobId job{};
 };
@@ -32,6 +33,7 @@ struct RequestContext {
   const ControllerStatus& identity;  // What Ping answers, before the counts are filled in.
   cluster::Caller caller;
   ClientId client{};
+  std::optional<store::Mark>& mark;  // The call's.
 };
 
 using wire::is_one_of;

@@ -37,7 +37,7 @@ Result<std::optional<Submitted>> answer_repeat(Ledger& ledger, Uid uid, const Su
     return fail(Errc::kTooLarge, fmt::format("a submission's key may have {} bytes", SubmissionKey::kMostBytes),
                 "use a shorter one, such as a UUID");
   }
-  MUSTER_ASSIGN(const std::optional<SubmissionKey> used, ledger.store().find_submission(uid, request.key));
+  MUSTER_ASSIGN(const std::optional<SubmissionKey> used, ledger.history().find_submission(uid, request.key));
   if (!used || used->time + SubmissionKey::kLifetime < ledger.core().now()) return std::nullopt;
   if (used->fingerprint != request.fingerprint) {
     return fail(Errc::kWrongState,

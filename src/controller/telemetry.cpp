@@ -142,7 +142,7 @@ void Telemetry::record(const Job& job, const std::string& host, const Sample& sa
   if (share == nullptr) return;
   auto recording = recordings_.find(job.key());
   if (recording == recordings_.end()) {
-    const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.lagging_store().usage(job.key());
+    const Result<JobUsage> stored = *job.start_time > begun_ ? JobUsage{} : ledger_.history().view().usage(job.key());
     const bool is_one_of_many = ledger_.core().state().started().size() > kManyRunning;
     Recording fresh{.series = UsageSeries(job, stored.value_or(JobUsage{}),
                                           is_one_of_many ? kPointsOfOneOfMany : UsageSeries::kMostPoints),
@@ -245,10 +245,9 @@ Result<LivePage> Telemetry::live(const GetLive& query) {
   return page;
 }
 
-Result<JobUsage> Telemetry::usage(const GetUsage& query) {
-  const auto recording = recordings_.find(query.attempt);
-  if (recording != recordings_.end()) return recording->second.series.usage();
-  return ledger_.store().usage(query.attempt);
+std::optional<JobUsage> Telemetry::usage(AttemptKey attempt) const {
+  const auto recording = recordings_.find(attempt);
+  return recording != recordings_.end() ? std::optional(recording->second.series.usage()) : std::nullopt;
 }
 
 }  // namespace muster::controller

@@ -23,7 +23,7 @@ class Telemetry {
   [[nodiscard]] bool follow(const Changes& changes);
 
   [[nodiscard]] Result<LivePage> live(const GetLive& query);
-  [[nodiscard]] Result<JobUsage> usage(const GetUsage& query);
+  [[nodiscard]] std::optional<JobUsage> usage(AttemptKey attempt) const;  // Absent if the store has all there is.
 
  private:
   struct Watched {

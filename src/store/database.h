@@ -11,6 +11,7 @@
 #include <variant>
 
 #include "base/result.h"
+#include "store/progress.h"
 
 // What the store needs of SQLite and PostgreSQL alike. Statements are in the SQL that both understand, with `?` or `?N`
 // for their values.
@@ -33,6 +34,7 @@ class Database {
  public:
   // Returns whether to go on to the next row. It may run other statements.
   using RowHandler = std::function<Result<bool>(const Row&)>;
+  using Chore = std::move_only_function<void(Database&)>;
   using Key = std::array<Value, 2>;
 
   virtual ~Database() = default;
@@ -69,6 +71,11 @@ class Database {
   [[nodiscard]] virtual bool is_flushing() const { return false; }
   [[nodiscard]] virtual bool finish_transaction() { return false; }
   [[nodiscard]] virtual std::unique_ptr<Database> lagging_view() const { return nullptr; }
+  [[nodiscard]] virtual Progress progress() const { return {}; }
+  virtual void hurry() {}
+
+  // Gives the thread that lags a chore, which need not see the latest commits. False if there is no such thread.
+  [[nodiscard]] virtual bool do_meanwhile(Chore&& /*chore*/) { return false; }
 };
 
 }  // namespace muster::store

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "store/environments.h"
+#include "store/eraser.h"
 #include "store/present.h"
 #include "store/records.h"
 #include "store/schema.h"
@@ -50,6 +51,9 @@ class SqlStore final : public Store {
     std::unique_ptr<Database> view = db_.lagging_view();
     return view ? store_in(std::move(view)) : nullptr;
   }
+
+  Progress progress() const override { return db_.progress(); }
+  void hurry() override { db_.hurry(); }
 
   Result<> commit(const Changes& changes) override {
     MUSTER_TRY(db_.transaction([&] { return write(changes); }));
@@ -154,14 +158,7 @@ class SqlStore final : public Store {
   }
 
   Result<bool> erase_history(TimePoint time, const std::function<bool()>& go_on) override {
-    bool more = true;
-    MUSTER_TRY(db_.transaction([&]() -> Result<> {
-      do {
-        MUSTER_ASSIGN(more, erase_piece(time));
-      } while (more && go_on());
-      return {};
-    }));
-    return more;
+    return eraser_.erase(time, go_on);
   }
 
   Result<> scan_audit(std::uint64_t after, std::optional<TimePoint> from,
@@ -196,31 +193,6 @@ class SqlStore final : public Store {
   }
 
  private:
-  // Some of one job's steps, and the job if they were its last. An array's own record and its script go at the very
-  // end, since its tasks cannot be recalled without them. Returns whether there was anything to erase.
-  Result<bool> erase_piece(TimePoint time) {
-    MUSTER_ASSIGN(const std::int64_t submission,
-                  db_.integer("SELECT id FROM retired_submissions WHERE end_time < ? ORDER BY end_time, id LIMIT 1",
-                              {number(time)}));
-    if (submission == 0) return false;
-    MUSTER_ASSIGN(const std::int64_t task,
-                  db_.integer("SELECT id FROM jobs WHERE array_id = ?1 AND id != ?1 LIMIT 1", {submission}));
-    const std::int64_t job = task != 0 ? task : submission;
-    MUSTER_TRY(db_.run(R"(DELETE FROM steps WHERE (job, attempt, step) IN
-                          (SELECT job, attempt, step FROM steps WHERE job = ? LIMIT 256))",
-                       {job}));
-    MUSTER_ASSIGN(const std::int64_t steps_left, db_.integer("SELECT 1 FROM steps WHERE job = ? LIMIT 1", {job}));
-    if (steps_left != 0) return true;
-    MUSTER_TRY(db_.run("DELETE FROM usage WHERE job = ?", {job}));
-    MUSTER_TRY(db_.run("DELETE FROM jobs WHERE id = ?", {job}));
-    if (job != submission) return true;
-    MUSTER_TRY(db_.run("DELETE FROM submissions WHERE id = ?", {submission}));
-    MUSTER_TRY(db_.run(R"(DELETE FROM retired_submissions
-                          WHERE end_time = (SELECT min(end_time) FROM retired_submissions) AND id = ?)",
-                       {submission}));
-    return true;
-  }
-
   Result<> list_as_retired(JobId submission) {
     if (const auto known = end_times_.extract(submission)) {
       return db_.run("INSERT INTO retired_submissions VALUES (?, ?) ON CONFLICT DO NOTHING",
@@ -397,6 +369,7 @@ class SqlStore final : public Store {
   std::unique_ptr<Database> owned_;
   Database& db_;
   Environments environments_{db_};
+  Eraser eraser_{db_};
   std::unordered_map<JobId, TimePoint> end_times_;  // Of live jobs, whose pages are no longer cached when they retire.
 };
 

@@ -7,6 +7,7 @@
 
 #include "model/changes.h"
 #include "model/queries.h"
+#include "store/progress.h"
 
 namespace muster::store {
 
@@ -40,6 +41,8 @@ class Store {
 
   // For reads that must not wait, on any one thread: it may lack the latest commits. Null if there can be none.
   [[nodiscard]] virtual std::unique_ptr<Store> lagging_view() const { return nullptr; }
+  [[nodiscard]] virtual Progress progress() const { return {}; }
+  virtual void hurry() {}  // Somebody waits for such a view to have all that is committed by now.
 
   // Durable when it returns; if it fails, nothing has changed. The one exception is a database that is lost in the
   // middle and cannot be asked: then all of it is stored or none, the error says so, and the store takes no other
@@ -74,7 +77,8 @@ class Store {
   [[nodiscard]] virtual Result<std::optional<SubmissionKey>> find_submission(Uid uid, std::string_view key) = 0;
 
   // Deletes retired submissions that had ended before `time`, oldest first, in small pieces and for as long as
-  // `go_on` says so after each. Returns whether more may be left.
+  // `go_on` says so after each. Returns whether more may be left. A store that lags leaves that to its other thread,
+  // with a copy of `go_on`, and a later call has the outcome.
   [[nodiscard]] virtual Result<bool> erase_history(TimePoint time, const std::function<bool()>& go_on) = 0;
 
   // In order of serial, for as long as `take` returns true.

@@ -112,7 +112,7 @@ bool WriteBehind::append(std::string transcript) {
   transcript.shrink_to_fit();
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [this] { return !is_working_ || unstored_bytes_ <= limits_.waiting_bytes; });
-  if (!is_working_ && !waiting_.empty()) return false;
+  if (is_stuck()) return false;
   const std::int64_t stored = stored_;
   lock.unlock();
 
@@ -125,48 +125,82 @@ bool WriteBehind::append(std::string transcript) {
   unstored_bytes_ += entry->transcript.size();
   waiting_.push_back(*std::move(entry));
   if (unstored_bytes_ >= limits_.batch_bytes) changed_.notify_all();
-  const bool was_working = std::exchange(is_working_, true);
-  lock.unlock();
-  if (!was_working) worker_.post([this] { store_waiting(); });
+  ++appended_entries_;
+  rouse_worker(std::move(lock));
   return true;
 }
 
-// On the worker's thread. After a failure it leaves the entries to catch_up(), which can tell somebody.
-void WriteBehind::store_waiting() {
+bool WriteBehind::do_meanwhile(Chore&& chore) {
+  await_appender();
   std::unique_lock lock(mutex_);
-  for (Milliseconds last_took{}; !waiting_.empty();) {
-    changed_.wait_for(lock, std::max(limits_.gathering, std::min(2 * last_took, limits_.longest_gathering)),
-                      [this] { return is_awaited_ || unstored_bytes_ >= limits_.batch_bytes; });
-    std::vector<JournalEntry> batch;
-    const std::size_t bytes = move_batch(waiting_, batch, limits_.batch_bytes);
-    lock.unlock();
-    const auto start = std::chrono::steady_clock::now();
-    const bool is_stored = store_entries(file_, batch).has_value();
-    last_took = std::chrono::floor<Milliseconds>(std::chrono::steady_clock::now() - start);
-    lock.lock();
-    if (!is_stored) {
-      std::ranges::move(batch, std::inserter(waiting_, waiting_.begin()));
-      break;
+  if (!journal_ || is_stuck() || chore_) return false;
+  chore_ = std::move(chore);
+  rouse_worker(std::move(lock));
+  return true;
+}
+
+void WriteBehind::rouse_worker(std::unique_lock<std::mutex> lock) {
+  const bool was_working = std::exchange(is_working_, true);
+  lock.unlock();
+  if (!was_working) worker_.post([this] { work(); });
+}
+
+// After a failure it leaves the entries to catch_up(), which can tell somebody.
+void WriteBehind::work() {
+  std::unique_lock lock(mutex_);
+  last_batch_took_ = {};
+  for (bool is_stored = true; chore_ || (is_stored && !waiting_.empty());) {
+    if (is_stored && !waiting_.empty()) is_stored = store_batch(lock);
+    if (Chore chore = std::exchange(chore_, nullptr)) {
+      lock.unlock();
+      chore(file_);
+      lock.lock();
     }
-    stored_ = batch.back().serial;
-    unstored_bytes_ -= bytes;
-    changed_.notify_all();
   }
   is_working_ = false;
   changed_.notify_all();
 }
 
+bool WriteBehind::store_batch(std::unique_lock<std::mutex>& lock) {
+  changed_.wait_for(lock, std::max(limits_.gathering, std::min(2 * last_batch_took_, limits_.longest_gathering)),
+                    [this] { return stored_entries_ < awaited_entries_ || unstored_bytes_ >= limits_.batch_bytes; });
+  std::vector<JournalEntry> batch;
+  const std::size_t bytes = move_batch(waiting_, batch, limits_.batch_bytes);
+  lock.unlock();
+  const auto start = std::chrono::steady_clock::now();
+  const bool is_stored = store_entries(file_, batch).has_value();
+  lock.lock();
+  last_batch_took_ = std::chrono::floor<Milliseconds>(std::chrono::steady_clock::now() - start);
+  if (!is_stored) {
+    std::ranges::move(batch, std::inserter(waiting_, waiting_.begin()));
+    return false;
+  }
+  stored_ = batch.back().serial;
+  stored_entries_ += batch.size();
+  unstored_bytes_ -= bytes;
+  changed_.notify_all();
+  return true;
+}
+
+Progress WriteBehind::progress() const {
+  const std::scoped_lock lock(mutex_);
+  return {.committed = Mark{appended_entries_}, .in_view = Mark{stored_entries_}, .is_stuck = is_stuck()};
+}
+
+void WriteBehind::hurry() {
+  const std::scoped_lock lock(mutex_);
+  awaited_entries_ = appended_entries_;
+  changed_.notify_all();
+}
+
 Result<> WriteBehind::catch_up() {
   if (!journal_) return {};
+  hurry();
   std::unique_lock lock(mutex_);
-  if (is_working_) {
-    is_awaited_ = true;
-    changed_.notify_all();
-    changed_.wait(lock, [this] { return !is_working_; });
-    is_awaited_ = false;
-  }
+  changed_.wait(lock, [this] { return !is_working_; });
   MUSTER_TRY(store_entries(file_, waiting_));
   waiting_.clear();
+  stored_entries_ = appended_entries_;
   unstored_bytes_ = 0;
   return {};
 }

@@ -40,6 +40,9 @@ class WriteBehind final : public Database {
   bool finish_transaction() override;
   void allow_lag() override;
   std::unique_ptr<Database> lagging_view() const override;
+  Progress progress() const override;
+  void hurry() override;
+  bool do_meanwhile(Chore&& chore) override;
 
  private:
   // Absent if it has to go straight to the store.
@@ -48,7 +51,13 @@ class WriteBehind final : public Database {
   void await_appender() const;
   [[nodiscard]] Result<> catch_up();
   [[nodiscard]] Result<> close_journal();
-  void store_waiting();
+
+  // These three need mutex_ to be locked.
+  [[nodiscard]] bool is_stuck() const { return !is_working_ && !waiting_.empty(); }
+  void rouse_worker(std::unique_lock<std::mutex> lock);
+  [[nodiscard]] bool store_batch(std::unique_lock<std::mutex>& lock);
+
+  void work();
 
   Sqlite file_;  // The worker's, while is_working_.
   Limits limits_;
@@ -60,13 +69,17 @@ class WriteBehind final : public Database {
   std::optional<Transcript> transcript_;  // Of the transaction that is under way.
   bool needs_store_ = false;              // That transaction reads, or is too large.
 
-  std::mutex mutex_;  // For the members below.
+  mutable std::mutex mutex_;  // For the members below.
   std::condition_variable changed_;
   std::vector<JournalEntry> waiting_;
   std::size_t unstored_bytes_ = 0;
   std::int64_t stored_ = 0;  // The last serial.
-  bool is_working_ = false;  // If not and entries wait, the worker has failed.
-  bool is_awaited_ = false;
+  std::uint64_t appended_entries_ = 0;
+  std::uint64_t stored_entries_ = 0;
+  std::uint64_t awaited_entries_ = 0;
+  Milliseconds last_batch_took_{};
+  Chore chore_;
+  bool is_working_ = false;
   Worker worker_;
   Worker appender_;
 };

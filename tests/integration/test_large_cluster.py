@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from harness import until_equal
 
 ABSENT_HOSTS = '[[hosts]]\nnames = "far[1-600]"\nlocal = false\ncpus = 1\nmemory = "1G"\n'
 
@@ -71,3 +72,16 @@ def test_a_restore_has_the_jobs_of_its_backup_and_none_of_the_journal(large):
     large.start_daemons("controller")
     assert large.queue() == [kept]
     assert int(large.submit("true")) > int(later[-1])
+
+
+def test_the_history_has_at_once_what_has_only_reached_the_journal(large):
+    for code in range(1, 6):
+        assert large.run("bash", "-c", f"srun bash -c 'exit {code}' 2>/dev/null; echo $?") == str(code)
+        assert large.run("sacct", "-nXP", "-o", "ExitCode").splitlines()[-1] == f"{code}:0"
+        assert large.record(large.submit("true", "--hold"), "state") == "PENDING"
+
+
+def test_old_history_is_erased(new_cluster):
+    cluster = new_cluster().boot('ended_job_wait = "1s"\nhistory_retention = "1s"\n' + ABSENT_HOSTS, hosts=["n1"])
+    job = cluster.submit("true", "--wait")
+    until_equal(lambda: cluster.record(job), "")
