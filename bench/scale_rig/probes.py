@@ -8,12 +8,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Self
 
-from testbed import FIRST_ID
+from testbed import FIRST_ID, Testbed
 
-SECONDS_BETWEEN = 0.02
+SECONDS_FOR_A_ROUND = 0.04
 SBATCH = ["sbatch", "--parsable", "--gpus=4", "--cpus-per-task=24", "--mem=96G", "--time=12:00:00", "--wrap=true"]
 
 Timings = dict[str, list[float]]
@@ -24,15 +26,37 @@ def run_as_user(*command: str) -> str:
     return subprocess.check_output(command, user=FIRST_ID + 1, group=FIRST_ID, extra_groups=[], cwd="/", text=True)
 
 
+@dataclass
+class Cluster:
+    home: Path
+    last_job: int
+    latest: str = ""
+
+    def time(self, command: str) -> float:
+        job = self.latest if command == "squeue -j" else str(random.randint(1, self.last_job))
+        words = SBATCH if command == "sbatch" else [*command.split(), job, "--noheader"]
+        environment = os.environ | {"MUSTER_HOME": str(self.home)}
+        began = time.perf_counter()
+        run = subprocess.run(words, capture_output=True, text=True, env=environment)
+        milliseconds = (time.perf_counter() - began) * 1000
+        has_retired = command == "squeue -j" and "Invalid job id" in run.stderr
+        if (run.returncode != 0 and not has_retired) or (command == "sacct -j" and job not in run.stdout):
+            raise RuntimeError(f"`{' '.join(words)}` failed: {run.stderr}")
+        if command == "sbatch":
+            self.latest = run.stdout.strip()
+        return milliseconds
+
+
 class Probes:
     """Starts the commands in turn, on time even if earlier ones still wait, so that a stall counts for its length.
 
-    `squeue -j` asks about the latest job of `sbatch`, and `sacct -j` about any job up to `last_job`.
+    `squeue -j` asks about the latest job of `sbatch`, and `sacct -j` about any job from before the probes.
     """
 
-    def __init__(self, commands: list[str], last_job: int = 0) -> None:
-        self.commands, self.last_job, self.latest = commands, last_job, ""
-        self.timings: Timings = {}
+    def __init__(self, commands: list[str], beds: list[Testbed]) -> None:
+        self.commands = commands
+        self.clusters = [Cluster(bed.home, bed.ask().last_job) for bed in beds]
+        self.timings: list[Timings] = []  # For each bed.
 
     def __enter__(self) -> Self:
         self.pipe, theirs = multiprocessing.Pipe()
@@ -47,9 +71,9 @@ class Probes:
         self.timings = self.receive()
         self.process.join()
 
-    def receive(self) -> Timings:
+    def receive(self) -> list[Timings]:
         try:
-            timings: Timings = self.pipe.recv()
+            timings: list[Timings] = self.pipe.recv()
         except EOFError:
             sys.exit("scale: a command failed")
         return timings
@@ -59,27 +83,14 @@ class Probes:
         os.setgroups([])
         os.setgid(FIRST_ID)
         os.setuid(FIRST_ID)
-        self.time("sbatch")
-        runs: dict[str, list[Future[float]]] = {command: [] for command in self.commands}
+        for cluster in self.clusters:
+            cluster.time("sbatch")
+        runs: list[dict[str, list[Future[float]]]] = [{command: [] for command in self.commands} for _ in self.clusters]
+        turns = list(itertools.product(self.commands, zip(self.clusters, runs)))
         with ThreadPoolExecutor(max_workers=200) as pool:
-            for command in self.commands:
-                runs[command].append(pool.submit(self.time, command))
-            pipe.send({})
-            for command in itertools.cycle(self.commands):
-                if pipe.poll(SECONDS_BETWEEN):
+            pipe.send([])
+            for count, (command, (cluster, its_runs)) in enumerate(itertools.cycle(turns)):
+                if pipe.poll(SECONDS_FOR_A_ROUND / len(self.commands)) and count >= len(turns):
                     break
-                runs[command].append(pool.submit(self.time, command))
-        pipe.send({command: [run.result() for run in each] for command, each in runs.items()})
-
-    def time(self, command: str) -> float:
-        job = self.latest if command == "squeue -j" else str(random.randint(1, max(self.last_job, 1)))
-        words = SBATCH if command == "sbatch" else [*command.split(), job, "--noheader"]
-        began = time.perf_counter()
-        run = subprocess.run(words, capture_output=True, text=True)
-        milliseconds = (time.perf_counter() - began) * 1000
-        has_retired = command == "squeue -j" and "Invalid job id" in run.stderr
-        if (run.returncode != 0 and not has_retired) or (command == "sacct -j" and job not in run.stdout):
-            raise RuntimeError(f"`{' '.join(words)}` failed: {run.stderr}")
-        if command == "sbatch":
-            self.latest = run.stdout.strip()
-        return milliseconds
+                its_runs[command].append(pool.submit(cluster.time, command))
+        pipe.send([{command: [run.result() for run in each[command]] for command in each} for each in runs])

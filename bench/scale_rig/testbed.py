@@ -100,6 +100,7 @@ class Testbed:
         self.earlier_peak_mib = 0.0
 
     def __enter__(self) -> Self:
+        self.home_before = os.environ.get("MUSTER_HOME", "")
         os.environ["MUSTER_HOME"] = str(self.home)
         shape = [str(number) for number in (self.size.hosts, FIRST_ID, self.size.users)]
         if not (self.home / "state").exists():
@@ -122,6 +123,7 @@ class Testbed:
             process.wait()
         if self.database:
             self.tell_database("stop")
+        os.environ["MUSTER_HOME"] = self.home_before
         if not self.kept:
             shutil.rmtree(self.home)
 
