@@ -57,6 +57,7 @@ Result<std::vector<Member>> join_all(const wire::Home& home, std::uint32_t count
 struct Pattern {
   Job job;
   Step step;
+  std::string waiting;  // The record from before its start, which nothing reads again.
   std::string payload;
 };
 
@@ -69,10 +70,11 @@ Pattern pattern_for(std::uint32_t user, const Account& account, std::mt19937_64&
                         .cpus = whole(request.spec.resources->cpus_per_task),
                         .memory = request.spec.resources->memory.amount,
                         .released = true};
+  const auto spec = std::make_shared<const JobSpec>(request.spec);
   return {
       .job = {.uid = account.uid,
               .gid = account.gid,
-              .spec = std::make_shared<const JobSpec>(request.spec),
+              .spec = spec,
               .requested = totals_of({share}),
               .state = JobState::kCompleted,
               .outcome = JobState::kCompleted,
@@ -80,17 +82,20 @@ Pattern pattern_for(std::uint32_t user, const Account& account, std::mt19937_64&
               .partition = "general",
               .allocation = {share}},
       .step = {.id = StepId::kBatch, .spec = {.name = "batch"}, .allocation = {share}, .state = JobState::kCompleted},
+      .waiting = store::Stored<Job>::encode({.spec = spec}),
       .payload = store::Stored<Payload>::encode(request.payload)};
 }
 
 Result<> add_ended_job(store::Database& database, Pattern& pattern, std::int64_t id, TimePoint end) {
-  auto& [job, step, payload] = pattern;
+  auto& [job, step, waiting, payload] = pattern;
   job.id = static_cast<JobId>(id);
   step.attempt = job.key();
   job.start_time = job.eligible_time = step.start_time = job.submit_time = end - job.time_limit / 2;
   job.end_time = step.end_time = end;
   const std::int64_t stored_end = end.time_since_epoch().count();
   MUSTER_TRY(database.run("INSERT INTO jobs VALUES (?, 0, 1, NULL, NULL, ?, ?, ?)",
+                          {id, std::int64_t{job.uid}, INT64_MAX, waiting}));
+  MUSTER_TRY(database.run("INSERT INTO runs VALUES (?, 0, 1, ?, ?, ?)",
                           {id, std::int64_t{job.uid}, stored_end, store::Stored<Job>::encode(job)}));
   MUSTER_TRY(database.run("INSERT INTO steps VALUES (?, 0, -1, 0, ?)", {id, store::Stored<Step>::encode(step)}));
   MUSTER_TRY(database.run("INSERT INTO submissions VALUES (?, ?)", {id, payload}));

@@ -19,6 +19,7 @@ Result<bool> erase_piece(Database& database, TimePoint time) {
   MUSTER_ASSIGN(const std::int64_t steps_left, database.integer("SELECT 1 FROM steps WHERE job = ? LIMIT 1", {job}));
   if (steps_left != 0) return true;
   MUSTER_TRY(database.run("DELETE FROM usage WHERE job = ?", {job}));
+  MUSTER_TRY(database.run("DELETE FROM runs WHERE id = ?", {job}));
   MUSTER_TRY(database.run("DELETE FROM jobs WHERE id = ?", {job}));
   if (job != submission) return true;
   MUSTER_TRY(database.run("DELETE FROM submissions WHERE id = ?", {submission}));

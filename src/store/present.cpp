@@ -13,14 +13,14 @@ namespace {
 // Each database has its own way to be told that it must begin with the live submissions, and not with the history.
 std::string_view page_query(Dialect dialect) {
   if (dialect == Dialect::kSqlite) {
-    return R"(SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.id = s.id
+    return R"(SELECT j.record FROM live_submissions s CROSS JOIN attempts j ON j.id = s.id
               WHERE s.id > ?1 AND s.id <= ?2 AND latest AND array_id IS NULL
               UNION ALL
               SELECT j.record FROM live_submissions s CROSS JOIN jobs j ON j.array_id = s.id
               WHERE s.id > ?1 AND s.id <= ?2 AND latest)";
   }
   return R"(SELECT j.record FROM live_submissions s, LATERAL (
-              SELECT record FROM jobs WHERE id = s.id AND latest = 1 AND array_id IS NULL
+              SELECT record FROM attempts WHERE id = s.id AND latest = 1 AND array_id IS NULL
               UNION ALL
               SELECT record FROM jobs WHERE array_id = s.id AND latest = 1 OFFSET 0) j
             WHERE s.id > ?1 AND s.id <= ?2)";

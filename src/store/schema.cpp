@@ -129,6 +129,25 @@ INSERT INTO live_submissions SELECT id, id FROM environments;
 CREATE TABLE environment_uses (id INTEGER PRIMARY KEY, uses INTEGER NOT NULL);
 INSERT INTO environment_uses SELECT id, 1 FROM live_submissions;
 CREATE INDEX unused_environments ON environment_uses (id) WHERE uses = 0;
+)sql",
+                                                              R"sql(
+-- An attempt that has started, unless it is an array's. It stands in for its row in `jobs`, which is then left alone:
+-- in a long queue, the jobs that run together have those rows far apart, and these side by side.
+CREATE TABLE runs (
+  id INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  latest INTEGER NOT NULL,
+  uid INTEGER NOT NULL,
+  end_time INTEGER NOT NULL,
+  record BLOB NOT NULL,
+  PRIMARY KEY (id, attempt)
+);
+CREATE INDEX runs_by_end ON runs (end_time, id) WHERE end_time < 9223372036854775807;
+
+CREATE VIEW attempts AS
+  SELECT j.id, j.attempt, coalesce(r.latest, j.latest) AS latest, j.array_id, coalesce(r.uid, j.uid) AS uid,
+         coalesce(r.end_time, j.end_time) AS end_time, coalesce(r.record, j.record) AS record
+  FROM jobs j LEFT JOIN runs r ON r.id = j.id AND r.attempt = j.attempt;
 )sql"});
 
 }  // namespace

@@ -24,6 +24,7 @@ std::int64_t number(StepId id) { return id == StepId::kBatch ? -1 : static_cast<
 std::int64_t number(TimePoint time) { return time.time_since_epoch().count(); }
 std::int64_t number(CredentialKind kind) { return std::to_underlying(kind); }
 std::int64_t number(std::uint32_t value) { return value; }
+std::int64_t end_of(const Job& job) { return job.end_time ? number(*job.end_time) : kLargest; }
 
 // `+ 0` keeps an index on that column from being used, by which a query would walk the whole history.
 class SqlStore final : public Store {
@@ -91,7 +92,7 @@ class SqlStore final : public Store {
 
   Result<std::vector<Job>> submission_of(JobId id) override {
     std::vector<Job> jobs;
-    MUSTER_TRY(db_.run("SELECT record FROM jobs WHERE id = ? AND latest = 1", {number(id)}, collect_into(jobs)));
+    MUSTER_TRY(db_.run("SELECT record FROM attempts WHERE id = ? AND latest = 1", {number(id)}, collect_into(jobs)));
     if (jobs.empty() || !jobs.front().array) return jobs;
     const JobId array = std::exchange(jobs, {}).front().submission();
     MUSTER_TRY(
@@ -139,13 +140,13 @@ class SqlStore final : public Store {
     };
     if (filter.jobs.empty()) {
       return db_.run(
-          "SELECT id, uid, record FROM jobs WHERE id < ? AND latest = 1 ORDER BY id DESC", {number(before)},
+          "SELECT id, uid, record FROM attempts WHERE id < ? AND latest = 1 ORDER BY id DESC", {number(before)},
           [&](const Row& row) { return reader.wants(static_cast<JobId>(row.integer(0))) ? take_row(row) : false; });
     }
     MUSTER_ASSIGN(const std::set<JobId> named, named_ids(filter.jobs));
     for (auto id = std::make_reverse_iterator(named.lower_bound(before)); id != named.rend() && reader.wants(*id);
          ++id) {
-      MUSTER_TRY(db_.run("SELECT id, uid, record FROM jobs WHERE id = ? AND latest = 1", {number(*id)}, take_row));
+      MUSTER_TRY(db_.run("SELECT id, uid, record FROM attempts WHERE id = ? AND latest = 1", {number(*id)}, take_row));
     }
     return {};
   }
@@ -200,7 +201,7 @@ class SqlStore final : public Store {
     }
     return db_.run(R"(INSERT INTO retired_submissions
                       SELECT last, ?1 FROM (SELECT max(end_time) AS last FROM (
-                        SELECT end_time FROM jobs WHERE id = ?1
+                        SELECT end_time FROM attempts WHERE id = ?1
                         UNION ALL SELECT end_time FROM jobs WHERE array_id = ?1) AS j) AS ends
                       WHERE last IS NOT NULL ON CONFLICT DO NOTHING)",
                    {number(submission)});
@@ -311,23 +312,34 @@ class SqlStore final : public Store {
 
   Result<> put_job(const Job& job, bool latest) {
     if (job.end_time && !job.array) end_times_[job.id] = *job.end_time;
+    if (job.start_time && !job.array) return put_run(job, latest);
     const Value array = job.array ? Value(number(job.submission())) : nullptr;
     const Value task = job.array && job.task_count() == 1 ? Value(number(job.array->tasks.front())) : nullptr;
     return db_.run(R"(INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id, attempt) DO UPDATE
                       SET latest = ?3, array_id = ?4, array_task = ?5, uid = ?6, end_time = ?7, record = ?8)",
                    {number(job.id), number(job.attempt), number(latest ? 1U : 0U), array, task, number(job.uid),
-                    job.end_time ? number(*job.end_time) : kLargest, Stored<Job>::encode(job)});
+                    end_of(job), Stored<Job>::encode(job)});
+  }
+
+  // One that starts at once has no row in `jobs` yet, and gets one with no record.
+  Result<> put_run(const Job& job, bool latest) {
+    MUSTER_TRY(db_.run("INSERT INTO jobs VALUES (?, ?, 1, NULL, NULL, ?, ?, ?) ON CONFLICT DO NOTHING",
+                       {number(job.id), number(job.attempt), number(job.uid), kLargest, ""}));
+    return db_.run(R"(INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id, attempt) DO UPDATE
+                      SET latest = ?3, uid = ?4, end_time = ?5, record = ?6)",
+                   {number(job.id), number(job.attempt), number(latest ? 1U : 0U), number(job.uid), end_of(job),
+                    Stored<Job>::encode(job)});
   }
 
   // Skips the jobs that all ended before the window, however long the history is.
   Result<std::int64_t> first_id_for(const ListHistory& query) {
     if (query.after != JobId{} || !query.from) return std::min(number(query.after), kLargest - 1) + 1;
-    MUSTER_ASSIGN(const std::int64_t live,
-                  db_.integer("SELECT coalesce(min(id), ?) FROM live_submissions", {kLargest}));
-    MUSTER_ASSIGN(const std::int64_t ended, db_.integer(R"(SELECT coalesce(min(id + 0), ?) FROM jobs
-                                 WHERE end_time >= ? AND end_time < 9223372036854775807)",
-                                                        {kLargest, number(*query.from)}));
-    return std::min(live, ended);
+    return db_.integer(R"(SELECT coalesce(min(id), ?1) FROM (
+                            SELECT min(id) AS id FROM live_submissions
+                            UNION ALL SELECT min(id + 0) FROM jobs WHERE end_time >= ?2 AND end_time < 9223372036854775807
+                            UNION ALL SELECT min(id + 0) FROM runs WHERE end_time >= ?2 AND end_time < 9223372036854775807
+                          ) AS firsts)",
+                       {kLargest, number(*query.from)});
   }
 
   Result<std::set<JobId>> named_ids(const std::vector<JobRef>& refs) {
@@ -362,8 +374,9 @@ class SqlStore final : public Store {
       MUSTER_TRY(reader.take(job));
       return true;
     };
-    return db_.run("SELECT id, latest, uid, end_time, record FROM jobs WHERE id BETWEEN ? AND ? ORDER BY id, attempt",
-                   {first, last}, on_row);
+    return db_.run(
+        "SELECT id, latest, uid, end_time, record FROM attempts WHERE id BETWEEN ? AND ? ORDER BY id, attempt",
+        {first, last}, on_row);
   }
 
   std::unique_ptr<Database> owned_;

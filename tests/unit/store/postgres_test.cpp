@@ -305,7 +305,7 @@ TEST_F(PostgresTest, NoLookUpOrCommitReadsTheHistory) {
   const auto rows_read_by_a_jobs_life = [&](JobId id) {
     const std::int64_t before = rows_read();
     const TimePoint end(Seconds{std::to_underlying(id)});
-    const Job job{.id = id, .spec = std::make_shared<const JobSpec>(), .state = JobState::kRunning};
+    const Job job{.id = id, .spec = std::make_shared<const JobSpec>(), .state = JobState::kRunning, .start_time = end};
     Job ended = job;
     ended.end_time = end;
     const HistoryReader reader{.wants = [](JobId) { return true; }, .take = [](const Job&) { return Result<>(); }};
@@ -322,6 +322,7 @@ TEST_F(PostgresTest, NoLookUpOrCommitReadsTheHistory) {
   rows_read_by_a_jobs_life(JobId{1});
   ASSERT_TRUE(admin_.run_script(R"(
       INSERT INTO jobs SELECT i, 0, 1, nullif(i % 2, 0) * i, 0, 0, i, '' FROM generate_series(10, 5000) i;
+      INSERT INTO runs SELECT id, 0, 1, 0, end_time, '' FROM jobs WHERE array_id IS NULL;
       INSERT INTO steps SELECT id, 0, -1, 0, '' FROM jobs;
       INSERT INTO usage SELECT id, 0, '' FROM jobs;
       INSERT INTO audit SELECT id, 0, '' FROM jobs;

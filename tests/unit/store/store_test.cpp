@@ -242,6 +242,31 @@ TEST_P(StoreTest, ScansByTimeIdAndAttempt) {
   EXPECT_THAT(scan({.filter = {.users = {7}}}), IsEmpty());
 }
 
+TEST_P(StoreTest, AJobThatHasStartedIsReadAsItIsNowWhetherOrNotItWasStoredWhileItWaited) {
+  const auto started = [](Job made) {
+    made.start_time = TimePoint(Seconds{50});
+    return made;
+  };
+  const auto has_started = Field(&Job::start_time, TimePoint(Seconds{50}));
+  ASSERT_TRUE(reopen().commit({.payloads = {payload(1), payload(2), payload(3)}, .jobs = {job(1), job(3)}}));
+  ASSERT_TRUE(reopen().commit({.jobs = {started(job(1)), started(job(2)), started(job(3))}}));
+  EXPECT_THAT(reopen().load()->jobs, ElementsAre(has_started, has_started, has_started));
+
+  Job again = job(3);
+  again.attempt = 1;
+  ASSERT_TRUE(reopen().commit(
+      {.earlier_attempts = {started(job(3, 60))}, .jobs = {started(job(1, 100)), started(job(2, 300)), again}}));
+  ASSERT_TRUE(reopen().commit({.retired = {JobId{1}, JobId{2}}}));
+  EXPECT_THAT(reopen().load()->jobs, ElementsAre(Field(&Job::attempt, 1)));
+  EXPECT_THAT(reopen().submission_of(JobId{1}).value(), ElementsAre(Field(&Job::state, JobState::kCompleted)));
+  EXPECT_THAT(scan({.with_earlier_attempts = true}), ElementsAre("1.0", "2.0", "3.0", "3.1"));
+  EXPECT_THAT(scan({.from = TimePoint(Seconds{200})}), ElementsAre("2.0", "3.1"));
+
+  EXPECT_EQ(reopen().erase_history(TimePoint(Seconds{200}), [] { return true; }), false);
+  EXPECT_THAT(scan({}), ElementsAre("2.0", "3.1"));
+  EXPECT_EQ(ask("SELECT count(*) FROM runs WHERE id = 1"), 0);
+}
+
 TEST_P(StoreTest, KeepsAnyBytesInKeysAndRecords) {
   const std::string odd("a\0\xff'?$1\\", 8);
   const std::string script = odd + std::string(limits::kScriptBytes, '\xfe');
