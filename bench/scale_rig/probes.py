@@ -6,12 +6,15 @@ import os
 import random
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from testbed import FIRST_ID, Testbed
 
@@ -47,6 +50,17 @@ class Cluster:
         return milliseconds
 
 
+def longest_flush_ms(file: BinaryIO, done: threading.Event) -> float:
+    """Commands wait for commits, so this tells a stall of the disk from one of the controller."""
+    longest = 0.0
+    while not done.wait(SECONDS_FOR_A_ROUND):
+        began = time.perf_counter()
+        os.pwrite(file.fileno(), b"x", 0)
+        os.fdatasync(file.fileno())
+        longest = max(longest, time.perf_counter() - began)
+    return longest * 1000
+
+
 class Probes:
     """Starts the commands in turn, on time even if earlier ones still wait, so that a stall counts for its length.
 
@@ -64,9 +78,15 @@ class Probes:
         self.process.start()
         theirs.close()
         self.receive()
+        self.cleanups = ExitStack()
+        file = self.cleanups.enter_context(tempfile.TemporaryFile(dir=self.clusters[0].home))
+        pool, done = self.cleanups.enter_context(ThreadPoolExecutor()), threading.Event()
+        self.longest_flush_ms = pool.submit(longest_flush_ms, file, done)
+        self.cleanups.callback(done.set)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.cleanups.close()
         self.pipe.send(None)
         self.timings = self.receive()
         self.process.join()
