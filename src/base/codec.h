@@ -15,6 +15,7 @@
 #include <protozero/varint.hpp>
 
 #include "base/limits.h"
+#include "base/packed_texts.h"
 #include "base/rare_text.h"
 #include "base/result.h"
 #include "base/shared.h"
@@ -96,6 +97,9 @@ class Writer {
       if (!field.empty()) write_value(tag, field);
     } else if constexpr (std::is_same_v<T, RareText>) {
       write_field(tag, field.str());
+    } else if constexpr (std::is_same_v<T, PackedTexts>) {
+      room_for(field.text_bytes());
+      for (std::size_t index = 0; index < field.size(); ++index) write_value(tag, field[index]);
     } else {
       write_value(tag, field);
     }
@@ -106,7 +110,7 @@ class Writer {
   void write_value(std::uint32_t tag, const T& value) {
     if constexpr (Number<T>) {
       write_head(tag, protozero::pbf_wire_type::varint, to_varint(value));
-    } else if constexpr (std::is_same_v<T, std::string>) {
+    } else if constexpr (std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>) {
       write_head(tag, protozero::pbf_wire_type::length_delimited, value.size());
       size_ += value.copy(room_for(value.size()), value.size());
     } else {
@@ -229,6 +233,10 @@ class Reader {
       } else if constexpr (std::is_same_v<T, RareText>) {
         spend(sizeof(std::string));
         field = std::string_view(bytes.data(), bytes.size());
+      } else if constexpr (std::is_same_v<T, PackedTexts>) {
+        spend(sizeof(std::string));  // It may be unpacked.
+        if (field.empty()) field.reserve(bytes.size() + reader.length());
+        field.push_back({bytes.data(), bytes.size()});
       } else {
         read_message(bytes, field);
       }

@@ -107,7 +107,8 @@ Result<> check_payload(const Payload& payload) {
   MUSTER_TRY(check_size("the list of modules", payload.modules.size(), limits::kArgumentBytes));
   MUSTER_TRY(check_text("the recipe", payload.recipe, limits::kListBytes));
   MUSTER_TRY(check_in_range("the number of resource limits", inherited.limits.size() <= 64));
-  return check_size("the environment", total_size(inherited.environment), limits::kEnvironmentBytes);
+  return check_size("the environment", inherited.environment.text_bytes() + inherited.environment.size(),
+                    limits::kEnvironmentBytes);
 }
 
 Result<> check_step_spec(const StepSpec& spec) {

@@ -16,10 +16,9 @@ constexpr Milliseconds kLongestWait{20};
 
 std::size_t size_of(const Payload& payload) {
   std::size_t bytes = sizeof payload + payload.script.size() + payload.submit_line.size() + payload.recipe.size();
-  for (const auto* texts : {&payload.arguments, &payload.inheritance.environment}) {
-    for (const std::string& text : *texts) bytes += sizeof(std::string) + text.size();
-  }
-  return bytes;
+  for (const std::string& text : payload.arguments) bytes += sizeof(std::string) + text.size();
+  const PackedTexts& environment = payload.inheritance.environment;
+  return bytes + environment.text_bytes() + (environment.size() * sizeof(std::size_t));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/ids.h"
+#include "base/packed_texts.h"
 #include "base/rare_text.h"
 #include "base/shared.h"
 #include "base/time.h"
@@ -121,8 +122,8 @@ struct ResourceLimit {
 
 // What a process takes over from the shell that asked for it.
 struct Inheritance {
-  std::vector<std::string> environment;  // "NAME=value"
-  bool load_login_environment{};         // Beneath `environment`, as --export without ALL asks.
+  PackedTexts environment;        // "NAME=value"
+  bool load_login_environment{};  // Beneath `environment`, as --export without ALL asks.
   std::uint32_t umask{};
   std::vector<ResourceLimit> limits;
   MUSTER_FIELDS(environment, load_login_environment, umask, limits)

@@ -70,7 +70,7 @@ Result<launch::ProcessSet*> JobContext::open_visit_processes() {
 }
 
 launch::ProcessSpec JobContext::process_spec(const Inheritance& inheritance) const {
-  launch::ProcessSpec spec{.environment = Environment(inheritance.environment),
+  launch::ProcessSpec spec{.environment = Environment(inheritance.environment.unpack()),
                            .load_login_environment = inheritance.load_login_environment,
                            .umask = inheritance.umask,
                            .limits = inheritance.limits,

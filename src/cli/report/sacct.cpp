@@ -91,7 +91,7 @@ Result<> print_payload(wire::Client& client, const Job& job, bool script) {
   std::string text;
   if (job.spec->kind == JobKind::kBatch) {
     MUSTER_ASSIGN(const Payload payload, client.call(GetPayload{.job = job.id}));
-    text = script ? payload.script : join(payload.inheritance.environment, "\n");
+    text = script ? payload.script : join(payload.inheritance.environment.unpack(), "\n");
   }
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   const std::string title = script ? fmt::format("Batch Script for {}", display_id(job))

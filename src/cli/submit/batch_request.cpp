@@ -89,7 +89,7 @@ Checked<std::optional<JobOptions>> batch_request(Arguments arguments) {
   const std::string_view unnamed = options.wrap ? "wrap" : "sbatch";
   MUSTER_TRY(complete_request(options, arguments, path.empty() ? unnamed : base_name(path)));
   MUSTER_ASSIGN(options.submit.payload.inheritance, capture_inheritance(options));
-  MUSTER_TRY(settle_modules(options, options.submit.payload.inheritance.environment));
+  MUSTER_TRY(settle_modules(options, options.submit.payload.inheritance.environment.unpack()));
   return options;
 }
 

@@ -163,7 +163,7 @@ Result<> complete_step(JobOptions& options, std::vector<std::string> command) {
     if (!options.chosen("gpu-bind")) step.gpu_binding = {.kind = GpuBinding::Kind::kNone};
   }
   MUSTER_ASSIGN(step.inheritance, capture_inheritance(options));
-  MUSTER_TRY(settle_modules(options, step.inheritance.environment));
+  MUSTER_TRY(settle_modules(options, step.inheritance.environment.unpack()));
   return check_step_options(step);
 }
 

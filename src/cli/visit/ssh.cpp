@@ -91,7 +91,7 @@ Inheritance with_this_session(Inheritance inheritance) {
                                   "LINES"};
   // salloc and srun keep their environment to themselves.
   if (inheritance.environment.empty()) inheritance = {.load_login_environment = true, .umask = 022};
-  Environment environment(inheritance.environment);
+  Environment environment(inheritance.environment.unpack());
   for (const char* name : kOfSession) environment.unset(name);
   for (const char* name : {"TERM", "COLORTERM"}) {
     const std::optional<std::string_view> value = environment_value(name);

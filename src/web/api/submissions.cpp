@@ -90,9 +90,11 @@ Result<> rerun_job(Call& call) {
 
   Draft draft{.submit = same_request_as(std::move(records))};
   MUSTER_ASSIGN(draft.submit.payload, call.ask(GetPayload{.job = ref.id}));
-  std::vector<std::string>& variables = draft.submit.payload.inheritance.environment;
-  if (variables.empty()) MUSTER_TRY(renew_environment(draft));
+  PackedTexts& environment = draft.submit.payload.inheritance.environment;
+  if (environment.empty()) MUSTER_TRY(renew_environment(draft));
+  std::vector<std::string> variables = environment.unpack();
   std::erase_if(variables, [](const std::string& entry) { return entry.starts_with("SLURM_JOB_DEPENDENCY="); });
+  environment = variables;
   return submit_draft(call, std::move(draft), "rerun " + format_job_ref(ref));
 }
 

@@ -71,7 +71,7 @@ TEST_F(LargeLedgerTest, ACommitThatTheJournalRefusesMeanwhileGoesStraightToTheSt
   ASSERT_TRUE(ledger_.flush_meanwhile());
   ASSERT_TRUE(ledger_.end_commit());
   EXPECT_THAT(ledger_.store().load()->jobs, SizeIs(kManyJobs + 1));
-  EXPECT_THAT(ledger_.store().payload(JobId{kManyJobs})->inheritance.environment, ElementsAre("A=many"));
+  EXPECT_THAT(ledger_.store().payload(JobId{kManyJobs})->inheritance.environment.unpack(), ElementsAre("A=many"));
 }
 
 TEST_F(LargeLedgerTest, IfThatFailsTooTheRollBackAlsoUndoesWhatHappenedMeanwhile) {

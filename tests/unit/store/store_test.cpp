@@ -128,7 +128,7 @@ TEST_P(StoreTest, GivesBackWhatWasCommitted) {
   }));
   EXPECT_THAT(steps, ElementsAre(StepId::kBatch, StepId{0}));
   EXPECT_THAT(*reopen().submission_of(JobId{3}), SizeIs(2));
-  EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment, ElementsAre("TOKEN=secret"));
+  EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment.unpack(), ElementsAre("TOKEN=secret"));
 }
 
 TEST_P(StoreTest, ARetiredJobKeepsItsHistoryAndScriptButNotItsEnvironment) {
@@ -136,12 +136,14 @@ TEST_P(StoreTest, ARetiredJobKeepsItsHistoryAndScriptButNotItsEnvironment) {
   EXPECT_THAT(reopen().load()->jobs, IsEmpty());
   EXPECT_THAT(scan({}), ElementsAre("1.0"));
   EXPECT_EQ(reopen().payload(JobId{1})->script, "#!/bin/sh");
-  EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment, IsEmpty());
+  EXPECT_THAT(reopen().payload(JobId{1})->inheritance.environment.unpack(), IsEmpty());
 }
 
 TEST_P(StoreTest, SubmissionsShareAnEnvironmentWhichGoesWithTheLastOfThem) {
   Store* store = &reopen();
-  const auto environment_of = [&](std::uint64_t id) { return store->payload(JobId{id})->inheritance.environment; };
+  const auto environment_of = [&](std::uint64_t id) {
+    return store->payload(JobId{id})->inheritance.environment.unpack();
+  };
   auto other = payload(3);
   other.second.inheritance.environment = {"TOKEN=other"};
   ASSERT_TRUE(store->commit({.payloads = {payload(1), payload(2), other}}));
@@ -168,7 +170,7 @@ TEST_P(StoreTest, AnEnvironmentThatIsNoLongerRememberedIsStoredAgain) {
   auto large = payload(2);
   large.second.inheritance.environment = {std::string(Environments::kMostRememberedBytes, 'x')};
   ASSERT_TRUE(store.commit({.payloads = {payload(1), large, payload(3)}, .retired = {JobId{1}, JobId{2}}}));
-  EXPECT_THAT(store.payload(JobId{3})->inheritance.environment, ElementsAre("TOKEN=secret"));
+  EXPECT_THAT(store.payload(JobId{3})->inheritance.environment.unpack(), ElementsAre("TOKEN=secret"));
   EXPECT_EQ(ask("SELECT max(id) FROM environments"), 3);
 }
 
@@ -226,7 +228,7 @@ TEST_P(StoreTest, AFailedCommitLeavesNothingBehind) {
   EXPECT_FALSE(store.commit({.last_job_id = JobId{1}, .payloads = {payload(1), payload(1)}}));
   EXPECT_EQ(store.load()->last_job_id, JobId{});
   EXPECT_TRUE(store.commit({.payloads = {payload(1)}}));
-  EXPECT_THAT(store.payload(JobId{1})->inheritance.environment, ElementsAre("TOKEN=secret"));
+  EXPECT_THAT(store.payload(JobId{1})->inheritance.environment.unpack(), ElementsAre("TOKEN=secret"));
 }
 
 TEST_P(StoreTest, ScansByTimeIdAndAttempt) {
