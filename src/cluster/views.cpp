@@ -99,7 +99,7 @@ bool PageBuilder::has_room_for(JobId id) {
   return true;
 }
 
-JobView* PageBuilder::add(const Job& job) {
+JobView* PageBuilder::add(const Job& job, const Job* live) {
   bool whole = named_.empty();
   std::vector<std::uint32_t> tasks;
   for (const JobId id : {job.id, job.submission()}) {
@@ -115,7 +115,8 @@ JobView* PageBuilder::add(const Job& job) {
   JobView& view = page_.jobs.emplace_back();
   view.job = job;
   view.reason = job.end_reason;
-  if (job.state == JobState::kPending) describe_waiting(job, view);
+  if (job.state == JobState::kPending && live != nullptr && live->state == JobState::kPending)
+    describe_waiting(*live, view);
   if (!whole) view.job.array->tasks = IndexSet(std::move(tasks));
   weight_ += weight_of(view.job);
   return &view;

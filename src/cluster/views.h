@@ -17,7 +17,10 @@ class PageBuilder {
   [[nodiscard]] bool has_room_for(JobId id);
 
   // Adds the job, narrowed to the tasks that the filter names, and returns its view; null if it names none.
-  JobView* add(const Job& job);
+  JobView* add(const Job& job) { return add(job, &job); }
+
+  // Likewise for a stored record, which may be older than what the core has.
+  JobView* add_stored(const Job& record) { return add(record, core_.state().find(record.id)); }
 
   // These complete the view that was added last.
   void add_private_parts(Payload payload);
@@ -29,6 +32,7 @@ class PageBuilder {
   [[nodiscard]] JobPage finish() { return std::move(page_); }
 
  private:
+  JobView* add(const Job& job, const Job* live);
   void describe_waiting(const Job& job, JobView& view);
 
   const Core& core_;

@@ -31,7 +31,7 @@ Result<JobPage> list_history(const cluster::Core& core, store::Store& store, con
     const auto was_in = [&](JobState state) { return was_in_state(job, state, query); };
     if (job.submit_time > query.until.value_or(TimePoint::max()) || !filter.admits(job)) return {};
     if (!states.empty() && std::ranges::none_of(states, was_in)) return {};
-    JobView* view = page.add(job);
+    JobView* view = page.add_stored(job);
     if (view == nullptr) return {};
     if (query.with_submit_line && check_owner(caller, view->job)) {
       MUSTER_ASSIGN(Payload payload, store.payload(view->job.submission()));

@@ -3,7 +3,7 @@
 #include "cluster/core.h"
 #include "store/store.h"
 
-// Answers that come from the store. Commit first, and they are current.
+// Answers that come from the store, which may lag behind the core.
 namespace muster::controller {
 
 [[nodiscard]] Result<JobPage> list_history(const cluster::Core& core, store::Store& store,

@@ -61,7 +61,7 @@ Result<JobPage> search_jobs(const cluster::Core& core, store::Store& store, Sear
     return true;
   };
   const auto take = [&](const Job& job) -> Result<> {
-    if (query.filter.admits(job) && has_words(job, words) && page.add(job) != nullptr) ++found;
+    if (query.filter.admits(job) && has_words(job, words) && page.add_stored(job) != nullptr) ++found;
     return {};
   };
   const JobId before = std::min(query.before.value_or(core.next_job_id()), core.next_job_id());

@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include "cluster/job_actions.h"
 #include "cluster/submit.h"
+#include "controller/history.h"
+#include "controller/job_search.h"
 #include "scheduler/shortlist.h"
 #include "store/sqlite.h"
 #include "support/sample_cluster.h"
@@ -12,6 +15,7 @@ namespace muster::controller {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::Field;
 using ::testing::HasSubstr;
 using ::testing::SizeIs;
 
@@ -83,6 +87,29 @@ TEST_F(LargeLedgerTest, IfThatFailsTooTheRollBackAlsoUndoesWhatHappenedMeanwhile
   EXPECT_THAT(test::refusal(ledger_.end_commit()), HasSubstr("worn"));
   ASSERT_TRUE(ledger_.roll_back());
   EXPECT_THAT(ledger_.core().state().jobs(), SizeIs(1));
+}
+
+TEST_F(LargeLedgerTest, AJobThatWaitsOnlyInTheLaggingHistoryIsListedWithNoReason) {
+  const cluster::Caller owner{.uid = 1001};
+  const Payload payload{.script = "#!/bin/sh"};
+  for (const auto& [array, host] : {std::pair("", "n1"), {"0-3", "n2"}, {"", ""}}) {
+    Submit request{.spec = {.work_dir = "/"}, .payload = payload, .array = array};
+    request.spec.resources.edit().required_hosts = host;
+    ASSERT_TRUE(cluster::submit(ledger_.core(), owner, std::move(request)));
+  }
+  ledger_.begin_commit();
+  ASSERT_TRUE(ledger_.end_commit());
+  ASSERT_THAT(ledger_.store().load()->jobs, SizeIs(3));
+  ASSERT_TRUE(
+      change_jobs(ledger_.core(), owner, {.filter = {.jobs = {{JobId{1}}, {JobId{2}}}}, .action = CancelJob{}}));
+
+  store::Store& view = ledger_.history().view();
+  const auto has_no_reason = Field(&JobView::reason, Reason::kNone);
+  const auto has_its_reason = Field(&JobView::reason, Reason::kHostsUnavailable);
+  EXPECT_THAT(list_history(ledger_.core(), view, owner, {})->jobs,
+              ElementsAre(has_no_reason, has_no_reason, has_its_reason));
+  EXPECT_THAT(search_jobs(ledger_.core(), view, {.most = 9})->jobs,
+              ElementsAre(has_its_reason, has_no_reason, has_no_reason));
 }
 
 }  // namespace
