@@ -10,13 +10,16 @@ namespace {
 // To look for more among the commits would take longer than it is likely to save.
 constexpr std::size_t kMostJobsLookedFor = 16;
 
-std::vector<JobId> jobs_in(const Changes& changes) {
+std::vector<JobId> jobs_in(const Changes& changes, const std::function<JobId(JobId)>& array_of) {
   std::vector<JobId> ids;
   for (const Job& job : changes.jobs) {  // An earlier attempt comes with its latest.
     ids.push_back(job.id);
     if (job.array) ids.push_back(job.submission());
   }
-  for (const Step& step : changes.steps) ids.push_back(step.attempt.job);
+  for (const Step& step : changes.steps) {
+    ids.push_back(step.attempt.job);
+    if (const JobId array = array_of(step.attempt.job); array != JobId{}) ids.push_back(array);
+  }
   for (const JobUsage& usage : changes.usage) ids.push_back(usage.attempt.job);
   return ids;
 }
@@ -28,10 +31,10 @@ void HistoryView::allow_lag() {
   if (view_) store_->allow_lag();
 }
 
-void HistoryView::follow(const Changes& changes) {
+void HistoryView::follow(const Changes& changes, const std::function<JobId(JobId)>& array_of) {
   const store::Progress progress = forget_stored();
   if (progress.in_view == progress.committed) return;
-  lacking_.push_back({.mark = progress.committed, .jobs = jobs_in(changes), .keys = changes.submission_keys});
+  lacking_.push_back({.mark = progress.committed, .jobs = jobs_in(changes, array_of), .keys = changes.submission_keys});
 }
 
 store::Store* HistoryView::with(const std::vector<JobRef>& jobs, std::optional<store::Mark>& mark) {

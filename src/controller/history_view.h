@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -17,8 +18,9 @@ class HistoryView {
 
   void allow_lag();
 
-  // Call it with what has just been committed.
-  void follow(const Changes& changes);
+  // Call it with what has just been committed. A step does not say what array its job is in: `array_of` does, or gives
+  // 0.
+  void follow(const Changes& changes, const std::function<JobId(JobId)>& array_of);
 
   // A store that has all that was committed about these jobs, or about anything if there are none. If that has to be
   // waited for, it gives null and sets `mark`. With that mark, a later call does not wait for still later commits.

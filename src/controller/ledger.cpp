@@ -45,7 +45,10 @@ Result<cluster::Output> Ledger::end_commit() {
   cluster::Output output = std::exchange(unstored_, std::nullopt).value();
   if (output.changes.empty()) return output;
   if (!is_stored) MUSTER_TRY(store_now(output.changes));
-  history_.follow(output.changes);
+  history_.follow(output.changes, [this](JobId id) {
+    const Job* job = core_->state().find(id);
+    return job != nullptr && job->array ? job->submission() : JobId{};
+  });
   return output;
 }
 

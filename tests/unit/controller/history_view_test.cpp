@@ -47,7 +47,7 @@ class HistoryViewTest : public ::testing::Test {
 
   void commit(const Changes& changes) {
     ASSERT_TRUE(store_->commit(changes));
-    history_.follow(changes);
+    history_.follow(changes, [](JobId id) { return JobId{id >= JobId{10} ? 10U : 0U}; });
   }
 
   bool must_wait_for(const std::vector<JobRef>& jobs) {
@@ -81,6 +81,7 @@ TEST_F(HistoryViewTest, AChangeToAJobOrItsStepsUsageOrTasksIsWaitedFor) {
   const std::vector<std::pair<JobId, Changes>> cases{{JobId{1}, {.jobs = {job(1)}}},
                                                      {JobId{1}, {.steps = {{.attempt = {.job = JobId{1}}}}}},
                                                      {JobId{1}, {.usage = {{.attempt = {.job = JobId{1}}}}}},
+                                                     {JobId{10}, {.steps = {{.attempt = {.job = JobId{11}}}}}},
                                                      {JobId{10}, {.jobs = {task(11, JobState::kCompleted)}}}};
   for (const auto& [id, changes] : cases) {
     commit(changes);
