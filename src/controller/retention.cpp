@@ -3,25 +3,15 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "scheduler/shortlist.h"
+#include "store/eraser.h"
 
 namespace muster::controller {
 namespace {
 
 constexpr Milliseconds kBatchTime{5};
-constexpr Milliseconds kBatchTimeOfAnotherThread{25};
 constexpr Milliseconds kBetweenBatches{45};
 constexpr Seconds kShortestRest{1};
 constexpr Seconds kLongestRest{60};
-
-// True for that long after its first call.
-std::function<bool()> lasting(Milliseconds span) {
-  return [span, deadline = std::optional<std::chrono::steady_clock::time_point>()]() mutable {
-    const auto now = std::chrono::steady_clock::now();
-    if (!deadline) deadline = now + span;
-    return now < *deadline;
-  };
-}
 
 }  // namespace
 
@@ -34,8 +24,7 @@ void Retention::look_again() {
 void Retention::erase_some() {
   const Seconds retention = ledger_.core().settings().history_retention;
   if (retention == kUnlimited) return;
-  const Milliseconds span = is_large(ledger_.core().inventory()) ? kBatchTimeOfAnotherThread : kBatchTime;
-  const Result<bool> more = ledger_.store().erase_history(current_time() - retention, lasting(span));
+  const Result<bool> more = ledger_.store().erase_history(current_time() - retention, store::lasting(kBatchTime));
   if (!more) log("old history is kept for now: {}", describe(more.error()));
   const Seconds rest = more ? std::clamp(retention / 10, kShortestRest, kLongestRest) : kLongestRest;
   timer_.start(more.value_or(false) ? kBetweenBatches : rest, [this] { erase_some(); });

@@ -3,6 +3,8 @@
 namespace muster::store {
 namespace {
 
+constexpr Milliseconds kTurnOfAnotherThread{25};
+
 // Some of one job's steps, and the job if they were its last. An array's own record and its script go at the very
 // end, since its tasks cannot be recalled without them. Returns whether there was anything to erase.
 Result<bool> erase_piece(Database& database, TimePoint time) {
@@ -42,6 +44,14 @@ Result<bool> erase_pieces(Database& database, TimePoint time, const std::functio
 
 }  // namespace
 
+std::function<bool()> lasting(Milliseconds span) {
+  return [span, deadline = std::optional<std::chrono::steady_clock::time_point>()]() mutable {
+    const auto now = std::chrono::steady_clock::now();
+    if (!deadline) deadline = now + span;
+    return now < *deadline;
+  };
+}
+
 Result<bool> Eraser::erase(TimePoint time, const std::function<bool()>& go_on) {
   if (under_way_.valid()) {
     if (under_way_.wait_for(Seconds{0}) == std::future_status::timeout) return true;
@@ -49,7 +59,7 @@ Result<bool> Eraser::erase(TimePoint time, const std::function<bool()>& go_on) {
     if (!more) return false;
   }
   std::packaged_task<Result<bool>(Database&)> chore(
-      [time, go_on](Database& database) { return erase_pieces(database, time, go_on); });
+      [time](Database& database) { return erase_pieces(database, time, lasting(kTurnOfAnotherThread)); });
   std::future<Result<bool>> outcome = chore.get_future();
   if (!database_.do_meanwhile(std::move(chore))) return erase_pieces(database_, time, go_on);
   under_way_ = std::move(outcome);

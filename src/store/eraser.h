@@ -7,6 +7,9 @@
 
 namespace muster::store {
 
+// True for that long after its first call.
+[[nodiscard]] std::function<bool()> lasting(Milliseconds span);
+
 // Does the work of Store::erase_history().
 class Eraser {
  public:

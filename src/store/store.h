@@ -78,7 +78,7 @@ class Store {
 
   // Deletes retired submissions that had ended before `time`, oldest first, in small pieces and for as long as
   // `go_on` says so after each. Returns whether more may be left. A store that lags leaves that to its other thread,
-  // with a copy of `go_on`, and a later call has the outcome.
+  // which keeps its own time, and a later call has the outcome.
   [[nodiscard]] virtual Result<bool> erase_history(TimePoint time, const std::function<bool()>& go_on) = 0;
 
   // In order of serial, for as long as `take` returns true.
