@@ -34,16 +34,19 @@ class Cluster:
     home: Path
     last_job: int
     latest: str = ""
+    looked_up: str = "1"
 
     def time(self, command: str) -> float:
-        job = self.latest if command == "squeue -j" else str(random.randint(1, self.last_job))
-        words = SBATCH if command == "sbatch" else [*command.split(), job, "--noheader"]
+        if command == "sacct -j":
+            self.looked_up = str(random.randint(1, self.last_job))
+        job = self.latest if command == "squeue -j" else self.looked_up
+        words = SBATCH if command == "sbatch" else [command.split()[0], "-j", job, "--noheader"]
         environment = os.environ | {"MUSTER_HOME": str(self.home)}
         began = time.perf_counter()
         run = subprocess.run(words, capture_output=True, text=True, env=environment)
         milliseconds = (time.perf_counter() - began) * 1000
         has_retired = command == "squeue -j" and "Invalid job id" in run.stderr
-        if (run.returncode != 0 and not has_retired) or (command == "sacct -j" and job not in run.stdout):
+        if (run.returncode != 0 and not has_retired) or (words[0] == "sacct" and job not in run.stdout):
             raise RuntimeError(f"`{' '.join(words)}` failed: {run.stderr}")
         if command == "sbatch":
             self.latest = run.stdout.strip()
@@ -64,12 +67,13 @@ def longest_flush_ms(file: BinaryIO, done: threading.Event) -> float:
 class Probes:
     """Starts the commands in turn, on time even if earlier ones still wait, so that a stall counts for its length.
 
-    `squeue -j` asks about the latest job of `sbatch`, and `sacct -j` about any job from before the probes.
+    `squeue -j` asks about the latest job of `sbatch`, and `sacct -j` about any job of the history, or else any from
+    before the probes. `sacct -j again` asks about that one once more, when its pages are cached.
     """
 
     def __init__(self, commands: list[str], beds: list[Testbed]) -> None:
         self.commands = commands
-        self.clusters = [Cluster(bed.home, bed.ask().last_job) for bed in beds]
+        self.clusters = [Cluster(bed.home, bed.size.history or bed.ask().last_job) for bed in beds]
         self.timings: list[Timings] = []  # For each bed.
 
     def __enter__(self) -> Self:
