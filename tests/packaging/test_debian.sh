@@ -117,6 +117,7 @@ restart_reload_and_crash_leave_jobs_running() {
 
 idle_allocation_keeps_a_cgroup_over_a_restart() {
   as_root muster salloc sh -ec 'muster srun true; systemctl restart musterd
+    timeout 60 sh -c "until muster status >/dev/null 2>&1; do sleep 0.1; done"
     muster srun grep ^0:: /proc/self/cgroup >/tmp/step-cgroup'
   prints '0::/system.slice/musterd.service/muster-*/step-1' cat "$ROOT/tmp/step-cgroup"
 }
