@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import IO, Self
 
 from testbed import FIRST_ID, Testbed
 
@@ -53,7 +53,7 @@ class Cluster:
         return milliseconds
 
 
-def longest_flush_ms(file: BinaryIO, done: threading.Event) -> float:
+def longest_flush_ms(file: IO[bytes], done: threading.Event) -> float:
     """Commands wait for commits, so this tells a stall of the disk from one of the controller."""
     longest = 0.0
     while not done.wait(SECONDS_FOR_A_ROUND):

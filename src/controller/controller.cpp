@@ -248,7 +248,10 @@ class Service final : public Leader {
   void watch_history() {
     if (history_watch_.running()) return;
     history_watch_.start(kBetweenLooksAtHistory, [this] {
-      if (!ledger_.history().take_news()) return watch_history();
+      if (!ledger_.history().take_news()) {
+        watch_history();
+        return;
+      }
       for (Call& call : parked_.wake(Await::kHistory)) clients_.retry(std::move(call));
     });
   }
